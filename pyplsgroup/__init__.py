@@ -1,0 +1,48 @@
+"""Sparse, group and sparse-group partial least squares, for data of any size."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import PLSError, PLSWarning
+
+if TYPE_CHECKING:
+    from .estimators.linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+    from .estimators.modelfile import load
+    from .estimators.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
+
+__all__ = [
+    "PLSC",
+    "PLSDA",
+    "PLSR",
+    "PLSW2A",
+    "RCCA",
+    "GroupLasso",
+    "Lasso",
+    "PLSError",
+    "PLSWarning",
+    "SparseGroupLasso",
+    "SubgroupLasso",
+    "load",
+]
+
+# Names are imported on first use, because scikit-learn and numba take over a second to load.
+_HOMES = {
+    "estimators.linear": ("PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"),
+    "estimators.modelfile": ("load",),
+    "estimators.penalties": ("GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("r", "plot"):
+        return import_module(f".{name}", __name__)
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f".{home}", __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plot", "r"]

@@ -1,0 +1,1 @@
+"""Blocks of rows, the files that hold them, sample alignment and groups."""

@@ -1,0 +1,28 @@
+"""GMT files: on each line a set's name, a description and its members, separated by tabs."""
+
+from pathlib import Path
+
+from ...errors import PLSError
+from .delimited import split_rows
+
+
+def is_gmt(path: object) -> bool:
+    return isinstance(path, str | Path) and str(path).lower().removesuffix(".gz").endswith(".gmt")
+
+
+def read_gmt(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
+    sets: dict[str, list[str]] = {}
+    for line, row in split_rows(path, "\t", encoding, "GMT file"):
+        cells = [cell.strip() for cell in row]
+        if not any(cells) or cells[0].startswith("#"):
+            continue
+        if not cells[0] or len(cells) < 2:
+            raise PLSError(
+                f"{path}, line {line} needs a set's name, a description and its members, separated by tabs."
+            )
+        if cells[0] in sets:
+            raise PLSError(f"{path}, line {line} repeats the set {cells[0]!r}.")
+        sets[cells[0]] = [cell for cell in cells[2:] if cell]
+    if not any(sets.values()):
+        raise PLSError(f"{path} holds no sets.")
+    return sets

@@ -1,0 +1,1 @@
+"""The machine: threads, memory, compiled kernels and safe file writes."""

@@ -1,0 +1,36 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numba
+
+REORDER = {"reassoc", "contract"}
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    # Kernels release the GIL and run on Python threads. numba's own thread layers are
+    # either not fork-safe (OpenMP) or not thread-safe (workqueue).
+    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return jit(cache=True)(function)
+    except RuntimeError:  # no writable cache folder
+        return jit()(function)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile with strict floating-point order."""
+    return _compile(function)
+
+
+def inner_kernel(summing: bool = False) -> Callable[[Callable[..., Any]], Any]:
+    """For a helper that only kernels call. With no Python entry and no cache of its own, it compiles sooner."""
+    return numba.njit(
+        error_model="numpy", fastmath=summing and REORDER, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    )
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """Compile with sums free to be reordered into vector lanes. NaN still propagates."""
+    return _compile(function, fastmath=REORDER)

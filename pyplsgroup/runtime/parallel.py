@@ -1,0 +1,121 @@
+"""One thread pool pattern, whose results never depend on the number of threads."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_local = threading.local()  # .stop: set in pool threads; .bar: set while a progress bar is open
+
+
+@cache
+def default_threads() -> int:
+    """The cores that this process may use, or fewer where OMP_NUM_THREADS (set by joblib) says so."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    cores = joblib.cpu_count()
+    return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread. The limit is process-wide, so concurrent fits share one hold."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._controller: ThreadpoolController | None = None
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._controller = self._controller or ThreadpoolController()
+                self._limit = self._controller.limit(limits=1, user_api="blas")
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+def checkpoint() -> None:
+    """End this pool task if its caller has failed or was interrupted."""
+    if hasattr(_local, "stop") and _local.stop.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def progress(label: str | None, total: int | None) -> Iterator[Callable[[], Any]]:
+    """A tick function. Only the outermost labelled work gets a bar, on a terminal, after a second."""
+    if label is None or total == 1 or hasattr(_local, "stop") or getattr(_local, "bar", False):
+        yield checkpoint
+        return
+    _local.bar = True
+    try:
+        with tqdm(total=total, desc=label, delay=1, leave=False, disable=None) as bar:
+            yield bar.update
+    finally:
+        _local.bar = False
+
+
+def _results(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+    if threads == 1 or len(items) < 2 or hasattr(_local, "stop"):  # pools do not nest
+        yield from map(work, items)
+        return
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "stop", stop))
+    pending: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads + 1:  # bounds the results that wait in memory
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def reduce_tasks(
+    work: Callable[[T], R],
+    items: Sequence[T],
+    merge: Callable[[R, R], R],
+    threads: int | None = None,
+    label: str | None = None,
+) -> R:
+    """Do the work for each item in parallel, and merge the results in the items' order."""
+    with serial_blas, progress(label, len(items)) as tick:
+        results: Any = _results(work, items, threads or default_threads())
+        try:
+            total = next(results)
+            tick()
+            for result in results:
+                total = merge(total, result)
+                tick()
+            return total
+        finally:
+            results.close()
+
+
+def map_tasks(
+    work: Callable[[T], R], items: Iterable[T], threads: int | None = None, label: str | None = None
+) -> list[R]:
+    """The result of the work for each item, in order."""
+    items = list(items)
+    return reduce_tasks(lambda item: [work(item)], items, list.__iadd__, threads, label) if items else []
