@@ -1,0 +1,1 @@
+"""Supplying M = XᵀY and products with XᵀX and YᵀY, by interchangeable routes."""

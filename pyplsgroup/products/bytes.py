@@ -1,0 +1,168 @@
+"""The exact Gram matrix of byte data.
+
+With AVX-512 VNNI one instruction does 64 byte products. Elsewhere float32 BLAS is used on
+runs of rows short enough that every sum is an integer below 2²⁴, and so exact too.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ..runtime.jit import kernel
+
+RUN = 1024  # rows at a time: 128² · 1024 = 2²⁴, and two packed panels fit a level 1 cache
+MAX_ROWS = 65_536  # 255 · 128 · 65,536 still fits the 32-bit sums
+LANES = 16  # 32-bit words in a vector, and columns in a packed panel
+
+# numba compiles for the host unless told to build portable code.
+HAS_VNNI = bool(
+    config.CPU_NAME is None
+    and config.CPU_FEATURES is None
+    and config.ENABLE_AVX
+    and "x86_64" in binding.get_process_triple()
+    and binding.get_host_cpu_features().get("avx512vnni")
+)
+
+
+@intrinsic
+def _tile(_: Any, packed: Any, left: Any, right: Any, steps: Any, sums: Any, corner: Any, stride: Any) -> Any:
+    """Add the products of 8 columns with 32 columns to `sums`, all held in 16 vector registers.
+
+    `left`, `right` and `corner` are positions in the flattened arrays. The instruction multiplies unsigned
+    by signed bytes, so the 32 columns have their sign bits flipped, which adds 128 to each.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        word = ir.IntType(32)
+        vector = ir.VectorType(word, LANES)
+        dot = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector] * 3), "llvm.x86.avx512.vpdpbusd.512"
+        )
+        source, target = (
+            context.make_array(signature.args[k])(context, builder, args[k]).data for k in (0, 4)
+        )
+        left, right, steps, corner, stride = (args[k] for k in (1, 2, 3, 5, 6))
+        number = steps.type
+
+        def at(base: Any, *terms: Any) -> Any:
+            for term in terms:
+                base = builder.gep(base, [number(term) if isinstance(term, int) else term])
+            return base
+
+        def as_vector(pointer: Any) -> Any:
+            return builder.bitcast(pointer, vector.as_pointer())
+
+        cells = [(i, j) for i in range(8) for j in range(2)]
+        totals = {cell: cgutils.alloca_once_value(builder, vector([0] * LANES)) for cell in cells}
+        with cgutils.for_range(builder, steps) as loop:
+            step = at(source, builder.mul(loop.index, number(LANES)))
+            wide = [
+                builder.xor(
+                    builder.load(as_vector(at(step, right, j * RUN // 4 * LANES)), align=4),
+                    vector([-0x7F7F7F80] * LANES),
+                )
+                for j in range(2)
+            ]
+            for i, j in cells:
+                one = builder.insert_element(vector(ir.Undefined), builder.load(at(step, left, i)), word(0))
+                spread = builder.shuffle_vector(one, one, vector([0] * LANES))
+                builder.store(builder.call(dot, [builder.load(totals[i, j]), wide[j], spread]), totals[i, j])
+        for i, j in cells:
+            place = as_vector(at(target, corner, builder.mul(stride, number(i)), j * LANES))
+            builder.store(
+                builder.add(builder.load(place, align=4), builder.load(totals[i, j])), place, align=4
+            )
+
+    return types.void(packed, types.intp, types.intp, types.intp, sums, types.intp, types.intp), generate
+
+
+@kernel
+def _interleave(chunk: np.ndarray, row: int, flip: int, words: np.ndarray) -> None:
+    """One word per column from four rows, as signed bytes. Rows past the end are zero."""
+    if row + 4 <= len(chunk):
+        a, b, c, d = chunk[row], chunk[row + 1], chunk[row + 2], chunk[row + 3]
+        mask = np.uint32(flip * 0x01010101)
+        for j in range(chunk.shape[1]):
+            words[j] = (
+                np.uint32(a[j]) | np.uint32(b[j]) << 8 | np.uint32(c[j]) << 16 | np.uint32(d[j]) << 24
+            ) ^ mask
+        return
+    for j in range(chunk.shape[1]):
+        word = 0
+        for k in range(len(chunk) - row):
+            word |= (chunk[row + k, j] ^ flip) << (8 * k)
+        words[j] = word
+
+
+@kernel
+def _vnni_gram(x: np.ndarray, x_flip: int, y: np.ndarray, y_flip: int, packed: np.ndarray) -> np.ndarray:
+    """The lower triangle of the products of [x, y, 1], with 128 added to the right-hand factor."""
+    rows, p, q = len(x), x.shape[1], y.shape[1]
+    width, panel = len(packed) * LANES, RUN // 4 * LANES
+    sums, words = np.zeros((width, width), np.int32), np.zeros(width, np.uint32)
+    for start in range(0, rows, RUN):
+        steps = (min(RUN, rows - start) + 3) // 4
+        for step in range(steps):
+            row = start + 4 * step
+            _interleave(x, row, x_flip, words)
+            _interleave(y, row, y_flip, words[p:])
+            words[p + q] = 0x01010101 >> (8 * max(0, row + 4 - rows))
+            for k in range(len(packed)):
+                source, target = words[k * LANES :], packed[k, step]
+                for lane in range(LANES):
+                    target[lane] = source[lane]
+        for j in range(0, width, 2 * LANES):
+            for i in range(j, p + q + 1, 8):
+                _tile(
+                    packed,
+                    i // LANES * panel + i % LANES,
+                    j // LANES * panel,
+                    steps,
+                    sums,
+                    i * width + j,
+                    width,
+                )
+    return sums
+
+
+@kernel
+def _centred(sums: np.ndarray, size: int, rows: int, bias: int) -> tuple[np.ndarray, np.ndarray]:
+    """Column totals and centred products from the lower triangle. Integers until the last division."""
+    totals = sums[size, :size].astype(np.int64) - bias * rows
+    gram = np.empty((size, size))
+    for i in range(size):
+        for j in range(i + 1):
+            gram[i, j] = gram[j, i] = (rows * (sums[i, j] - bias * totals[i]) - totals[i] * totals[j]) / rows
+    return totals, gram
+
+
+def _float_gram(x: np.ndarray, y: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    size = len(shift)
+    sums = np.zeros((size + 1, size + 1), np.int32)
+    buffer = np.ones((RUN, size + 1), np.float32)
+    for start in range(0, len(x), RUN):
+        run = buffer[: len(x) - start]
+        run[:, : x.shape[1]], run[:, x.shape[1] : size] = x[start : start + RUN], y[start : start + RUN]
+        run[:, :size] -= shift.astype(np.float32)
+        sums += (run.T @ run).astype(np.int32)
+    return sums
+
+
+def byte_gram(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Means and centred cross-products of the columns of [x, y], for at most MAX_ROWS rows of bytes."""
+    rows, size = len(x), x.shape[1] + y.shape[1]
+    x_shift, y_shift = (128 * (part.dtype == np.uint8) for part in (x, y))
+    shift = np.repeat([x_shift, y_shift], [x.shape[1], y.shape[1]])
+    if HAS_VNNI:
+        words = (size // (2 * LANES) + 1) * 2 * LANES * RUN // 4
+        room = np.zeros(words + LANES, np.uint32)
+        packed = room[-room.ctypes.data % 64 // 4 :][:words].reshape(-1, RUN // 4, LANES)  # on cache lines
+        sums = _vnni_gram(x.view(np.uint8), x_shift, y.view(np.uint8), y_shift, packed)
+    else:
+        sums = _float_gram(x, y, shift)
+    totals, gram = _centred(sums, size, rows, 128 * HAS_VNNI)
+    return (totals + shift * rows) / rows, gram

@@ -1,0 +1,135 @@
+"""Loops over one C-ordered chunk of rows in its stored type. Sums are float64."""
+
+import numpy as np
+
+from ..runtime.jit import kernel, summing_kernel
+
+TILE = 1024  # columns worked on together, to stay in cache
+
+
+@kernel
+def centre(chunk: np.ndarray, out: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Write the chunk less its column means. Returns its first row, the means less that row, and the squares.
+
+    Measuring from the first row keeps the means exact to the spread, and a constant column exactly zero.
+    """
+    rows, width = chunk.shape
+    origin = chunk[0].astype(np.float64)
+    offset, squares = np.zeros(width), np.zeros(width)
+    for i in range(rows):
+        for j in range(width):
+            offset[j] += chunk[i, j] - origin[j]
+    for j in range(width):
+        offset[j] /= rows
+    for i in range(rows):
+        for j in range(width):
+            value = (chunk[i, j] - origin[j]) - offset[j]
+            out[i, j] = value
+            squares[j] += value * value
+    return origin, offset, squares
+
+
+@kernel
+def subtract(chunk: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
+    for i in range(chunk.shape[0]):
+        for j in range(chunk.shape[1]):
+            out[i, j] = chunk[i, j] - mean[j]
+
+
+@summing_kernel
+def thin_cross(chunk: np.ndarray, y: np.ndarray, yx: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What `centre` returns, and YᵀX added to `yx` for a few centred columns `y`, in one pass with no copy.
+
+    Since `y` sums to zero, X need only be measured from its first row.
+    """
+    rows, width = chunk.shape
+    origin = chunk[0].astype(np.float64)
+    sums, squares = np.zeros(width), np.zeros(width)
+    quarter = (rows + 3) // 4
+    shifted, weights = np.empty((4, TILE)), np.empty((4, y.shape[1]))
+    for start in range(0, width, TILE):
+        size = min(TILE, width - start)
+        base, total, square = origin[start:], sums[start:], squares[start:]
+        for first in range(quarter):
+            for r in range(4):
+                i = first + r * quarter
+                i = i if i < rows else 0  # the first row, less itself, adds nothing
+                for k in range(y.shape[1]):
+                    weights[r, k] = y[i, k]
+                row, out = chunk[i, start:], shifted[r]
+                for j in range(size):
+                    out[j] = row[j] - base[j]
+            a, b, c, d = shifted[0], shifted[1], shifted[2], shifted[3]
+            for j in range(size):
+                total[j] += a[j] + b[j] + c[j] + d[j]
+                square[j] += a[j] * a[j] + b[j] * b[j] + c[j] * c[j] + d[j] * d[j]
+            for k in range(y.shape[1]):
+                out, ya, yb, yc, yd = (
+                    yx[k, start:],
+                    weights[0, k],
+                    weights[1, k],
+                    weights[2, k],
+                    weights[3, k],
+                )
+                for j in range(size):
+                    out[j] += ya * a[j] + yb * b[j] + yc * c[j] + yd * d[j]
+    for j in range(width):
+        squares[j] -= sums[j] * sums[j] / rows
+        sums[j] /= rows
+    return origin, sums, squares
+
+
+@summing_kernel
+def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Xᵀ(Xw) for X = chunk − mean, in one pass.
+
+    Four rows share each load of `mean`, `w` and the sum. They come from the chunk's four quarters,
+    which gives the processor four long streams to read ahead in.
+    """
+    rows, width = chunk.shape
+    total, quarter = np.zeros(width), rows // 4
+    for i in range(quarter):
+        a, b, c, d = chunk[i], chunk[i + quarter], chunk[i + 2 * quarter], chunk[i + 3 * quarter]
+        ta = tb = tc = td = 0.0
+        for j in range(width):
+            m, weight = mean[j], w[j]
+            ta += (a[j] - m) * weight
+            tb += (b[j] - m) * weight
+            tc += (c[j] - m) * weight
+            td += (d[j] - m) * weight
+        for j in range(width):
+            m = mean[j]
+            total[j] += ta * (a[j] - m) + tb * (b[j] - m) + tc * (c[j] - m) + td * (d[j] - m)
+    for i in range(4 * quarter, rows):
+        t = 0.0
+        for j in range(width):
+            t += (chunk[i, j] - mean[j]) * w[j]
+        for j in range(width):
+            total[j] += t * (chunk[i, j] - mean[j])
+    return total
+
+
+@kernel
+def pool(a: np.ndarray, b: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """out = a + b + left·rightᵀ. `out` may be `a`."""
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            out[i, j] = a[i, j] + b[i, j] + left[i] * right[j]
+
+
+@kernel
+def subtract_outer(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    for i in range(matrix.shape[0]):
+        factor = left[i]
+        for j in range(matrix.shape[1]):
+            matrix[i, j] -= factor * right[j]
+
+
+@kernel
+def any_above(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> bool:
+    """Whether some |matrix[i, j]| exceeds left[i]·right[j]."""
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            if abs(matrix[i, j]) > left[i] * right[j]:
+                return True
+    return False

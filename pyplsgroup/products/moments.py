@@ -1,0 +1,139 @@
+"""The count, means and centred cross-products of two blocks. Two sets of moments merge exactly."""
+
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ..data.block import Block, spans
+from . import kernels
+from .bytes import MAX_ROWS, byte_gram
+from .rows import Execution, reduce_rows
+
+THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS
+
+
+class Wanted(NamedTuple):
+    """Which of the large products to form."""
+
+    xx: bool = False
+    yy: bool = False
+    yx: bool = True
+
+
+@dataclass
+class Margin:
+    """One block's part. Its mean is `origin + offset`: apart, they keep digits that the sum would lose."""
+
+    origin: np.ndarray
+    offset: np.ndarray
+    squares: np.ndarray
+    gram: np.ndarray | None = None
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.origin + self.offset
+
+
+@dataclass
+class Moments:
+    n: int
+    x: Margin
+    y: Margin
+    yx: np.ndarray | None  # q × p
+
+    def widen_y(self, places: np.ndarray, width: int) -> "Moments":
+        """The same moments with columns of zeros added to Y, for classes not seen so far."""
+        spread = np.eye(width)[:, places]
+        y = Margin(spread @ self.y.origin, spread @ self.y.offset, spread @ self.y.squares)
+        y.gram = None if self.y.gram is None else spread @ self.y.gram @ spread.T
+        return replace(self, y=y, yx=None if self.yx is None else spread @ self.yx)
+
+
+def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
+    """The moments of both sets of rows. In place, the matrices of `a` are overwritten."""
+    n = a.n + b.n
+    root = np.sqrt(a.n * b.n / n)
+
+    def pooled(
+        first: np.ndarray | None, second: np.ndarray | None, left: np.ndarray, right: np.ndarray
+    ) -> np.ndarray | None:
+        if first is None or second is None:
+            return None
+        out = first if in_place else np.empty_like(first)
+        kernels.pool(first, second, root * left, root * right, out)
+        return out
+
+    def margin(first: Margin, second: Margin) -> tuple[Margin, np.ndarray]:
+        gap = (second.origin - first.origin) + (second.offset - first.offset)
+        squares = first.squares + second.squares + (root * gap) ** 2
+        return Margin(
+            first.origin, first.offset + gap * (b.n / n), squares, pooled(first.gram, second.gram, gap, gap)
+        ), gap
+
+    with np.errstate(invalid="ignore", over="ignore"):  # reported by `check_finite`
+        (x, x_gap), (y, y_gap) = margin(a.x, b.x), margin(a.y, b.y)
+        return Moments(n, x, y, pooled(a.yx, b.yx, y_gap, x_gap))
+
+
+def _centred(chunk: np.ndarray, gram: bool) -> tuple[Margin, np.ndarray]:
+    out = np.empty(chunk.shape)
+    return Margin(*kernels.centre(chunk, out), out.T @ out if gram else None), out
+
+
+def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
+    with np.errstate(invalid="ignore", over="ignore"):
+        y_margin, y_centred = _centred(y, wanted.yy)
+        if not wanted.xx and (y.shape[1] <= THIN or not wanted.yx):
+            factor = y_centred if wanted.yx else np.empty((len(y), 0))
+            yx = np.zeros((factor.shape[1], x.shape[1]))
+            x_margin = Margin(*kernels.thin_cross(x, factor, yx))
+            return Moments(len(x), x_margin, y_margin, yx if wanted.yx else None)
+        x_margin, x_centred = _centred(x, wanted.xx)
+        return Moments(len(x), x_margin, y_margin, y_centred.T @ x_centred if wanted.yx else None)
+
+
+def _of_bytes(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
+    p = x.shape[1]
+    if y.itemsize > 1 or (y.shape[1] > p and not wanted.yy):
+        moments = _of_floats(wanted._replace(xx=False), x, y)
+        moments.x.gram = byte_gram(x, x[:, :0])[1]
+        return moments
+    mean, gram = byte_gram(x, y)
+
+    def margin(part: slice, keep: bool) -> Margin:
+        squares = gram.diagonal()[part].copy()
+        return Margin(np.zeros_like(squares), mean[part], squares, gram[part, part].copy() if keep else None)
+
+    return Moments(len(x), margin(slice(p), True), margin(slice(p, None), wanted.yy), gram[p:, :p].copy())
+
+
+def of_chunk(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
+    if wanted.xx and x.itemsize == 1:
+        return reduce(merge, (_of_bytes(wanted, x[run], y[run]) for run in spans(len(x), MAX_ROWS)))
+    return _of_floats(wanted, x, y)
+
+
+def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
+    """Enough rows that a chunk's products outweigh the merging of its result."""
+    p, q = x.shape[1], y.shape[1]
+    if wanted.xx and x.dtype.itemsize == 1 and x.fill is None:
+        return execution.rows_per_chunk(p // 5 + q, 4096)
+    return execution.rows_per_chunk(
+        p + q, 1024 if wanted.xx or wanted.yy else 8 * min(p, q, 128) * wanted.yx + 1
+    )
+
+
+def check_finite(moments: Moments, x: Block, y: Block) -> Moments:
+    for margin, block in ((moments.x, x), (moments.y, y)):
+        if not np.isfinite(margin.squares).all():
+            block.refuse_non_finite()
+    return moments
+
+
+def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
+    """One pass over the rows, on the CPU or a cluster."""
+    rows = chunk_rows(x, y, wanted, execution)
+    join = partial(merge, in_place=True)
+    return reduce_rows(partial(of_chunk, wanted), (x, y), join, execution, "Cross-products", rows)

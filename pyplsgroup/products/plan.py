@@ -1,0 +1,108 @@
+"""The cost model that picks a route."""
+
+from dataclasses import dataclass
+
+from ..data.block import Block
+from ..errors import PLSError
+from ..runtime import memory
+from ..runtime.parallel import default_threads
+from . import cluster
+from .bytes import HAS_VNNI
+from .moments import THIN, Wanted, chunk_rows
+from .rows import Execution
+
+ROUTES = ("moments", "passes", "factored")
+
+# Core-seconds on a recent x86 server. Only their ratios matter.
+FLOP = 1 / 45e9  # in BLAS
+BYTE_FLOP = FLOP / (8 if HAS_VNNI else 2)
+BYTE = 1 / 12.5e9  # streamed from memory
+CELL = 0.26e-9  # one cell in a fused pass
+COPY = 2e-9  # gathering, converting or transposing one cell
+CALL = 1e-4  # starting a pass
+ITERATIONS = 10
+
+
+@dataclass(frozen=True)
+class Plan:
+    route: str
+    wanted: Wanted
+    seconds: float
+    bytes: float
+
+
+def wanted_for(mode: str) -> Wanted:
+    """The products that the moments route needs for a mode."""
+    return Wanted(xx=mode != "svd", yy=mode in ("canonical", "cca", "gradient"))
+
+
+def _pass_seconds(block: Block) -> float:
+    cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place)
+    return CALL + block.shape[0] * block.shape[1] * cell
+
+
+def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution) -> list[Plan]:
+    (n, p), q = x.shape, y.shape[1]
+    full = wanted_for(mode)
+    threads = execution.threads or default_threads()
+    sweeps = components * (full.xx * _pass_seconds(x) + full.yy * _pass_seconds(y))
+    whitening = 32 * (p * min(n, p) + q * min(n, q)) * (mode == "cca")
+    common = whitening + 8 * (p + q) * (8 * components + 20)
+
+    def gathering(wanted: Wanted) -> float:
+        rows = min(n, chunk_rows(x, y, wanted, execution))
+        chunks = -(-n // rows)
+        result = 8 * (p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy)
+        copied = (wanted.xx and x.dtype.itemsize > 1) or (q > THIN and wanted.yx)
+        buffers = rows * (8 * q + p * (8 * copied + x.dtype.itemsize * (not x.in_place)))
+        return result * min(chunks, threads + 3) + buffers * min(chunks, threads) + 24 * p * q * wanted.yx
+
+    matrix = 2 * n * p * q * FLOP + components * p * q * (min(p, q) * FLOP + ITERATIONS * 16 * BYTE)
+    grams = full.xx * n * p * p * (BYTE_FLOP if x.dtype.itemsize == 1 else FLOP) + full.yy * n * q * q * FLOP
+    grams += (components + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
+    factors = components * (n * n * (p + q + 30 * n) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)
+    return [
+        Plan("moments", full, matrix + grams, gathering(full) + common),
+        Plan("passes", Wanted(), matrix + sweeps, gathering(Wanted()) + common),
+        Plan(
+            "factored", Wanted(yx=False), factors + sweeps + 10 * CALL, 24 * n * (p + q) + 40 * n * n + common
+        ),
+    ]
+
+
+def shares_moments(x: Block, y: Block, mode: str, components: int, execution: Execution, folds: int) -> bool:
+    """Whether one pass that keeps every fold's moments beats fitting the folds one by one."""
+    plans = _plans(x, y, mode, min(components, len(x)), execution)
+    p, q, wanted = x.shape[1], y.shape[1], plans[0].wanted
+    stored = 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
+    if execution.route not in (None, "moments") or not memory.fits(plans[0].bytes + stored, share=0.3):
+        return False
+    forced = execution.route or execution.device == "cuda" or mode == "gradient"
+    return bool(forced) or plans[0].seconds + components * stored * BYTE < folds * min(
+        plan.seconds for plan in plans
+    )
+
+
+def choose(x: Block, y: Block, mode: str, components: int, execution: Execution) -> Plan:
+    """The fastest route that fits in memory."""
+    plans = _plans(x, y, mode, min(components, len(x)), execution)
+    reasons = {"device=cuda": execution.device == "cuda", "gradient PLS": mode == "gradient"}
+    forced = [reason for reason, holds in reasons.items() if holds]
+    if forced and execution.route not in (None, "moments"):
+        raise PLSError(f"{forced[0]} works from the moments, so route={execution.route} does not apply.")
+    route = execution.route or ("moments" if forced else None)
+    if route is None and cluster.is_wanted((x, y)):
+        plans = plans[:1] if memory.fits(plans[0].bytes) else plans[:2]  # one trip, and no rows gathered
+    plans = [plan for plan in plans if route in (None, plan.route)]
+    for plan in sorted(plans, key=lambda plan: plan.seconds):
+        if memory.fits(plan.bytes, share=0.8):
+            return plan
+    least = min(plans, key=lambda plan: plan.bytes)
+    what = f"Fitting {len(x):,} × {x.shape[1]:,} against {y.shape[1]:,} columns by the {least.route} route"
+    advice = (
+        "Leave out `route` to let another be chosen."
+        if execution.route
+        else "Use fewer columns, components or threads."
+    )
+    memory.reserve(least.bytes, what, advice)
+    return least

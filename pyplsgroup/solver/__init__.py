@@ -1,0 +1,1 @@
+"""The component loop, penalties, deflation and class rules: arrays in, arrays out."""
