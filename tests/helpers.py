@@ -1,0 +1,48 @@
+import numpy as np
+
+import pyplsgroup as pls
+
+ROUTES = ["moments", "passes", "factored"]
+BY_MODE = {"regression": pls.PLSR, "canonical": pls.PLSW2A, "svd": pls.PLSC, "cca": pls.RCCA}
+
+
+def latent(n=60, p=24, q=9, seed=0):
+    """Two blocks that share three latent variables, in assorted units."""
+    rng = np.random.default_rng(seed)
+    scores = rng.normal(size=(n, 3)) * [3, 2, 1.2]
+    X, Y = (
+        (scores @ rng.normal(size=(3, k)) + 1.5 * rng.normal(size=(n, k))) * rng.uniform(0.5, 2, k)
+        + rng.normal(size=k)
+        for k in (p, q)
+    )
+    return X, Y
+
+
+def classes(n=60, p=24, k=3, seed=0, signal=1.5):
+    rng = np.random.default_rng(seed)
+    codes = np.arange(n) % k
+    X = rng.normal(size=(n, p))
+    X[:, :6] += signal * rng.normal(size=(k, 6))[codes]
+    return X, np.array(list("abcdefghij"))[codes]
+
+
+def close(actual, expected, tolerance=1e-9):
+    """The largest difference is small beside the largest expected entry."""
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(
+        actual, expected, rtol=0, atol=tolerance * np.abs(expected).max(), equal_nan=False
+    )
+
+
+def same_model(a, b, tolerance=1e-9):
+    for name in (
+        "x_weights_",
+        "y_weights_",
+        "x_rotations_",
+        "x_loadings_",
+        "y_loadings_",
+        "x_mean_",
+        "x_scale_",
+    ):
+        close(getattr(a, name), getattr(b, name), tolerance)
