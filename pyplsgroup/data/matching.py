@@ -27,7 +27,7 @@ class Source:
 
     def find(self, table: Table, owner: str) -> np.ndarray:
         """The positions of these columns in a table."""
-        if self.columns is not None and table.columns is not None:
+        if self.columns is not None and table.columns is not None and not table.vector:
             places = table.columns.get_indexer(self.columns)
             if (places >= 0).all():
                 return places
@@ -116,11 +116,16 @@ def match(data: Any, sources: Sequence[Source], owner: str, name: str = "X") -> 
             )
         if source.name not in opened:
             opened[source.name] = open_table(data[source.name], source.name, ReadOptions(**source.read))
-    aligned = dict(zip(opened, align(list(opened.values())).rows, strict=True))
+    return match_sources(
+        opened, dict(zip(opened, align(list(opened.values())).rows, strict=True)), sources, owner
+    )
+
+
+def match_sources(
+    tables: dict[str, Table], rows: dict[str, Any], sources: Sequence[Source], owner: str
+) -> Block:
+    """From tables by name, with each one's aligned rows."""
     return join(
-        [
-            opened[each.name].block(each.find(opened[each.name], owner), aligned[each.name])
-            for each in sources
-        ],
+        [tables[each.name].block(each.find(tables[each.name], owner), rows[each.name]) for each in sources],
         sources,
     )

@@ -108,6 +108,8 @@ def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Sample
         return X
     if y is None:
         raise PLSError("PLS requires y to be passed, but the target y is None.")
+    if isinstance(X, Block) and isinstance(y, Block):
+        return Samples(X, y, [source_of(X, "X")], [source_of(y, "Y")])
     x_table, y_table = check_matrix(open_table(X, "X")), open_table(y, "Y")
     joined = align([x_table, y_table], drop=drop)
     x, columns = x_table.block(rows=joined.rows[0]), np.arange(y_table.width)

@@ -32,22 +32,6 @@ from .task import Task, check_enough, treat_missing
 MAX_COMPONENTS = 10_000
 
 
-def _predicted(model: Model, count: int | None, distance: str | None, chunk: np.ndarray) -> np.ndarray:
-    scores = model.scores(chunk)
-    if not np.isfinite(scores if scores.size else chunk).all():
-        return np.full((len(chunk), len(model.y.mean)), np.nan)  # `map_rows` says where
-    return (
-        model.responses(scores, count)
-        if distance is None
-        else np.maximum(model.decisions(scores, distance, count), -1e300)
-    )
-
-
-def _best(model: Model, count: int | None, distance: str, chunk: np.ndarray) -> np.ndarray:
-    values = _predicted(model, count, distance, chunk)
-    return values[:, 0] if np.isnan(values).any() else values.argmax(axis=1)
-
-
 @dataclass(eq=False, repr=False, kw_only=True)
 class Parameters:
     scale: Scale = True
@@ -65,6 +49,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
 
     _mode: ClassVar[str] = "regression"
     _model_type: ClassVar[type[Model]] = Model
+    _linear: ClassVar[bool] = True
     _nested: ClassVar[bool] = True  # whether the first h components are the model with h components
 
     @property
@@ -158,7 +143,9 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths."""
-        task = self._task(X, y)
+        return self._fit_task(self._task(X, y))
+
+    def _fit_task(self, task: Task) -> Self:
         return self._adopt(replace(task.fitted, model=self._solve(task)))
 
     def _block(self, data: Any, side: str = "X") -> Block:
@@ -193,7 +180,10 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
         model, count = self._model, self._count(n_components)
         if self._classify:
             codes = map_rows(
-                partial(_best, model, count, self._distance), self._block(X), self._execution(), "Predicting"
+                partial(model.classify, count, self._distance),
+                self._block(X),
+                self._execution(),
+                "Predicting",
             )
             classes = self.classes_
             return (
@@ -202,14 +192,14 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
                 else classes[codes]
             )
         values = map_rows(
-            partial(_predicted, model, count, None), self._block(X), self._execution(), "Predicting"
+            partial(model.predict, count, None), self._block(X), self._execution(), "Predicting"
         )
         return values[:, 0] if self._state.vector else values
 
     @available_if(lambda self: self._classify)
     def decision_function(self, X: Any, n_components: int | None = None) -> Any:
         """Per class, the predicted indicator or minus the squared distance. For two classes, second less first."""
-        task = partial(_predicted, self._model, self._count(n_components), self._distance)
+        task = partial(self._model.predict, self._count(n_components), self._distance)
         values = map_rows(task, self._block(X), self._execution(), "Predicting")
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 

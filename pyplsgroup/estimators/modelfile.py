@@ -21,11 +21,15 @@ from ..runtime.memory import reserve
 from ..solver.model import Half, Model
 from .base import Estimator
 from .fitted import Fitted
+from .attention import AttentionPLS
+from .gradient import GradientPLS
 from .linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
 from .penalties import PENALTIES, Penalty
 
 FORMAT = 1
-ESTIMATORS: dict[str, type[Estimator]] = {kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA)}
+ESTIMATORS: dict[str, type[Estimator]] = {
+    kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, GradientPLS, AttentionPLS)
+}
 GROUP_ARRAYS = ("members", "pointer", "sub_pointer")
 
 
@@ -174,6 +178,11 @@ def _check(state: Fitted, estimator: Estimator, arrays: dict[str, np.ndarray]) -
         ):
             raise ValueError("its method or scales are damaged")
         estimator.summary()
+        if (
+            state.model.gram is not None
+            and not np.isfinite(state.model.predict(None, None, state.model.x.mean[None])).all()
+        ):
+            raise ValueError("it cannot predict")
 
 
 def load(path: PathLike) -> Any:

@@ -93,8 +93,7 @@ class Results:
     @property
     def coef_(self) -> np.ndarray:
         """Responses × features, in original units: `X @ coef_.T + intercept_` is the prediction."""
-        model = self._model
-        return (model.x.rotations / model.x.scale[:, None] @ (model.head() * model.y.scale)).T
+        return self._model.coefficients().T
 
     @property
     def intercept_(self) -> np.ndarray:

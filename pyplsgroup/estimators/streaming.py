@@ -54,7 +54,9 @@ class MomentEstimator(Estimator):
         """
         if isinstance(X, Iterator):
             return self._fit_chunks(X if y is None else zip(X, y, strict=True))
-        task = self._task(X, y)
+        return super().fit(X, y)
+
+    def _fit_task(self, task: Task) -> Self:
         with serial_blas:
             products = task.products()
             return self._adopt(

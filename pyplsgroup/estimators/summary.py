@@ -63,7 +63,7 @@ def component_table(estimator: Any) -> pd.DataFrame:
     model, state = estimator._model, estimator._state
     table = pd.DataFrame(index=pd.RangeIndex(1, model.components + 1, name="component"))
     for side, penalty in _penalties(estimator).items():
-        if side == "X" or penalty is not None:
+        if (side == "X" and estimator._linear) or penalty is not None:
             table[f"{side} selected"] = np.count_nonzero(estimator._half(side.lower()).weights, axis=0)
             if state.groups.get(side):
                 chosen = estimator.selected(side.lower(), by="group")["component"]
@@ -94,6 +94,9 @@ def summarise(estimator: Any) -> str:
     transform = f"{state.params['x_transform']} of X, then " if state.params["x_transform"] else ""
     lines = [headline(estimator), *([f"Formula: {state.formula}"] if state.formula else [])]
     lines.append(f"Preparation: {transform}{scaling}. Route: {model.route}.")
+    if not estimator._nested and len(curve := estimator.loss_curve_):
+        steps = counted(estimator.n_iter_, "iteration" if estimator._linear else "epoch")
+        lines.append(f"The loss went from {curve[0]:.5g} to {curve[-1]:.5g} in {steps}.")
     if model.components:
         share = "{:.1%}".format
         formats = {"X variance": share, "Y variance": share}

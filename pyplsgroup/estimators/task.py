@@ -9,6 +9,7 @@ from ..data.block import Block
 from ..data.samples import Samples
 from ..errors import PLSError, counted, listing
 from ..products import missing, plan, routes
+from ..products.moments import Wanted
 from ..products.rows import Execution
 from ..products.sides import Scale
 from ..solver.settings import Settings
@@ -42,6 +43,10 @@ class Task:
         return plan.choose(
             self.samples.x, self.samples.y, self.settings.mode, self.settings.components, self.execution
         )
+
+    def check_values(self) -> None:
+        """Find any missing or infinite value, as a fit would."""
+        routes.measure(*self.blocks(), Wanted(yx=False), self.execution)
 
     def products(self) -> routes.Products:
         chosen = self.plan()

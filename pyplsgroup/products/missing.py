@@ -29,6 +29,10 @@ def _both_seen(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.array([a[0] + b[0], a[1] + b[1], np.fmin(a[2], b[2]), np.fmax(a[3], b[3])])
 
 
+def gaps_per_column(block: Block, execution: Execution) -> np.ndarray:
+    return len(block) - reduce_rows(_seen, [replace(block, fill=None)], _both_seen, execution)[0]
+
+
 def filled(block: Block, execution: Execution) -> Block:
     """The block with each missing cell read as its column's mean. An empty column becomes constant."""
     count, total, least, greatest = reduce_rows(_seen, [replace(block, fill=None)], _both_seen, execution)

@@ -43,6 +43,10 @@ class Moments:
     y: Margin
     yx: np.ndarray | None  # q × p
 
+    @property
+    def wanted(self) -> Wanted:
+        return Wanted(self.x.gram is not None, self.y.gram is not None, self.yx is not None)
+
     def widen_y(self, places: np.ndarray, width: int) -> "Moments":
         """The same moments with columns of zeros added to Y, for classes not seen so far."""
         spread = np.eye(width)[:, places]

@@ -20,7 +20,8 @@ BYTE = 1 / 12.5e9  # streamed from memory
 CELL = 0.26e-9  # one cell in a fused pass
 COPY = 2e-9  # gathering, converting or transposing one cell
 CALL = 1e-4  # starting a pass
-ITERATIONS = 10
+ITERATIONS = 10  # of the alternating loop
+DESCENT = 200  # steps of gradient PLS
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,9 @@ def _pass_seconds(block: Block) -> float:
 def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution) -> list[Plan]:
     (n, p), q = x.shape, y.shape[1]
     full = wanted_for(mode)
+    products = components * (DESCENT if mode == "gradient" else 1)
     threads = execution.threads or default_threads()
-    sweeps = components * (full.xx * _pass_seconds(x) + full.yy * _pass_seconds(y))
+    sweeps = products * (full.xx * _pass_seconds(x) + full.yy * _pass_seconds(y))
     whitening = 32 * (p * min(n, p) + q * min(n, q)) * (mode == "cca")
     common = whitening + 8 * (p + q) * (8 * components + 20)
 
@@ -59,7 +61,7 @@ def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution)
 
     matrix = 2 * n * p * q * FLOP + components * p * q * (min(p, q) * FLOP + ITERATIONS * 16 * BYTE)
     grams = full.xx * n * p * p * (BYTE_FLOP if x.dtype.itemsize == 1 else FLOP) + full.yy * n * q * q * FLOP
-    grams += (components + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
+    grams += (products + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
     factors = components * (n * n * (p + q + 30 * n) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)
     return [
         Plan("moments", full, matrix + grams, gathering(full) + common),
@@ -77,7 +79,7 @@ def shares_moments(x: Block, y: Block, mode: str, components: int, execution: Ex
     stored = 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
     if execution.route not in (None, "moments") or not memory.fits(plans[0].bytes + stored, share=0.3):
         return False
-    forced = execution.route or execution.device == "cuda" or mode == "gradient"
+    forced = execution.route or execution.device == "cuda"
     return bool(forced) or plans[0].seconds + components * stored * BYTE < folds * min(
         plan.seconds for plan in plans
     )
@@ -86,10 +88,9 @@ def shares_moments(x: Block, y: Block, mode: str, components: int, execution: Ex
 def choose(x: Block, y: Block, mode: str, components: int, execution: Execution) -> Plan:
     """The fastest route that fits in memory."""
     plans = _plans(x, y, mode, min(components, len(x)), execution)
-    reasons = {"device=cuda": execution.device == "cuda", "gradient PLS": mode == "gradient"}
-    forced = [reason for reason, holds in reasons.items() if holds]
+    forced = execution.device == "cuda"
     if forced and execution.route not in (None, "moments"):
-        raise PLSError(f"{forced[0]} works from the moments, so route={execution.route} does not apply.")
+        raise PLSError(f"device=cuda computes the moments, so route={execution.route} does not apply.")
     route = execution.route or ("moments" if forced else None)
     if route is None and cluster.is_wanted((x, y)):
         plans = plans[:1] if memory.fits(plans[0].bytes) else plans[:2]  # one trip, and no rows gathered

@@ -80,6 +80,10 @@ class Model:
         out += self.y.mean
         return out
 
+    def coefficients(self) -> np.ndarray:
+        """Features × responses, in original units."""
+        return self.x.rotations / self.x.scale[:, None] @ (self.head() * self.y.scale)
+
     def class_counts(self) -> np.ndarray:
         return np.round(self.y.mean * self.n)
 
@@ -94,6 +98,21 @@ class Model:
             return self.responses(scores, count)
         gram = self.score_gram()[:count, :count]
         return closeness(scores[:, :count], self.centroids()[:, :count], self.class_counts(), gram, distance)
+
+    def predict(self, count: int | None, distance: str | None, chunk: np.ndarray) -> np.ndarray:
+        """Responses or, with a distance, decisions. They are finite if and only if the chunk is."""
+        scores = self.scores(chunk)
+        if not np.isfinite(scores if scores.size else chunk).all():
+            return np.full((len(chunk), len(self.y.mean)), np.nan)
+        return (
+            self.responses(scores, count)
+            if distance is None
+            else np.maximum(self.decisions(scores, distance, count), -1e300)
+        )
+
+    def classify(self, count: int | None, distance: str, chunk: np.ndarray) -> np.ndarray:
+        values = self.predict(count, distance, chunk)
+        return values[:, 0] if np.isnan(values).any() else values.argmax(axis=1)
 
     def correlations(self, half: Half) -> np.ndarray:
         """Of a block's columns with the X scores."""

@@ -11,7 +11,6 @@ from ...errors import PLSError, reading
 from ..frames import from_object
 from ..table import Table, stack, transposed
 from .bigmemory import read_bigmemory
-from .datasets import Dataset
 from .delimited import read_delimited
 from .idx import read_idx
 from .npy import read_npy
@@ -84,8 +83,6 @@ def open_table(data: Any, name: str, options: ReadOptions | None = None) -> Tabl
     options = options or ReadOptions()
     if isinstance(data, Table):
         return data
-    if isinstance(data, Dataset):
-        return data.table()
     if is_path(data):
         return read_table(data, options)
     if is_path_list(data):

@@ -1,7 +1,6 @@
 """The small datasets that come with scikit-learn."""
 
 import re
-from dataclasses import dataclass
 
 import pandas as pd
 
@@ -24,24 +23,17 @@ DATASETS = [
 ]
 
 
-@dataclass(frozen=True)
-class Dataset:
-    """`digits` is one table with a column `target`; `digits.data`, `digits.target` and `digits.groups` are its parts."""
+def load_dataset(full_name: str) -> Table:
+    """`digits` is one table with a column `target`. Its parts are `digits.data`, `.target` and `.groups`."""
+    from sklearn import datasets
 
-    name: str
-
-    def table(self) -> Table:
-        from sklearn import datasets
-
-        name, _, part = self.name.partition(".")
-        bunch = getattr(datasets, f"load_{name}")(as_frame=True)
-        target = pd.DataFrame(bunch.target)
-        if name in ("breast_cancer", "iris", "wine"):
-            target["target"] = bunch.target_names[bunch.target]
-        if part == "groups":
-            features = bunch.data.columns
-            groups = [re.sub(GROUPED_BY[name] or "", "", feature) for feature in features]
-            return from_frame(pd.DataFrame({"feature": features, "group": groups}), self.name)
-        return from_frame(
-            {"data": bunch.data, "target": target, "": bunch.data.join(target)}[part], self.name
-        )
+    name, _, part = full_name.partition(".")
+    bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    target = pd.DataFrame(bunch.target)
+    if name in ("breast_cancer", "iris", "wine"):
+        target["target"] = bunch.target_names[bunch.target]
+    if part == "groups":
+        features = bunch.data.columns
+        groups = [re.sub(GROUPED_BY[name] or "", "", feature) for feature in features]
+        return from_frame(pd.DataFrame({"feature": features, "group": groups}), full_name)
+    return from_frame({"data": bunch.data, "target": target, "": bunch.data.join(target)}[part], full_name)

@@ -1,0 +1,108 @@
+"""The attention network's forward pass. `xp` is jax.numpy in training and NumPy afterwards."""
+
+import json
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..data.block import spans
+from .model import Model
+
+Weights = dict[str, Any]
+
+EPSILON = 1e-5
+ATTENDING_CELLS = 1_000_000  # attention weights held at once
+
+
+def attention_weights(xp: Any, queries: Any, keys: Any, softmax: bool, hidden: Any = None) -> Any:
+    """Rows by context rows. `hidden` marks the pairs that may not attend."""
+    similarity = queries @ keys.T / keys.shape[1] ** 0.5
+    if hidden is not None:
+        similarity = xp.where(hidden, -1e30 if softmax else 0.0, similarity)
+    if not softmax:
+        return similarity
+    raised = xp.exp(similarity - similarity.max(axis=1, keepdims=True))
+    return raised / raised.sum(axis=1, keepdims=True)
+
+
+def attend(
+    xp: Any, rows: Any, context: Any, query: Any, key: Any, value: Any, softmax: bool, hidden: Any = None
+) -> Any:
+    """softmax(rows W_Q W_Kᵀ contextᵀ / √l) context W_V, or the same without the softmax."""
+    return attention_weights(xp, rows @ query, context @ key, softmax, hidden) @ (context @ value)
+
+
+def layer_norm(xp: Any, rows: Any) -> Any:
+    """Without a gain or a bias, which the linear layer that always follows would absorb."""
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    return centred / xp.sqrt((centred * centred).mean(axis=1, keepdims=True) + EPSILON)
+
+
+def feed_forward(xp: Any, rows: Any, w1: Any, b1: Any, w2: Any, b2: Any) -> Any:
+    return xp.maximum(0, rows @ w1 + b1) @ w2 + b2
+
+
+def anchored(xp: Any, rows: Any) -> Any:
+    """Two constant columns are added, from which a row's level and size can be told after the layer norm."""
+    ones = xp.ones((rows.shape[0], 1), rows.dtype)
+    return xp.concatenate([rows, 2 * ones, -2 * ones], axis=1)
+
+
+def block(
+    xp: Any, w: Weights, name: str, rows: Any, asking: Any, context: Any, softmax: bool, hidden: Any = None
+) -> Any:
+    """Attention, residual, layer norm, feed-forward."""
+    if f"{name}_query" in w:
+        value = w[f"{name}_value"] / (
+            1 if softmax else context.shape[0]
+        )  # a mean over the context, not a sum
+        rows = (
+            rows
+            + attend(xp, asking, context, w[f"{name}_query"], w[f"{name}_key"], value, softmax, hidden)
+            @ w[f"{name}_out"]
+        )
+    return feed_forward(xp, layer_norm(xp, rows), *(w[f"{name}_{part}"] for part in ("w1", "b1", "w2", "b2")))
+
+
+def features(xp: Any, w: Weights, rows: Any, context: Any, softmax: bool, hidden: Any = None) -> list[Any]:
+    """The encoder's features and then, if there is a decoder, its features. The last go to the head."""
+    rows, context = anchored(xp, rows), anchored(xp, context)
+    encoded = block(xp, w, "encoder", rows, rows, context, softmax, hidden)
+    if "decoder_w1" not in w:
+        return [encoded]
+    memory = block(xp, w, "encoder", context, context, context, softmax, xp.eye(context.shape[0], dtype=bool))
+    first = encoded @ w["P"] @ w["D"] @ w["Q"].T  # Y is unknown when predicting, so this stands in for it
+    return [encoded, block(xp, w, "decoder", encoded, first, memory, softmax, hidden)]
+
+
+class AttentionModel(Model):
+    """`extras` has the network's weights, its context rows and their names, and the scores' training mean."""
+
+    @cached_property
+    def context_names(self) -> list[Any]:
+        return json.loads(self.extras["context_names"].tobytes())
+
+    def standardised(self, chunk: np.ndarray) -> np.ndarray:
+        return (chunk - self.x.mean) / self.x.scale
+
+    def scores(self, chunk: np.ndarray) -> np.ndarray:
+        w = self.extras
+        with np.errstate(invalid="ignore", over="ignore"):  # reported by the caller
+            parts = [
+                features(np, w, self.standardised(chunk[run]), w["context"], bool(w["softmax"]))[-1] @ w["P"]
+                for run in spans(len(chunk), max(64, ATTENDING_CELLS // len(w["context"])))
+            ]
+        return np.concatenate(parts) - w["score_mean"]
+
+    def attention(self, chunk: np.ndarray) -> np.ndarray:
+        """The encoder's weights: rows by context rows."""
+        w = self.extras
+        with np.errstate(invalid="ignore", over="ignore"):
+            queries, keys = (
+                anchored(np, self.standardised(chunk)) @ w["encoder_query"],
+                anchored(np, w["context"]) @ w["encoder_key"],
+            )
+            return attention_weights(np, queries, keys, bool(w["softmax"])) / (
+                1 if w["softmax"] else len(keys)
+            )

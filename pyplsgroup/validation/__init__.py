@@ -1,0 +1,1 @@
+"""Folds, cross-validation, tuning, stability, permutation tests and the bootstrap."""

@@ -1,0 +1,70 @@
+"""The usual figures for predictions set against the truth."""
+
+import numpy as np
+
+
+def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """True classes by predicted classes."""
+    return np.bincount(truth * classes + predicted, minlength=classes * classes).reshape(classes, classes)
+
+
+def areas_under_roc(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each class against the rest, ties counting half. NaN where one side is empty."""
+    areas = np.full(values.shape[1], np.nan)
+    for k in range(values.shape[1]):
+        positive = np.sort(values[truth == k, k])
+        if 0 < (count := len(positive)) < len(truth):
+            ordered = np.sort(values[:, k])
+            ranks = (
+                np.searchsorted(ordered, positive, "left") + np.searchsorted(ordered, positive, "right")
+            ).sum() / 2
+            areas[k] = (ranks - count * count / 2) / (count * (len(truth) - count))
+    return areas
+
+
+def mean_present(values: np.ndarray) -> float:
+    present = values[~np.isnan(values)]
+    return float(present.mean()) if len(present) else np.nan
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """NaN where the bottom is zero."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
+
+
+def class_figures(
+    truth: np.ndarray, predicted: np.ndarray, values: np.ndarray
+) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+    """Overall, and by class."""
+    counts = confusion(truth, predicted, values.shape[1])
+    errors, areas = 1 - ratio(counts.diagonal(), counts.sum(axis=1)), areas_under_roc(truth, values)
+    overall = {
+        "error": float(1 - counts.trace() / len(truth)),
+        "balanced_error": mean_present(errors),
+        "auc": mean_present(areas),
+    }
+    return overall, {"error": errors, "auc": areas}
+
+
+def correlation(t: np.ndarray, w: np.ndarray) -> float:
+    """Of held-out scores, about the training means: so it does not depend on each fold's signs."""
+    return float(t @ w / (np.sqrt(t @ t) * np.sqrt(w @ w) or 1))
+
+
+def mean_squares(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """By response, over the cells present."""
+    present = ~np.isnan(truth)
+    return ratio(np.square(values - truth).sum(axis=0, where=present), present.sum(axis=0))
+
+
+def regression_figures(
+    errors: np.ndarray, variances: np.ndarray, before: np.ndarray | None = None
+) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+    """From mean squared errors. Q² sets them against `before`, the fitted ones with a component fewer."""
+    each = {"rmse": np.sqrt(errors), "r2": 1 - ratio(errors, variances)}
+    overall = {"rmse": float(np.sqrt(mean_present(errors))), "r2": mean_present(each["r2"])}
+    if before is not None:
+        each["q2"] = 1 - ratio(errors, before * (before > 1e-12 * variances))
+        left = mean_present(ratio(before, variances))
+        overall["q2"] = 1 - (1 - overall["r2"]) / left if left > 1e-12 else np.nan
+    return overall, each
