@@ -6,30 +6,52 @@ from typing import TYPE_CHECKING, Any
 from .errors import PLSError, PLSWarning
 
 if TYPE_CHECKING:
+    from . import plot as plot
+    from . import r as r
+    from .estimators.attention import AttentionPLS
+    from .estimators.gradient import GradientPLS
     from .estimators.linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
     from .estimators.modelfile import load
     from .estimators.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
+    from .r.comparison import compare
+    from .spec.api import bootstrap, cross_validate, fit, permutation_test, stability, tune
+    from .spec.run import run
 
 __all__ = [
-    "PLSC",
-    "PLSDA",
-    "PLSR",
-    "PLSW2A",
-    "RCCA",
+    "AttentionPLS",
+    "GradientPLS",
     "GroupLasso",
     "Lasso",
+    "PLSC",
+    "PLSDA",
     "PLSError",
+    "PLSR",
+    "PLSW2A",
     "PLSWarning",
+    "RCCA",
     "SparseGroupLasso",
     "SubgroupLasso",
+    "bootstrap",
+    "compare",
+    "cross_validate",
+    "fit",
     "load",
+    "permutation_test",
+    "run",
+    "stability",
+    "tune",
 ]
 
 # Names are imported on first use, because scikit-learn and numba take over a second to load.
 _HOMES = {
-    "estimators.linear": ("PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"),
-    "estimators.modelfile": ("load",),
-    "estimators.penalties": ("GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"),
+    "estimators.attention": ["AttentionPLS"],
+    "estimators.gradient": ["GradientPLS"],
+    "estimators.linear": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
+    "estimators.modelfile": ["load"],
+    "estimators.penalties": ["GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"],
+    "r.comparison": ["compare"],
+    "spec.api": ["bootstrap", "cross_validate", "fit", "permutation_test", "stability", "tune"],
+    "spec.run": ["run"],
 }
 
 

@@ -1,0 +1,1 @@
+"""Plots, the results folder and the HTML page."""

@@ -1,0 +1,1 @@
+"""From a formula, a .pls file or YAML to one Spec, then to bound data and a run."""
