@@ -1,6 +1,16 @@
+import os
+from pathlib import Path
+
 import numpy as np
+import pytest
 
 import pyplsgroup as pls
+
+ROOT = Path(__file__).parent.parent
+REFERENCE = Path(os.environ.get("PYPLSGROUP_REFERENCE", ROOT.parent / "shared" / "reference"))
+needs_reference = pytest.mark.skipif(
+    not REFERENCE.is_dir(), reason="no folder of reference data (PYPLSGROUP_REFERENCE)"
+)
 
 ROUTES = ["moments", "passes", "factored"]
 BY_MODE = {"regression": pls.PLSR, "canonical": pls.PLSW2A, "svd": pls.PLSC, "cca": pls.RCCA}
@@ -46,3 +56,13 @@ def same_model(a, b, tolerance=1e-9):
         "x_scale_",
     ):
         close(getattr(a, name), getattr(b, name), tolerance)
+
+
+def fashion_mnist():
+    """The paths of the training images, their labels and the test images."""
+    folder = Path("/usr/share/datasets/fashion-mnist")
+    if not folder.is_dir():
+        pytest.skip("Debian's dataset-fashion-mnist is not installed")
+    return [
+        folder / f"{name}-ubyte.gz" for name in ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3")
+    ]

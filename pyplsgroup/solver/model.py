@@ -1,6 +1,6 @@
 """A fitted model, as plain arrays in standardised units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -43,6 +43,11 @@ class Model:
     def components(self) -> int:
         return self.x.weights.shape[1]
 
+    def slim(self) -> "Model":
+        """Enough to go from scores to predictions, without the arrays that have a row per feature."""
+        flat, empty = np.zeros(0), np.zeros((0, self.components))
+        return replace(self, x=Half(flat, flat, flat, empty, empty, empty), extras={})
+
     def score_gram(self) -> np.ndarray:
         if self.gram is None:
             raise PLSError(
@@ -80,9 +85,9 @@ class Model:
         out += self.y.mean
         return out
 
-    def coefficients(self) -> np.ndarray:
+    def coefficients(self, count: int | None = None) -> np.ndarray:
         """Features × responses, in original units."""
-        return self.x.rotations / self.x.scale[:, None] @ (self.head() * self.y.scale)
+        return self.x.rotations[:, :count] / self.x.scale[:, None] @ (self.head(count) * self.y.scale)
 
     def class_counts(self) -> np.ndarray:
         return np.round(self.y.mean * self.n)

@@ -13,13 +13,42 @@ class Tune:
     values: tuple[Any, ...]
 
 
+def _listed(values: Any) -> str:
+    """With even runs of whole numbers as 1:10 or seq(20, 300, 10)."""
+    parts, k = [], 0
+    while k < len(values):
+        end = k + 1
+        if all(type(value) is int and abs(value) < 2**31 for value in values[k : k + 2]) and end < len(
+            values
+        ):
+            step = values[end] - values[k]
+            while (
+                step > 0
+                and end < len(values)
+                and type(values[end]) is int
+                and values[end] - values[end - 1] == step
+            ):
+                end += 1
+        if end - k < 3 or (step > 1 and end - k < 5):
+            parts.append(written(values[k]))
+            end = k + 1
+        else:
+            parts.append(
+                f"{values[k]}:{values[end - 1]}"
+                if step == 1
+                else f"seq({values[k]}, {values[end - 1]}, {step})"
+            )
+        k = end
+    return ", ".join(parts)
+
+
 def written(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, Tune):
-        return f"tune({', '.join(map(written, value.values))})"
+        return f"tune({_listed(value.values)})"
     if isinstance(value, list | tuple):
-        return f"c({', '.join(map(written, value))})"
+        return f"c({_listed(value)})"
     if isinstance(value, str):
         return value if re.fullmatch(r"[A-Za-z][\w.-]*", value) else '"' + value.replace('"', '""') + '"'
     return repr(value)

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..solver.model import Half, Model
+from ..solver.model import Model
 from .design import Design
 from .folds import Fold
 from .loop import Part
-
-_NO_HALF = np.zeros(0), np.zeros(0), np.zeros(0)
 
 
 @dataclass(frozen=True)
@@ -60,19 +58,13 @@ class HeldOut:
         )
 
 
-def _slim(model: Model) -> Model:
-    """Without the arrays that have a row per feature, which would be kept for every fold."""
-    empty = np.zeros((0, model.components))
-    return replace(model, x=Half(*_NO_HALF, empty, empty, empty), extras={})
-
-
 def hold_out(design: Design, part: Part, every_count: bool = True) -> HeldOut:
     pls, task = design.needs_pls("This"), part.task
     most, products = task.settings.components, part.products() if pls._linear else None
     held = HeldOut({}, pls._distance if design.kind == "classes" else None)
     for count in range(1, most + 1) if every_count and pls._linear and not pls._nested else [most]:
         model = pls._solve(replace(task, settings=replace(task.settings, components=count)), products)
-        held.models[count], held.mean = (_slim(model), part.scores(model)), model.y.mean
+        held.models[count], held.mean = (model.slim(), part.scores(model)), model.y.mean
     if design.kind == "symmetric":
         held.y_scores = part.y_scores(model)
     return held

@@ -1,0 +1,47 @@
+"""R's results on real data, where a folder of them is at hand."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyplsgroup as pls
+from tests.helpers import REFERENCE, fashion_mnist, needs_reference
+
+from .cases import Case
+from .checking import check
+
+pytestmark = needs_reference
+
+
+def load(path):
+    about = json.loads(path.read_text())
+    X, Y = (pd.read_csv(REFERENCE / "data" / about[side], index_col=0) for side in "xy")
+    if column := about.get("y_column"):
+        Y = Y[[column]] if Y[column].dtype.kind in "if" else Y[column]
+    steps, perf = tuple(about["expected"]), about.get("perf", {})
+    case = Case(
+        about["id"],
+        about["package"],
+        about["function"],
+        about["args"] or {},
+        X.to_numpy(),
+        Y.to_numpy(),
+        steps,
+        perf,
+        about["hold_out_every_5th"],
+    )
+    return case, about["expected"]
+
+
+@pytest.mark.parametrize("path", sorted(REFERENCE.glob("cases/*.json")), ids=lambda path: path.stem)
+def test_reference_case(path):
+    check(*load(path))
+
+
+def test_fashion_mnist_stacked_four_times_gives_the_classes_of_r():
+    images, labels, test = fashion_mnist()
+    model = pls.fit("Y ~ X, method=PLS-DA, ncomp=20", {"X": [images] * 4, "Y": [labels] * 4})
+    assert "240,000 samples, 784 features" in model.summary()
+    assert np.array_equal(model.predict(test), np.loadtxt(REFERENCE / "fashion_mnist_classes.txt"))

@@ -1,0 +1,128 @@
+"""Calling R through rpy2. Values cross as R objects: no R code is ever built from them."""
+
+import logging
+import os
+import shutil
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import PLSError, require
+
+INSTALL = {
+    "sgPLS": 'BiocManager::install("mixOmics"); install.packages("sgPLS")',
+    "bigsgPLS": 'remotes::install_github("matt-sutton/bigsgPLS")',
+    "mixOmics": 'BiocManager::install("mixOmics")',
+}
+
+# Attaches the package, since sgPLS needs its dependencies on the search path, and keeps R's chatter in R.
+_CALLER = """function(package, name, arguments) tryCatch({
+    utils::capture.output(value <- suppressWarnings(suppressMessages({
+        library(package, character.only = TRUE)
+        do.call(getExportedValue(package, name), arguments)
+    })))
+    list(value)
+}, error = function(error) conditionMessage(error))"""
+
+
+@cache
+def _r() -> Any:
+    if not (shutil.which("R") or os.environ.get("R_HOME")):
+        raise PLSError(
+            "This needs R, which is not on the PATH. Install it from https://www.r-project.org, and then rpy2 from the "
+            'pyplsgroup folder with: pip install ".[r]"'
+        )
+    os.environ.setdefault("RGL_USE_NULL", "TRUE")  # mixOmics loads rgl, which would look for a screen
+    require("rpy2", "r")
+    logging.getLogger("rpy2").setLevel(logging.CRITICAL)
+    try:
+        from rpy2 import rinterface
+
+        rinterface.initr()
+    except Exception as error:
+        advice = 'With an older R, such as 4.2, use: pip install "rpy2==3.5.17"'
+        if "libstdc++" in str(error):
+            advice = (
+                "R was built with a newer C++ library than Python's. Set LD_PRELOAD to R's libstdc++.so.6."
+            )
+        raise PLSError(f"rpy2 cannot start R ({error}). {advice}") from None
+    return rinterface
+
+
+@cache
+def evaluate(code: str) -> Any:
+    """The value of fixed R code."""
+    return _r().baseenv["eval"](_r().parse(code))
+
+
+def to_r(value: Any) -> Any:
+    r = _r()
+    if value is None or isinstance(value, r.Sexp):
+        return r.NULL if value is None else value
+    if isinstance(value, pd.Categorical):
+        return r.baseenv["factor"](r.IntSexpVector((value.codes + 1).tolist()))
+    if isinstance(value, dict | tuple):
+        items = r.ListSexpVector(
+            [to_r(item) for item in (value.values() if isinstance(value, dict) else value)]
+        )
+        if isinstance(value, dict) and value:
+            items.names = r.StrSexpVector(list(value))
+        return items
+    array = np.asarray(value)
+    flat = array.ravel("F")
+    if array.dtype.kind in "Ub":
+        return (r.StrSexpVector if array.dtype.kind == "U" else r.BoolSexpVector)(flat.tolist())
+    vector = r.FloatSexpVector.from_memoryview(memoryview(flat.astype(float)))
+    return r.baseenv["array"](vector, r.IntSexpVector(array.shape)) if array.ndim > 1 else vector
+
+
+def from_r(value: Any) -> Any:
+    """Numbers become arrays, and lists become dicts or lists. Anything else is None."""
+    # The type is read here: a stored call that was passed to an R function would be run.
+    base, kind = _r().baseenv, value.typeof.name
+    if kind == "VECSXP":
+        items, names = [from_r(item) for item in value], base["names"](value)
+        return dict(zip(names, items, strict=True)) if base["length"](names)[0] else items
+    if kind == "STRSXP":
+        return list(value)
+    if kind not in ("REALSXP", "INTSXP", "LGLSXP"):
+        return None
+    numbers, shape = base["as.double"](value), base["dim"](value)
+    array = np.array(numbers.memoryview()) if len(numbers) else np.zeros(0)
+    return array.reshape(tuple(shape), order="F") if base["length"](shape)[0] else array
+
+
+def version(package: str) -> str:
+    """An installed package's version."""
+    found = evaluate(
+        "function(name) tryCatch(as.character(utils::packageVersion(name)), error = function(e) '')"
+    )(to_r(package))[0]
+    if not found:
+        raise PLSError(
+            f"R lacks the package {package}. In R, run: {INSTALL.get(package, f'install.packages({package!r})')}"
+        )
+    return found
+
+
+def call(package: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
+    """package::function(…), as an R object. A tuple becomes an R list."""
+    version(package)
+    arguments = to_r((*args, *kwargs.values()))
+    if len(arguments):
+        arguments.names = to_r([""] * len(args) + list(kwargs))
+    result = evaluate(_CALLER)(to_r(package), to_r(function), arguments)
+    if _r().baseenv["is.character"](result)[0]:
+        raise PLSError(f"R stopped in {package}::{function}: {result[0]}")
+    return result[0]
+
+
+def fit(package: str, function: str, X: np.ndarray, Y: Any, arguments: dict[str, Any]) -> Any:
+    """A model fitted in R. bigsgpls runs only on big.matrix objects, which it overwrites, so it gets copies."""
+    blocks = (
+        [call("bigmemory", "as.big.matrix", block) for block in (X, Y)]
+        if package == "bigsgPLS" and version(package)
+        else [X, Y]
+    )
+    return call(package, function, *blocks, **arguments)
