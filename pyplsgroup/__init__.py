@@ -18,17 +18,17 @@ if TYPE_CHECKING:
     from .spec.run import run
 
 __all__ = [
+    "PLSC",
+    "PLSDA",
+    "PLSR",
+    "PLSW2A",
+    "RCCA",
     "AttentionPLS",
     "GradientPLS",
     "GroupLasso",
     "Lasso",
-    "PLSC",
-    "PLSDA",
     "PLSError",
-    "PLSR",
-    "PLSW2A",
     "PLSWarning",
-    "RCCA",
     "SparseGroupLasso",
     "SubgroupLasso",
     "bootstrap",

@@ -78,7 +78,10 @@ def _run(spec: Any, out: str | None, as_json: bool, scheduler: str | None) -> No
     from .spec.run import run_spec
 
     analysis = run_spec(spec, out, scheduler)
-    click.echo(analysis._json() if as_json else analysis.summary())
+    if as_json and out is not None:
+        click.echo(Path(out, "metrics.json").read_text("utf-8"), nl=False)
+    else:
+        click.echo(analysis._json() if as_json else analysis.summary())
     if out is not None:
         click.echo(f"\nWrote the results to {out}; open {Path(out, 'report.html')}", err=True)
 

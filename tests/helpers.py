@@ -1,10 +1,17 @@
 import os
+import shlex
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import pyplsgroup as pls
+from pyplsgroup.cli import main
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = Path(os.environ.get("PYPLSGROUP_REFERENCE", ROOT.parent / "shared" / "reference"))
@@ -66,3 +73,37 @@ def fashion_mnist():
     return [
         folder / f"{name}-ubyte.gz" for name in ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3")
     ]
+
+
+def idx_bytes(array, code=8):
+    return bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
+
+
+def study(n=36, p=12):
+    """Genes, a sample sheet with classes, subjects and two measurements, and each gene's pathway."""
+    X, y = classes(n, p)
+    ids = pd.Index([f"s{i:02}" for i in range(n)], name="id")
+    genes = pd.DataFrame(X, ids, [f"g{j + 1}" for j in range(p)])
+    noise = np.random.default_rng(1).normal(size=(2, n))
+    columns = {"class": y, "subject": np.arange(n) // 3, "fat": X[:, 0] + noise[0] / 3, "protein": X[:, 1] - noise[1] / 3}
+    pathways = pd.DataFrame({"gene": genes.columns, "pathway": [f"p{j % 4}" for j in range(p)]})
+    return genes, pd.DataFrame(columns, ids), pathways
+
+
+def run_text(folder, text, name="spec.pls", out=None):
+    (folder / name).write_text(text, "utf-8")
+    return pls.run(folder / name, out)
+
+
+def python(code, *arguments, **options):
+    """What the code prints, in a process of its own."""
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def cli(command, status=0):
+    result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result

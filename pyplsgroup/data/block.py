@@ -78,7 +78,7 @@ class Block:
         dtype = np.dtype(np.uint8) if chunk.dtype == bool else chunk.dtype.newbyteorder("=")
         if dtype.kind == "f" and dtype.itemsize not in (4, 8):
             dtype = np.dtype(float)
-        chunk = np.require(chunk, dtype, "CA").view()
+        chunk = np.require(chunk, dtype, ["C", "A"]).view()
         chunk.flags.writeable = False
         return chunk
 

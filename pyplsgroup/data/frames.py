@@ -1,5 +1,6 @@
 """Tables from objects in memory: arrays, data frames and their Dask twins."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -80,7 +81,7 @@ def _from_dask(data: Any, name: str) -> Table:
             name,
             numeric.to_dask_array(lengths=lengths),
             as_text(frame.columns),
-            text={j: (0, "text") for j in text},
+            text=dict.fromkeys(text, (0, "text")),
             cells=lambda j: frame[frame.columns[j]].to_dask_array(lengths=lengths),
             vector=data.ndim == 1,
         )
@@ -116,10 +117,12 @@ def from_object(data: Any, name: str) -> Table:
         return from_frame(data, name)
     if isinstance(data, pd.Series):
         return replace(from_frame(data.to_frame(name if data.name is None else data.name), name), vector=True)
+    if isinstance(data, Iterator):
+        raise PLSError(f"{name} is an iterator, which only `fit` of a linear method can read.")
     if hasattr(data, "toarray"):
         raise PLSError(f"{name} is a sparse matrix, which centring would fill. Pass {name}.toarray().")
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float if data.dtype.kind in "biuf" else object).filled(np.nan)
+        data = np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
     try:
         array = data if isinstance(data, np.memmap) else np.asarray(data)
         if array.dtype.kind == "U" and isinstance(data, list | tuple) and (array == "nan").any():

@@ -18,10 +18,10 @@ from ..errors import PLSError, reading
 from ..products.moments import Margin, Moments
 from ..runtime.files import PathLike, replacing
 from ..runtime.memory import reserve
-from ..solver.model import Half, Model
+from ..solver.model import Half
+from .attention import AttentionPLS
 from .base import Estimator
 from .fitted import Fitted
-from .attention import AttentionPLS
 from .gradient import GradientPLS
 from .linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
 from .penalties import PENALTIES, Penalty
@@ -81,7 +81,8 @@ def save(estimator: Estimator, path: PathLike) -> None:
         with suppress(PLSError):
             estimator._model  # noqa: B018
         state = estimator._state
-    model, arrays = state.model, {}
+    model = state.model
+    arrays: dict[str, Any] = {}
     # The distance is chosen when predicting, so it may have been changed since the fit.
     params = state.params | ({"distance": estimator._distance} if "distance" in state.params else {})
     about: dict[str, Any] = {
@@ -115,7 +116,7 @@ def save(estimator: Estimator, path: PathLike) -> None:
             | _arrays_of("stream_y_", moments.y)
         )
     with replacing(path, state.paths) as scratch, scratch.open("wb") as file:
-        np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)  # type: ignore[arg-type]
+        np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
 
 
 def _read_arrays(path: PathLike) -> dict[str, np.ndarray]:
@@ -147,7 +148,7 @@ def _check(state: Fitted, estimator: Estimator, arrays: dict[str, np.ndarray]) -
     needed = {"strengths"} if state.model else set()
     for side, width in (("x", p), ("y", q)):
         groups = state.groups.get(side.upper())
-        own = {f"{side}_{name}": (width,) for name in ("mean", "scale", "norms")}
+        own: dict[str, tuple[int, ...]] = {f"{side}_{name}": (width,) for name in ("mean", "scale", "norms")}
         own |= {f"{side}_{name}": (width, h) for name in ("weights", "rotations", "loadings", "products")}
         needed |= set(own) - (set() if "gram" in arrays else {"x_products"}) if state.model else set()
         shapes |= own | {f"{side}_group_norms": (len(groups or ()), h), f"stream_{side}_gram": (width, width)}

@@ -83,7 +83,8 @@ def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
 
 def _centred(chunk: np.ndarray, gram: bool) -> tuple[Margin, np.ndarray]:
     out = np.empty(chunk.shape)
-    return Margin(*kernels.centre(chunk, out), out.T @ out if gram else None), out
+    origin, offset, squares = kernels.centre(chunk, out)
+    return Margin(origin, offset, squares, out.T @ out if gram else None), out
 
 
 def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:

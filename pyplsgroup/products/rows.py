@@ -78,7 +78,7 @@ def map_rows(
     """The task's results for each chunk, stacked. For a Dask block, a lazy Dask array."""
     if cluster.is_dask(block.values):
         return cluster.map_partitions(partial(map_rows, task, execution=replace(execution, threads=1)), block)
-    first, *rest = spans(len(block), execution.rows_per_chunk(block.shape[1]))
+    first, *rest = spans(len(block), execution.rows_per_chunk(4 * block.shape[1], least=16))  # within cache
 
     def result(span: slice) -> np.ndarray:
         chunk = block.chunk(span)

@@ -1,5 +1,6 @@
 """What the solver may ask of one standardised block."""
 
+import operator
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
 
@@ -10,6 +11,8 @@ from ..runtime.memory import reserve
 from . import kernels, moments
 from .moments import Margin, Wanted
 from .rows import Execution, centred_product, reduce_rows
+
+FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 
 Scale = bool | str
 Spectrum = tuple[np.ndarray, np.ndarray]
@@ -63,7 +66,7 @@ def standardised(block: Block, mean: np.ndarray, scale: np.ndarray) -> np.ndarra
 
 
 def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray) -> np.ndarray:
-    if len(w) <= 3:
+    if len(w) <= FUSED:
         return np.array([kernels.gram_times(chunk, mean, row) for row in w]).reshape(w.shape)
     centred = np.empty(chunk.shape)
     kernels.subtract(chunk, mean, centred)
@@ -83,10 +86,15 @@ class RowSide(Side):
 
     def gram(self, w: np.ndarray) -> np.ndarray:
         task = partial(_gram_times, self.mean, np.ascontiguousarray(w / self.scale))
-        return reduce_rows(task, [self.block], np.add, self.execution) / self.scale
+        # Views cost no memory, so they can be long enough that handing them out takes no time.
+        long = self.block.in_place and len(w) <= FUSED and len(self.block.spans()) > 32
+        rows = self.execution.rows_per_chunk(max(1, self.block.shape[1] // (4 if long else 1)))
+        return reduce_rows(task, [self.block], operator.add, self.execution, rows=rows) / self.scale
 
     def squares(self, w: np.ndarray) -> np.ndarray:
-        return reduce_rows(partial(_squares, self.mean, w / self.scale), [self.block], np.add, self.execution)
+        return reduce_rows(
+            partial(_squares, self.mean, w / self.scale), [self.block], operator.add, self.execution
+        )
 
     @cached_property
     def spectrum(self) -> Spectrum:

@@ -74,7 +74,7 @@ def to_r(value: Any) -> Any:
     flat = array.ravel("F")
     if array.dtype.kind in "Ub":
         return (r.StrSexpVector if array.dtype.kind == "U" else r.BoolSexpVector)(flat.tolist())
-    vector = r.FloatSexpVector.from_memoryview(memoryview(flat.astype(float)))
+    vector = r.FloatSexpVector.from_memoryview(flat.astype(float).data)
     return r.baseenv["array"](vector, r.IntSexpVector(array.shape)) if array.ndim > 1 else vector
 
 

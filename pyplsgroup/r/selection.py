@@ -23,7 +23,8 @@ def select_sgpls(model: Fit) -> dict[str, Any]:
     """The selected columns, also by group. A side without groups has None throughout."""
     if "ind.block.x" not in checked(model, "select_sgpls"):
         raise PLSError("select_sgpls needs a gPLS or sgPLS fit. For sPLS, use select_spls.")
-    columns, result = select_spls(model), {}
+    columns = select_spls(model)
+    result: dict[str, Any] = {}
     for side in "XY":
         sizes = parts = None
         if groups := model.estimator._state.groups.get(side):
@@ -53,6 +54,6 @@ def per_variance(object: Fit) -> dict[str, np.ndarray]:
 def plotcim(matX: Any, matY: Any, cexCol: float = 0.5, cexRow: float = 1, ax: Axes | None = None) -> Axes:
     """The clustered heat map of the correlations of every column, with X across and Y down as in R."""
     ax = correlation_heatmap(matY, matX, MOST_SHOWN, ax)
-    for axis, size, labels in (("x", cexCol, ax.get_xticklabels()), ("y", cexRow, ax.get_yticklabels())):
-        ax.tick_params(axis, labelsize=min(10 * size, 300 / len(labels)), length=0)
+    for axis, size in ((ax.xaxis, cexCol), (ax.yaxis, cexRow)):
+        axis.set_tick_params(labelsize=min(10 * size, 300 / len(axis.get_ticklabels())), length=0)
     return ax

@@ -89,7 +89,8 @@ def translate(estimator: Any, task: Task) -> Translation:
         _refuse("neither sgPLS nor bigsgPLS has Pareto scaling")
     if not count:
         _refuse("the data hold no component")
-    kind, columns, blocks, arguments = max(kinds, default=kernels.NONE), {}, {}, {}
+    kind, columns, blocks = max(kinds, default=kernels.NONE), {}, {}
+    arguments: dict[str, Any] = {}
     for side, shrinkage, half, block in zip(
         "XY", (settings.x, settings.y), (model.x, model.y), task.blocks(), strict=True
     ):

@@ -98,10 +98,10 @@ def permutation(result: Any, ax: Axes | None = None) -> Axes:
     """The scores of the shuffled responses beside the real one."""
     ax = axes(ax, f"Permutation test: p = {result.p_value:.3g}", _measure(result.measure), "Permutations")
     span = (min(result.null.min(), result.score), max(result.null.max(), result.score))
-    patches = ax.hist(result.null, bins=40, range=span, color=style.GREY)[2]
+    patches: Any = ax.hist(result.null, bins=40, range=span, color=style.GREY)[2]
     style.legend(
         ax, [patches[0], ax.axvline(result.score, color=style.ORANGE, linewidth=2)], ["shuffled", "observed"]
-    )  # type: ignore[index]
+    )
     return ax
 
 

@@ -50,15 +50,16 @@ def scores(
     if samples is None:
         ax.scatter(*points[rows].T, color=style.BLUE, **look)
     elif samples.classes is None:
-        dots = ax.scatter(*points[rows].T, c=samples.y[rows][:, 0], cmap="viridis", **look)
+        dots = ax.scatter(points[rows, 0], points[rows, 1], c=samples.y[rows][:, 0], cmap="viridis", **look)
         ax.figure.colorbar(
             dots, ax=ax, label=literal("Response" if samples.y.columns is None else samples.y.columns[0])
         )
     else:
         codes, handles = np.asarray(samples.codes), []
         for k in range(len(samples.classes)):
-            mark = {"color": style.colour(k), "marker": style.marker(k)}
-            ax.scatter(*points[rows][codes[rows] == k].T, **mark, **look)
+            mark: dict[str, Any] = {"color": style.colour(k), "marker": style.marker(k)}
+            members = points[rows[codes[rows] == k]]
+            ax.scatter(members[:, 0], members[:, 1], **mark, **look)
             handles += ax.plot([], [], linestyle="", **mark)
             if not flat:
                 _ellipse(ax, points[codes == k], k)

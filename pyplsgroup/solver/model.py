@@ -81,9 +81,9 @@ class Model:
         )
 
     def responses(self, scores: np.ndarray, count: int | None = None) -> np.ndarray:
-        out = scores[:, :count] @ (self.head(count) * self.y.scale)
-        out += self.y.mean
-        return out
+        out = (self.head(count) * self.y.scale).T @ scores[:, :count].T  # each response contiguous
+        out += self.y.mean[:, None]
+        return out.T
 
     def coefficients(self, count: int | None = None) -> np.ndarray:
         """Features × responses, in original units."""

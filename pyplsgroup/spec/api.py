@@ -63,9 +63,10 @@ def fit(formula: str, data: Any, **options: Any) -> Any:
         bounds = (bind(parsed, Scope(chunk)) for chunk in chunks)
         if (first := next(bounds, None)) is None:
             raise PLSError("The iterator gave no rows.")
-        if first.grid:
+        if first.grid or not first.estimator._linear:
             raise PLSError(
-                "Tuning reads the rows many times, and an iterator gives them once. Use arrays or a list of files."
+                f"{'Tuning' if first.grid else 'Attention PLS'} reads the rows many times, and an iterator "
+                "gives them once. Use arrays or a list of files."
             )
         model = first.estimator.fit(bound.samples for bound in chain([first], bounds))
         model._state.formula = str(parsed)

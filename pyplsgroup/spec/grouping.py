@@ -65,7 +65,7 @@ def _from_table(table: Table, column: int | None, names: pd.Index | None, width:
         *([(heading, title)] if table.paths and heading in known and heading not in features else []),
         *zip(features, labels, strict=True),
     ]
-    groups: dict[Any, list[str]] = {}  # a header that names a feature was really the first row
+    groups: dict[Any, list[Any]] = {}  # a header that names a feature was really the first row
     for feature, group in pairs:
         if not (pd.isna(feature) or pd.isna(group)):
             groups.setdefault(group, []).append(feature)

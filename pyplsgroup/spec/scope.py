@@ -134,8 +134,8 @@ class Scope:
             else [name for name in self.candidates(features) if not (term.pattern and name in skip)]
         )
         found = {name: columns for name in names if len(columns := self._within(term, name))}
-        if len(found) == 1:
-            return Pick(*found.popitem())
+        if len(found) == 1 or {int(columns[0]) for columns in found.values()} == {ID}:  # joined IDs agree
+            return Pick(*next(iter(found.items())))
         if term.name == "." and term.pattern:
             raise error_at(
                 term.name,

@@ -66,9 +66,8 @@ SECTIONS: dict[str, dict[str, Reader]] = {
 
 def read_options(pairs: Iterable[tuple[str, Any]]) -> ReadOptions:
     values = read_fields(pairs, READ_FIELDS, "a read option")[0]
-    return ReadOptions(
-        **{name: str(value) if isinstance(value, str) else value for name, value in values.items()}
-    )
+    plain: dict[str, Any] = {name: str(value) for name, value in values.items() if isinstance(value, str)}
+    return ReadOptions(**values | plain)
 
 
 def _input(node: Any) -> Input:

@@ -130,10 +130,11 @@ def _grouping(node: Term | Call | None) -> Term | Cuts | None:
     return Cuts(node.name, values)
 
 
-def _syntax_error(error: UnexpectedInput, whole: Span) -> PLSError:
+def _syntax_error(error: Any, whole: Span) -> PLSError:
     text, token = whole.text, getattr(error, "token", None)
     if isinstance(error, UnexpectedCharacters):
-        start, end, found = error.pos_in_stream, error.pos_in_stream + 1, repr(error.char)
+        start = error.pos_in_stream or 0
+        end, found = start + 1, repr(error.char)
     elif token is None or token.type == "$END":
         start, end, found = len(text.rstrip()), len(text), "the end"
     else:

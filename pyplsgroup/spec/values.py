@@ -172,6 +172,7 @@ def _repeated(call: Call) -> list[Any]:
 
 def flatten(value: Any) -> list[Any]:
     """The scalars of a list, in any of its spellings."""
+    parts: Iterable[Any]
     if isinstance(value, Call):
         if value.comparisons or (value.name == "c" and value.keywords):
             raise error_at(value, f"{value.name}() takes plain values here.")

@@ -2,23 +2,59 @@
 
 import numpy as np
 
+from ..runtime.jit import kernel
+
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """True classes by predicted classes."""
     return np.bincount(truth * classes + predicted, minlength=classes * classes).reshape(classes, classes)
 
 
+@kernel
+def _rank_sum(positive: np.ndarray, values: np.ndarray) -> float:
+    """Over all the values: how many of the sorted `positive` lie above each, ties counting half.
+
+    Sorting the values would cost several times more than this look-up in a table of equal cells.
+    """
+    count, low, high = len(positive), positive[0], positive[-1]
+    cells = 4 * count
+    factor = cells / (high - low) if 1e-290 < high - low < np.inf else 0.0
+    starts = np.zeros(cells + 3, np.int32)
+    for value in positive:
+        starts[int((value - low) * factor if factor else 0.0) + 1] += 1
+    for cell in range(1, len(starts)):
+        starts[cell] += starts[cell - 1]
+    twice = 0
+    for value in values:
+        if value < low or value > high:
+            twice += 2 * count * (value < low)
+            continue
+        cell = int((value - low) * factor if factor else 0.0)
+        first, last = starts[cell], starts[cell + 1]
+        if last - first <= 2:
+            a, b = positive[first], positive[min(first + 1, count - 1)]
+            twice += (
+                2 * (count - first)
+                - (a < value)
+                - (a <= value)
+                - (first + 1 < last) * (int(b < value) + int(b <= value))
+            )
+        else:
+            near = positive[first:last]
+            twice += (
+                2 * (count - first) - np.searchsorted(near, value) - np.searchsorted(near, value, "right")
+            )
+    return twice / 2
+
+
 def areas_under_roc(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each class against the rest, ties counting half. NaN where one side is empty."""
     areas = np.full(values.shape[1], np.nan)
     for k in range(values.shape[1]):
-        positive = np.sort(values[truth == k, k])
+        column = np.ascontiguousarray(values[:, k], float)
+        positive = np.sort(column[np.flatnonzero(truth == k)])
         if 0 < (count := len(positive)) < len(truth):
-            ordered = np.sort(values[:, k])
-            ranks = (
-                np.searchsorted(ordered, positive, "left") + np.searchsorted(ordered, positive, "right")
-            ).sum() / 2
-            areas[k] = (ranks - count * count / 2) / (count * (len(truth) - count))
+            areas[k] = (_rank_sum(positive, column) - count * count / 2) / (count * (len(truth) - count))
     return areas
 
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..runtime import memory
 from ..runtime.parallel import progress
 from .candidates import FoldPath
 from .design import Design, Search
-from .heldout import hold_out
+from .heldout import HeldOut, hold_out
 from .loop import FoldLoop
 from .measures import Measure, measure_for
 
@@ -45,7 +46,7 @@ class Choice:
         """The parameters of the chosen model."""
         known = design.needs_pls("Tuning").get_params()
         lists = {name: known[name] for name in SPARSITY if np.ndim(known.get(name)) and len(known[name]) > 1}
-        params = lists | self.params | {"n_components": self.components}
+        params: dict[str, Any] = lists | self.params | {"n_components": self.components}
         return {
             name: list(value)[: self.components] if name in SPARSITY else value
             for name, value in params.items()
@@ -148,12 +149,13 @@ def _refitted_path(
     loop: FoldLoop, design: Design, search: Search, measure: Measure
 ) -> tuple[pd.DataFrame, list[np.ndarray]]:
     """A row per count, for methods whose components are fitted together."""
+
+    def refit(sized: Design, k: int) -> HeldOut:
+        return hold_out(sized, loop.part(k, sized), every_count=False)
+
     rows = []
     for count in search.grid.get("n_components", [design.task.settings.components]):
-        sized = design.with_params({"n_components": count})
-        held = loop.map(
-            lambda k, sized=sized: hold_out(sized, loop.part(k, sized), every_count=False), "Tuning"
-        )  # type: ignore[misc]
+        held = loop.map(partial(refit, design.with_params({"n_components": count})), "Tuning")
         tallies = [
             measure.tally(each.at(), design.samples.take(fold.test))
             for each, fold in zip(held, loop.folds, strict=True)

@@ -22,8 +22,8 @@ def open_text(path: Path, encoding: str | None = None) -> IO[str]:
     return opener(path, "rt", encoding=encoding or "utf-8-sig", newline="")
 
 
-def split_rows(path: Path, separator: str, encoding: str | None = None, kind: str = "table") -> Iterator[Row]:
-    with reading(path, kind), open_text(path, encoding) as file:
+def _split_rows(path: Path, separator: str, encoding: str | None) -> Iterator[Row]:
+    with reading(path, "table"), open_text(path, encoding) as file:
         reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
         line = 1
         try:
@@ -61,4 +61,4 @@ def _separator(path: Path, options: ReadOptions) -> str:
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
     separator = options.sep or _separator(path, options)
-    return read_grid(lambda: split_rows(path, separator, options.encoding), path.name, options, separator)
+    return read_grid(lambda: _split_rows(path, separator, options.encoding), path.name, options, separator)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...errors import PLSError
-from .delimited import split_rows
+from ...errors import PLSError, reading
+from .delimited import open_text
 
 
 def is_gmt(path: object) -> bool:
@@ -12,8 +12,10 @@ def is_gmt(path: object) -> bool:
 
 def read_gmt(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
     sets: dict[str, list[str]] = {}
-    for line, row in split_rows(path, "\t", encoding, "GMT file"):
-        cells = [cell.strip() for cell in row]
+    with reading(path, "GMT file"), open_text(path, encoding) as file:
+        lines = list(file)
+    for line, text in enumerate(lines, 1):
+        cells = [cell.strip().strip('"') for cell in text.split("\t")]  # a description may hold a lone quote
         if not any(cells) or cells[0].startswith("#"):
             continue
         if not cells[0] or len(cells) < 2:

@@ -1,6 +1,7 @@
 """Working out, from the first rows of a text table or sheet, where its header and numbers are."""
 
 import re
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,7 +60,7 @@ def look_like_names(top: np.ndarray, below: np.ndarray) -> bool:
     if len(top) < 2 or np.isnan(top).any() or len(np.unique(top)) < len(top):
         return False
 
-    def ordered(values: np.ndarray) -> np.ndarray:
+    def ordered(values: np.ndarray) -> np.ndarray | np.bool_:
         steps = np.diff(values)
         return (steps > 0).all(axis=-1) | (steps < 0).all(axis=-1)
 
@@ -142,7 +143,7 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     if not rows:
         raise PLSError(f"{name} holds no data.")
     tail = rows[len(rows) // 2 :]
-    length = int(np.median([len(cells) for _, cells in tail]) + 0.5)
+    length = statistics.mode(len(cells) for _, cells in (*tail[::-1], *rows[1:]))
     width = min(length, max(_extent(cells) for _, cells in rows)) or 1
     start = _titles(rows, width) if options.skip is None and options.header is not False else 0
     left = min(next(j for j, cell in enumerate(cells) if cell) for _, cells in rows[start:])

@@ -50,7 +50,9 @@ def _with_names(values: np.ndarray, names: pa.Table, name: str) -> Table:
 
 def _whole(numbers: np.ndarray) -> np.ndarray:
     """Numbers as the text that a table would have held."""
-    return np.where(np.isnan(numbers), None, as_text(numbers).to_numpy())  # type: ignore[call-overload]
+    cells = as_text(numbers).to_numpy(object, copy=True)
+    cells[np.isnan(numbers)] = None
+    return cells
 
 
 def read_npy(path: Path, _: ReadOptions) -> Table:
@@ -86,7 +88,7 @@ def write_npy(table: Table, path: Path) -> tuple[int, int]:
     block = table.block(numeric)  # a stray word among numbers is refused here
     if not len(numeric) or (worded and table.columns is None):
         table.block()
-    padded = [] if block.columns is None else np.flatnonzero(block.columns.isin(table.padded))
+    padded = np.flatnonzero([] if block.columns is None else block.columns.isin(table.padded))
     typed = {str(k): labels[j] for k, j in enumerate(worded)}
     typed |= {str(len(worded) + k): table.labels(int(numeric[k])) for k in padded}
     about = {

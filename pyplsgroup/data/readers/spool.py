@@ -34,6 +34,6 @@ class Spool:
 
     def array(self, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
         if self.size > IN_MEMORY:
-            return np.memmap(self._file, dtype, "r", shape=shape)  # type: ignore[call-overload]
+            return np.memmap(self._file, dtype, "r", shape=shape)
         self._file.seek(0)
         return np.frombuffer(self._file.read(), dtype).reshape(shape)
