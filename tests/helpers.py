@@ -85,7 +85,12 @@ def study(n=36, p=12):
     ids = pd.Index([f"s{i:02}" for i in range(n)], name="id")
     genes = pd.DataFrame(X, ids, [f"g{j + 1}" for j in range(p)])
     noise = np.random.default_rng(1).normal(size=(2, n))
-    columns = {"class": y, "subject": np.arange(n) // 3, "fat": X[:, 0] + noise[0] / 3, "protein": X[:, 1] - noise[1] / 3}
+    columns = {
+        "class": y,
+        "subject": np.arange(n) // 3,
+        "fat": X[:, 0] + noise[0] / 3,
+        "protein": X[:, 1] - noise[1] / 3,
+    }
     pathways = pd.DataFrame({"gene": genes.columns, "pathway": [f"p{j % 4}" for j in range(p)]})
     return genes, pd.DataFrame(columns, ids), pathways
 
@@ -107,3 +112,12 @@ def cli(command, status=0):
     result = CliRunner().invoke(main, shlex.split(command), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+def planted():
+    """The response follows the second and fifth of eight groups of ten columns."""
+    rng = np.random.default_rng(0)
+    X, signal = rng.normal(size=(80, 80)), rng.normal(size=(80, 2))
+    X[:, 10:20] += signal[:, :1]
+    X[:, 40:50] += signal[:, 1:]
+    return {"X": X, "y": signal.sum(axis=1) + rng.normal(size=80) / 4}

@@ -44,14 +44,24 @@ BLOCKS = np.arange(24) // 6
         ("Y ~ X, METHOD=pls-svd, n.comp=3, Scale=false", pls.PLSC(3, scale=False)),
         ("Y ~ X, method=PLS-W2A", pls.PLSW2A()),
         ("Y ~ X, method=CCA, ridge.x=0.1, ridge_y=.2", pls.RCCA(x_ridge=0.1, y_ridge=0.2)),
-        ("Y ~ X, method=sPLS, keepX=c(4, 2), keepY=3", pls.PLSR(x_penalty=pls.Lasso([4, 2]), y_penalty=pls.Lasso(3))),
+        (
+            "Y ~ X, method=sPLS, keepX=c(4, 2), keepY=3",
+            pls.PLSR(x_penalty=pls.Lasso([4, 2]), y_penalty=pls.Lasso(3)),
+        ),
         (
             "Y | cuts(2, 5) ~ X | blocks(6), method=gPLS, mode=canonical, keepX=3, keepY=[2, 1]",
-            pls.PLSW2A(x_groups=BLOCKS, y_groups=[0, 0, 1, 1, 1, 2, 2, 2, 2], x_penalty=pls.GroupLasso(3), y_penalty=pls.GroupLasso([2, 1])),
+            pls.PLSW2A(
+                x_groups=BLOCKS,
+                y_groups=[0, 0, 1, 1, 1, 2, 2, 2, 2],
+                x_penalty=pls.GroupLasso(3),
+                y_penalty=pls.GroupLasso([2, 1]),
+            ),
         ),
         (
             "Y ~ X | g / blocks(2), method=sgsPLS, keepX=rep(2, 2), alpha.x=0.5, subgroup.x=0.3",
-            pls.PLSR(x_groups=BLOCKS, x_subgroups=np.arange(24) // 2, x_penalty=pls.SubgroupLasso(2, 0.5, 0.3)),
+            pls.PLSR(
+                x_groups=BLOCKS, x_subgroups=np.arange(24) // 2, x_penalty=pls.SubgroupLasso(2, 0.5, 0.3)
+            ),
         ),
         ("Y ~ X, method=gradPLS, recon.x=0.2, diagonal=TRUE", pls.GradientPLS(x_recon=0.2, diagonal=True)),
     ],
@@ -70,13 +80,18 @@ def test_the_headline_formula_runs_as_written():
 
 
 def test_options_as_keywords():
-    same_model(pls.fit("class ~ X", DATA, method="sPLS-DA", keepX=np.array([3, 2])), pls.fit("class ~ X, method=sPLS-DA, keepX=c(3, 2)", DATA))
+    same_model(
+        pls.fit("class ~ X", DATA, method="sPLS-DA", keepX=np.array([3, 2])),
+        pls.fit("class ~ X, method=sPLS-DA, keepX=c(3, 2)", DATA),
+    )
     with pytest.raises(pls.PLSError, match="ncomp is given twice"):
         pls.fit("fat ~ X, ncomp=2", DATA, ncomp=3)
 
 
 def test_lists():
-    options = parse("y ~ x, keepX=tune(1:3, seq(20, 40, 10), rep(7, 2)), alpha.x=seq(0.1, 0.3, by=0.1)", "lone_formula").options
+    options = parse(
+        "y ~ x, keepX=tune(1:3, seq(20, 40, 10), rep(7, 2)), alpha.x=seq(0.1, 0.3, by=0.1)", "lone_formula"
+    ).options
     assert options["keepX"].values == (1, 2, 3, 20, 30, 40, 7, 7)
     assert options["alpha.x"] == [0.1, 0.2, 0.3]
 

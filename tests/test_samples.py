@@ -102,7 +102,11 @@ def test_where_notices_a_mistyped_value(files):
 
 @pytest.mark.parametrize(
     ("name", "function"),
-    [("log", np.log), ("log1p", np.log1p), ("snv", lambda X: X.sub(X.mean(axis=1), axis=0).div(X.std(axis=1), axis=0))],
+    [
+        ("log", np.log),
+        ("log1p", np.log1p),
+        ("snv", lambda X: X.sub(X.mean(axis=1), axis=0).div(X.std(axis=1), axis=0)),
+    ],
 )
 def test_transforms_are_applied_to_new_data(name, function):
     X = np.exp(GENES)
@@ -127,12 +131,24 @@ def test_pareto_scaling():
 def test_groups_in_every_spelling(files):
     labels = PATHWAYS["pathway"].tolist()
     members = {name: list(rows["gene"]) for name, rows in PATHWAYS.groupby("pathway")}
-    (files / "p.gmt").write_text("".join("\t".join([name, "-", *genes]) + "\n" for name, genes in members.items()))
+    (files / "p.gmt").write_text(
+        "".join("\t".join([name, "-", *genes]) + "\n" for name, genes in members.items())
+    )
     PATHWAYS[::-1].to_csv("bare.csv", index=False, header=False)
     PATHWAYS[["pathway", "gene"]].to_excel("turned.xlsx", index=False)
     expected = pls.PLSDA(x_groups=labels, x_penalty=pls.GroupLasso(2)).fit(GENES, SAMPLES["class"])
     by_gene = PATHWAYS.set_index("gene")["pathway"][::-1]
-    spellings = [labels, members, by_gene, by_gene.to_dict(), PATHWAYS, "pathways.csv", "p.gmt", "bare.csv", "turned.xlsx"]
+    spellings = [
+        labels,
+        members,
+        by_gene,
+        by_gene.to_dict(),
+        PATHWAYS,
+        "pathways.csv",
+        "p.gmt",
+        "bare.csv",
+        "turned.xlsx",
+    ]
     for groups in spellings:
         model = pls.fit("class ~ X | g, method=gPLS-DA, keepX=2", {"X": GENES, "s": SAMPLES, "g": groups})
         same_model(model, expected)

@@ -72,7 +72,9 @@ def test_no_header(tmp_path):
 
 def test_numbers_are_read_to_the_last_bit(tmp_path):
     values = np.random.default_rng(0).normal(size=(50, 3)) * [1e-200, 1, 1e200]
-    assert np.array_equal(read(tmp_path, pd.DataFrame(values, columns=list("abc")).to_csv(index=False)).block()[:], values)
+    assert np.array_equal(
+        read(tmp_path, pd.DataFrame(values, columns=list("abc")).to_csv(index=False)).block()[:], values
+    )
 
 
 @pytest.mark.parametrize(
@@ -114,7 +116,12 @@ def test_faults_are_placed(tmp_path, text, message):
 def test_files_that_cannot_be_opened(tmp_path):
     with pytest.raises(pls.PLSError, match=r"absent\.csv: No such file"):
         read_table(tmp_path / "absent.csv", ReadOptions())
-    for name, content in [("t.csv.gz", gzip.compress(CLEAN.encode())[:-12]), ("t.xlsx", b"PK"), ("t.parquet", b"PAR1"), ("t.rds", b"x")]:
+    for name, content in [
+        ("t.csv.gz", gzip.compress(CLEAN.encode())[:-12]),
+        ("t.xlsx", b"PK"),
+        ("t.parquet", b"PAR1"),
+        ("t.rds", b"x"),
+    ]:
         with pytest.raises(pls.PLSError, match=name):
             read(tmp_path, content, name)
 
@@ -140,7 +147,9 @@ def test_sheets(tmp_path):
 def test_a_table_beyond_the_buffers_is_mapped_from_disk(tmp_path, monkeypatch, turned):
     monkeypatch.setattr(spool, "IN_MEMORY", 500)
     monkeypatch.setattr(grid, "BATCH_CELLS", 20)
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 30))).add_prefix("g").add_prefix("s", axis=0)
+    frame = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(90, 30))).add_prefix("g").add_prefix("s", axis=0)
+    )
     labels = np.resize(["01", "b"], 90)
     whole = frame.assign(label=labels)
     table = read(tmp_path, (whole.T if turned else whole).to_csv(), samples_in="columns" if turned else None)

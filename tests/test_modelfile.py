@@ -1,0 +1,98 @@
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyplsgroup as pls
+
+from .helpers import ROOT, close, study
+
+GENES, SAMPLES, PATHWAYS = study()
+DATA = {
+    "X": GENES + 10,
+    "samples": SAMPLES,
+    "g": PATHWAYS,
+    "overlapping": {"a": ["g1", "g2"], "b": ["g2", "g3"]},
+}
+FORMAT_1 = ROOT / "tests" / "format1"
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "class ~ X | g, method=sgPLS-DA, keepX=c(2, 1), alpha.x=0.5, distance=mahalanobis, transform.x=log",
+        "subject ~ X | overlapping, method=gPLS-DA, keepX=tune(1:3), scale=pareto, missing=mean",
+        "fat ~ X, transform.x=snv",
+        "fat + protein ~ X, method=CCA, ridge.x=0.1",
+        "fat + protein ~ X, method=sPLS, mode=canonical, keepX=3, keepY=1",
+        "fat + protein ~ X, method=PLS-SVD",
+        "class ~ X, method=gradPLS-DA",
+    ],
+)
+def test_a_loaded_model_is_the_saved_one(tmp_path, formula):
+    (model := pls.fit(formula, DATA)).save(tmp_path / "m.npz")
+    loaded = pls.load(tmp_path / "m.npz")
+    assert np.array_equal(loaded.predict(GENES + 11), model.predict(GENES + 11))
+    assert loaded.summary() == model.summary() and loaded.selected().equals(model.selected())
+    response = SAMPLES[formula.split(" ~")[0].split(" + ")]
+    a, b = (pls.cross_validate(each, DATA["X"], response, folds=3) for each in (model, loaded))
+    assert a.nested == b.nested == ("tune" in formula) and a.score == b.score
+    with np.load(tmp_path / "m.npz", allow_pickle=False) as arrays:
+        assert all(array.dtype.kind in "iuf" for array in arrays.values())
+
+
+@pytest.mark.parametrize("name", ["model", "attention"])
+def test_format_1_still_opens(name):
+    new, expected = (
+        pd.read_csv(FORMAT_1 / f"{stem}.csv", index_col=0) for stem in ("new", f"{name}_expected")
+    )
+    model = pls.load(FORMAT_1 / f"{name}.npz")
+    assert list(model.predict(new)) == list(expected["predicted"])
+    close(model.decision_function(new), expected.drop(columns="predicted"), 1e-12)
+
+
+def test_a_format_1_stream_continues_on_a_format_1_converted_table():
+    stream = pls.load(FORMAT_1 / "stream.npz").partial_fit(FORMAT_1 / "converted.npy", FORMAT_1 / "rest.csv")
+    expected = pd.read_csv(FORMAT_1 / "stream_expected.csv", index_col=0)
+    close(stream.predict(FORMAT_1 / "new.csv"), expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda about, arrays: about.update(format=2), "format version 2.*Upgrade"),
+        (lambda about, arrays: about.update(estimator="os.system"), "Cannot read the model file"),
+        (lambda about, arrays: arrays.update(x_mean=arrays["x_mean"][:3]), "x_mean is missing or damaged"),
+        (
+            lambda about, arrays: arrays.update(x_scale=arrays["x_scale"] * np.nan),
+            "x_scale is missing or damaged",
+        ),
+        (lambda about, arrays: arrays.update(gram=np.array([{}])), "does not hold the numbers"),
+        (
+            lambda about, arrays: arrays.update(groups_X_members=arrays["groups_X_members"] + 99),
+            "groups of X do not fit",
+        ),
+    ],
+)
+def test_damage_is_noticed(tmp_path, change, message):
+    with np.load(FORMAT_1 / "model.npz") as file:
+        arrays = dict(file)
+    about = json.loads(arrays.pop("about").tobytes())
+    change(about, arrays)
+    np.savez(tmp_path / "m.npz", about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
+    with pytest.raises(pls.PLSError, match=message):
+        pls.load(tmp_path / "m.npz")
+
+
+def test_a_truncated_file_and_a_header_that_claims_too_much(tmp_path):
+    (path := tmp_path / "m.npz").write_bytes((FORMAT_1 / "model.npz").read_bytes()[:-100])
+    with pytest.raises(pls.PLSError, match="Cannot read the model file"):
+        pls.load(path)
+    with zipfile.ZipFile(path, "w") as archive, archive.open("about.npy", "w") as file:
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+        )
+    with pytest.raises(pls.PLSError, match="does not hold the numbers"):
+        pls.load(path)
