@@ -5,6 +5,7 @@ A contestant is a function that prepares its data and returns two more: `work()`
 """
 
 import multiprocessing
+import os
 import platform
 import statistics
 import sys
@@ -42,6 +43,7 @@ def _timed(work):
 
 
 def _child(pipe, contestant):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # what peers print would break the table
     try:
         work, judge = contestant()
     except (ImportError, pls.PLSError) as error:

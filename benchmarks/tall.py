@@ -98,21 +98,23 @@ def our_folds(dtype):
     return work, lambda result: f"{result.metrics['error']:.2%}"
 
 
-def _errors(truth, predicted):
-    return np.mean(predicted.argmax(-1) != truth.argmax(-1), axis=-1)
-
-
 def ikpls_folds(jobs):
     from ikpls.fast_cross_validation.numpy import PLS
 
+    def errors(truth, predicted):
+        return np.mean(predicted.argmax(-1) != truth.argmax(-1), axis=-1)
+
     X, y = data.tall("float64")
     model = PLS(algorithm=2, ddof=1)
-    work = partial(model.cross_validate, X, ONE_HOT[y], COMPONENTS, _fold_numbers(y), _errors, n_jobs=jobs, verbose=0)
-    return work, lambda result: f"{np.mean([errors[-1] for errors in result.values()]):.2%}"
+    work = partial(model.cross_validate, X, ONE_HOT[y], COMPONENTS, _fold_numbers(y), errors, n_jobs=jobs, verbose=0)
+    return work, lambda result: f"{np.mean([fold[-1] for fold in result.values()]):.2%}"
 
 
 def folds():
-    contestants = {"pyplsgroup, one fit": partial(ours, "float64"), "pyplsgroup, 10 folds": partial(our_folds, "float64")}
+    contestants = {
+        "pyplsgroup, one fit": partial(ours, "float64"),
+        "pyplsgroup, 10 folds": partial(our_folds, "float64"),
+    }
     contestants |= {f"ikpls fast cross-validation, n_jobs={k}": partial(ikpls_folds, k) for k in (1, 2)}
     race("Ten-fold cross-validation from float64", contestants, "Accuracy (fit) or error (folds)")
 

@@ -29,8 +29,7 @@ def seeded(n, p, q, seed):
     rng = np.random.RandomState(seed)  # this generator's stream is frozen, so the recorded answers stay valid
     scores = rng.normal(size=(n, 3)) * [3, 2, 1]
     return tuple(
-        (scores @ rng.normal(size=(3, k)) + 2 * rng.normal(size=(n, k))) * rng.uniform(0.5, 4, k)
-        + rng.normal(size=k)
+        (scores @ rng.normal(size=(3, k)) + 2 * rng.normal(size=(n, k))) * rng.uniform(0.5, 4, k) + rng.normal(size=k)
         for k in (p, q)
     )
 
@@ -73,14 +72,7 @@ def all_cases():
                 )
             args = {"ncomp": 2} | on_x[function]
             add(f"{shape}-unscaled", function, args | {"scale": False}, data)
-            add(
-                f"{shape}-perf",
-                function,
-                args,
-                data,
-                "perf",
-                perf={"validation": "Mfold", "folds": 4, "setseed": 12},
-            )
+            add(f"{shape}-perf", function, args, data, "perf", perf={"validation": "Mfold", "folds": 4, "setseed": 12})
             add(
                 shape,
                 function + "da",
@@ -127,32 +119,20 @@ def all_cases():
     add("loo", "sPLS", {"ncomp": 2, "keepX": [3, 6]}, shapes["wide"][0], "perf", perf={"validation": "loo"})
     folds = (list(range(1, 11)), list(range(11, 18)), list(range(18, 33)))
     add(
-        "given-folds",
-        "sPLS",
-        {"ncomp": 2, "keepX": [3, 6]},
-        data,
-        "perf",
-        perf={"validation": "Mfold", "folds": folds},
+        "given-folds", "sPLS", {"ncomp": 2, "keepX": [3, 6]}, data, "perf", perf={"validation": "Mfold", "folds": folds}
     )
     add("tight", "sPLS", {"ncomp": 2, "keepX": [3, 6], "keepY": [3, 3], "tol": 1e-14}, data)
     folded = {"folds": 4, "validation": "Mfold", "setseed": 5}
     add("first", "tuning.sPLS.X", folded | {"ncomp": 1, "grid.X": [2, 5, 12]}, data)
     add("rest", "tuning.sPLS.X", folded | {"ncomp": 3, "keepX": 6, "grid.X": [2, 5, 12]}, data)
-    add(
-        "second",
-        "tuning.gPLS.X",
-        folded | {"ncomp": 2, "keepX": 2, "grid.X": [1, 2, 4], "ind.block.x": cuts},
-        data,
-    )
+    add("second", "tuning.gPLS.X", folded | {"ncomp": 2, "keepX": 2, "grid.X": [1, 2, 4], "ind.block.x": cuts}, data)
     grid = {"grid.gX": [1, 3], "grid.alpha.X": [0.1, 0.5, 0.9], "ind.block.x": cuts}
     add("second", "tuning.sgPLS.X", folded | grid | {"ncomp": 2, "keepX": 2, "alpha.x": 0.5}, data)
     add("tall", "cancor", {}, data, package="stats")
 
     def bundled(name, step):
         X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
-        return X[::step], y[::step].astype(str) if y.dtype.kind == "i" else y[::step].reshape(
-            len(y[::step]), -1
-        )
+        return X[::step], y[::step].astype(str) if y.dtype.kind == "i" else y[::step].reshape(len(y[::step]), -1)
 
     add("linnerud", "cancor", {}, bundled("linnerud", 1), package="stats")
     add("linnerud", "sPLS", {"ncomp": 2, "mode": "canonical", "keepX": [2, 2]}, bundled("linnerud", 1))

@@ -6,18 +6,7 @@ from pyplsgroup.r import agreement
 
 from .runners import in_python
 
-SIGNED = {
-    "loadings",
-    "adjloadings",
-    "variates",
-    "mat.c",
-    "mat.d",
-    "mat.e",
-    "CEmat",
-    "centroids",
-    "xcoef",
-    "ycoef",
-}
+SIGNED = {"loadings", "adjloadings", "variates", "mat.c", "mat.d", "mat.e", "CEmat", "centroids", "xcoef", "ycoef"}
 EXACT = {"iter", "class", "classes", "select", "keepX", "alphaX"}
 
 

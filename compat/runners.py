@@ -26,9 +26,7 @@ KEPT = {
 }
 
 # sgPLS's perf asks mixOmics 6.3.2 for a method that it lacks. It lists features, and does not enter the errors.
-SELECT_VAR = (
-    'registerS3method("selectVar", "plsda", getS3method("selectVar", "pls"), envir = asNamespace("mixOmics"))'
-)
+SELECT_VAR = 'registerS3method("selectVar", "plsda", getS3method("selectVar", "pls"), envir = asNamespace("mixOmics"))'
 
 
 def split(case):
@@ -56,29 +54,14 @@ def in_python(case):
         model = pls.RCCA(min(X.shape[1], Y.shape[1]), scale=False).fit(X, Y)
         root = np.sqrt(len(X) - 1)
         return {
-            "fit": {
-                "cor": model.correlations_,
-                "xcoef": model.x_rotations_ / root,
-                "ycoef": model.y_rotations_ / root,
-            }
+            "fit": {"cor": model.correlations_, "xcoef": model.x_rotations_ / root, "ycoef": model.y_rotations_ / root}
         }
     if case.function == "rcc":
-        model = pls.RCCA(args["ncomp"], scale=False, x_ridge=args["lambda1"], y_ridge=args["lambda2"]).fit(
-            X, Y
-        )
-        return {
-            "fit": {
-                "cor": model.correlations_,
-                "loadings": {"X": model.x_rotations_, "Y": model.y_rotations_},
-            }
-        }
+        model = pls.RCCA(args["ncomp"], scale=False, x_ridge=args["lambda1"], y_ridge=args["lambda2"]).fit(X, Y)
+        return {"fit": {"cor": model.correlations_, "loadings": {"X": model.x_rotations_, "Y": model.y_rotations_}}}
     if case.function == "plsr":
         model = pls.PLSR(args["ncomp"], scale=False).fit(X, Y)
-        fit = {
-            "loadings": {"X": model.x_weights_},
-            "variates": {"X": model.transform(X)},
-            "mat.c": model.x_loadings_,
-        }
+        fit = {"loadings": {"X": model.x_weights_}, "variates": {"X": model.transform(X)}, "mat.c": model.x_loadings_}
         return {
             "fit": fit,
             "predict": {"predict": np.stack([model.predict(new, h + 1) for h in range(args["ncomp"])], -1)},
@@ -93,23 +76,15 @@ def in_python(case):
         "predict": lambda: pls.r.predict(fit, new, **({"da": True} if case.function == "bigsgpls" else {})),
         "per.variance": lambda: pls.r.per_variance(fit),
         "select": lambda: (pls.r.select_spls if case.function == "sPLS" else pls.r.select_sgpls)(fit),
-        "perf": lambda: (
-            (found := pls.r.perf(fit, **case.perf)) | {"stable": stable_counts(found["features"])}
-        ),
+        "perf": lambda: (found := pls.r.perf(fit, **case.perf)) | {"stable": stable_counts(found["features"])},
     }
     return {step: steps[step]() for step in case.steps}
 
 
 def _plsr(X, Y, new, ncomp):
-    fit = bridge.evaluate("function(X, Y, ncomp) pls::plsr(Y ~ X, ncomp = ncomp)")(
-        *map(bridge.to_r, (X, Y, ncomp))
-    )
+    fit = bridge.evaluate("function(X, Y, ncomp) pls::plsr(Y ~ X, ncomp = ncomp)")(*map(bridge.to_r, (X, Y, ncomp)))
     found = bridge.from_r(fit)
-    kept = {
-        "loadings": {"X": found["loading.weights"]},
-        "variates": {"X": found["scores"]},
-        "mat.c": found["loadings"],
-    }
+    kept = {"loadings": {"X": found["loading.weights"]}, "variates": {"X": found["scores"]}, "mat.c": found["loadings"]}
     return {"fit": kept, "predict": {"predict": bridge.from_r(bridge.call("stats", "predict", fit, new))}}
 
 
@@ -119,9 +94,7 @@ def _perf(case, fit):
         bridge.evaluate(SELECT_VAR)
         bridge.call("base", "set.seed", settings.pop("setseed"))
     found = bridge.from_r(bridge.call("sgPLS", "perf", fit, **settings))
-    return {name: found[name] for name in KEPT["perf"] if name in found} | {
-        "stable": stable_counts(found["features"])
-    }
+    return {name: found[name] for name in KEPT["perf"] if name in found} | {"stable": stable_counts(found["features"])}
 
 
 def in_r(case):
@@ -136,17 +109,13 @@ def in_r(case):
             "stats", "predict", fit, new, **({"da": True} if case.function == "bigsgpls" else {})
         ),
         "per.variance": lambda: bridge.call("sgPLS", "per.variance", fit),
-        "select": lambda: bridge.call(
-            "sgPLS", "select.spls" if case.function == "sPLS" else "select.sgpls", fit
-        ),
+        "select": lambda: bridge.call("sgPLS", "select.spls" if case.function == "sPLS" else "select.sgpls", fit),
     }
     results = {}
     for step in case.steps:
         found = _perf(case, fit) if step == "perf" else bridge.from_r(steps[step]())
         results[step] = (
-            found
-            if step not in ("fit", "predict")
-            else {name: found[name] for name in KEPT[step] if name in found}
+            found if step not in ("fit", "predict") else {name: found[name] for name in KEPT[step] if name in found}
         )
     kept = results.get("fit", {})
     kept.pop("mat.d" if case.args.get("mode") == "canonical" else "mat.e", None)  # all NA

@@ -38,9 +38,7 @@ def main() -> None:
 def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask cluster.")(command)
     command = click.option("--json", "as_json", is_flag=True, help="Print metrics.json alone.")(command)
-    return click.option("--out", metavar="DIR", help="Write the model, the tables and report.html here.")(
-        command
-    )
+    return click.option("--out", metavar="DIR", help="Write the model, the tables and report.html here.")(command)
 
 
 def _read_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -28,8 +28,7 @@ def latent(n=60, p=24, q=9, seed=0):
     rng = np.random.default_rng(seed)
     scores = rng.normal(size=(n, 3)) * [3, 2, 1.2]
     X, Y = (
-        (scores @ rng.normal(size=(3, k)) + 1.5 * rng.normal(size=(n, k))) * rng.uniform(0.5, 2, k)
-        + rng.normal(size=k)
+        (scores @ rng.normal(size=(3, k)) + 1.5 * rng.normal(size=(n, k))) * rng.uniform(0.5, 2, k) + rng.normal(size=k)
         for k in (p, q)
     )
     return X, Y
@@ -47,21 +46,11 @@ def close(actual, expected, tolerance=1e-9):
     """The largest difference is small beside the largest expected entry."""
     actual, expected = np.asarray(actual, float), np.asarray(expected, float)
     assert actual.shape == expected.shape
-    np.testing.assert_allclose(
-        actual, expected, rtol=0, atol=tolerance * np.abs(expected).max(), equal_nan=False
-    )
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max(), equal_nan=False)
 
 
 def same_model(a, b, tolerance=1e-9):
-    for name in (
-        "x_weights_",
-        "y_weights_",
-        "x_rotations_",
-        "x_loadings_",
-        "y_loadings_",
-        "x_mean_",
-        "x_scale_",
-    ):
+    for name in ("x_weights_", "y_weights_", "x_rotations_", "x_loadings_", "y_loadings_", "x_mean_", "x_scale_"):
         close(getattr(a, name), getattr(b, name), tolerance)
 
 
@@ -70,9 +59,7 @@ def fashion_mnist():
     folder = Path("/usr/share/datasets/fashion-mnist")
     if not folder.is_dir():
         pytest.skip("Debian's dataset-fashion-mnist is not installed")
-    return [
-        folder / f"{name}-ubyte.gz" for name in ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3")
-    ]
+    return [folder / f"{name}-ubyte.gz" for name in ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3")]
 
 
 def idx_bytes(array, code=8):

@@ -33,9 +33,7 @@ def vanishing_point(a, alpha, inner, subgroups):
     return brentq(excess, 0, 100 * np.abs(a).sum(), xtol=1e-300, rtol=1e-15, maxiter=2000) if a.any() else 0
 
 
-def penalise(
-    a, kind=None, keep=None, groups=None, subgroups=None, alpha=0.0, inner=0.0, rules="sgPLS", is_x=True
-):
+def penalise(a, kind=None, keep=None, groups=None, subgroups=None, alpha=0.0, inner=0.0, rules="sgPLS", is_x=True):
     if kind is None:
         return a
     if kind == "lasso":
@@ -79,8 +77,7 @@ def fit(X, Y, ncomp, mode="regression", x=None, y=None, scale=True, rules="sgPLS
     Y = Y0 = (Y - y_mean) / y_scale
     if mode == "cca":
         X, Y = (
-            B @ inverse_root(B.T @ B / (n - 1) + lam * np.eye(B.shape[1]))
-            for B, lam in zip((X, Y), ridge, strict=True)
+            B @ inverse_root(B.T @ B / (n - 1) + lam * np.eye(B.shape[1])) for B, lam in zip((X, Y), ridge, strict=True)
         )
     squared = rules == "sgPLS" and all(side.get("kind") in (None, "lasso") for side in (x, y))
     found = []

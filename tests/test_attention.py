@@ -25,28 +25,14 @@ def test_softmax_attention_worked_by_hand():
 
 def test_layer_norm_and_feed_forward_worked_by_hand():
     close(network.layer_norm(np, np.array([[1.0, 5], [30, 10]])), [[-1, 1], [1, -1]], 1e-5)
-    close(
-        network.feed_forward(np, np.array([[1.0, -2]]), EYE, np.array([1, 1]), np.array([[3], [7]]), 4),
-        [[10]],
-    )
+    close(network.feed_forward(np, np.array([[1.0, -2]]), EYE, np.array([1, 1]), np.array([[3], [7]]), 4), [[10]])
 
 
 def test_cross_attention_block_worked_by_hand():
     # The query of 0 weighs both context rows alike: [1, 0] + [0, 3] is normalised to [−1, 1].
-    w = {
-        "query": np.ones((1, 2)),
-        "key": EYE,
-        "value": EYE,
-        "out": EYE,
-        "w1": EYE,
-        "b1": 0,
-        "w2": 2 * EYE,
-        "b2": 1,
-    }
+    w = {"query": np.ones((1, 2)), "key": EYE, "value": EYE, "out": EYE, "w1": EYE, "b1": 0, "w2": 2 * EYE, "b2": 1}
     w = {f"decoder_{name}": value for name, value in w.items()}
-    out = network.block(
-        np, w, "decoder", np.array([[1.0, 0]]), np.zeros((1, 1)), np.array([[2.0, 2], [-2, 4]]), True
-    )
+    out = network.block(np, w, "decoder", np.array([[1.0, 0]]), np.zeros((1, 1)), np.array([[2.0, 2], [-2, 4]]), True)
     close(out, [[1, 3]], 1e-5)
 
 
@@ -98,9 +84,7 @@ def test_classes_seeds_and_attention_weights():
         for seed in (1, 1, 2)
     )
     assert a.score(A, labels) > 0.9
-    assert np.array_equal(a.transform(A), b.transform(A)) and not np.allclose(
-        a.transform(A), other.transform(A)
-    )
+    assert np.array_equal(a.transform(A), b.transform(A)) and not np.allclose(a.transform(A), other.transform(A))
     weights = a.attention_weights(A[:5])
     assert weights.shape == (5, 20) and set(weights.columns) < set(A.index)
     close(weights.sum(axis=1), np.ones(5))

@@ -31,9 +31,7 @@ def test_json_is_the_metrics_file_alone(files):
     printed = json.loads(cli(f"run {shlex.quote(str(ROOT / 'specs/digits.yaml'))} --json --out out").stdout)
     assert printed == json.loads((files / "out/metrics.json").read_text())
     predictions = pd.read_csv("out/predictions.csv")
-    assert printed["test"]["accuracy"] == pytest.approx(
-        np.mean(predictions["predicted"] == predictions["observed"])
-    )
+    assert printed["test"]["accuracy"] == pytest.approx(np.mean(predictions["predicted"] == predictions["observed"]))
     assert printed["test"]["accuracy"] > 0.9
 
 
@@ -47,12 +45,7 @@ def test_example_and_check(files):
     cli("example breast_cancer")
     assert "File exists" in cli("example breast_cancer", 2).stderr
     text = cli("check breast_cancer.pls").stdout
-    assert (
-        "569 rows, 30 columns of float64" in text
-        and "10 groups" in text
-        and "Route:" in text
-        and "Memory:" in text
-    )
+    assert "569 rows, 30 columns of float64" in text and "10 groups" in text and "Route:" in text and "Memory:" in text
 
 
 def test_the_emnist_spec_reads_files_with_the_names_that_nist_gives(files):
@@ -93,10 +86,7 @@ def test_a_fault_is_one_message_and_status_2(files, command, message):
 
 def test_warnings_go_to_standard_error(files):
     result = cli("fit 'fat ~ X, ncomp=20' X=genes.csv samples.csv --json")
-    assert (
-        result.stderr.startswith("Warning: The data hold only")
-        and json.loads(result.stdout)["model"]["ncomp"] <= 12
-    )
+    assert result.stderr.startswith("Warning: The data hold only") and json.loads(result.stdout)["model"]["ncomp"] <= 12
 
 
 def test_help_loads_no_heavy_library():

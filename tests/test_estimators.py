@@ -39,10 +39,7 @@ def test_pipeline_and_grid_search():
     pipeline = make_pipeline(StandardScaler(), pls.PLSDA(x_penalty=pls.Lasso()))
     search = GridSearchCV(pipeline, {"plsda__x_penalty__keep": [4, 200]}, cv=3).fit(X, y)
     assert search.best_params_ == {"plsda__x_penalty__keep": 4}
-    assert pls.PLSDA().set_output(transform="pandas").fit_transform(X, y).columns.tolist() == [
-        "comp1",
-        "comp2",
-    ]
+    assert pls.PLSDA().set_output(transform="pandas").fit_transform(X, y).columns.tolist() == ["comp1", "comp2"]
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i1", "?", ">i2", "i8", "f2", "f4", "g"])
@@ -127,11 +124,7 @@ X, Y = latent()
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize(
     ("value", "message"),
-    [
-        (np.nan, "1 missing value.*row 42, column 6"),
-        (-np.inf, "row 42, column 6 is infinite"),
-        (1e200, "too large"),
-    ],
+    [(np.nan, "1 missing value.*row 42, column 6"), (-np.inf, "row 42, column 6 is infinite"), (1e200, "too large")],
 )
 def test_bad_cells_are_named(route, value, message):
     for x, y in ((with_cell(X, value), Y), (X, with_cell(Y, value))):

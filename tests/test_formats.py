@@ -22,9 +22,7 @@ def read(path):
 
 
 @pytest.mark.parametrize("zipped", [False, True])
-@pytest.mark.parametrize(
-    ("code", "dtype"), [(8, "u1"), (9, "i1"), (11, ">i2"), (12, ">i4"), (13, ">f4"), (14, ">f8")]
-)
+@pytest.mark.parametrize(("code", "dtype"), [(8, "u1"), (9, "i1"), (11, ">i2"), (12, ">i4"), (13, ">f4"), (14, ">f8")])
 def test_idx(tmp_path, code, dtype, zipped):
     images = np.random.default_rng(0).integers(0, 100, (7, 2, 3)).astype(dtype)
     path = tmp_path / ("images-idx3-ubyte" + ".gz" * zipped)
@@ -63,7 +61,8 @@ def test_a_converted_table_keeps_names_and_labels_and_is_still_a_npy(tmp_path):
     X, y = classes()
     frame = pd.DataFrame(X).add_prefix("gène ").add_prefix("s", axis=0)
     frame.assign(label=y, batch=np.resize(["01", "02"], len(y))).to_csv(source := tmp_path / "t.csv")
-    assert write_npy(read(source), out := tmp_path / "t.npy") == (60, 25)
+    out = tmp_path / "t.npy"
+    assert write_npy(read(source), out) == (60, 25)
     assert np.array_equal(np.load(out, mmap_mode="r")[:, :24], X)
     for formula in ("label ~ . - batch", "batch ~ . - label"):
         a, b = (pls.fit(f"{formula}, method=PLS-DA", path) for path in (source, out))
@@ -108,15 +107,9 @@ def test_damaged_descriptors(descriptor, old, new, message):
 
 
 def test_gmt(tmp_path):
-    (path := tmp_path / "p.gmt").write_bytes(
-        '\ufeffp1\t"odd, description\ta\tb\t\t\r\n\r\np 2\t\tb\tc\r\n'.encode()
-    )
+    (path := tmp_path / "p.gmt").write_bytes('\ufeffp1\t"odd, description\ta\tb\t\t\r\n\r\np 2\t\tb\tc\r\n'.encode())
     assert read_gmt(path) == {"p1": ["a", "b"], "p 2": ["b", "c"]}
-    for text, message in [
-        ("p1,x,a,b\n", "line 1.*tabs"),
-        ("p\tx\ta\np\tx\tb\n", "line 2 repeats"),
-        ("", "no sets"),
-    ]:
+    for text, message in [("p1,x,a,b\n", "line 1.*tabs"), ("p\tx\ta\np\tx\tb\n", "line 2 repeats"), ("", "no sets")]:
         path.write_text(text)
         with pytest.raises(pls.PLSError, match=message):
             read_gmt(path)

@@ -29,8 +29,7 @@ def test_pls_svd_maximises_the_trace_and_is_the_start():
     best = np.trace((X @ P).T @ Y @ Q)
     close(best, np.linalg.svd(X.T @ Y)[1][:3].sum())
     assert all(
-        np.trace((X @ nudged(P, rng, size)).T @ Y @ nudged(Q, rng, size)) < best
-        for size in np.geomspace(1e-3, 10, 200)
+        np.trace((X @ nudged(P, rng, size)).T @ Y @ nudged(Q, rng, size)) < best for size in np.geomspace(1e-3, 10, 200)
     )
     D = np.linalg.lstsq(X @ P, Y @ Q)[0]
     close(pls.GradientPLS(3, x_recon=0.3).fit(X, Y).loss_curve_[0], loss(P, D, Q, 0.3, 1))
@@ -88,9 +87,9 @@ def test_tuning_and_validation():
         "y ~ X, method=gradPLS-DA, ncomp=tune(1:2), recon.x=tune(0.001, 1), recon.y=tune(1, 2)", data, folds=3
     )
     assert len(result.table) == 8 and result.best["ncomp"] == 2
-    assert pls.cross_validate(
-        "y ~ X, method=gradPLS-DA", data, folds=3, **result.best
-    ).score == pytest.approx(result.optimistic_score)
+    assert pls.cross_validate("y ~ X, method=gradPLS-DA", data, folds=3, **result.best).score == pytest.approx(
+        result.optimistic_score
+    )
 
 
 @pytest.mark.filterwarnings("ignore")

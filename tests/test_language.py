@@ -44,10 +44,7 @@ BLOCKS = np.arange(24) // 6
         ("Y ~ X, METHOD=pls-svd, n.comp=3, Scale=false", pls.PLSC(3, scale=False)),
         ("Y ~ X, method=PLS-W2A", pls.PLSW2A()),
         ("Y ~ X, method=CCA, ridge.x=0.1, ridge_y=.2", pls.RCCA(x_ridge=0.1, y_ridge=0.2)),
-        (
-            "Y ~ X, method=sPLS, keepX=c(4, 2), keepY=3",
-            pls.PLSR(x_penalty=pls.Lasso([4, 2]), y_penalty=pls.Lasso(3)),
-        ),
+        ("Y ~ X, method=sPLS, keepX=c(4, 2), keepY=3", pls.PLSR(x_penalty=pls.Lasso([4, 2]), y_penalty=pls.Lasso(3))),
         (
             "Y | cuts(2, 5) ~ X | blocks(6), method=gPLS, mode=canonical, keepX=3, keepY=[2, 1]",
             pls.PLSW2A(
@@ -59,9 +56,7 @@ BLOCKS = np.arange(24) // 6
         ),
         (
             "Y ~ X | g / blocks(2), method=sgsPLS, keepX=rep(2, 2), alpha.x=0.5, subgroup.x=0.3",
-            pls.PLSR(
-                x_groups=BLOCKS, x_subgroups=np.arange(24) // 2, x_penalty=pls.SubgroupLasso(2, 0.5, 0.3)
-            ),
+            pls.PLSR(x_groups=BLOCKS, x_subgroups=np.arange(24) // 2, x_penalty=pls.SubgroupLasso(2, 0.5, 0.3)),
         ),
         ("Y ~ X, method=gradPLS, recon.x=0.2, diagonal=TRUE", pls.GradientPLS(x_recon=0.2, diagonal=True)),
     ],

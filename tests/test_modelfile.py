@@ -10,12 +10,7 @@ import pyplsgroup as pls
 from .helpers import ROOT, close, study
 
 GENES, SAMPLES, PATHWAYS = study()
-DATA = {
-    "X": GENES + 10,
-    "samples": SAMPLES,
-    "g": PATHWAYS,
-    "overlapping": {"a": ["g1", "g2"], "b": ["g2", "g3"]},
-}
+DATA = {"X": GENES + 10, "samples": SAMPLES, "g": PATHWAYS, "overlapping": {"a": ["g1", "g2"], "b": ["g2", "g3"]}}
 FORMAT_1 = ROOT / "tests" / "format1"
 
 
@@ -45,9 +40,7 @@ def test_a_loaded_model_is_the_saved_one(tmp_path, formula):
 
 @pytest.mark.parametrize("name", ["model", "attention"])
 def test_format_1_still_opens(name):
-    new, expected = (
-        pd.read_csv(FORMAT_1 / f"{stem}.csv", index_col=0) for stem in ("new", f"{name}_expected")
-    )
+    new, expected = (pd.read_csv(FORMAT_1 / f"{stem}.csv", index_col=0) for stem in ("new", f"{name}_expected"))
     model = pls.load(FORMAT_1 / f"{name}.npz")
     assert list(model.predict(new)) == list(expected["predicted"])
     close(model.decision_function(new), expected.drop(columns="predicted"), 1e-12)
@@ -65,10 +58,7 @@ def test_a_format_1_stream_continues_on_a_format_1_converted_table():
         (lambda about, arrays: about.update(format=2), "format version 2.*Upgrade"),
         (lambda about, arrays: about.update(estimator="os.system"), "Cannot read the model file"),
         (lambda about, arrays: arrays.update(x_mean=arrays["x_mean"][:3]), "x_mean is missing or damaged"),
-        (
-            lambda about, arrays: arrays.update(x_scale=arrays["x_scale"] * np.nan),
-            "x_scale is missing or damaged",
-        ),
+        (lambda about, arrays: arrays.update(x_scale=arrays["x_scale"] * np.nan), "x_scale is missing or damaged"),
         (lambda about, arrays: arrays.update(gram=np.array([{}])), "does not hold the numbers"),
         (
             lambda about, arrays: arrays.update(groups_X_members=arrays["groups_X_members"] + 99),
@@ -91,8 +81,6 @@ def test_a_truncated_file_and_a_header_that_claims_too_much(tmp_path):
     with pytest.raises(pls.PLSError, match="Cannot read the model file"):
         pls.load(path)
     with zipfile.ZipFile(path, "w") as archive, archive.open("about.npy", "w") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)})
     with pytest.raises(pls.PLSError, match="does not hold the numbers"):
         pls.load(path)

@@ -29,9 +29,7 @@ def test_stability_of_both_sides_and_of_a_tuned_model():
 
 def test_a_real_effect_beats_every_permutation():
     result = pls.permutation_test(FORMULA, planted(), n=19)
-    assert result.p_value == 1 / 20 and result.score == pytest.approx(
-        pls.cross_validate(FORMULA, planted()).score
-    )
+    assert result.p_value == 1 / 20 and result.score == pytest.approx(pls.cross_validate(FORMULA, planted()).score)
     assert len(set(result.null)) == 19
 
 
@@ -70,14 +68,11 @@ def test_bootstrap_signs_are_aligned():
 
 
 @pytest.mark.parametrize(
-    ("function", "part"),
-    [(pls.stability, "features"), (pls.bootstrap, "x_weights"), (pls.permutation_test, "null")],
+    ("function", "part"), [(pls.stability, "features"), (pls.bootstrap, "x_weights"), (pls.permutation_test, "null")]
 )
 def test_one_seed_gives_one_result_for_any_thread_count(function, part):
     a, b, other = (
-        getattr(
-            function(pls.PLSDA(x_penalty=pls.Lasso(5), threads=threads), *classes(), n=9, seed=seed), part
-        )
+        getattr(function(pls.PLSDA(x_penalty=pls.Lasso(5), threads=threads), *classes(), n=9, seed=seed), part)
         for threads, seed in [(1, 1), (3, 1), (3, 2)]
     )
     assert np.array_equal(a, b, equal_nan=True) and not np.array_equal(a, other, equal_nan=True)

@@ -25,7 +25,7 @@ def test_blocks_are_joined_by_id_and_extra_rows_are_counted():
 
 
 def test_absent_and_duplicate_ids_are_named():
-    with pytest.raises(pls.PLSError, match="lacks 1 sample of X: 's03'.*missing=drop"):
+    with pytest.raises(pls.PLSError, match=r"lacks 1 sample of X: 's03'.*missing=drop"):
         fit(samples=SAMPLES.drop("s03"))
     same_model(fit(samples=SAMPLES.drop("s03"), missing="drop"), fit(X=GENES.drop("s03")))
     with pytest.raises(pls.PLSError, match="duplicate sample IDs: 's01'"):
@@ -35,16 +35,13 @@ def test_absent_and_duplicate_ids_are_named():
 
 
 def test_ids_in_a_column_that_was_not_recognised_are_not_joined_by_position():
-    with pytest.raises(pls.PLSError, match="column 'mouse'.*read option `id`"):
+    with pytest.raises(pls.PLSError, match=r"column 'mouse'.*read option `id`"):
         fit(samples=SAMPLES.assign(mouse=SAMPLES.index)[::-1].reset_index(drop=True))
 
 
 def test_row_order_changes_no_validation_result():
     formula = "class ~ X, method=sPLS-DA, keepX=tune(1:4)"
-    a, b = (
-        pls.cross_validate(formula, {"X": X, "samples": SAMPLES}, folds=3, repeats=2)
-        for X in (GENES, GENES[::-1])
-    )
+    a, b = (pls.cross_validate(formula, {"X": X, "samples": SAMPLES}, folds=3, repeats=2) for X in (GENES, GENES[::-1]))
     close(a.table, b.table)
     assert list(b.predictions()["sample"][:36]) == list(GENES.index[::-1])
 
@@ -76,7 +73,7 @@ def test_imputation_stays_inside_each_fold(gappy):
 
 def test_rows_with_no_label():
     samples = SAMPLES.assign(**{"class": SAMPLES["class"].mask(SAMPLES.index == "s05")})
-    with pytest.raises(pls.PLSError, match="1 row with a missing class label.*'s05'"):
+    with pytest.raises(pls.PLSError, match=r"1 row with a missing class label.*'s05'"):
         fit(samples=samples)
     for policy in ("drop", "mean"):
         same_model(fit(samples=samples, missing=policy), fit(X=GENES.drop("s05")))
@@ -102,11 +99,7 @@ def test_where_notices_a_mistyped_value(files):
 
 @pytest.mark.parametrize(
     ("name", "function"),
-    [
-        ("log", np.log),
-        ("log1p", np.log1p),
-        ("snv", lambda X: X.sub(X.mean(axis=1), axis=0).div(X.std(axis=1), axis=0)),
-    ],
+    [("log", np.log), ("log1p", np.log1p), ("snv", lambda X: X.sub(X.mean(axis=1), axis=0).div(X.std(axis=1), axis=0))],
 )
 def test_transforms_are_applied_to_new_data(name, function):
     X = np.exp(GENES)
@@ -131,9 +124,7 @@ def test_pareto_scaling():
 def test_groups_in_every_spelling(files):
     labels = PATHWAYS["pathway"].tolist()
     members = {name: list(rows["gene"]) for name, rows in PATHWAYS.groupby("pathway")}
-    (files / "p.gmt").write_text(
-        "".join("\t".join([name, "-", *genes]) + "\n" for name, genes in members.items())
-    )
+    (files / "p.gmt").write_text("".join("\t".join([name, "-", *genes]) + "\n" for name, genes in members.items()))
     PATHWAYS[::-1].to_csv("bare.csv", index=False, header=False)
     PATHWAYS[["pathway", "gene"]].to_excel("turned.xlsx", index=False)
     expected = pls.PLSDA(x_groups=labels, x_penalty=pls.GroupLasso(2)).fit(GENES, SAMPLES["class"])

@@ -89,9 +89,7 @@ def test_overlapping_groups_are_copied_columns(mode, route):
     groups = {"a": [0, 1, 2, 3], "b": [2, 3, 4, 5], "c": [3, 5, 6, 7], "d": [7, 8, 9]}
     members = np.concatenate(list(groups.values()))
     labels = np.repeat(np.arange(4), [4, 4, 4, 3])
-    expected = oracle.fit(
-        X[:, members], Y, 3, mode, {"kind": "group", "keep": 2, "groups": labels}, ridge=(0.3, 0)
-    )
+    expected = oracle.fit(X[:, members], Y, 3, mode, {"kind": "group", "keep": 2, "groups": labels}, ridge=(0.3, 0))
     ridge = {"x_ridge": 0.3} if mode == "cca" else {}
     model = BY_MODE[mode](3, x_groups=groups, x_penalty=pls.GroupLasso(2), route=route, **ridge).fit(X, Y)
     close(model.transform(X), expected.xi)
@@ -113,9 +111,7 @@ def test_agrees_with_scikit_learn():
     for name in ("x_weights_", "x_rotations_", "x_loadings_", "y_loadings_"):
         close(getattr(ours, name), getattr(theirs, name))
     for kind, peer in ((pls.PLSW2A, PLSCanonical(3, **strict)), (pls.PLSC, PLSSVD(3))):
-        for mine, other in zip(
-            kind(3).fit(X, Y).transform(X, Y), peer.fit(X, Y).transform(X, Y), strict=True
-        ):
+        for mine, other in zip(kind(3).fit(X, Y).transform(X, Y), peer.fit(X, Y).transform(X, Y), strict=True):
             up_to_sign(mine, other, 1e-9)
     t, u = CCA(3, **strict).fit(X, Y).transform(X, Y)
     close(pls.RCCA(3).fit(X, Y).correlations_, [np.corrcoef(t[:, h], u[:, h])[0, 1] for h in range(3)])
@@ -131,11 +127,7 @@ def test_offsets_and_units_change_nothing(mode, route):
     for moved_x, moved_y in ((X + 1e9 * (np.arange(24) % 2), Y + 1e9), (X * units, Y * units[:9])):
         close(make().fit(moved_x, moved_y).x_rotations_, plain.x_rotations_, 1e-11)
     for factor in (1e6, 1e-6):
-        close(
-            make(scale=False).fit(X * factor, Y * factor).x_weights_,
-            make(scale=False).fit(X, Y).x_weights_,
-            1e-10,
-        )
+        close(make(scale=False).fit(X * factor, Y * factor).x_weights_, make(scale=False).fit(X, Y).x_weights_, 1e-10)
 
 
 def test_cca_does_not_depend_on_units_even_unscaled():
@@ -149,10 +141,7 @@ def test_smooth_spectra_keep_their_digits(route):
     rng = np.random.default_rng(0)
     peaks = np.exp(-(((np.linspace(0, 1, 200) - rng.uniform(size=(25, 1))) / 0.08) ** 2))
     amounts = rng.uniform(size=(300, 25))
-    X, Y = (
-        amounts @ peaks + 1e-6 * rng.normal(size=(300, 200)),
-        amounts[:, :2] + 0.01 * rng.normal(size=(300, 2)),
-    )
+    X, Y = (amounts @ peaks + 1e-6 * rng.normal(size=(300, 200)), amounts[:, :2] + 0.01 * rng.normal(size=(300, 2)))
     close(pls.PLSR(18, route=route).fit(X, Y).predict(X), oracle.fit(X, Y, 18).fitted, 1e-7)
 
 
@@ -187,9 +176,7 @@ def test_a_tie_keeps_the_earlier_column_or_group():
     X, Y = latent(p=4)
     best = np.abs(pls.PLSR(1).fit(X, Y[:, 0]).x_weights_[:, 0]).argmax()
     twins = np.c_[X, 3 * X]
-    assert np.flatnonzero(pls.PLSR(1, x_penalty=pls.Lasso(1)).fit(twins, Y[:, 0]).x_weights_).tolist() == [
-        best
-    ]
+    assert np.flatnonzero(pls.PLSR(1, x_penalty=pls.Lasso(1)).fit(twins, Y[:, 0]).x_weights_).tolist() == [best]
     for penalty in (pls.GroupLasso(1), pls.SparseGroupLasso(1, 0.5), pls.SparseGroupLasso(1, 1.0)):
         model = pls.PLSR(1, x_groups=[0] * 4 + [1] * 4, x_penalty=penalty).fit(twins, Y)
         assert model.x_weights_[:4].any() and not model.x_weights_[4:].any()
@@ -197,9 +184,7 @@ def test_a_tie_keeps_the_earlier_column_or_group():
 
 def test_subgroup_penalty_without_subgroup_weight_is_the_sparse_group_penalty():
     X, Y = latent()
-    nested = pls.PLSR(
-        3, x_groups=X_GROUPS, x_subgroups=np.arange(24) % 2, x_penalty=pls.SubgroupLasso(3, 0.7, 0)
-    )
+    nested = pls.PLSR(3, x_groups=X_GROUPS, x_subgroups=np.arange(24) % 2, x_penalty=pls.SubgroupLasso(3, 0.7, 0))
     same_model(
         nested.fit(X, Y),
         pls.PLSR(3, x_groups=X_GROUPS, x_penalty=pls.SparseGroupLasso(3, 0.7), rules="bigsgPLS").fit(X, Y),
@@ -220,10 +205,7 @@ def test_class_distances():
         distances = np.einsum("nki,ij,nkj->nk", gaps, metric, gaps)
         close(model.decision_function(new), -distances)
         assert list(model.predict(new)) == ["abc"[k] for k in distances.argmin(1)]
-    close(
-        pls.PLSDA(3).fit(X, y).decision_function(X),
-        oracle.fit(X, (y[:, None] == list("abc")) * 1.0, 3).fitted,
-    )
+    close(pls.PLSDA(3).fit(X, y).decision_function(X), oracle.fit(X, (y[:, None] == list("abc")) * 1.0, 3).fitted)
 
 
 def test_importance_and_explained_variance():

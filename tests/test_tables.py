@@ -147,9 +147,7 @@ def test_sheets(tmp_path):
 def test_a_table_beyond_the_buffers_is_mapped_from_disk(tmp_path, monkeypatch, turned):
     monkeypatch.setattr(spool, "IN_MEMORY", 500)
     monkeypatch.setattr(grid, "BATCH_CELLS", 20)
-    frame = (
-        pd.DataFrame(np.random.default_rng(0).normal(size=(90, 30))).add_prefix("g").add_prefix("s", axis=0)
-    )
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 30))).add_prefix("g").add_prefix("s", axis=0)
     labels = np.resize(["01", "b"], 90)
     whole = frame.assign(label=labels)
     table = read(tmp_path, (whole.T if turned else whole).to_csv(), samples_in="columns" if turned else None)

@@ -19,10 +19,7 @@ NAMES = {
 }
 KEEP = {"x_penalty__keep": [1, 3, 5]}
 CASES = {
-    "both sides": (
-        pls.PLSR(x_penalty=pls.Lasso(), y_penalty=pls.Lasso()),
-        KEEP | {"y_penalty__keep": [2, 9]},
-    ),
+    "both sides": (pls.PLSR(x_penalty=pls.Lasso(), y_penalty=pls.Lasso()), KEEP | {"y_penalty__keep": [2, 9]}),
     "sparse group": (pls.PLSR(x_penalty=pls.SparseGroupLasso()), KEEP | {"x_penalty__alpha": [0.1, 0.9]}),
     "subgroup": (
         pls.PLSR(x_penalty=pls.SubgroupLasso(2, 0.2), x_subgroups=np.arange(24) // 2),
@@ -47,9 +44,7 @@ def test_every_score_in_the_table_is_that_of_plain_refits(name, route):
     for row in result.table.to_dict("records"):
         h = row["component"]
         params = {NAMES[option]: [*result.best[option][: h - 1], row[option]] for option in tuned}
-        plain = pls.cross_validate(
-            clone(estimator).set_params(n_components=h, **params), X, y, folds=SPLITTER
-        )
+        plain = pls.cross_validate(clone(estimator).set_params(n_components=h, **params), X, y, folds=SPLITTER)
         assert row[result.measure] == pytest.approx(plain.table.loc[h, result.measure], abs=1e-9)
     sign = 1 if result.measure == "balanced_error" else -1
     for _, rows in result.table.groupby("component"):
@@ -57,8 +52,7 @@ def test_every_score_in_the_table_is_that_of_plain_refits(name, route):
             (sign * rows[result.measure]).min()
         )
     same_model(
-        result.model,
-        clone(estimator).set_params(**{NAMES[option]: result.best[option] for option in tuned}).fit(X, y),
+        result.model, clone(estimator).set_params(**{NAMES[option]: result.best[option] for option in tuned}).fit(X, y)
     )
 
 
@@ -67,8 +61,7 @@ def test_ridge_and_ncomp():
     data = {"X": X, "Y": Y}
     result = pls.tune("Y ~ X, method=CCA, ncomp=1, ridge.x=tune(0.001, 1), ridge.y=0.1", data, folds=SPLITTER)
     plain = [
-        pls.cross_validate(pls.RCCA(1, x_ridge=ridge, y_ridge=0.1), X, Y, folds=SPLITTER).score
-        for ridge in (1, 0.001)
+        pls.cross_validate(pls.RCCA(1, x_ridge=ridge, y_ridge=0.1), X, Y, folds=SPLITTER).score for ridge in (1, 0.001)
     ]
     close(result.table["correlation"], plain)
     assert result.best["ridge.x"] == result.model.x_ridge == 1
@@ -92,29 +85,19 @@ def test_the_one_standard_error_rule():
     )
     table = best.table.set_index("keepX")
     top = table.loc[best.best["keepX"][0]]
-    assert (
-        simple.best["keepX"]
-        == [table.index[table["rmse"] <= top["rmse"] + top["se"]].min()]
-        < best.best["keepX"]
-    )
+    assert simple.best["keepX"] == [table.index[table["rmse"] <= top["rmse"] + top["se"]].min()] < best.best["keepX"]
 
 
 @pytest.mark.parametrize("settings", [{"folds": "loo"}, {"repeats": 1}, {"repeats": 3}])
 def test_planted_groups_are_found(settings):
-    result = pls.tune(
-        "y ~ X | blocks(10), method=gPLS, ncomp=1, keepX=tune(1:8)", planted(), rule="1se", **settings
-    )
-    assert {2, 5} <= set(result.model.selected(by="group")["group"].astype(int)) and result.best["keepX"][
-        0
-    ] <= 3
+    result = pls.tune("y ~ X | blocks(10), method=gPLS, ncomp=1, keepX=tune(1:8)", planted(), rule="1se", **settings)
+    assert {2, 5} <= set(result.model.selected(by="group")["group"].astype(int)) and result.best["keepX"][0] <= 3
 
 
 def test_one_seed_gives_one_result_for_any_thread_count():
     X, y = classes(signal=0.5)
     formula = "y ~ X, method=sPLS-DA, keepX=tune(1:9)"
-    a, b = (
-        pls.tune(formula, {"X": X, "y": y}, repeats=3, seed=4, threads=threads).table for threads in (1, 3)
-    )
+    a, b = (pls.tune(formula, {"X": X, "y": y}, repeats=3, seed=4, threads=threads).table for threads in (1, 3))
     assert a.equals(b)
 
 

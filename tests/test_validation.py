@@ -71,18 +71,13 @@ def test_auc(values):
         "constant": scores * 0,
         "outlier": np.r_[scores[1:], [[1e200] * 3]],
     }[values]
-    close(
-        areas_under_roc(truth, scores), metrics.roc_auc_score(np.eye(3)[truth], scores, average=None), 1e-14
-    )
+    close(areas_under_roc(truth, scores), metrics.roc_auc_score(np.eye(3)[truth], scores, average=None), 1e-14)
 
 
 @pytest.mark.parametrize("mode", ["canonical", "svd", "cca"])
 def test_symmetric_methods_are_scored_by_correlation(mode):
     X, Y = latent(120, 8, 5)
-    pairs = [
-        BY_MODE[mode]().fit(X[train], Y[train]).transform(X[test], Y[test])
-        for train, test in SPLITTER.split(X)
-    ]
+    pairs = [BY_MODE[mode]().fit(X[train], Y[train]).transform(X[test], Y[test]) for train, test in SPLITTER.split(X)]
     t, w = (np.concatenate(side) for side in zip(*pairs, strict=True))
     result = pls.cross_validate(BY_MODE[mode](), X, Y, folds=SPLITTER)
     close(result.table["correlation"][1:], (t * w).sum(0) / np.sqrt((t * t).sum(0) * (w * w).sum(0)))
@@ -92,35 +87,25 @@ def test_symmetric_methods_are_scored_by_correlation(mode):
 def test_folds_are_stratified_repeated_and_seeded():
     X, y = classes()
     a, b, other = (
-        pls.cross_validate(pls.PLSDA(threads=k), X, y, repeats=3, seed=seed)
-        for k, seed in [(1, 1), (2, 1), (2, 2)]
+        pls.cross_validate(pls.PLSDA(threads=k), X, y, repeats=3, seed=seed) for k, seed in [(1, 1), (2, 1), (2, 2)]
     )
     assert a.predictions().equals(b.predictions()) and not a.folds.equals(other.folds)
     assert set(a.predictions().groupby(["repeat", "fold", "observed"]).size()) == {4}
-    errors = (
-        a.predictions(1)
-        .assign(wrong=lambda t: t["observed"] != t["predicted"])
-        .groupby("repeat")["wrong"]
-        .mean()
-    )
+    errors = a.predictions(1).assign(wrong=lambda t: t["observed"] != t["predicted"]).groupby("repeat")["wrong"].mean()
     close(a.table.loc[1, ["error", "error_sd"]], [errors.mean(), errors.std()])
 
 
 @pytest.mark.parametrize(("folds", "count"), [(4, 4), ("loo", 12), (GroupKFold(3), 3)])
 def test_a_subject_stays_in_one_fold(folds, count):
     genes, samples, _ = study()
-    table = pls.cross_validate(
-        "class ~ X, method=PLS-DA", {"X": genes, "s": samples}, folds=folds, by="subject"
-    ).folds
+    table = pls.cross_validate("class ~ X, method=PLS-DA", {"X": genes, "s": samples}, folds=folds, by="subject").folds
     assert set(table.groupby(samples["subject"].to_numpy())["fold"].nunique()) == {1}
     assert table["fold"].nunique() == count
 
 
 def test_splitters_that_repeat_or_leave_rows_out():
     X, Y = latent()
-    repeated = pls.cross_validate(
-        pls.PLSR(), X, Y, folds=RepeatedKFold(n_splits=3, n_repeats=2, random_state=0)
-    )
+    repeated = pls.cross_validate(pls.PLSR(), X, Y, folds=RepeatedKFold(n_splits=3, n_repeats=2, random_state=0))
     assert list(repeated.folds.groupby("repeat").size()) == [60, 60]
     splitter = ShuffleSplit(3, test_size=20, train_size=30, random_state=0)
     table = pls.cross_validate(pls.PLSR(), X, Y[:, 0], folds=splitter).predictions()
@@ -153,9 +138,7 @@ def test_more_components_than_a_training_fold_holds():
 
 def test_one_response_one_component_leave_one_out():
     X, Y = latent(n=15)
-    expected = [
-        pls.PLSR(1).fit(np.delete(X, i, 0), np.delete(Y[:, 0], i)).predict(X[[i]])[0] for i in range(15)
-    ]
+    expected = [pls.PLSR(1).fit(np.delete(X, i, 0), np.delete(Y[:, 0], i)).predict(X[[i]])[0] for i in range(15)]
     close(pls.cross_validate(pls.PLSR(1), X, Y[:, 0], folds="loo").predictions()["predicted"], expected)
 
 
@@ -168,9 +151,7 @@ def test_ten_percent_positives():
     assert result.score < 0.15 and result.metrics["auc"] > 0.95
 
 
-@pytest.mark.parametrize(
-    "function", [pls.cross_validate, pls.tune, pls.stability, pls.bootstrap, pls.permutation_test]
-)
+@pytest.mark.parametrize("function", [pls.cross_validate, pls.tune, pls.stability, pls.bootstrap, pls.permutation_test])
 def test_a_class_with_one_sample_is_named_first(function):
     X, y = classes()
     y[0], X[5, 5] = "z", np.nan  # any fit would stop at the NaN

@@ -60,7 +60,8 @@ def align(tables: Sequence[Table], keep: np.ndarray | None = None, drop: bool = 
             place = table.ids.get_indexer(anchor.ids)
             absent = keep & (place < 0)
             if absent.any():
-                lack = f"{table.name} lacks {counted(absent.sum(), 'sample')} of {anchor.name}: {listing(anchor.ids[absent])}."
+                count, names = counted(absent.sum(), "sample"), listing(anchor.ids[absent])
+                lack = f"{table.name} lacks {count} of {anchor.name}: {names}."
                 if (place < 0).all():
                     raise PLSError(
                         f"{lack} Its own IDs are {listing(table.ids, 3)}; see the read options `id` and `samples_in`."
@@ -70,9 +71,7 @@ def align(tables: Sequence[Table], keep: np.ndarray | None = None, drop: bool = 
                 notes.append(f"{lack} They were dropped.")
                 keep &= ~absent
             if extra := len(table) - int((place >= 0).sum()):
-                notes.append(
-                    f"{table.name}: ignored {counted(extra, 'row')} with no sample in {anchor.name}."
-                )
+                notes.append(f"{table.name}: ignored {counted(extra, 'row')} with no sample in {anchor.name}.")
         places.append(place)
     if keep.all():
         return Alignment(places, notes)

@@ -101,9 +101,7 @@ def from_array(array: np.ndarray, name: str) -> Table:
     matrix = array.reshape(len(array), int(np.prod(array.shape[1:])))
     if array.dtype.kind in "biuf":
         return Table(name, matrix, vector=array.ndim == 1)
-    if array.dtype == object and (
-        odd := [cell for cell in array.flat if isinstance(cell, dict | list | set)]
-    ):
+    if array.dtype == object and (odd := [cell for cell in array.flat if isinstance(cell, dict | list | set)]):
         kind = type(odd[0]).__name__
         raise CellTypeError(f"{name} holds a {kind}, but each argument must be a string or a real number.")
     values, text = frame_numbers(pd.DataFrame(matrix), name)

@@ -72,9 +72,7 @@ def _pairs(given: Any, columns: pd.Index, named: bool, what: str) -> tuple[np.nd
     else:
         listed = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
         if listed.shape != (len(columns),):
-            raise PLSError(
-                f"{what} has {counted(listed.size, 'label')} for {counted(len(columns), 'column')}."
-            )
+            raise PLSError(f"{what} has {counted(listed.size, 'label')} for {counted(len(columns), 'column')}.")
         return np.arange(len(columns)), listed, []
     positions = columns.get_indexer(as_text(features))
     if features and all(isinstance(item, int | np.integer) for item in features) and (positions < 0).all():
@@ -85,9 +83,7 @@ def _pairs(given: Any, columns: pd.Index, named: bool, what: str) -> tuple[np.nd
             f"the data have {listing(columns, 3)}."
         )
     absent = dict.fromkeys(item for item, at in zip(features, positions, strict=True) if at < 0)
-    notes = [f"{what}: {counted(len(absent), 'feature')} not in the data ({listing(absent, 3)})."] * bool(
-        absent
-    )
+    notes = [f"{what}: {counted(len(absent), 'feature')} not in the data ({listing(absent, 3)})."] * bool(absent)
     return positions[positions >= 0], np.array(labels, dtype=object)[positions >= 0], notes
 
 
@@ -131,9 +127,7 @@ def resolve_groups(given: Any, subgroups: Any, columns: pd.Index, named: bool, s
         positions, codes, _, more = _memberships(subgroups, columns, named, f"The subgrouping of {side}")
         inner[positions] = codes
         if len(clash := positions[inner[positions] != codes]):
-            raise PLSError(
-                f"Subgroups cannot overlap, but {listing(columns[np.unique(clash)])} lie in several."
-            )
+            raise PLSError(f"Subgroups cannot overlap, but {listing(columns[np.unique(clash)])} lie in several.")
         members = members[np.lexsort((inner[members], owners))]
         notes += more
     ends = np.diff(owners) != 0

@@ -14,9 +14,7 @@ def sort_classes(labels: Any) -> np.ndarray:
     try:
         classes = np.unique(labels)
     except TypeError:
-        raise PLSError(
-            f"Unknown label type: the class labels mix text and numbers ({listing(labels)})."
-        ) from None
+        raise PLSError(f"Unknown label type: the class labels mix text and numbers ({listing(labels)}).") from None
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         classes = np.array(classes.tolist())
     if classes.dtype.kind in "OU":
@@ -32,9 +30,7 @@ def encode(labels: Any, name: str) -> tuple[np.ndarray, Any]:
     distinct = pd.unique(np.asarray(distinct).astype(distinct.dtype.newbyteorder("="), copy=False))
     classes = sort_classes(distinct[pd.notna(distinct)])
     numbers = pd.to_numeric(classes.astype(object), errors="coerce").astype(float)
-    fractional = not np.isnan(numbers).any() and not np.all(
-        np.isfinite(numbers) & (numbers == np.floor(numbers))
-    )
+    fractional = not np.isnan(numbers).any() and not np.all(np.isfinite(numbers) & (numbers == np.floor(numbers)))
     if fractional and (classes.dtype.kind == "f" or len(classes) > max(20, labels.shape[0] / 2)):
         raise PLSError(
             f"Unknown label type: {name} is continuous ({listing(classes, 4)}), but a -DA method needs classes. "

@@ -56,15 +56,11 @@ def joint_names(sources: Sequence[Source]) -> pd.Index | None:
     pairs = [
         (source.name, column)
         for source in sources
-        for column in source.columns
-        or [source.name + f"{j + 1}" * (source.width > 1) for j in range(source.width)]
+        for column in source.columns or [source.name + f"{j + 1}" * (source.width > 1) for j in range(source.width)]
     ]
     clashes = pd.Index([column for _, column in pairs]).duplicated(keep=False)
     return pd.Index(
-        [
-            f"{name}${column}" if clash else column
-            for (name, column), clash in zip(pairs, clashes, strict=True)
-        ]
+        [f"{name}${column}" if clash else column for (name, column), clash in zip(pairs, clashes, strict=True)]
     )
 
 
@@ -86,9 +82,7 @@ def check_matrix(table: Table) -> Table:
             "Reshape your data with reshape(1, -1) for one sample, or reshape(-1, 1) for one feature."
         )
     if not table.width:
-        raise PLSError(
-            f"{table.name} has 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is required."
-        )
+        raise PLSError(f"{table.name} has 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is required.")
     if not len(table):
         raise PLSError(f"{table.name} has 0 samples.")
     return table
@@ -98,9 +92,7 @@ def match(data: Any, sources: Sequence[Source], owner: str, name: str = "X") -> 
     """The model's columns from one table, or from a mapping of the names that it was fitted with."""
     if not isinstance(data, Mapping):
         names = joint_names(sources) if all(source.columns for source in sources) else None
-        whole = Source(
-            name, sum(source.width for source in sources), None if names is None else names.tolist()
-        )
+        whole = Source(name, sum(source.width for source in sources), None if names is None else names.tolist())
         if isinstance(data, Block):
             table, rows = Table(data.name, data.values, data.columns, data.ids), data.rows
         else:
@@ -111,21 +103,14 @@ def match(data: Any, sources: Sequence[Source], owner: str, name: str = "X") -> 
     opened: dict[str, Table] = {}
     for source in sources:
         if source.name not in data:
-            raise PLSError(
-                f"The model needs the block {source.name!r}, and was given {listing(data) or 'none'}."
-            )
+            raise PLSError(f"The model needs the block {source.name!r}, and was given {listing(data) or 'none'}.")
         if source.name not in opened:
             opened[source.name] = open_table(data[source.name], source.name, ReadOptions(**source.read))
-    return match_sources(
-        opened, dict(zip(opened, align(list(opened.values())).rows, strict=True)), sources, owner
-    )
+    return match_sources(opened, dict(zip(opened, align(list(opened.values())).rows, strict=True)), sources, owner)
 
 
-def match_sources(
-    tables: dict[str, Table], rows: dict[str, Any], sources: Sequence[Source], owner: str
-) -> Block:
+def match_sources(tables: dict[str, Table], rows: dict[str, Any], sources: Sequence[Source], owner: str) -> Block:
     """From tables by name, with each one's aligned rows."""
     return join(
-        [tables[each.name].block(each.find(tables[each.name], owner), rows[each.name]) for each in sources],
-        sources,
+        [tables[each.name].block(each.find(tables[each.name], owner), rows[each.name]) for each in sources], sources
     )

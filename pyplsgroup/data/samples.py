@@ -55,13 +55,9 @@ class Samples:
                 f"{self.y.name} has the classes {listing(self.classes[unknown])}, which the model has not seen."
             )
         renumber = np.append(places, -1).take  # a missing label stays -1
-        codes = (
-            self.codes.map_blocks(renumber, meta=places[:0]) if is_dask(self.codes) else renumber(self.codes)
-        )
+        codes = self.codes.map_blocks(renumber, meta=places[:0]) if is_dask(self.codes) else renumber(self.codes)
         y = Block(indicator(codes, len(classes)), self.y.name, names, self.y.sample_ids)
-        return replace(
-            self, y=y, y_sources=[source_of(y, self.y_sources[0].name)], classes=classes, codes=codes
-        )
+        return replace(self, y=y, y_sources=[source_of(y, self.y_sources[0].name)], classes=classes, codes=codes)
 
 
 def default_names(side: str, width: int) -> pd.Index:
@@ -72,9 +68,7 @@ def default_names(side: str, width: int) -> pd.Index:
 def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None) -> dict[str, Any]:
     """The fields of Samples for one column of labels, or for a 0/1 matrix with a column per class."""
     name = (
-        table.name
-        if table.columns is None or table.vector
-        else f"{table.name}, column {table.columns[columns[0]]!r}"
+        table.name if table.columns is None or table.vector else f"{table.name}, column {table.columns[columns[0]]!r}"
     )
     if len(columns) == 1:
         labels = table.labels(int(columns[0]))
@@ -91,15 +85,10 @@ def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None) -
                 f"A -DA method needs one column of classes, but {table.name} gives {len(columns)} columns.{hint}"
             )
         classes, codes = encode(
-            (columns if table.columns is None else table.columns[columns].to_numpy())[cells.argmax(axis=1)],
-            name,
+            (columns if table.columns is None else table.columns[columns].to_numpy())[cells.argmax(axis=1)], name
         )
     ids = table.ids if table.ids is None or rows is None else table.ids[rows]
-    return {
-        "y": Block(indicator(codes, len(classes)), name, as_text(classes), ids),
-        "classes": classes,
-        "codes": codes,
-    }
+    return {"y": Block(indicator(codes, len(classes)), name, as_text(classes), ids), "classes": classes, "codes": codes}
 
 
 def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Samples:
@@ -116,9 +105,7 @@ def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Sample
     if not len(columns):
         raise PLSError(f"{y_table.name} has no columns.")
     response = (
-        class_response(y_table, columns, joined.rows[1])
-        if classify
-        else {"y": y_table.block(rows=joined.rows[1])}
+        class_response(y_table, columns, joined.rows[1]) if classify else {"y": y_table.block(rows=joined.rows[1])}
     )
     return Samples(
         x=x,

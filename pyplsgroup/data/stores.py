@@ -33,11 +33,7 @@ def pick(values: Any, columns: np.ndarray) -> Any:
     run = len(columns) > 0 and bool(np.all(np.diff(columns) == 1))
     if run and len(columns) == values.shape[1]:
         return values
-    if (
-        isinstance(values, SideBySide)
-        and len(columns)
-        and columns.min() >= (skip := values.parts[0].shape[1])
-    ):
+    if isinstance(values, SideBySide) and len(columns) and columns.min() >= (skip := values.parts[0].shape[1]):
         return pick(side_by_side(values.parts[1:]), columns - skip)
     index = slice(columns[0], columns[-1] + 1) if run else columns
     if is_dask(values) or (run and isinstance(values, np.ndarray)):

@@ -62,9 +62,7 @@ class Table:
                 if not gaps.any():
                     continue
                 row, cell = rows[gaps][0], str(typed[gaps][0])
-            raise PLSError(
-                f"{whole.place(row, column)} holds {cell!r}, which is not a number.{_hint(cell, column)}"
-            )
+            raise PLSError(f"{whole.place(row, column)} holds {cell!r}, which is not a number.{_hint(cell, column)}")
         names = None if self.columns is None else self.columns[columns]
         block = replace(whole, values=pick(self.values, columns), columns=names)
         return block if rows is None else block.take(rows)
@@ -143,9 +141,7 @@ def stack(tables: Sequence[Table]) -> Table:
         elif table.width != first.width:
             raise PLSError(f"{table.name} has {table.width} columns, but {first.name} has {first.width}.")
         if (table.ids is None) != (first.ids is None):
-            raise PLSError(
-                f"Only one of {first.name} and {table.name} has sample IDs. Set the read option `id`."
-            )
+            raise PLSError(f"Only one of {first.name} and {table.name} has sample IDs. Set the read option `id`.")
         orders.append(order)
     pairs = list(zip(tables, orders, strict=True))
     values = Stacked([pick(table.values, order) for table, order in pairs])

@@ -61,40 +61,27 @@ class AttentionPLS(JointPLS):
         size = 8 * context * (4 * p + 4096 + 4 * context * self.decoder) + 48 * p * (HIDDEN_WIDTH + 400)
         reserve(size, f"Attention PLS with a context of {context:,} rows", "Lower `context`.")
         sums = routes.measure(x_block, y_block, Wanted(yy=True, yx=False), execution)
-        x, y = (
-            RowSide(x_block, sums.x, task.scale, execution),
-            RowSide(y_block, sums.y, task.scale, execution),
-        )
+        x, y = (RowSide(x_block, sums.x, task.scale, execution), RowSide(y_block, sums.y, task.scale, execution))
         variances, directions = y.spectrum
         basis = directions[
             np.argsort(-variances)[: max(1, min(count, int(np.sum(variances > 1e-12 * variances.max()))))]
         ].T
         if self.diagonal and basis.shape[1] < count:
             raise PLSError(
-                f"diagonal needs a direction of Y for each component, but Y has rank {basis.shape[1]}. Lower ncomp to that."
+                f"diagonal needs a direction of Y for each component, but Y has rank {basis.shape[1]}. "
+                "Lower ncomp to that."
             )
         # The network learns best near unit size, so each block is also divided by one overall spread.
-        x_scale, y_scale = (
-            side.scale * (np.sqrt(np.mean(side.norms**2) / (n - 1)) or 1.0) for side in (x, y)
-        )
+        x_scale, y_scale = (side.scale * (np.sqrt(np.mean(side.norms**2) / (n - 1)) or 1.0) for side in (x, y))
 
         def batch(rows: np.ndarray) -> Any:
             pairs = (x_block, x.mean, x_scale), (y_block, y.mean, y_scale)
-            return [
-                ((block.take(rows).chunk() - mean) / scale).astype(np.float32) for block, mean, scale in pairs
-            ]
+            return [((block.take(rows).chunk() - mean) / scale).astype(np.float32) for block, mean, scale in pairs]
 
         ids = x_block.sample_ids
         order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
         shape = Architecture(
-            count,
-            self.attention,
-            self.decoder,
-            self.context,
-            self.epochs,
-            self.x_recon,
-            self.y_recon,
-            self.diagonal,
+            count, self.attention, self.decoder, self.context, self.epochs, self.x_recon, self.y_recon, self.diagonal
         )
         w, chosen = train(batch, order, basis, shape, self.random_state or 0)
         names = json.dumps(x_block.take(chosen).sample_names().tolist()).encode()
@@ -106,17 +93,10 @@ class AttentionPLS(JointPLS):
         blank, padded = np.zeros((p, count)), np.pad(w["Q"], ((0, 0), (0, count - basis.shape[1])))
         x_half = Half(x.mean, x_scale, np.sqrt(sums.x.squares) / x_scale, blank, blank, blank)
         y_half = Half(
-            y.mean,
-            y_scale,
-            np.sqrt(sums.y.squares) / y_scale,
-            padded,
-            padded,
-            w["Q"] @ w["D"].T * y.varies[:, None],
+            y.mean, y_scale, np.sqrt(sums.y.squares) / y_scale, padded, padded, w["Q"] @ w["D"].T * y.varies[:, None]
         )
         epochs = np.full(count, len(w["loss_curve"]))
-        model = AttentionModel(
-            "gradient", n, "mini-batches", x_half, y_half, None, np.zeros(count), epochs, extras=w
-        )
+        model = AttentionModel("gradient", n, "mini-batches", x_half, y_half, None, np.zeros(count), epochs, extras=w)
         return self._described(model, task, x_block, y_block)
 
     def _described(self, model: Model, task: Task, x: Block, y: Block) -> Model:
@@ -130,9 +110,7 @@ class AttentionPLS(JointPLS):
         model.extras["score_mean"] = sums.y.mean
         model.x.loadings = model.x.products / np.where(sums.y.squares > 0, sums.y.squares, 1)
         return replace(
-            model,
-            gram=sums.y.gram,
-            strengths=np.einsum("ij,ij->j", model.y.products, model.y.weights) / (model.n - 1),
+            model, gram=sums.y.gram, strengths=np.einsum("ij,ij->j", model.y.products, model.y.weights) / (model.n - 1)
         )
 
     def _not_linear(self, *_: Any, **__: Any) -> NoReturn:
@@ -160,6 +138,4 @@ class AttentionPLS(JointPLS):
         if "encoder_query" not in model.extras:
             raise PLSError("The model was fitted with attention=none.")
         weights = np.asarray(map_rows(model.attention, block, self._execution()))
-        return pd.DataFrame(
-            weights, block.sample_names(), pd.Index(model.context_names, name="training sample")
-        )
+        return pd.DataFrame(weights, block.sample_names(), pd.Index(model.context_names, name="training sample"))

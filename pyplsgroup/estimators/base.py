@@ -95,9 +95,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
         self._execution()
         check_count("ncomp (n_components)", self.n_components, most=MAX_COMPONENTS)
         check_choice(
-            "scale",
-            bool(self.scale) if isinstance(self.scale, np.bool_) else self.scale,
-            (True, False, "pareto"),
+            "scale", bool(self.scale) if isinstance(self.scale, np.bool_) else self.scale, (True, False, "pareto")
         )
         check_choice("transform.x", self.x_transform, TRANSFORMS)
         check_choice("missing", self.missing, ("error", "drop", "mean"))
@@ -157,9 +155,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
 
     def _count(self, n_components: int | None) -> int | None:
         if n_components is not None and not self._nested and n_components != self._model.components:
-            raise PLSError(
-                f"The components of {type(self).__name__} are fitted together, so all of them must be used."
-            )
+            raise PLSError(f"The components of {type(self).__name__} are fitted together, so all of them must be used.")
         return super()._count(n_components)
 
     def transform(self, X: Any, y: Any = None) -> Any:
@@ -180,20 +176,11 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
         model, count = self._model, self._count(n_components)
         if self._classify:
             codes = map_rows(
-                partial(model.classify, count, self._distance),
-                self._block(X),
-                self._execution(),
-                "Predicting",
+                partial(model.classify, count, self._distance), self._block(X), self._execution(), "Predicting"
             )
             classes = self.classes_
-            return (
-                codes.map_blocks(classes.take, meta=classes[:0])
-                if hasattr(codes, "map_blocks")
-                else classes[codes]
-            )
-        values = map_rows(
-            partial(model.predict, count, None), self._block(X), self._execution(), "Predicting"
-        )
+            return codes.map_blocks(classes.take, meta=classes[:0]) if hasattr(codes, "map_blocks") else classes[codes]
+        values = map_rows(partial(model.predict, count, None), self._block(X), self._execution(), "Predicting")
         return values[:, 0] if self._state.vector else values
 
     @available_if(lambda self: self._classify)
@@ -209,11 +196,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
             x_scores, y_scores = (np.asarray(scores) for scores in Estimator.transform(self, X, y))
             weights = np.ones(len(x_scores)) if sample_weight is None else np.asarray(sample_weight)
             return float(
-                np.mean(
-                    weights
-                    @ (x_scores * y_scores)
-                    / np.sqrt((weights @ x_scores**2) * (weights @ y_scores**2))
-                )
+                np.mean(weights @ (x_scores * y_scores) / np.sqrt((weights @ x_scores**2) * (weights @ y_scores**2)))
             )
         samples = from_arguments(X, y, self._classify)
         predicted = np.asarray(self.predict(samples.x))

@@ -30,24 +30,16 @@ class PenalisedPLS(MomentEstimator):
     def _settings(self, fitted: Fitted) -> Settings:
         check_choice("rules", self.rules, RULES)
         if self._classify and self.y_penalty is not None:
-            raise PLSError(
-                "The classes of a -DA method take no penalty, so keepY (y_penalty) does not apply."
-            )
+            raise PLSError("The classes of a -DA method take no penalty, so keepY (y_penalty) does not apply.")
         sides = []
-        for side, penalty, finer in (
-            ("X", self.x_penalty, self.x_subgroups),
-            ("Y", self.y_penalty, self.y_subgroups),
-        ):
+        for side, penalty, finer in (("X", self.x_penalty, self.x_subgroups), ("Y", self.y_penalty, self.y_subgroups)):
             if isinstance(penalty, SubgroupLasso) and finer is None:
                 raise PLSError(
-                    f"SubgroupLasso needs subgroups: write `{side} | groups / subgroups`, or give {side.lower()}_subgroups."
+                    f"SubgroupLasso needs subgroups: write `{side} | groups / subgroups`, "
+                    f"or give {side.lower()}_subgroups."
                 )
-            sides.append(
-                shrinkage(penalty, fitted.groups.get(side), fitted.width(side), self.n_components, side)
-            )
-        x_ridge, y_ridge = (
-            check_number(f"ridge.{side}", getattr(self, f"{side}_ridge", 0.0)) for side in "xy"
-        )
+            sides.append(shrinkage(penalty, fitted.groups.get(side), fitted.width(side), self.n_components, side))
+        x_ridge, y_ridge = (check_number(f"ridge.{side}", getattr(self, f"{side}_ridge", 0.0)) for side in "xy")
         tol, max_iter = check_number("tol", self.tol), check_count("max.iter", self.max_iter)
         return Settings(
             self._mode, self.n_components, sides[0], sides[1], tol, max_iter, self.rules, (x_ridge, y_ridge)

@@ -36,10 +36,7 @@ GROUP_ARRAYS = ("members", "pointer", "sub_pointer")
 def _encoded(value: Any) -> Any:
     """A parameter as JSON. Objects are tagged, so that mappings keep keys of any type."""
     if isinstance(value, Penalty):
-        return {
-            "penalty": type(value).__name__,
-            "params": {name: _encoded(item) for name, item in vars(value).items()},
-        }
+        return {"penalty": type(value).__name__, "params": {name: _encoded(item) for name, item in vars(value).items()}}
     if isinstance(value, pd.Series):
         return {"index": _encoded(value.index), "series": _encoded(value.to_numpy())}
     if isinstance(value, Mapping):
@@ -70,9 +67,7 @@ def _arrays_of(prefix: str, holder: Any) -> dict[str, np.ndarray]:
 
 
 def _parts(kind: Any, prefix: str, arrays: dict[str, np.ndarray]) -> Any:
-    return kind(
-        **{part.name: arrays[prefix + part.name] for part in fields(kind) if prefix + part.name in arrays}
-    )
+    return kind(**{part.name: arrays[prefix + part.name] for part in fields(kind) if prefix + part.name in arrays})
 
 
 def save(estimator: Estimator, path: PathLike) -> None:
@@ -95,13 +90,10 @@ def save(estimator: Estimator, path: PathLike) -> None:
         if state.classes is None
         else {"labels": _encoded(state.classes), "dtype": state.classes.dtype.str},
         "groups": {
-            side: {"names": groups.names, "notes": groups.notes}
-            for side, groups in state.groups.items()
-            if groups
+            side: {"names": groups.names, "notes": groups.notes} for side, groups in state.groups.items() if groups
         },
         "search": _encoded(state.search),
-        "model": model
-        and {"mode": model.mode, "n": model.n, "route": model.route, "warnings": model.warnings},
+        "model": model and {"mode": model.mode, "n": model.n, "route": model.route, "warnings": model.warnings},
         "stream_rows": state.moments.n if state.streamed and state.moments else None,
     } | {name: getattr(state, name) for name in ("vector", "notes", "formula")}
     if model:
@@ -111,9 +103,7 @@ def save(estimator: Estimator, path: PathLike) -> None:
         arrays |= _arrays_of(f"groups_{side}_", state.groups[side])
     if state.streamed and (moments := state.moments):
         arrays |= (
-            _arrays_of("stream_", moments)
-            | _arrays_of("stream_x_", moments.x)
-            | _arrays_of("stream_y_", moments.y)
+            _arrays_of("stream_", moments) | _arrays_of("stream_x_", moments.x) | _arrays_of("stream_y_", moments.y)
         )
     with replacing(path, state.paths) as scratch, scratch.open("wb") as file:
         np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
@@ -128,15 +118,10 @@ def _read_arrays(path: PathLike) -> dict[str, np.ndarray]:
                 if np.lib.format.read_magic(file) != (1, 0):
                     raise ValueError(f"{member.filename} has an unknown header")
                 shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-                if (
-                    dtype.kind not in "iuf"
-                    or math.prod(shape) * dtype.itemsize != member.file_size - file.tell()
-                ):
+                if dtype.kind not in "iuf" or math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
                     raise ValueError(f"{member.filename} does not hold the numbers that its header describes")
                 file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(
-                    file, allow_pickle=False
-                )
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
     return arrays
 
 
@@ -173,10 +158,7 @@ def _check(state: Fitted, estimator: Estimator, arrays: dict[str, np.ndarray]) -
         raise ValueError("it holds no model")
     estimator._check_parameters()
     if state.model:
-        if (
-            state.model.mode != estimator._mode
-            or min(state.model.x.scale.min(), state.model.y.scale.min()) <= 0
-        ):
+        if state.model.mode != estimator._mode or min(state.model.x.scale.min(), state.model.y.scale.min()) <= 0:
             raise ValueError("its method or scales are damaged")
         estimator.summary()
         if (
@@ -195,11 +177,10 @@ def load(path: PathLike) -> Any:
         about = json.loads(arrays["about"].tobytes())
         if about["format"] != FORMAT:
             raise PLSError(
-                f"{path} has format version {about['format']!r}, and this pyplsgroup reads version {FORMAT}. Upgrade it."
+                f"{path} has format version {about['format']!r}, and this pyplsgroup reads version {FORMAT}. "
+                "Upgrade it."
             )
-        estimator = ESTIMATORS[about["estimator"]](
-            **{name: _decoded(value) for name, value in about["params"].items()}
-        )
+        estimator = ESTIMATORS[about["estimator"]](**{name: _decoded(value) for name, value in about["params"].items()})
         classes = about["classes"]
         if classes and (
             np.dtype(classes["dtype"]).kind not in "biufUSOM" or np.dtype(classes["dtype"]).itemsize > 2**16
@@ -227,18 +208,13 @@ def load(path: PathLike) -> Any:
                 strengths=arrays["strengths"],
                 iterations=arrays["iterations"],
                 extras={
-                    name.removeprefix("extra_"): value
-                    for name, value in arrays.items()
-                    if name.startswith("extra_")
+                    name.removeprefix("extra_"): value for name, value in arrays.items() if name.startswith("extra_")
                 },
                 **about["model"],
             )
         if about["stream_rows"]:
             margins = _parts(Margin, "stream_x_", arrays), _parts(Margin, "stream_y_", arrays)
-            state.moments, state.streamed = (
-                Moments(int(about["stream_rows"]), *margins, arrays["stream_yx"]),
-                True,
-            )
+            state.moments, state.streamed = (Moments(int(about["stream_rows"]), *margins, arrays["stream_yx"]), True)
         estimator._fitted = state
         _check(state, estimator, arrays)
     return estimator

@@ -65,18 +65,14 @@ def shrinkage(penalty: Any, groups: Groups | None, width: int, components: int, 
     if penalty is None:
         return Shrinkage(rules)
     if not isinstance(penalty, Penalty):
-        raise PLSError(
-            f"{side.lower()}_penalty must be one of {', '.join(PENALTIES)}, or None, not {penalty!r}."
-        )
+        raise PLSError(f"{side.lower()}_penalty must be one of {', '.join(PENALTIES)}, or None, not {penalty!r}.")
     grouped = penalty._kind != kernels.LASSO
     if grouped and groups is None:
         raise PLSError(
             f"{type(penalty).__name__} needs groups of {side}: write `{side} | groups`, or give {side.lower()}_groups."
         )
     most, unit = (len(groups), "group") if grouped and groups is not None else (width, "column")
-    for h, keep in enumerate(
-        per_component(f"keep{side}", most if penalty.keep is None else penalty.keep, components)
-    ):
+    for h, keep in enumerate(per_component(f"keep{side}", most if penalty.keep is None else penalty.keep, components)):
         keep = int(keep) if isinstance(keep, float) and keep.is_integer() else keep
         rules[h, 0] = check_count(f"keep{side}", keep)
         if keep > most:
@@ -86,9 +82,7 @@ def shrinkage(penalty: Any, groups: Groups | None, width: int, components: int, 
             name, given = f"{part}.{side.lower()}", getattr(penalty, part)
             if given is None:
                 raise PLSError(f"{type(penalty).__name__} needs {name} (its `{part}`), a number from 0 to 1.")
-            rules[:, column] = [
-                check_number(name, value, 0, 1) for value in per_component(name, given, components)
-            ]
+            rules[:, column] = [check_number(name, value, 0, 1) for value in per_component(name, given, components)]
     if np.any(rules[:, 1] + rules[:, 2] > 1 + 1e-12):
         raise PLSError(f"alpha.{side.lower()} and subgroup.{side.lower()} must add up to at most 1.")
     return Shrinkage(rules, penalty._kind, groups if grouped else None)

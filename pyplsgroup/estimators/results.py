@@ -25,9 +25,7 @@ class Results:
     x_mean_ = _part("x", "mean", "The training means of X, after `x_transform`.")
     x_scale_ = _part("x", "scale", "What the centred X is divided by.")
     y_weights_ = _part("y", "weights", "v: the unit weights, responses × components.")
-    y_rotations_ = _part(
-        "y", "rotations", "z: standardised Y times these gives its scores (v in regression)."
-    )
+    y_rotations_ = _part("y", "rotations", "z: standardised Y times these gives its scores (v in regression).")
     y_loadings_ = _part("y", "loadings", "d in regression, otherwise e.")
     y_mean_ = _part("y", "mean", "The training means of Y.")
     y_scale_ = _part("y", "scale", "What the centred Y is divided by.")
@@ -124,13 +122,11 @@ class Results:
         rows, components = np.nonzero(values)
         order = np.lexsort((-np.abs(values[rows, components]).round(12), components))
         rows, components = rows[order], components[order]
-        table = pd.DataFrame(
-            {"component": components + 1} | {name: column[rows] for name, column in columns.items()}
-        )
+        table = pd.DataFrame({"component": components + 1} | {name: column[rows] for name, column in columns.items()})
         if by == "group" and groups is not None:
-            table["selected"] = np.add.reduceat(
-                half.weights[groups.members] != 0, groups.pointer[:-1], dtype=int
-            )[rows, components]
+            table["selected"] = np.add.reduceat(half.weights[groups.members] != 0, groups.pointer[:-1], dtype=int)[
+                rows, components
+            ]
         return table.assign(**{"weight" if by == "feature" else "norm": values[rows, components]})
 
     def vip(self, n_components: int | None = None) -> pd.Series:

@@ -59,9 +59,7 @@ class MomentEstimator(Estimator):
     def _fit_task(self, task: Task) -> Self:
         with serial_blas:
             products = task.products()
-            return self._adopt(
-                replace(task.fitted, model=self._solve(task, products), moments=products.moments)
-            )
+            return self._adopt(replace(task.fitted, model=self._solve(task, products), moments=products.moments))
 
     def _fit_chunks(self, chunks: Iterable[Any]) -> Self:
         fitted = None
@@ -125,31 +123,21 @@ class MomentEstimator(Estimator):
             response = match(samples.y, fitted.sources["Y"], owner, "Y")
         wanted, p, q = plan.wanted_for(self._mode), x.shape[1], response.shape[1]
         reserve(
-            32 * (p * q + wanted.xx * p * p + wanted.yy * q * q),
-            f"Streaming {p:,} columns",
-            "PLS-SVD keeps only XᵀY.",
+            32 * (p * q + wanted.xx * p * p + wanted.yy * q * q), f"Streaming {p:,} columns", "PLS-SVD keeps only XᵀY."
         )
         moments = routes.measure(x, response, wanted, execution)
         return replace(
-            fitted,
-            moments=merge(fitted.moments, moments) if fitted.moments else moments,
-            model=None,
-            streamed=True,
+            fitted, moments=merge(fitted.moments, moments) if fitted.moments else moments, model=None, streamed=True
         )
 
     def _solved(self, fitted: Fitted) -> Fitted:
         moments = fitted.moments
         assert moments is not None
-        check_enough(
-            moments.n, None if fitted.classes is None else fitted.classes[moments.y.mean > 0], "The stream"
-        )
+        check_enough(moments.n, None if fitted.classes is None else fitted.classes[moments.y.mean > 0], "The stream")
         fitted, settings = self._resolve(fitted)
         with serial_blas:
             return replace(
-                fitted,
-                model=self._from_products(
-                    routes.from_moments(moments, self.scale, self._execution()), settings
-                ),
+                fitted, model=self._from_products(routes.from_moments(moments, self.scale, self._execution()), settings)
             )
 
     @property

@@ -8,13 +8,7 @@ import pandas as pd
 from ..errors import counted, listing
 
 PREFIXES = {"Lasso": "s", "GroupLasso": "g", "SparseGroupLasso": "sg", "SubgroupLasso": "sgs"}
-NAMES = {
-    "PLSW2A": "PLS-W2A",
-    "PLSC": "PLS-SVD",
-    "RCCA": "CCA",
-    "GradientPLS": "gradPLS",
-    "AttentionPLS": "attnPLS",
-}
+NAMES = {"PLSW2A": "PLS-W2A", "PLSC": "PLS-SVD", "RCCA": "CCA", "GradientPLS": "gradPLS", "AttentionPLS": "attnPLS"}
 
 
 def _penalties(estimator: Any) -> dict[str, Any]:
@@ -23,12 +17,7 @@ def _penalties(estimator: Any) -> dict[str, Any]:
 
 def method_name(estimator: Any) -> str:
     prefix = next(
-        (
-            PREFIXES[type(penalty).__name__]
-            for penalty in _penalties(estimator).values()
-            if penalty is not None
-        ),
-        "",
+        (PREFIXES[type(penalty).__name__] for penalty in _penalties(estimator).values() if penalty is not None), ""
     )
     return prefix + NAMES.get(type(estimator).__name__, "PLS") + "-DA" * estimator._classify
 
@@ -46,7 +35,8 @@ def notes(estimator: Any) -> list[str]:
             )
         if penalty is not None and penalty.keep is None:
             found.append(
-                f"keep{side} was not given, so every {'column' if half.group_norms is None else 'group'} of {side} is kept."
+                f"keep{side} was not given, "
+                f"so every {'column' if half.group_norms is None else 'group'} of {side} is kept."
             )
         if penalty is not None and model.mode == "cca":
             found.append(

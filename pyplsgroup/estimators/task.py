@@ -40,9 +40,7 @@ class Task:
         return x, y
 
     def plan(self) -> plan.Plan:
-        return plan.choose(
-            self.samples.x, self.samples.y, self.settings.mode, self.settings.components, self.execution
-        )
+        return plan.choose(self.samples.x, self.samples.y, self.settings.mode, self.settings.components, self.execution)
 
     def check_values(self) -> None:
         """Find any missing or infinite value, as a fit would."""
@@ -77,9 +75,7 @@ def treat_missing(samples: Samples, policy: str, execution: Execution) -> Sample
     gaps = x_gaps + y_gaps
     dropped = gaps > 0 if policy == "drop" else no_response
     if dropped.all():
-        raise NoRowsError(
-            "Every row has a missing value, so none is left." + " Try missing=mean." * (policy == "drop")
-        )
+        raise NoRowsError("Every row has a missing value, so none is left." + " Try missing=mean." * (policy == "drop"))
     notes = list(samples.notes)
     if dropped.any():
         reason = "missing values" if policy == "drop" else "no response"

@@ -42,9 +42,7 @@ def _tile(_: Any, packed: Any, left: Any, right: Any, steps: Any, sums: Any, cor
         dot = cgutils.get_or_insert_function(
             builder.module, ir.FunctionType(vector, [vector] * 3), "llvm.x86.avx512.vpdpbusd.512"
         )
-        source, target = (
-            context.make_array(signature.args[k])(context, builder, args[k]).data for k in (0, 4)
-        )
+        source, target = (context.make_array(signature.args[k])(context, builder, args[k]).data for k in (0, 4))
         left, right, steps, corner, stride = (args[k] for k in (1, 2, 3, 5, 6))
         number = steps.type
 
@@ -73,9 +71,7 @@ def _tile(_: Any, packed: Any, left: Any, right: Any, steps: Any, sums: Any, cor
                 builder.store(builder.call(dot, [builder.load(totals[i, j]), wide[j], spread]), totals[i, j])
         for i, j in cells:
             place = as_vector(at(target, corner, builder.mul(stride, number(i)), j * LANES))
-            builder.store(
-                builder.add(builder.load(place, align=4), builder.load(totals[i, j])), place, align=4
-            )
+            builder.store(builder.add(builder.load(place, align=4), builder.load(totals[i, j])), place, align=4)
 
     return types.void(packed, types.intp, types.intp, types.intp, sums, types.intp, types.intp), generate
 
@@ -87,9 +83,7 @@ def _interleave(chunk: np.ndarray, row: int, flip: int, words: np.ndarray) -> No
         a, b, c, d = chunk[row], chunk[row + 1], chunk[row + 2], chunk[row + 3]
         mask = np.uint32(flip * 0x01010101)
         for j in range(chunk.shape[1]):
-            words[j] = (
-                np.uint32(a[j]) | np.uint32(b[j]) << 8 | np.uint32(c[j]) << 16 | np.uint32(d[j]) << 24
-            ) ^ mask
+            words[j] = (np.uint32(a[j]) | np.uint32(b[j]) << 8 | np.uint32(c[j]) << 16 | np.uint32(d[j]) << 24) ^ mask
         return
     for j in range(chunk.shape[1]):
         word = 0
@@ -117,15 +111,7 @@ def _vnni_gram(x: np.ndarray, x_flip: int, y: np.ndarray, y_flip: int, packed: n
                     target[lane] = source[lane]
         for j in range(0, width, 2 * LANES):
             for i in range(j, p + q + 1, 8):
-                _tile(
-                    packed,
-                    i // LANES * panel + i % LANES,
-                    j // LANES * panel,
-                    steps,
-                    sums,
-                    i * width + j,
-                    width,
-                )
+                _tile(packed, i // LANES * panel + i % LANES, j // LANES * panel, steps, sums, i * width + j, width)
     return sums
 
 

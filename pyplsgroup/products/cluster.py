@@ -63,12 +63,7 @@ class _Mapped:
 
 def _local_pieces(dask: Any, block: Block, runs: list[slice]) -> list[Any]:
     values = block.values
-    if (
-        isinstance(values, np.memmap)
-        and isinstance(values.base, mmap.mmap)
-        and values.filename
-        and values.mode != "c"
-    ):
+    if isinstance(values, np.memmap) and isinstance(values.base, mmap.mmap) and values.filename and values.mode != "c":
         order = "C" if values.flags.c_contiguous else "F"
         layout = {"dtype": values.dtype, "shape": values.shape, "offset": values.offset, "order": order}
         read = dask.delayed(_Mapped(str(values.filename), layout).read)
@@ -78,10 +73,7 @@ def _local_pieces(dask: Any, block: Block, runs: list[slice]) -> list[Any]:
 
 def _on_partition(work: Callable[..., R], templates: list[Block], start: int, *pieces: np.ndarray) -> R:
     return work(
-        *(
-            replace(block, values=piece, first_row=start)
-            for block, piece in zip(templates, pieces, strict=True)
-        )
+        *(replace(block, values=piece, first_row=start) for block, piece in zip(templates, pieces, strict=True))
     )
 
 
@@ -116,9 +108,7 @@ def reduce_partitions(work: Callable[..., R], blocks: Sequence[Block], merge: Ca
     return level[0].compute()
 
 
-def _map_partition(
-    work: Callable[[Block], R], template: Block, piece: np.ndarray, block_info: Any = None
-) -> R:
+def _map_partition(work: Callable[[Block], R], template: Block, piece: np.ndarray, block_info: Any = None) -> R:
     return _on_partition(work, [template], block_info[0]["array-location"][0][0], piece)
 
 

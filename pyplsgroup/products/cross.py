@@ -49,9 +49,7 @@ class Cross:
         """Mᵀu, for a vector or each row of a matrix."""
         return u @ self.a.T if self.b is None else (u @ self.a.T) @ self.b
 
-    def mapped(
-        self, x_map: Callable[[np.ndarray], np.ndarray], y_map: Callable[[np.ndarray], np.ndarray]
-    ) -> "Cross":
+    def mapped(self, x_map: Callable[[np.ndarray], np.ndarray], y_map: Callable[[np.ndarray], np.ndarray]) -> "Cross":
         """A new M, for blocks whose rows have passed through these linear maps."""
         if self.b is None:
             return Cross(np.array(y_map(x_map(self.a).T).T, order="C"))

@@ -77,8 +77,7 @@ class _Lane:
         self.stream.synchronize()
         sums: Any = {name: self.cupy.asnumpy(value) for name, value in self.sums.items()}
         x, y = (
-            Margin(*(sums.get(f"{side} {part}") for part in ("origin", "offset", "squares", "gram")))
-            for side in "xy"
+            Margin(*(sums.get(f"{side} {part}") for part in ("origin", "offset", "squares", "gram"))) for side in "xy"
         )
         return Moments(self.n, x, y, sums["yx"])
 

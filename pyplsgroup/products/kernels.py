@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ..runtime.jit import kernel, summing_kernel
+from ..runtime.jit import kernel, prefetch, summing_kernel
 
 TILE = 1024  # columns worked on together, to stay in cache
+LINE, AHEAD = 64, 384  # bytes: a cache line, and how much of the next row is asked for early
 
 
 @kernel
@@ -64,19 +65,27 @@ def thin_cross(chunk: np.ndarray, y: np.ndarray, yx: np.ndarray) -> tuple[np.nda
                 total[j] += a[j] + b[j] + c[j] + d[j]
                 square[j] += a[j] * a[j] + b[j] * b[j] + c[j] * c[j] + d[j] * d[j]
             for k in range(y.shape[1]):
-                out, ya, yb, yc, yd = (
-                    yx[k, start:],
-                    weights[0, k],
-                    weights[1, k],
-                    weights[2, k],
-                    weights[3, k],
-                )
+                out, ya, yb, yc, yd = (yx[k, start:], weights[0, k], weights[1, k], weights[2, k], weights[3, k])
                 for j in range(size):
                     out[j] += ya * a[j] + yb * b[j] + yc * c[j] + yd * d[j]
     for j in range(width):
         squares[j] -= sums[j] * sums[j] / rows
         sums[j] /= rows
     return origin, sums, squares
+
+
+@kernel
+def class_sums(chunk: np.ndarray, codes: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Add each row, less the first, to its class's row of `sums`. Returns the first row and the squares."""
+    rows, width = chunk.shape
+    origin, squares = chunk[0].astype(np.float64), np.zeros(width)
+    for i in range(rows):
+        row, out = chunk[i], sums[codes[i]]
+        for j in range(width):
+            value = row[j] - origin[j]
+            out[j] += value
+            squares[j] += value * value
+    return origin, squares
 
 
 @summing_kernel
@@ -97,6 +106,11 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray
             tb += (b[j] - m) * weight
             tc += (c[j] - m) * weight
             td += (d[j] - m) * weight
+        for byte in range(a.nbytes, a.nbytes + AHEAD, LINE):  # memory would idle during the next loop
+            prefetch(a, byte)
+            prefetch(b, byte)
+            prefetch(c, byte)
+            prefetch(d, byte)
         for j in range(width):
             m = mean[j]
             total[j] += ta * (a[j] - m) + tb * (b[j] - m) + tc * (c[j] - m) + td * (d[j] - m)

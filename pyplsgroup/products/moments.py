@@ -87,9 +87,24 @@ def _centred(chunk: np.ndarray, gram: bool) -> tuple[Margin, np.ndarray]:
     return Margin(origin, offset, squares, out.T @ out if gram else None), out
 
 
+def _is_indicator(y: np.ndarray) -> bool:
+    return y.dtype == np.uint8 and np.count_nonzero(y) == len(y) and bool((y.sum(axis=1) == 1).all())
+
+
+def _with_classes(x: np.ndarray, y: np.ndarray, y_margin: Margin) -> Moments:
+    """Against class indicators, YᵀX is the class sums: one addition a cell, however many classes there are."""
+    yx = np.zeros((y.shape[1], x.shape[1]))
+    origin, squares = kernels.class_sums(x, y.argmax(axis=1), yx)
+    total = yx.sum(axis=0)
+    kernels.subtract_outer(yx, y_margin.mean, total)
+    return Moments(len(x), Margin(origin, total / len(x), squares - total * total / len(x)), y_margin, yx)
+
+
 def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     with np.errstate(invalid="ignore", over="ignore"):
         y_margin, y_centred = _centred(y, wanted.yy)
+        if wanted.yx and not wanted.xx and _is_indicator(y):
+            return _with_classes(x, y, y_margin)
         if not wanted.xx and (y.shape[1] <= THIN or not wanted.yx):
             factor = y_centred if wanted.yx else np.empty((len(y), 0))
             yx = np.zeros((factor.shape[1], x.shape[1]))
@@ -125,9 +140,7 @@ def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     p, q = x.shape[1], y.shape[1]
     if wanted.xx and x.dtype.itemsize == 1 and x.fill is None:
         return execution.rows_per_chunk(p // 5 + q, 4096)
-    return execution.rows_per_chunk(
-        p + q, 1024 if wanted.xx or wanted.yy else 8 * min(p, q, 128) * wanted.yx + 1
-    )
+    return execution.rows_per_chunk(p + q, 1024 if wanted.xx or wanted.yy else 8 * min(p, q, 128) * wanted.yx + 1)
 
 
 def check_finite(moments: Moments, x: Block, y: Block) -> Moments:

@@ -66,9 +66,7 @@ def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution)
     return [
         Plan("moments", full, matrix + grams, gathering(full) + common),
         Plan("passes", Wanted(), matrix + sweeps, gathering(Wanted()) + common),
-        Plan(
-            "factored", Wanted(yx=False), factors + sweeps + 10 * CALL, 24 * n * (p + q) + 40 * n * n + common
-        ),
+        Plan("factored", Wanted(yx=False), factors + sweeps + 10 * CALL, 24 * n * (p + q) + 40 * n * n + common),
     ]
 
 
@@ -80,9 +78,7 @@ def shares_moments(x: Block, y: Block, mode: str, components: int, execution: Ex
     if execution.route not in (None, "moments") or not memory.fits(plans[0].bytes + stored, share=0.3):
         return False
     forced = execution.route or execution.device == "cuda"
-    return bool(forced) or plans[0].seconds + components * stored * BYTE < folds * min(
-        plan.seconds for plan in plans
-    )
+    return bool(forced) or plans[0].seconds + components * stored * BYTE < folds * min(plan.seconds for plan in plans)
 
 
 def choose(x: Block, y: Block, mode: str, components: int, execution: Execution) -> Plan:

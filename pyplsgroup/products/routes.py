@@ -35,11 +35,7 @@ def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments
 
 
 def from_moments(
-    sums: Moments,
-    scale: Scale,
-    execution: Execution,
-    blocks: tuple[Block, Block] | None = None,
-    route: str = "moments",
+    sums: Moments, scale: Scale, execution: Execution, blocks: tuple[Block, Block] | None = None, route: str = "moments"
 ) -> Products:
     def side(margin: Margin, block: Block | None) -> Side:
         rows = None if block is None else RowSide(block, margin, scale, execution)

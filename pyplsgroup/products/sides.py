@@ -92,9 +92,7 @@ class RowSide(Side):
         return reduce_rows(task, [self.block], operator.add, self.execution, rows=rows) / self.scale
 
     def squares(self, w: np.ndarray) -> np.ndarray:
-        return reduce_rows(
-            partial(_squares, self.mean, w / self.scale), [self.block], operator.add, self.execution
-        )
+        return reduce_rows(partial(_squares, self.mean, w / self.scale), [self.block], operator.add, self.execution)
 
     @cached_property
     def spectrum(self) -> Spectrum:

@@ -81,9 +81,7 @@ def class_samples(X: Any, Y: Any) -> Samples:
     if isinstance(dtype := getattr(column, "dtype", None), pd.CategoricalDtype):
         classes = classes[np.argsort(dtype.categories.get_indexer(classes))]
     elif classes.dtype.kind in "OU":
-        classes = np.array(
-            sorted(classes, key=lambda name: (name.casefold(), name.swapcase())), classes.dtype
-        )
+        classes = np.array(sorted(classes, key=lambda name: (name.casefold(), name.swapcase())), classes.dtype)
     return samples.with_classes(classes)
 
 

@@ -64,9 +64,7 @@ def bigsgpls(
     variates = dict(zip("XY", estimator.transform(samples, samples), strict=True))
     if big_matrix_backing is not None and estimator.n_components_:
         variates = _backed(
-            {side: np.asarray(values) for side, values in variates.items()},
-            Path(big_matrix_backing),
-            samples.paths,
+            {side: np.asarray(values) for side, values in variates.items()}, Path(big_matrix_backing), samples.paths
         )
     keeps_y = case == 4 and big_matrix_backing is None and memory.fits(8 * n * q, share=0.25)
     fit = Fit(

@@ -44,9 +44,7 @@ def _r() -> Any:
     except Exception as error:
         advice = 'With an older R, such as 4.2, use: pip install "rpy2==3.5.17"'
         if "libstdc++" in str(error):
-            advice = (
-                "R was built with a newer C++ library than Python's. Set LD_PRELOAD to R's libstdc++.so.6."
-            )
+            advice = "R was built with a newer C++ library than Python's. Set LD_PRELOAD to R's libstdc++.so.6."
         raise PLSError(f"rpy2 cannot start R ({error}). {advice}") from None
     return rinterface
 
@@ -64,9 +62,7 @@ def to_r(value: Any) -> Any:
     if isinstance(value, pd.Categorical):
         return r.baseenv["factor"](r.IntSexpVector((value.codes + 1).tolist()))
     if isinstance(value, dict | tuple):
-        items = r.ListSexpVector(
-            [to_r(item) for item in (value.values() if isinstance(value, dict) else value)]
-        )
+        items = r.ListSexpVector([to_r(item) for item in (value.values() if isinstance(value, dict) else value)])
         if isinstance(value, dict) and value:
             items.names = r.StrSexpVector(list(value))
         return items
@@ -96,9 +92,9 @@ def from_r(value: Any) -> Any:
 
 def version(package: str) -> str:
     """An installed package's version."""
-    found = evaluate(
-        "function(name) tryCatch(as.character(utils::packageVersion(name)), error = function(e) '')"
-    )(to_r(package))[0]
+    found = evaluate("function(name) tryCatch(as.character(utils::packageVersion(name)), error = function(e) '')")(
+        to_r(package)
+    )[0]
     if not found:
         raise PLSError(
             f"R lacks the package {package}. In R, run: {INSTALL.get(package, f'install.packages({package!r})')}"

@@ -64,9 +64,7 @@ def _cca_pairs(model: Any, call: Translation, found: dict[str, Any]) -> Iterator
     yield "canonical correlations", model.correlations_, found["cor"][:count]
     for side, ours in (("X", model.x_rotations_), ("Y", model.y_rotations_)):
         theirs = (
-            found[f"{side.lower()}coef"][:, :count] * root
-            if call.function == "cancor"
-            else found["loadings"][side]
+            found[f"{side.lower()}coef"][:, :count] * root if call.function == "cancor" else found["loadings"][side]
         )
         theirs = _summed(theirs, call.columns[side], len(ours))
         yield f"{side} coefficients", ours * agreement.signs(ours, theirs), theirs
@@ -100,16 +98,12 @@ def _predictions(
     distance = model.distance if "class" in found else "max"
     name = {"max": "max.dist", "centroid": "centroids.dist", "mahalanobis": "mahalanobis.dist"}[distance]
     if distance == "mahalanobis":
-        notes.append(
-            "R's mahalanobis.dist is not the usual distance. The classes were compared under R's rule."
-        )
+        notes.append("R's mahalanobis.dist is not the usual distance. The classes were compared under R's rule.")
     elif distance != model.distance:
         notes.append("bigsgPLS has only the max distance, so the classes were compared under that.")
     classes = found["class"][name][:, -1] - 1 if "class" in found else theirs.argmax(axis=1)
     return pair, {
-        "classes": np.array_equal(
-            model._model.classify(None, distance.replace("maha", "R maha"), rows), classes
-        )
+        "classes": np.array_equal(model._model.classify(None, distance.replace("maha", "R maha"), rows), classes)
     }
 
 

@@ -25,9 +25,7 @@ def estimator_for(name: str, samples: Samples, ncomp: int, given: dict[str, Any]
         "scale": given.get("scale", True),
     }
     for side, block in (("x", samples.x), ("y", samples.y))[: 1 + (samples.classes is None)]:
-        keep, cuts, alpha = (
-            given.get(key) for key in (f"keep{side.upper()}", f"ind_block_{side}", f"alpha_{side}")
-        )
+        keep, cuts, alpha = (given.get(key) for key in (f"keep{side.upper()}", f"ind_block_{side}", f"alpha_{side}"))
         params |= penalty(side, kind, block.shape[1], keep, cuts, alpha)
     return (PLSDA if samples.classes is not None else PLSR if mode == "regression" else PLSW2A)(**params)
 
@@ -49,11 +47,7 @@ def _fit(name: str, X: Any, Y: Any, ncomp: int, **given: Any) -> Fit:
     def kept(side: str, width: int) -> np.ndarray:
         groups, chosen = estimator._state.groups.get(side), getattr(estimator, f"{side.lower()}_penalty")
         return each(
-            chosen.keep
-            if chosen is not None and chosen.keep is not None
-            else len(groups)
-            if groups
-            else width
+            chosen.keep if chosen is not None and chosen.keep is not None else len(groups) if groups else width
         ).astype(int)
 
     fit = Fit(
@@ -79,9 +73,7 @@ def _fit(name: str, X: Any, Y: Any, ncomp: int, **given: Any) -> Fit:
     )
     if not name.startswith("sPLS"):
         fit |= {
-            f"ind.block.{side}": None
-            if (cuts := given.get(f"ind_block_{side}")) is None
-            else np.atleast_1d(cuts)
+            f"ind.block.{side}": None if (cuts := given.get(f"ind_block_{side}")) is None else np.atleast_1d(cuts)
             for side in "xy"
         }
     if name.startswith("sgPLS"):
@@ -127,13 +119,7 @@ def sPLSda(X: Any, Y: Any, ncomp: int = 2, keepX: Any = None, max_iter: int = 50
 
 
 def gPLSda(
-    X: Any,
-    Y: Any,
-    ncomp: int = 2,
-    keepX: Any = None,
-    max_iter: int = 500,
-    tol: float = 1e-6,
-    ind_block_x: Any = None,
+    X: Any, Y: Any, ncomp: int = 2, keepX: Any = None, max_iter: int = 500, tol: float = 1e-6, ind_block_x: Any = None
 ) -> Fit:
     """Group PLS discriminant analysis."""
     return _fit("gPLSda", **locals())

@@ -28,9 +28,7 @@ def _loop(design: Design, validation: Any, folds: Any, seed: int) -> FoldLoop:
     elif np.iterable(folds):
         tests = [np.atleast_1d(fold) for fold in (folds.values() if isinstance(folds, dict) else folds)]
         if len(tests) < 2 or not np.array_equal(np.sort(np.concatenate(tests)), np.arange(1, n + 1)):
-            raise PLSError(
-                f"Given folds must be at least two lists that hold each of the rows 1 to {n} once."
-            )
+            raise PLSError(f"Given folds must be at least two lists that hold each of the rows 1 to {n} once.")
     else:
         order, count = sample(n, whole(seed)), check_count("folds", whole(folds), 2, n)
         tests = [order[k::count] for k in range(count)]
@@ -46,11 +44,7 @@ def _refits(fit: Fit, validation: Any, folds: Any, seed: int) -> tuple[list[Fold
     def refit(k: int) -> Any:
         part = loop.part(k)
         model = estimator._solve(part.task, part.products())
-        return (
-            model.slim(),
-            part.scores(model),
-            {"X": np.nonzero(model.x.weights), "Y": np.nonzero(model.y.weights)},
-        )
+        return (model.slim(), part.scores(model), {"X": np.nonzero(model.x.weights), "Y": np.nonzero(model.y.weights)})
 
     results = loop.map(refit, "perf")
     for message in dict.fromkeys(message for model, _, _ in results for message in model.warnings):
@@ -68,8 +62,7 @@ def _by_component(values: np.ndarray, names: list[str]) -> dict[str, pd.Series]:
     """The entries that are not zero, the largest first."""
     columns = (pd.Series(column, names)[column != 0] for column in values.T)
     return {
-        f"comp {h}": column.sort_values(key=abs, ascending=False, kind="stable")
-        for h, column in enumerate(columns, 1)
+        f"comp {h}": column.sort_values(key=abs, ascending=False, kind="stable") for h, column in enumerate(columns, 1)
     }
 
 
@@ -84,9 +77,7 @@ def _regression(
 ) -> dict[str, Any]:
     wanted = matched("criterion", criterion, ("all", "MSEP", "R2", "Q2"))
     if fit["mode"] != "regression":
-        raise PLSError(
-            'perf needs mode="regression", as in R. pyplsgroup.cross_validate also scores canonical mode.'
-        )
+        raise PLSError('perf needs mode="regression", as in R. pyplsgroup.cross_validate also scores canonical mode.')
     tests, refits, stable = _refits(fit, validation, folds, setseed)
     Y, (n, q) = fit["Y"][..., None], fit["Y"].shape
     predicted = np.empty((n, q, fit["ncomp"]))
@@ -97,9 +88,7 @@ def _regression(
     press = np.c_[np.full(q, n - 1.0), squares.sum(axis=0)]
     figures = {
         "MSEP": squares.mean(axis=0),
-        "R2": ratio(
-            np.square((centred * Y).sum(axis=0)), np.square(centred).sum(axis=0) * np.square(Y).sum(axis=0)
-        ),
+        "R2": ratio(np.square((centred * Y).sum(axis=0)), np.square(centred).sum(axis=0) * np.square(Y).sum(axis=0)),
         "Q2": 1 - ratio(press[:, 1:], press[:, :-1]),
         "Q2.total": 1 - ratio(press[:, 1:].sum(axis=0), press[:, :-1].sum(axis=0)),
     }
@@ -107,9 +96,7 @@ def _regression(
     for side in "XY":
         final = _by_component(fit["loadings"][side], fit["names"][side])
         features[f"final.{side}"] = {name: column.to_frame("value.var") for name, column in final.items()}
-    return {
-        name: value for name, value in figures.items() if {"all", name.removesuffix(".total")} & {*wanted}
-    } | {
+    return {name: value for name, value in figures.items() if {"all", name.removesuffix(".total")} & {*wanted}} | {
         "features": features,
         "press.mat": squares,
         "RSS.indiv": np.concatenate([np.full((n, q, 1), np.nan), squares], axis=-1),
@@ -132,9 +119,7 @@ def _discriminant(
     rates = [
         [
             [
-                np.mean(
-                    model.decisions(scores, distance, h + 1).argmax(axis=1) != fit.samples.codes[fold.test]
-                )
+                np.mean(model.decisions(scores, distance, h + 1).argmax(axis=1) != fit.samples.codes[fold.test])
                 for distance in distances
             ]
             for h in range(fit["ncomp"])
@@ -155,23 +140,16 @@ def perf(object: Fit, *args: Any, **kwargs: Any) -> dict[str, Any]:
 def _tuning(name: str, X: Any, Y: Any, ncomp: int, keeps: Any, alphas: Any, **given: Any) -> np.ndarray:
     """The summed MSEP of the last component, by keep and alpha."""
     samples, ncomp = numeric_samples(X, Y), check_count("ncomp", whole(ncomp))
-    grid = [
-        (keep, alpha) for keep in np.atleast_1d(keeps).tolist() for alpha in np.atleast_1d(alphas).tolist()
-    ]
+    grid = [(keep, alpha) for keep in np.atleast_1d(keeps).tolist() for alpha in np.atleast_1d(alphas).tolist()]
     fixed = [] if given["keepX"] is None else np.atleast_1d(given["keepX"]).tolist()
     mixes = [] if given.get("alpha_x") is None else np.atleast_1d(given["alpha_x"]).tolist()
     if not grid or len(fixed) >= ncomp or (name == "sgPLS" and len(mixes) != len(fixed)):
-        raise PLSError(
-            "The grid must not be empty, and keepX (with alpha_x) must fix fewer components than ncomp."
-        )
+        raise PLSError("The grid must not be empty, and keepX (with alpha_x) must fix fewer components than ncomp.")
     estimator = estimator_for(
         name, samples, ncomp, {"keepX": 1, "alpha_x": 0.5, "ind_block_x": given.get("ind_block_x")}
     )
     design = Design(estimator, samples)
-    loop, settings = (
-        _loop(design, given["validation"], given["folds"], given["setseed"]),
-        design.task.settings,
-    )
+    loop, settings = (_loop(design, given["validation"], given["folds"], given["setseed"]), design.task.settings)
     listed = replace(estimator.x_penalty, keep=[*fixed, *(keep for keep, _ in grid)])
     if name == "sgPLS":
         listed.alpha = [*mixes, *(alpha for _, alpha in grid)]

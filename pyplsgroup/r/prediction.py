@@ -33,13 +33,9 @@ def _sgpls(fit: Fit, /, newdata: Any = None, method: Any = "all") -> dict[str, A
         "B.hat": np.stack([model.x.rotations[:, :h] @ model.head(h) for h in counts], axis=-1),
     }
     if "ind.mat" not in fit:
-        return result | {
-            "betay": [model.head(h)[0] if h == 1 <= model.components else model.head(h) for h in counts]
-        }
+        return result | {"betay": [model.head(h)[0] if h == 1 <= model.components else model.head(h) for h in counts]}
     classes = {
-        name: np.stack(
-            [model.decisions(scores, DISTANCES[name], h).argmax(axis=1) + 1 for h in counts], axis=-1
-        )
+        name: np.stack([model.decisions(scores, DISTANCES[name], h).argmax(axis=1) + 1 for h in counts], axis=-1)
         for name in chosen_distances("method", method)
     }
     return result | {"centroids": model.centroids(), "method": method, "class": classes}
@@ -48,9 +44,7 @@ def _sgpls(fit: Fit, /, newdata: Any = None, method: Any = "all") -> dict[str, A
 def _big(fit: Fit, /, newX: Any = None, ng: int = 1, comps: Any = None, da: bool = False) -> dict[str, Any]:
     required(newX=newX)
     model, scores = fit.estimator._model, _scores(fit, newX)
-    counts = (
-        [None] if comps is None else [fit.estimator._count(whole(h)) for h in np.atleast_1d(comps).tolist()]
-    )
+    counts = [None] if comps is None else [fit.estimator._count(whole(h)) for h in np.atleast_1d(comps).tolist()]
     if not counts:
         raise PLSError("comps is empty.")
     betas = np.stack([model.coefficients(h) for h in counts], axis=-1)

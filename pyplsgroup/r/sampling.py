@@ -11,10 +11,7 @@ def sample(n: int, seed: int) -> np.ndarray:
     for _ in range(51 + 624):
         words.append(word := (69069 * word + 1) % 2**32)
     twister = np.random.MT19937()
-    twister.state = {
-        "bit_generator": "MT19937",
-        "state": {"key": np.array(words[51:], np.uint32), "pos": 624},
-    }
+    twister.state = {"bit_generator": "MT19937", "state": {"key": np.array(words[51:], np.uint32), "pos": 624}}
     left, drawn = list(range(1, n + 1)), []
     while left:
         bits, index = (len(left) - 1).bit_length(), 0

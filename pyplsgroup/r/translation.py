@@ -11,12 +11,7 @@ from ..estimators.task import Task
 from ..solver import kernels
 from ..solver.settings import Shrinkage
 
-FUNCTIONS = {
-    kernels.NONE: "sPLS",
-    kernels.LASSO: "sPLS",
-    kernels.GROUP: "gPLS",
-    kernels.SPARSE_GROUP: "sgPLS",
-}
+FUNCTIONS = {kernels.NONE: "sPLS", kernels.LASSO: "sPLS", kernels.GROUP: "gPLS", kernels.SPARSE_GROUP: "sgPLS"}
 REGULARISED = {
     kernels.NONE: "none",
     kernels.LASSO: "sparse",
@@ -45,7 +40,8 @@ def _columns(shrinkage: Shrinkage, varies: np.ndarray, names: pd.Index) -> np.nd
         return np.flatnonzero(varies)
     if not varies.all():
         _refuse(
-            f"it fails on the constant columns {listing(names[~varies], 3)}, and leaving them out would change the group sizes"
+            f"it fails on the constant columns {listing(names[~varies], 3)}, "
+            "and leaving them out would change the group sizes"
         )
     if len(shrinkage.groups) < 2:
         _refuse("it needs at least two groups")
@@ -59,9 +55,7 @@ def _penalty(shrinkage: Shrinkage, side: str, width: int, count: int) -> dict[st
     arguments = {f"keep{side}": np.minimum(rules[:, 0], width)}
     if shrinkage.groups is not None:
         arguments[f"ind.block.{side.lower()}"] = shrinkage.groups.pointer[1:-1]
-    return arguments | (
-        {f"alpha.{side.lower()}": rules[:, 1]} if shrinkage.kind == kernels.SPARSE_GROUP else {}
-    )
+    return arguments | ({f"alpha.{side.lower()}": rules[:, 1]} if shrinkage.kind == kernels.SPARSE_GROUP else {})
 
 
 def _bigsgpls(task: Task, kind: int, count: int, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -119,18 +113,8 @@ def translate(estimator: Any, task: Task) -> Translation:
         arguments["upper.lambda"] = 1e9
     if task.samples.classes is not None and task.scale:
         return Translation(
-            "sgPLS",
-            FUNCTIONS[kind] + "da",
-            arguments,
-            columns,
-            X,
-            pd.Categorical(np.asarray(task.samples.codes)),
+            "sgPLS", FUNCTIONS[kind] + "da", arguments, columns, X, pd.Categorical(np.asarray(task.samples.codes))
         )
     return Translation(
-        "sgPLS",
-        FUNCTIONS[kind],
-        arguments | {"mode": settings.mode, "scale": bool(task.scale)},
-        columns,
-        X,
-        Y,
+        "sgPLS", FUNCTIONS[kind], arguments | {"mode": settings.mode, "scale": bool(task.scale)}, columns, X, Y
     )

@@ -62,11 +62,7 @@ class Analysis:
     def metrics(self) -> dict[str, Any]:
         """What metrics.json holds."""
         model = self.model
-        about = {
-            "method": summary.method_name(model),
-            "formula": model._state.formula,
-            "ncomp": model.n_components_,
-        }
+        about = {"method": summary.method_name(model), "formula": model._state.formula, "ncomp": model.n_components_}
         about |= {"samples": model._model.n, "features": model.n_features_in_, "route": model.route_}
         found: dict[str, Any] = {"model": about | {"components": summary.component_table(model)}}
         fields = {
@@ -106,15 +102,7 @@ class Analysis:
         return json.dumps(self.metrics | more, indent=2, allow_nan=False)
 
     def summary(self) -> str:
-        parts = (
-            self.model,
-            self.tuning,
-            self.validation,
-            self.permutation,
-            self.stability,
-            self.bootstrap,
-            self.test,
-        )
+        parts = (self.model, self.tuning, self.validation, self.permutation, self.stability, self.bootstrap, self.test)
         return "\n\n".join(part.summary() for part in parts if part is not None)
 
     __repr__ = summary

@@ -25,9 +25,7 @@ def weights(model: Any, component: int = 1, side: str = "x", top: int = 20, ax: 
     table = model.selected(side)
     table = table[table["component"] == component]
     shown = table[:top]
-    extent = (
-        f"largest {len(shown)} of {len(table):,}" if len(shown) < len(table) else f"all {len(table)} selected"
-    )
+    extent = f"largest {len(shown)} of {len(table):,}" if len(shown) < len(table) else f"all {len(table)} selected"
     ax = axes(ax, f"{side.upper()} weights, component {component} ({extent})", "Weight")
     colours: Any = style.BLUE
     if "group" in shown:
@@ -35,9 +33,7 @@ def weights(model: Any, component: int = 1, side: str = "x", top: int = 20, ax: 
         palette = {group: style.colour(k) for k, group in enumerate(groups[:MOST_GROUPS])}
         colours = [palette.get(group, style.GREY) for group in shown["group"]]
         entries = [*palette.items(), *[("other groups", style.GREY)] * (len(groups) > MOST_GROUPS)]
-        style.legend(
-            ax, [Patch(color=colour) for _, colour in entries], [name for name, _ in entries], "Group"
-        )
+        style.legend(ax, [Patch(color=colour) for _, colour in entries], [name for name, _ in entries], "Group")
     style.bars(ax, shown["feature"], shown["weight"], colours)
     return ax
 
@@ -56,9 +52,7 @@ def _label_apart(
             abs(height - level) > 0.085 or left > end or left + width < start for start, end, level in taken
         ):
             taken.append((left, left + width, height))
-            ax.text(
-                left + width / 2, height, name, color=colour, fontsize="x-small", ha="center", va="center"
-            )
+            ax.text(left + width / 2, height, name, color=colour, fontsize="x-small", ha="center", va="center")
             count += 1
 
 
@@ -75,11 +69,7 @@ def correlation_circle(model: Any, components: tuple[int, int] = (1, 2), ax: Axe
         points, names = fitted.correlations(half)[used][:, chosen], model._state.names(side)[used]
         rows, look, _ = style.thinned(len(points))
         ax.scatter(
-            *points[rows].T,
-            color=colour,
-            marker=marker,
-            zorder=2 + (side == "Y"),
-            **look | {"s": look["s"] * 0.7},
+            *points[rows].T, color=colour, marker=marker, zorder=2 + (side == "Y"), **look | {"s": look["s"] * 0.7}
         )
         handles += ax.plot([], [], color=colour, marker=marker, linestyle="")
         _label_apart(ax, points, names, colour if side == "Y" else "black", taken, 10)

@@ -44,9 +44,7 @@ def _picture(draw: Plot) -> dict[str, str]:
 def _strongest(model: Any, block: Block, side: str) -> Block:
     """The columns most correlated with a score, among those selected."""
     half = model._half(side)
-    strength = np.abs(model._model.correlations(half)).max(axis=1) * (
-        half.weights.any(axis=1) | (not model._linear)
-    )
+    strength = np.abs(model._model.correlations(half)).max(axis=1) * (half.weights.any(axis=1) | (not model._linear))
     columns = np.sort(np.argsort(-strength, kind="stable")[: min(30, max(1, np.count_nonzero(strength)))])
     block = model._block(block, side.upper())
     values = np.concatenate([block.chunk(span)[:, columns] for span in block.spans()])
@@ -67,8 +65,7 @@ def _prediction_plots(analysis: "Analysis") -> Iterator[Plot]:
         else:
             names = model._state.names("Y")
             yield from (
-                partial(sample_plots.predicted, result, name if len(names) > 1 else None)
-                for name in names[:PLOTTED]
+                partial(sample_plots.predicted, result, name if len(names) > 1 else None) for name in names[:PLOTTED]
             )
     if analysis.permutation:
         yield partial(result_plots.permutation, analysis.permutation)
@@ -78,16 +75,12 @@ def _model_plots(analysis: "Analysis") -> Iterator[Plot]:
     model, samples = analysis.model, analysis._samples
     if not (count := model.n_components_):
         return
-    yield partial(
-        sample_plots.scores, model, samples if model._classify or samples.y.shape[1] == 1 else samples.x
-    )
+    yield partial(sample_plots.scores, model, samples if model._classify or samples.y.shape[1] == 1 else samples.x)
     if model._symmetric:
         yield partial(sample_plots.paired_scores, model, samples.x, samples.y)
     if count > 1:
         yield partial(feature_plots.correlation_circle, model)
-    sides = (
-        "xy" if model._symmetric or model._state.params.get("y_penalty") is not None else "x" * model._linear
-    )
+    sides = "xy" if model._symmetric or model._state.params.get("y_penalty") is not None else "x" * model._linear
     yield from (
         partial(feature_plots.weights, model, h + 1, side)
         for h in range(min(count, PLOTTED // len(sides or "x")))
@@ -95,15 +88,11 @@ def _model_plots(analysis: "Analysis") -> Iterator[Plot]:
     )
     if analysis.stability:
         yield partial(
-            result_plots.stability,
-            analysis.stability,
-            "feature" if model._model.x.group_norms is None else "group",
+            result_plots.stability, analysis.stability, "feature" if model._model.x.group_norms is None else "group"
         )
     if samples.classes is None and samples.y.shape[1] > 1:
         yield partial(
-            feature_plots.correlation_heatmap,
-            _strongest(model, samples.x, "x"),
-            _strongest(model, samples.y, "y"),
+            feature_plots.correlation_heatmap, _strongest(model, samples.x, "x"), _strongest(model, samples.y, "y")
         )
     yield partial(feature_plots.explained_variance, model)
     if not model._nested:
@@ -128,10 +117,7 @@ def _table(frame: pd.DataFrame) -> dict[str, Any]:
         ]
         for row in frame.to_dict("records")
     ]
-    return {
-        "head": [HEADINGS.get(name, name[0].upper() + name[1:].replace("_", " ")) for name in names],
-        "rows": rows,
-    }
+    return {"head": [HEADINGS.get(name, name[0].upper() + name[1:].replace("_", " ")) for name in names], "rows": rows}
 
 
 def _selections(model: Any) -> Iterator[dict[str, Any]]:
@@ -140,9 +126,7 @@ def _selections(model: Any) -> Iterator[dict[str, Any]]:
         if not model._linear or (side == "y" and penalty is None):
             continue
         by = "feature" if model._half(side).group_norms is None else "group"
-        for h, rows in list(model.selected(side, by).groupby("component"))[
-            : PLOTTED if penalty is None else 10
-        ]:
+        for h, rows in list(model.selected(side, by).groupby("component"))[: PLOTTED if penalty is None else 10]:
             label = f"Component {h}: {counted(len(rows), by)} of {side.upper()}"
             yield {"label": label, "names": list(rows[by][:LISTED]), "more": max(0, len(rows) - LISTED)}
 
@@ -152,9 +136,9 @@ def _figures(analysis: "Analysis") -> Iterator[tuple[str, str]]:
     if result := analysis.validation:
         yield f"{result.score:.3g}", f"{WORDS[result.measure]}, {'nested ' * result.nested}cross-validation"
     if test := analysis.test:
-        for name in [
-            name for name in ("accuracy", "correlation", "r2") if np.isfinite(test.metrics.get(name, np.nan))
-        ][:1]:
+        for name in [name for name in ("accuracy", "correlation", "r2") if np.isfinite(test.metrics.get(name, np.nan))][
+            :1
+        ]:
             yield (
                 f"{test.metrics[name]:{'.1%' if name == 'accuracy' else '.3g'}}",
                 f"{WORDS.get(name, name)}, test set",
@@ -192,9 +176,7 @@ def render(analysis: "Analysis", written: list[str]) -> str:
                 "Prediction": [*map(_picture, _prediction_plots(analysis))],
                 "The model": [*map(_picture, _model_plots(analysis))],
             },
-            tables={
-                title: _table(frame) for title, frame in details.items() if frame is not None and len(frame)
-            },
+            tables={title: _table(frame) for title, frame in details.items() if frame is not None and len(frame)},
             spec=analysis.spec,
             seed=analysis.seed,
             versions=analysis.metrics["versions"],

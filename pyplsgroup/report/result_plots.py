@@ -23,10 +23,7 @@ def validation(result: Any, ax: Axes | None = None) -> Axes:
     """The held-out measure by component count, with its spread over repeats and the baseline."""
     table = result.table.drop(0)
     ax = axes(
-        ax,
-        ("Nested cross-validation" if result.nested else "Cross-validation"),
-        "Components",
-        _measure(result.measure),
+        ax, ("Nested cross-validation" if result.nested else "Cross-validation"), "Components", _measure(result.measure)
     )
     entries: dict[str, Any] = {}
     if len(table):
@@ -55,20 +52,12 @@ def tuning(result: Any, ax: Axes | None = None) -> Axes:
     handles: list[Any] = []
     for k, (_, part) in enumerate(parts):
         best = part.groupby(along)[measure].agg("max" if measure in ("r2", "correlation") else "min")
-        handles += ax.plot(
-            best.index, best, color=style.colour(k), marker=style.marker(k), markersize=4, linewidth=1.2
-        )
+        handles += ax.plot(best.index, best, color=style.colour(k), marker=style.marker(k), markersize=4, linewidth=1.2)
     chosen = table[
         table["chosen"]
-        & (
-            (table["component"] <= result.best["ncomp"])
-            if tuned
-            else (table["component"] == result.best["ncomp"])
-        )
+        & ((table["component"] <= result.best["ncomp"]) if tuned else (table["component"] == result.best["ncomp"]))
     ]
-    handles.append(
-        ax.scatter(chosen[along], chosen[measure], s=150, facecolors="none", edgecolors="black", zorder=3)
-    )
+    handles.append(ax.scatter(chosen[along], chosen[measure], s=150, facecolors="none", edgecolors="black", zorder=3))
     style.legend(ax, handles, [*(f"component {h}" if tuned else h for h, _ in parts), "chosen"])
     if table[along].max() > 20 * table[along].min() > 0:
         ax.set_xscale("log")
@@ -85,9 +74,7 @@ def stability(result: Any, by: str = "feature", top: int = 20, ax: Axes | None =
     frequency = (result.features if by == "feature" else result.groups)["frequency"]
     shown = frequency.sort_values(ascending=False, kind="stable")[:top]
     ax = axes(
-        ax,
-        f"Stability ({len(shown)} of {len(frequency):,} {by}s)",
-        f"Share of {result.n} subsamples that selected it",
+        ax, f"Stability ({len(shown)} of {len(frequency):,} {by}s)", f"Share of {result.n} subsamples that selected it"
     )
     style.bars(ax, shown.index, shown)
     ax.set_xlim(0, 1)
@@ -99,9 +86,7 @@ def permutation(result: Any, ax: Axes | None = None) -> Axes:
     ax = axes(ax, f"Permutation test: p = {result.p_value:.3g}", _measure(result.measure), "Permutations")
     span = (min(result.null.min(), result.score), max(result.null.max(), result.score))
     patches: Any = ax.hist(result.null, bins=40, range=span, color=style.GREY)[2]
-    style.legend(
-        ax, [patches[0], ax.axvline(result.score, color=style.ORANGE, linewidth=2)], ["shuffled", "observed"]
-    )
+    style.legend(ax, [patches[0], ax.axvline(result.score, color=style.ORANGE, linewidth=2)], ["shuffled", "observed"])
     return ax
 
 
@@ -110,18 +95,12 @@ def confusion(result: Any, ax: Axes | None = None) -> Axes:
     table = result.confusion()
     counts, size = table.to_numpy(float), len(table)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
-    ax = axes(
-        ax, "Confusion, " + ("held out" if callable(result.predictions) else "test set"), "Predicted", "True"
-    )
+    ax = axes(ax, "Confusion, " + ("held out" if callable(result.predictions) else "test set"), "Predicted", "True")
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     names = [literal(name, 16) for name in table.index]
     turned = max(map(len, names)) * size > 50
     ax.set_xticks(
-        range(size),
-        names,
-        rotation=45 * turned,
-        ha="right" if turned else "center",
-        fontsize=min(10, 250 / size),
+        range(size), names, rotation=45 * turned, ha="right" if turned else "center", fontsize=min(10, 250 / size)
     )
     ax.set_yticks(range(size), names, fontsize=min(10, 250 / size))
     for i, j in np.argwhere(counts > 0) if size <= 15 else ():

@@ -22,15 +22,11 @@ def _ellipse(ax: Axes, points: np.ndarray, k: int) -> None:
     if len(points) > 2:
         values, vectors = np.linalg.eigh(np.cov(points.T))
         angles = np.linspace(0, 2 * np.pi, 100)
-        ring = (
-            np.c_[np.cos(angles), np.sin(angles)] * np.sqrt(chi2.ppf(0.95, 2) * np.maximum(values, 0))
-        ) @ vectors.T
+        ring = (np.c_[np.cos(angles), np.sin(angles)] * np.sqrt(chi2.ppf(0.95, 2) * np.maximum(values, 0))) @ vectors.T
         ax.plot(*(points.mean(axis=0) + ring).T, color=style.colour(k), linewidth=1.3)
 
 
-def scores(
-    model: Any, X: Any, y: Any = None, components: tuple[int, int] = (1, 2), ax: Axes | None = None
-) -> Axes:
+def scores(model: Any, X: Any, y: Any = None, components: tuple[int, int] = (1, 2), ax: Axes | None = None) -> Axes:
     """The samples on two components. Classes in `y` get colours and 95% ellipses; numbers colour by value."""
     samples = X if isinstance(X, Samples) else None
     if samples is None and y is not None:
@@ -84,21 +80,13 @@ def paired_scores(model: Any, X: Any, y: Any, component: int = 1, ax: Axes | Non
 
 def predictions_of(result: Any) -> tuple[Any, str]:
     """The table of a cross-validation or a test set, and what to call it."""
-    return (
-        (result.predictions(), "held out")
-        if callable(result.predictions)
-        else (result.predictions, "test set")
-    )
+    return (result.predictions(), "held out") if callable(result.predictions) else (result.predictions, "test set")
 
 
 def predicted(result: Any, response: str | None = None, ax: Axes | None = None) -> Axes:
     """Predicted against observed values of one response, from `cross_validate` or a run's `test`."""
     table, source = predictions_of(result)
-    ends = {
-        column[len("observed_") :]: column[len("observed") :]
-        for column in table
-        if column.startswith("observed")
-    }
+    ends = {column[len("observed_") :]: column[len("observed") :] for column in table if column.startswith("observed")}
     if not ends or any(column.startswith("score_") for column in table):
         raise PLSError("This plot needs observed numeric responses. For classes, see `confusion` and `roc`.")
     check_choice("response", response := response or next(iter(ends)), ends)

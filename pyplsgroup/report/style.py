@@ -6,18 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-COLOURS = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-    "#000000",
-    "#999933",
-    "#882255",
-    "#332288",
-)
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999933", "#882255", "#332288")
 MARKERS = "os^DvP*X<>h"
 DASHES = ("-", "--", "-.", ":")
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[5], "#8a8a8a"
@@ -70,11 +59,7 @@ def whole_ticks(ax: Axes) -> None:
 
 def thinned(n: int) -> tuple[np.ndarray, dict[str, Any], str]:
     """The rows to draw, a marker size and opacity to suit, and words for the title if some are left out."""
-    rows = (
-        np.arange(n)
-        if n <= MOST_POINTS
-        else np.sort(np.random.default_rng(0).choice(n, MOST_POINTS, replace=False))
-    )
+    rows = np.arange(n) if n <= MOST_POINTS else np.sort(np.random.default_rng(0).choice(n, MOST_POINTS, replace=False))
     look = {
         "s": float(np.clip(3000 / max(len(rows), 1), 7, 34)),
         "alpha": 0.85 if len(rows) < 500 else 0.55,

@@ -40,9 +40,7 @@ def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:
     if isinstance(target, Path):
         with target.open("w", encoding="utf-8", newline="") as file:
             return write_csv(frame, file)
-    csv.writer(target, lineterminator="\n").writerow(
-        _inert(pa.array(list(map(str, frame.columns)))).to_pylist()
-    )
+    csv.writer(target, lineterminator="\n").writerow(_inert(pa.array(list(map(str, frame.columns)))).to_pylist())
     table = pa.table({str(j): _column(frame.iloc[:, j]) for j in range(frame.shape[1])})
     awkward = any(
         pc.any(pc.match_substring_regex(cells, '[,"\r\n]')).as_py()
@@ -96,11 +94,7 @@ def tables(analysis: "Analysis") -> Iterator[tuple[str, pd.DataFrame]]:
     """Each table with the stem of its file's name."""
     found: dict[str, Any] = {}
     if test := analysis.test:
-        found |= {
-            "predictions": test.predictions,
-            "test_details": test.details,
-            "test_confusion": test._confusion,
-        }
+        found |= {"predictions": test.predictions, "test_details": test.details, "test_confusion": test._confusion}
     if result := analysis.validation:
         found |= {
             "validation": result.table,

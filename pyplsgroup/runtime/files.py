@@ -71,9 +71,7 @@ def staged(folder: Path, inputs: Iterable[Path] = (), stale: Iterable[Path] = ()
             with _uninterrupted():
                 _swap(stage, Path(scratch), folder, stale)
     except OSError as error:
-        raise PLSError(
-            f"Cannot write in {folder}: {error.strerror or error}. Nothing was replaced."
-        ) from error
+        raise PLSError(f"Cannot write in {folder}: {error.strerror or error}. Nothing was replaced.") from error
     finally:
         if created and folder.is_dir() and not any(folder.iterdir()):
             folder.rmdir()

@@ -12,12 +12,7 @@ def _precision(centroids: np.ndarray, counts: np.ndarray, gram: np.ndarray) -> n
     outer = size[..., :, None] * size[..., None, :]
     values, vectors = np.linalg.eigh(within / outer)
     # A direction with no spread within classes separates them perfectly: it gets a very large weight.
-    return (
-        (vectors / np.maximum(values, 1e-12)[..., None, :])
-        @ np.swapaxes(vectors, -1, -2)
-        * counts.sum()
-        / outer
-    )
+    return (vectors / np.maximum(values, 1e-12)[..., None, :]) @ np.swapaxes(vectors, -1, -2) * counts.sum() / outer
 
 
 def closeness(

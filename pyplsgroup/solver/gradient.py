@@ -124,9 +124,7 @@ def _principal(side: Side, basis: np.ndarray) -> np.ndarray:
     return basis @ np.linalg.eigh(side.gram(basis.T) @ basis)[1][:, ::-1]
 
 
-def solve_gradient(
-    products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool
-) -> Model:
+def solve_gradient(products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool) -> Model:
     x, y, wanted = products.x, products.y, settings.components
     free = Shrinkage(np.zeros((wanted, 3)))
     start = solve(products, Settings("svd", wanted, free, free))

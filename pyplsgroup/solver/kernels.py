@@ -127,9 +127,7 @@ def _subgroup_root(a: np.ndarray, cuts: np.ndarray, t: float, inner: float, g: f
 
 
 @inner_kernel()
-def _thresholds(
-    a: np.ndarray, layout: tuple, alpha: float, inner: float, floor: float, scratch: tuple
-) -> int:
+def _thresholds(a: np.ndarray, layout: tuple, alpha: float, inner: float, floor: float, scratch: tuple) -> int:
     """List the variables or groups whose threshold exceeds `floor`, in order, with those thresholds."""
     kind, groups, subgroups, nest, _, _ = layout
     found, values, work = scratch
@@ -179,9 +177,7 @@ def _boundary(count: int, keep: int, scratch: tuple) -> tuple[float, int]:
 
 
 @inner_kernel()
-def shrink(
-    a: np.ndarray, out: np.ndarray, layout: tuple, rule: np.ndarray, guess: float, scratch: tuple
-) -> float:
+def shrink(a: np.ndarray, out: np.ndarray, layout: tuple, rule: np.ndarray, guess: float, scratch: tuple) -> float:
     """Write S(a) and return its λ. `rule` is (keep, α, subgroup α); `guess` at λ only saves time.
 
     `layout` is (kind, groups, subgroups, nest, κ, slack): with a slack, keeping every group puts λ that far
@@ -249,14 +245,7 @@ def _replace_with_unit(old: np.ndarray, new: np.ndarray) -> float:
 
 @kernel
 def alternate(
-    a: np.ndarray,
-    b: np.ndarray,
-    x: tuple,
-    y: tuple,
-    limit: float,
-    steps: int,
-    counts: np.ndarray,
-    done: np.ndarray,
+    a: np.ndarray, b: np.ndarray, x: tuple, y: tuple, limit: float, steps: int, counts: np.ndarray, done: np.ndarray
 ) -> None:
     """Up to `steps` rounds of u ← unit(S(Mv)), v ← unit(S(Mᵀu)) for each candidate, until ‖Δu‖² ≤ limit.
 

@@ -57,7 +57,8 @@ class Solver:
         n, columns = self.products.x.n, int(self.x.side.varies.sum() + self.y.side.varies.sum())
         if columns >= n and not any(self.settings.ridge):
             self.warnings.append(
-                f"With {columns} columns and only {n} rows, some canonical correlations are 1 by construction. Add a ridge."
+                f"With {columns} columns and only {n} rows, some canonical correlations are 1 by construction. "
+                "Add a ridge."
             )
 
     def propose(self, x_rules: np.ndarray, y_rules: np.ndarray) -> Candidates | None:
@@ -69,9 +70,7 @@ class Solver:
         if cross.is_spent(v, *self.norms):
             self.finished = True
             return None
-        found = Candidates(
-            np.tile(u, (size, 1)), np.tile(v, (size, 1)), np.zeros(size, int), np.zeros(size, bool)
-        )
+        found = Candidates(np.tile(u, (size, 1)), np.tile(v, (size, 1)), np.zeros(size, int), np.zeros(size, bool))
         x = found.u, settings.x.layout(settings.rules, True), x_rules
         y = found.v, settings.y.layout(settings.rules, False), y_rules
         b = _NO_FACTOR if cross.b is None else cross.b
@@ -91,11 +90,7 @@ class Solver:
         if self.x.reread_if_faint(self.x.faintness(w, squares)):
             squares = self.x.side.squares(w)
         squares = np.where(self.x.faintness(w, squares) > EXHAUSTED, squares, np.inf)
-        return (
-            self.x.rotations(w),
-            self.y.single(self.cross.transposed_times(found.u) / squares[:, None]),
-            squares,
-        )
+        return (self.x.rotations(w), self.y.single(self.cross.transposed_times(found.u) / squares[:, None]), squares)
 
     def _loading(self, track: Track, w: np.ndarray) -> tuple[np.ndarray, float] | None:
         """XᵀXw / ξᵀξ and ξᵀξ, or None if the score is rounding error."""
@@ -152,25 +147,17 @@ class Solver:
         loadings = (track.summed if self.mode in ("svd", "cca") else track.single)(track.loadings)
         side = track.base
         weights, rotations = track.summed(track.weights), track.rotations(track.adjusted)
-        return Half(
-            side.mean, side.scale, side.norms, weights.T, rotations.T, loadings.T, track.group_norms()
-        )
+        return Half(side.mean, side.scale, side.norms, weights.T, rotations.T, loadings.T, track.group_norms())
 
     def model(self) -> Model:
         x, y = self._half(self.x), self._half(self.y)
         count, squares = len(self.strengths), np.array(self.squares)
         warnings = list(self.warnings)
         if self.finished:
-            held = (
-                f"only {counted(count, 'component')}"
-                if count
-                else "no component (X and Y do not vary together)"
-            )
+            held = f"only {counted(count, 'component')}" if count else "no component (X and Y do not vary together)"
             warnings.append(f"The data hold {held}, fewer than the {self.settings.components} asked for.")
         y.products = (
-            y.loadings * squares
-            if self.mode == "regression"
-            else self.products.cross.transposed_times(x.rotations.T).T
+            y.loadings * squares if self.mode == "regression" else self.products.cross.transposed_times(x.rotations.T).T
         )
         gram = None
         if self.mode in ("regression", "canonical"):
@@ -179,9 +166,7 @@ class Solver:
             x.products = self.products.x.gram(x.rotations.T).T
             gram = x.rotations.T @ x.products
         strengths, iterations = np.array(self.strengths), np.array(self.iterations, int)
-        return Model(
-            self.mode, self.products.x.n, self.products.route, x, y, gram, strengths, iterations, warnings
-        )
+        return Model(self.mode, self.products.x.n, self.products.route, x, y, gram, strengths, iterations, warnings)
 
 
 def solve(products: Products, settings: Settings) -> Model:

@@ -74,11 +74,7 @@ class Model:
         assert self.y.products is not None
         gram = self.score_gram()[:count, :count]
         size = np.sqrt(gram.diagonal())[:, None]
-        return (
-            np.linalg.pinv(gram / size / size.T, hermitian=True)
-            @ (self.y.products[:, :count].T / size)
-            / size
-        )
+        return np.linalg.pinv(gram / size / size.T, hermitian=True) @ (self.y.products[:, :count].T / size) / size
 
     def responses(self, scores: np.ndarray, count: int | None = None) -> np.ndarray:
         out = (self.head(count) * self.y.scale).T @ scores[:, :count].T  # each response contiguous

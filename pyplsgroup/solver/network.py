@@ -54,9 +54,7 @@ def block(
 ) -> Any:
     """Attention, residual, layer norm, feed-forward."""
     if f"{name}_query" in w:
-        value = w[f"{name}_value"] / (
-            1 if softmax else context.shape[0]
-        )  # a mean over the context, not a sum
+        value = w[f"{name}_value"] / (1 if softmax else context.shape[0])  # a mean over the context, not a sum
         rows = (
             rows
             + attend(xp, asking, context, w[f"{name}_query"], w[f"{name}_key"], value, softmax, hidden)
@@ -103,6 +101,4 @@ class AttentionModel(Model):
                 anchored(np, self.standardised(chunk)) @ w["encoder_query"],
                 anchored(np, w["context"]) @ w["encoder_key"],
             )
-            return attention_weights(np, queries, keys, bool(w["softmax"])) / (
-                1 if w["softmax"] else len(keys)
-            )
+            return attention_weights(np, queries, keys, bool(w["softmax"])) / (1 if w["softmax"] else len(keys))

@@ -24,9 +24,7 @@ class Shrinkage:
     def layout(self, package: str, is_x: bool) -> tuple:
         """The penalty as the kernels take it. The two R packages differ only for the sparse group penalty."""
         sgpls = self.kind == SPARSE_GROUP and package == "sgPLS"
-        outer, inner = (
-            (_UNCUT, _UNCUT) if self.groups is None else (self.groups.pointer, self.groups.sub_pointer)
-        )
+        outer, inner = (_UNCUT, _UNCUT) if self.groups is None else (self.groups.pointer, self.groups.sub_pointer)
         cuts = outer, inner, np.searchsorted(inner, outer)
         return self.kind, *cuts, 0.5 if sgpls or self.kind == GROUP else 1.0, float(sgpls and is_x)
 

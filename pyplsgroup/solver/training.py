@@ -54,25 +54,19 @@ def _compiled() -> tuple[Any, Any, Any]:
     """The optimiser, a training step and the held-out error."""
     jax, optax = require("jax", "attention"), require("optax", "attention")
     jnp = jax.numpy
-    optimiser = optax.chain(
-        optax.clip_by_global_norm(5.0), optax.adamw(LEARNING_RATE, weight_decay=WEIGHT_DECAY)
-    )
+    optimiser = optax.chain(optax.clip_by_global_norm(5.0), optax.adamw(LEARNING_RATE, weight_decay=WEIGHT_DECAY))
 
     def head(w: Weights, diagonal: bool) -> Weights:
         P, Q = (jnp.linalg.solve(jnp.linalg.cholesky(w[name].T @ w[name]), w[name].T).T for name in "PQ")
         return w | {"P": P, "Q": Q, "D": w["D"] * jnp.eye(*w["D"].shape) if diagonal else w["D"]}
 
-    def loss(
-        w: Weights, x: Any, y: Any, context: Any, hidden: Any, weights: Any, softmax: bool, diagonal: bool
-    ) -> Any:
+    def loss(w: Weights, x: Any, y: Any, context: Any, hidden: Any, weights: Any, softmax: bool, diagonal: bool) -> Any:
         w = head(w, diagonal)
         P, D, Q = w["P"], w["D"], w["Q"]
         total = 0.0
         for F in (stages := features(jnp, w, x, context, softmax, hidden)):
             terms = F @ P @ D - y @ Q, F @ P @ P.T - F, y @ Q @ Q.T - y
-            total += sum(
-                weight * jnp.sum(term * term) for weight, term in zip((1, *weights), terms, strict=True)
-            )
+            total += sum(weight * jnp.sum(term * term) for weight, term in zip((1, *weights), terms, strict=True))
         return total / (2 * len(x) * len(stages))
 
     @partial(jax.jit, static_argnames=("softmax", "diagonal"))
@@ -121,8 +115,7 @@ def train(
                 total += float(value)
                 tick()
             missed = sum(
-                float(error(state[1], *batch(held[k : k + 512]), context, **kind))
-                for k in range(0, len(held), 512)
+                float(error(state[1], *batch(held[k : k + 512]), context, **kind)) for k in range(0, len(held), 512)
             )
             curves.append((total / steps, missed / len(held) / 2))
             best, waited = ((missed, state[1]), 0) if missed < best[0] else (best, waited + 1)
@@ -134,8 +127,4 @@ def train(
     w |= {name: orthonormal(orthonormal(w[name])[0])[0] for name in "PQ"}
     w["D"] = w["D"] * np.eye(*w["D"].shape) if shape.diagonal else w["D"]
     losses, misses = np.array(curves).T
-    return w | {
-        "softmax": np.array(int(kind["softmax"])),
-        "loss_curve": losses,
-        "held_out_curve": misses,
-    }, chosen
+    return w | {"softmax": np.array(int(kind["softmax"])), "loss_curve": losses, "held_out_curve": misses}, chosen

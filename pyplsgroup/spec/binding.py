@@ -41,16 +41,12 @@ class Bound:
         """`tuning` has the settings for whatever `tune(…)` marks."""
         search = search_for(self.grid, tuning or {}) if self.grid else None
         if isinstance(by, str):
-            return design_for(
-                self.estimator, replace(self.samples, subjects=self.subjects[by]), search=search
-            )
+            return design_for(self.estimator, replace(self.samples, subjects=self.subjects[by]), search=search)
         return design_for(self.estimator, self.samples, by=by, search=search)
 
 
 def scheme_for(settings: dict[str, Any]) -> Scheme:
-    return Scheme(
-        **{name: settings[name] for name in ("folds", "repeats", "seed") if settings.get(name) is not None}
-    )
+    return Scheme(**{name: settings[name] for name in ("folds", "repeats", "seed") if settings.get(name) is not None})
 
 
 def search_for(grid: dict[str, Any], settings: dict[str, Any]) -> Search:
@@ -63,11 +59,7 @@ def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str
 
     def without(pick: Pick, others: Iterable[Pick]) -> Pick:
         gone = [other.columns for other in others if other.table == pick.table]
-        return (
-            replace(pick, columns=pick.columns[~np.isin(pick.columns, np.concatenate(gone))])
-            if gone
-            else pick
-        )
+        return replace(pick, columns=pick.columns[~np.isin(pick.columns, np.concatenate(gone))]) if gone else pick
 
     for term in side.terms:
         pick = scope.find(term, skip=skip)
@@ -151,16 +143,12 @@ def _response(
 def bind(formula: Formula, scope: Scope, by: Iterable[Any] = (), where: Sequence[Condition] = ()) -> Bound:
     estimator, grid = estimator_for(formula)
     scope.check_read_options()
-    reserve_names(
-        scope, [grouping for side in (formula.x, formula.y) for grouping in (side.groups, side.subgroups)]
-    )
+    reserve_names(scope, [grouping for side in (formula.x, formula.y) for grouping in (side.groups, side.subgroups)])
     subjects = {name: scope.find_labels(name) for name in by if isinstance(name, str)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = _picks(scope, formula.y)
     blocks = tuple(pick.table for pick in y_picks if pick.whole)
-    x_picks = _picks(
-        scope, formula.x, [*(pick for pick in y_picks if not pick.whole), *subjects.values()], blocks
-    )
+    x_picks = _picks(scope, formula.x, [*(pick for pick in y_picks if not pick.whole), *subjects.values()], blocks)
     names = list(
         dict.fromkeys(
             pick.table for pick in (*x_picks, *y_picks, *subjects.values(), *(pick for _, pick in conditions))
@@ -180,16 +168,11 @@ def bind(formula: Formula, scope: Scope, by: Iterable[Any] = (), where: Sequence
     )
     samples = Samples(x=x, x_sources=x_sources, notes=notes, paths=paths, **response)
     for letter, side, block in (("x", formula.x, samples.x), ("y", formula.y, samples.y)):
-        for parameter, grouping in (
-            (f"{letter}_groups", side.groups),
-            (f"{letter}_subgroups", side.subgroups),
-        ):
+        for parameter, grouping in ((f"{letter}_groups", side.groups), (f"{letter}_subgroups", side.subgroups)):
             if grouping is not None and not hasattr(estimator, parameter):
                 raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
             if grouping is not None:
-                estimator.set_params(
-                    **{parameter: groups_for(scope, grouping, block.columns, block.shape[1])}
-                )
+                estimator.set_params(**{parameter: groups_for(scope, grouping, block.columns, block.shape[1])})
     labels = {
         name: scope.labels(pick)[slice(None) if rows[pick.table] is None else rows[pick.table]]
         for name, pick in subjects.items()

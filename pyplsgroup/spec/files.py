@@ -31,9 +31,7 @@ class _Yaml:
         try:
             depth = 0
             for event in yaml.parse(self.text, yaml.BaseLoader):
-                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(
-                    event, yaml.CollectionEndEvent
-                )
+                depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
                 if depth > MAX_DEPTH:
                     raise self.span(event).error(f"The spec is nested deeper than the limit of {MAX_DEPTH}.")
             return yaml.compose(self.text, yaml.BaseLoader)
@@ -43,9 +41,7 @@ class _Yaml:
             mark = getattr(error, "problem_mark", None)
             start = mark.index if mark else getattr(error, "position", 0)
             problem = getattr(error, "problem", None) or getattr(error, "reason", None) or str(error)
-            raise Span(self.text, start, start, self.origin).error(
-                f"This is not valid YAML: {problem}."
-            ) from None
+            raise Span(self.text, start, start, self.origin).error(f"This is not valid YAML: {problem}.") from None
 
     def value(self, node: Any, depth: int = 0) -> Any:
         """A Word, or a call of c() for a list, or of read() for a mapping."""
@@ -89,10 +85,7 @@ class _Yaml:
         calls = [item if _is_mapping(item) else self.parsed(item, "lone_arguments") for item in items]
         return Call(
             key,
-            *(
-                sum((getattr(call, part) for call in calls), ())
-                for part in ("positional", "keywords", "comparisons")
-            ),
+            *(sum((getattr(call, part) for call in calls), ()) for part in ("positional", "keywords", "comparisons")),
         )
 
     def statements(self) -> list[Any]:
@@ -119,11 +112,7 @@ class _Yaml:
                 statements.append(self.where(key, value))
             elif _is_mapping(value) and not (name == "test" and whole):
                 statements.append(Call(key, (), value.keywords))
-            elif (
-                name == "test"
-                or not isinstance(value, Word)
-                or value.lower() not in ("", "~", "null", *BOOLEANS)
-            ):
+            elif name == "test" or not isinstance(value, Word) or value.lower() not in ("", "~", "null", *BOOLEANS):
                 statements.append(Call(key, (value,)))
             elif BOOLEANS.get(value.lower(), True):
                 statements.append(Call(key, ()))

@@ -24,8 +24,7 @@ def reserve_names(scope: Scope, groupings: list[Term | Cuts | None]) -> None:
 def _text_columns(table: Table, positions: list[int]) -> list[tuple[Any, np.ndarray]]:
     """(heading, cells) for some columns."""
     return [
-        (None if table.columns is None else table.columns[j], np.asarray(table.labels(j), object))
-        for j in positions
+        (None if table.columns is None else table.columns[j], np.asarray(table.labels(j), object)) for j in positions
     ]
 
 
@@ -38,18 +37,12 @@ def _from_table(table: Table, column: int | None, names: pd.Index | None, width:
         if len(table) == 1 and table.ids is None:
             return np.array([table.labels(j)[0] for j in range(table.width)])
         example = "column" if table.columns is None else table.columns[-1]
-        raise PLSError(
-            f"{table.name} has more than two columns. Name the one with the groups, as in table${example}."
-        )
+        raise PLSError(f"{table.name} has more than two columns. Name the one with the groups, as in table${example}.")
     keys += _text_columns(table, [j for j in range(min(table.width, 20)) if j != column])
     chosen = [] if column is None else _text_columns(table, [column])
     if len(keys) + len(chosen) == 1:
         heading, labels = (keys + chosen)[0]
-        return (
-            np.r_[[heading], labels]
-            if len(labels) == width - 1 and table.paths and heading is not None
-            else labels
-        )
+        return np.r_[[heading], labels] if len(labels) == width - 1 and table.paths and heading is not None else labels
     known = pd.Index([]) if names is None else names
     hits = [int(as_text(list(cells)).isin(known).sum()) + (heading in known) for heading, cells in keys]
     best = int(np.argmax(hits))
@@ -84,13 +77,9 @@ def groups_for(scope: Scope, grouping: Term | Cuts | None, names: pd.Index | Non
             )
         if grouping.table is None and grouping.name in scope.data:
             source = scope.data[grouping.name]
-            if (
-                mapping := source if isinstance(source, pd.Series) else scope.mapping(grouping.name)
-            ) is not None:
+            if (mapping := source if isinstance(source, pd.Series) else scope.mapping(grouping.name)) is not None:
                 return mapping
         pick = scope.find(grouping, features=True)
         if pick.columns[0] < 0:
             raise PLSError(f"{grouping} names the features, not their groups.")
-        return _from_table(
-            scope.table(pick.table), None if pick.whole else int(pick.columns[0]), names, width
-        )
+        return _from_table(scope.table(pick.table), None if pick.whole else int(pick.columns[0]), names, width)

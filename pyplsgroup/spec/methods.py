@@ -34,9 +34,7 @@ def _blank(formula: Formula) -> Estimator:
     fixed = SHORTHANDS.get(method, "regression" if classify or family in ("gradPLS", "attnPLS") else None)
     mode = options.get("mode", fixed or "regression")
     if fixed not in (None, mode):
-        raise error_at(
-            formula.places["mode"], f"mode={mode} does not apply to method={method}, whose mode is {fixed}."
-        )
+        raise error_at(formula.places["mode"], f"mode={mode} does not apply to method={method}, whose mode is {fixed}.")
     if family == "gradPLS":
         return GradientPLS(discriminant=classify)
     if family == "attnPLS":
@@ -57,9 +55,7 @@ def estimator_for(formula: Formula) -> tuple[Estimator, dict[str, list[Any]]]:
         if (parameter := OPTIONS[name][1]) is None:
             continue
         if parameter not in known or (name == "distance" and not estimator._classify):
-            use = next(
-                (f" It is for {use}." for stem, use in APPLIES_TO.items() if name.startswith(stem)), ""
-            )
+            use = next((f" It is for {use}." for stem, use in APPLIES_TO.items() if name.startswith(stem)), "")
             if method.endswith("-DA") and parameter.startswith("y_penalty"):
                 use = " Classes take no penalty."
             raise error_at(formula.places[name], f"{name} does not apply to method={method}.{use}")

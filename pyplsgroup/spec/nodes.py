@@ -18,25 +18,16 @@ def _listed(values: Any) -> str:
     parts, k = [], 0
     while k < len(values):
         end = k + 1
-        if all(type(value) is int and abs(value) < 2**31 for value in values[k : k + 2]) and end < len(
-            values
-        ):
+        if all(type(value) is int and abs(value) < 2**31 for value in values[k : k + 2]) and end < len(values):
             step = values[end] - values[k]
-            while (
-                step > 0
-                and end < len(values)
-                and type(values[end]) is int
-                and values[end] - values[end - 1] == step
-            ):
+            while step > 0 and end < len(values) and type(values[end]) is int and values[end] - values[end - 1] == step:
                 end += 1
         if end - k < 3 or (step > 1 and end - k < 5):
             parts.append(written(values[k]))
             end = k + 1
         else:
             parts.append(
-                f"{values[k]}:{values[end - 1]}"
-                if step == 1
-                else f"seq({values[k]}, {values[end - 1]}, {step})"
+                f"{values[k]}:{values[end - 1]}" if step == 1 else f"seq({values[k]}, {values[end - 1]}, {step})"
             )
         k = end
     return ", ".join(parts)
@@ -74,9 +65,7 @@ class Term:
     minus: bool = False
 
     def __str__(self) -> str:
-        text = (self.name if self.pattern else _name(self.name)) + (
-            f":{_name(self.last)}" if self.last else ""
-        )
+        text = (self.name if self.pattern else _name(self.name)) + (f":{_name(self.last)}" if self.last else "")
         return f"{_name(self.table)}${text}" if self.table else text
 
 
@@ -96,14 +85,8 @@ class Side:
     subgroups: Term | Cuts | None = None
 
     def __str__(self) -> str:
-        text = str(self.terms[0]) + "".join(
-            f" {'-' if term.minus else '+'} {term}" for term in self.terms[1:]
-        )
-        return (
-            text
-            + (f" | {self.groups}" if self.groups else "")
-            + (f" / {self.subgroups}" if self.subgroups else "")
-        )
+        text = str(self.terms[0]) + "".join(f" {'-' if term.minus else '+'} {term}" for term in self.terms[1:])
+        return text + (f" | {self.groups}" if self.groups else "") + (f" / {self.subgroups}" if self.subgroups else "")
 
 
 @dataclass(frozen=True)
@@ -135,7 +118,8 @@ class Condition:
     values: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{_name(self.column, r'[A-Za-z][A-Za-z0-9_.$]*')} {self.relation} {written(self.values if len(self.values) != 1 else self.values[0])}"
+        values = written(self.values if len(self.values) != 1 else self.values[0])
+        return f"{_name(self.column, r'[A-Za-z][A-Za-z0-9_.$]*')} {self.relation} {values}"
 
 
 @dataclass(frozen=True)
@@ -152,9 +136,7 @@ class Spec:
         lines += [f"where({', '.join(map(str, self.where))})"] * bool(self.where)
         sections = ({"test": self.test} if self.test else {}) | self.sections
         return (
-            "\n".join(
-                [*lines, *(f"{name}({', '.join(_arguments(values))})" for name, values in sections.items())]
-            )
+            "\n".join([*lines, *(f"{name}({', '.join(_arguments(values))})" for name, values in sections.items())])
             + "\n"
         )
 

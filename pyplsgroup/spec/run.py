@@ -63,14 +63,10 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None) -> Analysis:
             design("permutation"), scheme, **settings("permutation", "n", "measure")
         )
     if "bootstrap" in spec.sections:
-        results["bootstrap"] = resampling.bootstrap(
-            design("bootstrap"), **settings("bootstrap", "n", "level", "seed")
-        )
+        results["bootstrap"] = resampling.bootstrap(design("bootstrap"), **settings("bootstrap", "n", "level", "seed"))
     inputs = (*bound.samples.paths, *(test.paths if test else ()), *([spec.path] if spec.path else []))
     samples = model._samples(bound.samples, None)  # without any rows that were dropped
-    return Analysis(
-        model, str(spec), spec.section("validate")["seed"], _samples=samples, _inputs=inputs, **results
-    )
+    return Analysis(model, str(spec), spec.section("validate")["seed"], _samples=samples, _inputs=inputs, **results)
 
 
 def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = None) -> Analysis:
@@ -118,13 +114,10 @@ def check(spec: Spec) -> str:
             f"{side}: {counted(len(block), 'row')}, {shape}, from {block.name}"
             + (f", in {counted(len(groups), 'group')}" if groups else "")
         )
-    lines += (
-        [f"Test: {counted(len(test.x), 'row')}, {'with' if test.truth else 'without'} responses"]
-        if test
-        else []
-    )
+    lines += [f"Test: {counted(len(test.x), 'row')}, {'with' if test.truth else 'without'} responses"] if test else []
     lines.append(
-        f"Route: {plan.route}. Memory: about {memory.describe(plan.bytes)} besides the data, of {memory.describe(memory.available())} available."
+        f"Route: {plan.route}. Memory: about {memory.describe(plan.bytes)} besides the data, "
+        f"of {memory.describe(memory.available())} available."
     )
     notes = [*samples.notes, *(note for groups in fitted.groups.values() if groups for note in groups.notes)]
     return "\n".join([*lines, *(f"Note: {note}" for note in notes)])

@@ -95,9 +95,7 @@ class Scope:
                 or np.ndim(source) > 1
             )
 
-        return [
-            name for name in self.data if (features or name not in self.about_features) and has_columns(name)
-        ]
+        return [name for name in self.data if (features or name not in self.about_features) and has_columns(name)]
 
     def _columns(self, name: str) -> pd.Index:
         columns = self.table(name).columns
@@ -125,9 +123,7 @@ class Scope:
         if term.table is None and term.name in self.data and not (term.pattern or term.last):
             return Pick(term.name, np.arange(self.table(term.name).width), whole=True)
         if term.table is not None and term.table not in self.data:
-            raise error_at(
-                term.table, f"No table is named {str(term.table)!r}. {nearest(term.table, self.data)}"
-            )
+            raise error_at(term.table, f"No table is named {str(term.table)!r}. {nearest(term.table, self.data)}")
         names = (
             [term.table]
             if term.table
@@ -138,8 +134,7 @@ class Scope:
             return Pick(*next(iter(found.items())))
         if term.name == "." and term.pattern:
             raise error_at(
-                term.name,
-                f"`.` needs exactly one table of samples, and there are {len(found)}: {listing(found)}.",
+                term.name, f"`.` needs exactly one table of samples, and there are {len(found)}: {listing(found)}."
             )
         if found:
             raise error_at(

@@ -81,10 +81,7 @@ def _input(node: Any) -> Input:
             node, f"Data come from read(path, …) or dataset(name). {nearest(node.name, ['read', 'dataset'])}"
         )
     pairs = [*([("path", list(node.positional))] if node.positional else []), *node.keywords]
-    readers = {
-        "path": lambda value: tuple(map(text, flatten(value))),
-        "dataset": one_of(DATASETS),
-    } | READ_FIELDS
+    readers = {"path": lambda value: tuple(map(text, flatten(value))), "dataset": one_of(DATASETS)} | READ_FIELDS
     values, places = read_fields(pairs, readers, "a read option")
     paths, dataset = values.pop("path", ()), values.pop("dataset", None)
     if bool(paths) == bool(dataset) or (dataset and values):
@@ -95,14 +92,9 @@ def _input(node: Any) -> Input:
 
 def _conditions(call: Call) -> tuple[Condition, ...]:
     if call.positional:
-        raise error_at(
-            call.positional[0], "`where` takes conditions, such as type != QC or batch == c(1, 2)."
-        )
+        raise error_at(call.positional[0], "`where` takes conditions, such as type != QC or batch == c(1, 2).")
     conditions = []
-    for column, relation, value in [
-        *((column, "==", value) for column, value in call.keywords),
-        *call.comparisons,
-    ]:
+    for column, relation, value in [*((column, "==", value) for column, value in call.keywords), *call.comparisons]:
         values = tuple(map(label, flatten(value)))
         if not values or (len(values) > 1 and relation not in ("==", "!=")):
             raise error_at(column, f"{relation} needs one value to compare with.")
@@ -133,9 +125,7 @@ def build(statements: list[Any], origin: str, path: Path | None = None) -> Spec:
         pairs = [*([(ONLY_TABLE, call.positional[0])] if call.positional else []), *call.keywords]
         test = {text(name): _input(node) for name, node in pairs}
         if not test or len(test) < len(pairs) or call.comparisons or len(call.positional) > 1:
-            raise error_at(
-                call, "`test` takes a file for each block, once, or a `fraction` of the rows to hold out."
-            )
+            raise error_at(call, "`test` takes a file for each block, once, or a `fraction` of the rows to hold out.")
         del calls["test"]
     sections = {}
     for name, call in calls.items():

@@ -104,9 +104,7 @@ class _Nodes(Transformer):
         return Term(name, table, last, pattern)
 
     def terms(self, first: Term, *rest: Any) -> tuple[Term, ...]:
-        return first, *(
-            replace(term, minus=sign == "-") for sign, term in zip(rest[::2], rest[1::2], strict=True)
-        )
+        return first, *(replace(term, minus=sign == "-") for sign, term in zip(rest[::2], rest[1::2], strict=True))
 
     def side(self, terms: tuple[Term, ...], groups: Any, subgroups: Any) -> Side:
         return Side(terms, _grouping(groups), _grouping(subgroups))
@@ -124,9 +122,7 @@ def _grouping(node: Term | Call | None) -> Term | Cuts | None:
         raise error_at(node, f"{node.name}() does not make groups. {nearest(node.name, ['blocks', 'cuts'])}")
     values = tuple(map(at_least(1), flatten(replace(node, name="c"))))
     if not values or (node.name == "blocks" and len(values) > 1):
-        raise error_at(
-            node, "blocks() takes one size, and cuts() the last column of each group but the final one."
-        )
+        raise error_at(node, "blocks() takes one size, and cuts() the last column of each group but the final one.")
     return Cuts(node.name, values)
 
 
@@ -143,9 +139,7 @@ def _syntax_error(error: Any, whole: Span) -> PLSError:
             token.end_pos,
             "the end of the line" if token.type == "_NL" else repr(str(token)),
         )
-    names = (
-        getattr(error, "accepts", None) or getattr(error, "allowed", None) or getattr(error, "expected", ())
-    )
+    names = getattr(error, "accepts", None) or getattr(error, "allowed", None) or getattr(error, "expected", ())
     symbols = {
         terminal.name: repr(terminal.pattern.value)
         for terminal in _parser().terminals
@@ -179,19 +173,12 @@ def with_keywords(formula: Formula, keywords: dict[str, Any]) -> Formula:
     """Add options given as Python keywords. Text such as "tune(1:10)" is read as it would be in the formula."""
 
     def parsed(key: str, value: Any) -> Any:
-        if (
-            isinstance(value, str)
-            and any(mark in value for mark in "([:")
-            and "//" not in value
-            and key != "scheduler"
-        ):
+        if isinstance(value, str) and any(mark in value for mark in "([:") and "//" not in value and key != "scheduler":
             call = parse(value, "lone_arguments", key)
             return call.positional[0] if len(call.positional) == 1 else call
         return value
 
-    options, places = read_options(
-        (key, parsed(key, value)) for key, value in keywords.items() if value is not None
-    )
+    options, places = read_options((key, parsed(key, value)) for key, value in keywords.items() if value is not None)
     for name in options.keys() & formula.options.keys():
         raise error_at(formula.places[name], f"{name} is given twice: in the formula and as a keyword.")
     return replace(formula, options=formula.options | options, places=formula.places | places)

@@ -40,19 +40,14 @@ def new_samples(model: Any, inputs: dict[str, Input]) -> TestSet:
     known = {source.name: ReadOptions(**source.read) for source in sources}
     first = known[sources[0].name]
     scope = Scope(
-        {
-            name: replace(each, read=each.read.inheriting(known.get(name, first)))
-            for name, each in inputs.items()
-        }
+        {name: replace(each, read=each.read.inheriting(known.get(name, first))) for name, each in inputs.items()}
     )
     used = [name for name in inputs if name in known] or list(inputs)
     tables = {name: scope.table(name) for name in used}
     x = match(tables[used[0]] if len(inputs) == 1 else tables, sources, "the model")
     return TestSet(
         x,
-        paths=tuple(
-            path for name in inputs for path in (*scope.paths(name), *getattr(tables.get(name), "paths", ()))
-        ),
+        paths=tuple(path for name in inputs for path in (*scope.paths(name), *getattr(tables.get(name), "paths", ()))),
     )
 
 
@@ -63,9 +58,7 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     for name in inputs:
         if name not in spec.data:
             raise error_at(name, f"The test block {str(name)!r} is not in `data`. {nearest(name, spec.data)}")
-    inherited = {
-        name: replace(each, read=each.read.inheriting(spec.data[name].read)) for name, each in inputs.items()
-    }
+    inherited = {name: replace(each, read=each.read.inheriting(spec.data[name].read)) for name, each in inputs.items()}
     scope = Scope(inherited, spec.path and spec.path.parent)
     if lacking := {source.name for source in samples.x_sources} - inputs.keys():
         raise PLSError(f"The test set needs the predictors in {listing(lacking)}.")
@@ -73,10 +66,7 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     def has(source: Source) -> bool:
         if source.name not in inputs:
             return False
-        columns, shared = (
-            scope.table(source.name).columns,
-            source.name in {each.name for each in samples.x_sources},
-        )
+        columns, shared = (scope.table(source.name).columns, source.name in {each.name for each in samples.x_sources})
         return not shared or (columns is not None and bool(columns.isin(source.columns or ()).any()))
 
     responses = samples.y_sources if bound.label_source is None else [bound.label_source]
@@ -103,8 +93,5 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     else:
         response = {"y": match_sources(tables, rows, responses, "the model")}
     return TestSet(
-        x,
-        Samples(x=x, x_sources=samples.x_sources, y_sources=samples.y_sources, **response),
-        joined.notes,
-        paths,
+        x, Samples(x=x, x_sources=samples.x_sources, y_sources=samples.y_sources, **response), joined.notes, paths
     )

@@ -35,13 +35,7 @@ class Call:
 
 
 def _shown(value: Any) -> str:
-    return (
-        f"{value.name}(…)"
-        if isinstance(value, Call)
-        else "a list"
-        if isinstance(value, list)
-        else f"{value!r:.60}"
-    )
+    return f"{value.name}(…)" if isinstance(value, Call) else "a list" if isinstance(value, list) else f"{value!r:.60}"
 
 
 def text(value: Any) -> str:
@@ -82,23 +76,15 @@ def between(least: float, most: float = math.inf) -> Reader:
         if not least <= (found := number(value)) <= most:
             raise error_at(
                 value,
-                f"Expected a number {f'from {least} to {most}' if most < math.inf else f'of at least {least}'}, not {found:g}.",
+                f"Expected a number {f'from {least} to {most}' if most < math.inf else f'of at least {least}'}, "
+                f"not {found:g}.",
             )
         return found
 
     return read
 
 
-BOOLEANS = {
-    "true": True,
-    "t": True,
-    "yes": True,
-    "on": True,
-    "false": False,
-    "f": False,
-    "no": False,
-    "off": False,
-}
+BOOLEANS = {"true": True, "t": True, "yes": True, "on": True, "false": False, "f": False, "no": False, "off": False}
 
 
 def one_of(choices: Iterable[str], also: dict[str, Any] | None = None) -> Reader:
@@ -138,9 +124,7 @@ def _check_length(length: float, where: Any) -> int:
 
 
 def _sequence(call: Call) -> list[float]:
-    given = {
-        name: number(value) for name, value in _arguments(call, "from", "to", "by", "length.out").items()
-    }
+    given = {name: number(value) for name, value in _arguments(call, "from", "to", "by", "length.out").items()}
     if not {"from", "to"} <= given.keys() or {"by", "length.out"} <= given.keys():
         raise error_at(call, "seq() needs `from` and `to`, and may have `by` or `length.out`.")
     start, reach = given["from"], given["to"] - given["from"]
@@ -217,11 +201,7 @@ def tunable(read: Reader, otherwise: Reader | None = None) -> Reader:
 
 def label(value: Any) -> str:
     """A cell's text to compare with."""
-    return (
-        text(value)
-        if isinstance(value, str)
-        else written(integer(value) if number(value).is_integer() else value)
-    )
+    return text(value) if isinstance(value, str) else written(integer(value) if number(value).is_integer() else value)
 
 
 def read_fields(

@@ -19,9 +19,7 @@ def holds(condition: Condition, labels: np.ndarray) -> np.ndarray:
     numbers = pd.to_numeric(pd.Series(labels, dtype=object), errors="coerce").to_numpy(float, na_value=np.nan)
     wanted = pd.to_numeric(pd.Series(condition.values, dtype=object), errors="coerce").to_numpy(float)
     if condition.relation in ORDERS:
-        if len(
-            words := [*np.array(condition.values)[np.isnan(wanted)], *labels[present & np.isnan(numbers)]]
-        ):
+        if len(words := [*np.array(condition.values)[np.isnan(wanted)], *labels[present & np.isnan(numbers)]]):
             raise error_at(
                 condition.column, f"{condition.relation} compares numbers, and {str(words[0])!r} is not one."
             )
@@ -35,7 +33,8 @@ def holds(condition: Condition, labels: np.ndarray) -> np.ndarray:
         if not same.any():  # a typing mistake would otherwise pass unseen
             raise error_at(
                 value if hasattr(value, "span") else condition.column,
-                f"No row has {condition.column} equal to {str(value)!r}. {nearest(value, texts[present].unique()[:5000])}",
+                f"No row has {condition.column} equal to {str(value)!r}. "
+                f"{nearest(value, texts[present].unique()[:5000])}",
             )
         equal |= same
     return equal if condition.relation == "==" else ~equal

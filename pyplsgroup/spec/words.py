@@ -57,9 +57,7 @@ def pointing_at(*places: Any) -> Iterator[None]:
     except SpecError:
         raise
     except PLSError as error:
-        where = next(
-            (place for place in places if isinstance(place, Span) or getattr(place, "span", None)), None
-        )
+        where = next((place for place in places if isinstance(place, Span) or getattr(place, "span", None)), None)
         raise error_at(where, str(error)) from None
 
 

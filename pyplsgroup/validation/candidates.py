@@ -54,41 +54,24 @@ class FoldPath:
         if found is None:
             return np.zeros((count, 3, 1))
         x, y = self.solver.x, self.solver.y
-        pair = (
-            self._project("X", x.rotations(x.adjust(found.u))),
-            self._project("Y", y.rotations(y.adjust(found.v))),
-        )
+        pair = (self._project("X", x.rotations(x.adjust(found.u))), self._project("Y", y.rotations(y.adjust(found.v))))
         return measure.tally(Outputs(np.stack([pair[0].T, pair[1].T], axis=-1)), self.part.test)
 
-    def _classes(
-        self, rows: slice, scores: np.ndarray, loadings: np.ndarray, squares: np.ndarray
-    ) -> np.ndarray:
+    def _classes(self, rows: slice, scores: np.ndarray, loadings: np.ndarray, squares: np.ndarray) -> np.ndarray:
         solver, y, count = self.solver, self.sides["Y"], len(squares)
         counts = np.round(y.mean * y.n)
 
         def after(earlier: np.ndarray, new: np.ndarray) -> np.ndarray:
-            return np.concatenate(
-                [np.broadcast_to(earlier, (count, *earlier.shape)), new[..., None]], axis=-1
-            )
+            return np.concatenate([np.broadcast_to(earlier, (count, *earlier.shape)), new[..., None]], axis=-1)
 
         squares = after(np.array(solver.squares), squares)
-        centroids = (
-            after(solver.y.loadings.T, loadings)
-            * squares[:, None]
-            * (y.scale / np.maximum(counts, 1))[:, None]
-        )
+        centroids = after(solver.y.loadings.T, loadings) * squares[:, None] * (y.scale / np.maximum(counts, 1))[:, None]
         gram = squares[:, None] * np.eye(squares.shape[1])
-        return closeness(
-            after(self.scores[rows], scores), centroids, counts, gram, str(self.distance)
-        ).argmax(axis=-1)
+        return closeness(after(self.scores[rows], scores), centroids, counts, gram, str(self.distance)).argmax(axis=-1)
 
     def _errors(self, found: Candidates | None, count: int, measure: Measure) -> np.ndarray:
         solver, y, test = self.solver, self.sides["Y"], self.part.test
-        scores, loadings, squares = (
-            np.zeros((count, len(test))),
-            np.zeros((count, len(y.mean))),
-            np.ones(count),
-        )
+        scores, loadings, squares = (np.zeros((count, len(test))), np.zeros((count, len(y.mean))), np.ones(count))
         if found is not None:
             rotations, loadings, squares = solver.regress(found)
             scores = (self._project("X", rotations) * np.isfinite(squares)).T
@@ -103,8 +86,7 @@ class FoldPath:
                 classes = self._classes(rows, scores[:, rows], loadings, squares)
             tallies.append(
                 measure.tally(
-                    Outputs(values, classes),
-                    test if len(runs) == 1 else test.take(np.arange(rows.start, rows.stop)),
+                    Outputs(values, classes), test if len(runs) == 1 else test.take(np.arange(rows.start, rows.stop))
                 )
             )
         return sum(tallies[1:], tallies[0])

@@ -49,8 +49,7 @@ def score_of(design: Design, folds: list[Fold], held: list[HeldOut], measure: Me
     """The model's measure and its standard error. A symmetric method is judged by its first component."""
     count = 1 if design.kind == "symmetric" else None
     tallies = [
-        measure.tally(each.at(count), design.samples.take(fold.test))
-        for each, fold in zip(held, folds, strict=True)
+        measure.tally(each.at(count), design.samples.take(fold.test)) for each, fold in zip(held, folds, strict=True)
     ]
     score, error = measure.score(tallies, folds)
     return float(score), float(error)
@@ -84,8 +83,7 @@ class _Repeat:
         parts = [each.at(count) for each in self.held]
         classes: Any = [part.classes for part in parts]
         return Outputs(
-            np.concatenate([part.values for part in parts]),
-            None if classes[0] is None else np.concatenate(classes),
+            np.concatenate([part.values for part in parts]), None if classes[0] is None else np.concatenate(classes)
         )
 
 
@@ -106,19 +104,13 @@ class Validation:
         for _, members in groupby(range(len(folds)), lambda k: folds[k].repeat):
             tests, parts = zip(*((folds[k].test, held[k]) for k in members), strict=True)
             self._repeats.append(_Repeat(np.concatenate(tests), [len(test) for test in tests], list(parts)))
-        self.scheme, self.nested, self.measure = (
-            scheme.describe(samples),
-            design.search is not None,
-            judge.name,
-        )
+        self.scheme, self.nested, self.measure = (scheme.describe(samples), design.search is not None, judge.name)
         self.score, self.standard_error = score_of(design, folds, held, judge)
         self.baseline = judge.baseline(samples, folds, [np.asarray(each.mean) for each in held])
         self.beats_baseline = judge.beats(self.score, self.standard_error, self.baseline)
         self.notes = [
             f"In {count} of {len(folds)} training folds: {message}"
-            for message, count in Counter(
-                message for each in held for message in set(each.warnings)
-            ).most_common(5)
+            for message, count in Counter(message for each in held for message in set(each.warnings)).most_common(5)
         ]
         for note in self.notes:
             warn(note)
@@ -169,11 +161,7 @@ class Validation:
         samples = self._design.samples
         if samples.classes is not None:
             return samples.classes
-        return (
-            [f"Y{k + 1}" for k in range(samples.y.shape[1])]
-            if samples.y.columns is None
-            else samples.y.columns
-        )
+        return [f"Y{k + 1}" for k in range(samples.y.shape[1])] if samples.y.columns is None else samples.y.columns
 
     def _count(self, n_components: int | None) -> int | None:
         if n_components is not None and check_count("n_components", n_components) not in self.table.index:
@@ -191,9 +179,7 @@ class Validation:
             for each in self._repeats
         ]
         return pd.DataFrame(
-            np.mean(counts, axis=0),
-            pd.Index(samples.classes, name="true"),
-            pd.Index(samples.classes, name="predicted"),
+            np.mean(counts, axis=0), pd.Index(samples.classes, name="true"), pd.Index(samples.classes, name="predicted")
         )
 
     @cached_property
@@ -222,9 +208,7 @@ class Validation:
                 columns.append(observed | class_columns(samples.classes, outputs.classes, outputs.values))
             else:
                 columns.append(
-                    prediction_columns(
-                        self._names(), observed=samples.y[repeat.rows], predicted=outputs.values
-                    )
+                    prediction_columns(self._names(), observed=samples.y[repeat.rows], predicted=outputs.values)
                 )
         return self._in_order(columns)
 
@@ -234,11 +218,7 @@ class Validation:
         return pd.DataFrame([each.params for each in self._held]).rename(columns=OPTION_NAMES)
 
     def verdict(self) -> str:
-        spread = (
-            f" (SD over repeats {self.metrics[key]:.2g})"
-            if (key := f"{self.measure}_sd") in self.metrics
-            else ""
-        )
+        spread = f" (SD over repeats {self.metrics[key]:.2g})" if (key := f"{self.measure}_sd") in self.metrics else ""
         kind = "Nested cross-validation" if self.nested else "Cross-validation"
         what = WORDS[self.measure] + " of the first component" * (self._design.kind == "symmetric")
         text = f"{kind} ({self.scheme}): {what} {self.score:.4g}{spread}, against {self.baseline:.4g} with no model."

@@ -77,11 +77,7 @@ class Design:
         """For all the rows."""
         if self.raw is not None:
             return self.part(np.arange(len(self.samples)), np.arange(1))[0]
-        return (
-            self.model._task_on(self.samples)
-            if self.known is None
-            else replace(self.known, samples=self.samples)
-        )
+        return self.model._task_on(self.samples) if self.known is None else replace(self.known, samples=self.samples)
 
     def with_samples(self, samples: Samples) -> "Design":
         return replace(self, samples=samples, known=self.task if self.raw is None else None)
@@ -94,9 +90,7 @@ class Design:
     def as_given(self, samples: Samples) -> tuple[Any, np.ndarray]:
         """The X and y that a foreign estimator expects."""
         y = samples.y[:] if samples.classes is None else samples.classes[samples.codes]
-        return _safe_indexing(self.raw, samples.x.stored_rows()), y[
-            :, 0
-        ] if samples.vector and y.ndim > 1 else y
+        return _safe_indexing(self.raw, samples.x.stored_rows()), y[:, 0] if samples.vector and y.ndim > 1 else y
 
     def part(self, train: np.ndarray, test: np.ndarray) -> tuple[Task, Samples]:
         """The PLS step's training task and test rows. Earlier steps of a pipeline are fitted on `train` alone."""
@@ -121,12 +115,7 @@ def _with_subjects(samples: Samples, by: Any) -> Samples:
     if isinstance(by, str):
         raise PLSError(f"With an estimator, `by` is a value per row of X, not a name such as {by!r}.")
     ids = samples.x.sample_ids
-    if (
-        isinstance(by, pd.Series)
-        and ids is not None
-        and by.index.dtype.kind not in "iu"
-        and by.index.is_unique
-    ):
+    if isinstance(by, pd.Series) and ids is not None and by.index.dtype.kind not in "iu" and by.index.is_unique:
         subjects = by.set_axis(by.index.astype(str)).reindex(ids).to_numpy()
     else:
         subjects, rows = np.asarray(by).reshape(-1), samples.x.values.shape[0]
@@ -145,9 +134,7 @@ def design_for(model: Any, X: Any, y: Any = None, by: Any = None, search: Search
     if isinstance(model, Estimator):
         samples, raw = model._samples(X, y), None
     else:
-        stand_in = pd.DataFrame(
-            np.zeros((np.shape(X)[0], 1)), X.index if isinstance(X, pd.DataFrame) else None
-        )
+        stand_in = pd.DataFrame(np.zeros((np.shape(X)[0], 1)), X.index if isinstance(X, pd.DataFrame) else None)
         samples, raw = from_arguments(stand_in, y, is_classifier(model)), X
         samples = treat_missing(samples, "error", Execution())
     check_enough(len(samples), samples.classes, samples.y.name)

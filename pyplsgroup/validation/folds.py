@@ -125,9 +125,7 @@ class Scheme:
 
     def inner(self, samples: Samples) -> "Scheme":
         """The scheme for tuning on part of the rows."""
-        if isinstance(self.folds, str) or (
-            hasattr(self.folds, "split") and not hasattr(self.folds, "test_fold")
-        ):
+        if isinstance(self.folds, str) or (hasattr(self.folds, "split") and not hasattr(self.folds, "test_fold")):
             return self
         folds = self.folds if isinstance(self.folds, int | np.integer) else 5
         return Scheme(min(folds, len(units_of(samples))), self.repeats, self.seed)
@@ -135,11 +133,10 @@ class Scheme:
     def draw(self, samples: Samples) -> list[Fold]:
         folds = self._draw(samples)
         for fold in folds:
-            if len(samples) - len(fold.test) < 2 or (
-                fold.given_train is not None and len(fold.given_train) < 2
-            ):
+            if len(samples) - len(fold.test) < 2 or (fold.given_train is not None and len(fold.given_train) < 2):
                 raise PLSError(
-                    f"With {counted(len(samples), 'sample')}, a training fold has fewer than 2 rows. Use more folds or rows."
+                    f"With {counted(len(samples), 'sample')}, a training fold has fewer than 2 rows. "
+                    "Use more folds or rows."
                 )
         return folds
 
@@ -160,7 +157,8 @@ class Scheme:
         count = len(units) if loo else check_count("folds (a number, or loo)", self.folds, 2)
         if count > len(units):
             raise PLSError(
-                f"folds is {count}, but there are only {counted(len(units), 'sample' if samples.subjects is None else 'subject')}."
+                f"folds is {count}, "
+                f"but there are only {counted(len(units), 'sample' if samples.subjects is None else 'subject')}."
             )
         folds = []
         for repeat in range(1 if loo else repeats):  # leaving one out has nothing to repeat

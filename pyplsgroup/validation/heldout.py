@@ -51,10 +51,7 @@ class HeldOut:
         if self.distance is None:
             return Outputs(values)
         return Outputs(
-            values,
-            (values if self.distance == "max" else model.decisions(scores, self.distance, count)).argmax(
-                axis=1
-            ),
+            values, (values if self.distance == "max" else model.decisions(scores, self.distance, count)).argmax(axis=1)
         )
 
 
@@ -78,9 +75,7 @@ def hold_out_foreign(design: Design, fold: Fold) -> HeldOut:
     new = design.as_given(samples.take(fold.test))[0]
     predicted = np.asarray(model.predict(new))
     if samples.classes is None:
-        return HeldOut(
-            {}, fixed=Outputs(predicted.reshape(len(fold.test), -1)), mean=training.y[:].mean(axis=0)
-        )
+        return HeldOut({}, fixed=Outputs(predicted.reshape(len(fold.test), -1)), mean=training.y[:].mean(axis=0))
     index = pd.Index(samples.classes)
     codes = index.get_indexer(predicted)
     values = np.eye(len(index))[codes]

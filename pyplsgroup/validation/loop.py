@@ -63,9 +63,7 @@ class FoldLoop:
         self.moments: list[Moments | None] = [None] * len(folds)
         if share and self._can_share():
             self.moments = [
-                sums
-                for _, repeat in groupby(folds, lambda fold: fold.repeat)
-                for sums in self._gather(list(repeat))
+                sums for _, repeat in groupby(folds, lambda fold: fold.repeat) for sums in self._gather(list(repeat))
             ]
 
     def _can_share(self) -> bool:

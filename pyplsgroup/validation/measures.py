@@ -14,11 +14,7 @@ from .design import Design
 from .folds import Fold
 from .heldout import Outputs
 
-MEASURES = {
-    "classes": ("balanced_error", "error"),
-    "regression": ("rmse", "r2"),
-    "symmetric": ("correlation",),
-}
+MEASURES = {"classes": ("balanced_error", "error"), "regression": ("rmse", "r2"), "symmetric": ("correlation",)}
 ALIASES = {"ber": "balanced_error", "overall": "error"}
 WORDS = {
     "balanced_error": "balanced error rate",
@@ -83,9 +79,7 @@ class Measure:
         """The mean over repeats, and its standard error over the folds of a repeat."""
         stacked = np.array(tallies)
         repeats, sizes = np.array([(fold.repeat, len(fold.test)) for fold in folds]).T
-        each = np.array(
-            [self._of_repeat(stacked[repeats == r], sizes[repeats == r]) for r in np.unique(repeats)]
-        )
+        each = np.array([self._of_repeat(stacked[repeats == r], sizes[repeats == r]) for r in np.unique(repeats)])
         single = len(each) == len(folds) > 1  # as from ShuffleSplit: the repeats are all there is to compare
         return each[:, 0].mean(axis=0), each[:, 0].std(axis=0, ddof=1) if single else each[:, 1].mean(axis=0)
 
@@ -116,6 +110,5 @@ def measure_for(design: Design, name: str | None = None) -> Measure:
     variances = response_variances(design.samples)
     live = variances > 0
     return Measure(
-        name,
-        np.full(q, 1 / q) if name == "rmse" else live / np.where(live, variances, 1) / max(live.sum(), 1),
+        name, np.full(q, 1 / q) if name == "rmse" else live / np.where(live, variances, 1) / max(live.sum(), 1)
     )

@@ -41,9 +41,7 @@ def _rank_sum(positive: np.ndarray, values: np.ndarray) -> float:
             )
         else:
             near = positive[first:last]
-            twice += (
-                2 * (count - first) - np.searchsorted(near, value) - np.searchsorted(near, value, "right")
-            )
+            twice += 2 * (count - first) - np.searchsorted(near, value) - np.searchsorted(near, value, "right")
     return twice / 2
 
 

@@ -34,9 +34,7 @@ class Permutation:
             f"{self.score:.4g}, p = {self.p_value:.3g}."
         )
         if self.components is not None:
-            text += "\n\n" + self.components.reset_index().to_string(
-                index=False, float_format="{:.4g}".format
-            )
+            text += "\n\n" + self.components.reset_index().to_string(index=False, float_format="{:.4g}".format)
         return text
 
     __repr__ = summary
@@ -94,16 +92,11 @@ def permutation_test(design: Design, scheme: Scheme, n: int = 199, measure: str 
         other = samples.take(donors)
         return statistics(design.with_samples(replace(samples, y=other.y, codes=other.codes)))
 
-    observed, null = (
-        statistics(design),
-        np.array(map_tasks(permuted, range(n), design.threads, "Permutations")),
-    )
+    observed, null = (statistics(design), np.array(map_tasks(permuted, range(n), design.threads, "Permutations")))
     p_values, components = _p_values(observed, null), None
     if pls is not None:
         index = pd.RangeIndex(1, len(observed), name="component")
-        components = pd.DataFrame({"singular_value": observed[1:], "p_value": p_values[1:]}, index)[
-            observed[1:] > 0
-        ]
+        components = pd.DataFrame({"singular_value": observed[1:], "p_value": p_values[1:]}, index)[observed[1:] > 0]
     return Permutation(
         judge.name, float(-judge.sign * observed[0]), float(p_values[0]), -judge.sign * null[:, 0], components
     )

@@ -41,9 +41,7 @@ def _refitter(design: Design, what: str) -> tuple[Task, Callable[[np.ndarray], M
 
 
 def _padded(matrix: np.ndarray, components: int, value: float = 0.0) -> np.ndarray:
-    return np.pad(
-        matrix[:, :components], ((0, 0), (0, max(0, components - matrix.shape[1]))), constant_values=value
-    )
+    return np.pad(matrix[:, :components], ((0, 0), (0, max(0, components - matrix.shape[1]))), constant_values=value)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,11 +65,7 @@ class Stability:
         }
         for noun, table in tables.items():
             if table is not None:
-                stable = (
-                    table["frequency"][table["frequency"] >= 0.8]
-                    .sort_values(ascending=False, kind="stable")
-                    .index
-                )
+                stable = table["frequency"][table["frequency"] >= 0.8].sort_values(ascending=False, kind="stable").index
                 lines.append(
                     f"  {counted(len(stable), noun)} selected in at least 80%"
                     + f": {listing(stable)}" * bool(len(stable))
@@ -97,9 +91,7 @@ def stability(design: Design, n: int = 100, fraction: float = 0.5, seed: int = 0
         for side, half in zip(sides, (model.x, model.y), strict=False):
             found[f"{side} feature"] = half.weights
             if groups := fitted.groups.get(side):
-                found[f"{side} group"] = (
-                    groups.norms(half.weights) if half.group_norms is None else half.group_norms
-                )
+                found[f"{side} group"] = groups.norms(half.weights) if half.group_norms is None else half.group_norms
         return {
             key: np.c_[values.any(axis=1), _padded(values, components) != 0].astype(int)
             for key, values in found.items()
@@ -134,12 +126,11 @@ class Bootstrap:
     def summary(self) -> str:
         clear = self.x_weights[(self.x_weights["lower"] > 0) | (self.x_weights["upper"] < 0)].reset_index()
         lines = [
-            f"Bootstrap with {counted(self.n, 'resample')}: {counted(len(clear), 'X weight')} with a {self.level:.0%} interval clear of zero."
+            f"Bootstrap with {counted(self.n, 'resample')}: "
+            f"{counted(len(clear), 'X weight')} with a {self.level:.0%} interval clear of zero."
         ]
         for h, rows in clear.groupby("component"):
-            lines.append(
-                f"  {h}: {listing(rows.sort_values('ratio', key=abs, ascending=False)['feature'], 6)}"
-            )
+            lines.append(f"  {h}: {listing(rows.sort_values('ratio', key=abs, ascending=False)['feature'], 6)}")
         return "\n".join(lines)
 
     __repr__ = summary
@@ -175,9 +166,7 @@ def bootstrap(design: Design, n: int = 200, level: float = 0.95, seed: int = 0) 
 
     def estimates(model: Model) -> tuple[np.ndarray, ...]:
         u, v = _padded(model.x.weights, count), _padded(model.y.weights, count)
-        signs = np.where(
-            (u * reference.x.weights).sum(axis=0) + (v * reference.y.weights).sum(axis=0) < 0, -1, 1
-        )
+        signs = np.where((u * reference.x.weights).sum(axis=0) + (v * reference.y.weights).sum(axis=0) < 0, -1, 1)
         return u * signs, v * signs, model.coefficients() if predicts else np.zeros(0)
 
     def resample(k: int) -> tuple[np.ndarray, ...]:
@@ -185,14 +174,10 @@ def bootstrap(design: Design, n: int = 200, level: float = 0.95, seed: int = 0) 
         return estimates(refit(units.rows(np.bincount(drawn, minlength=len(units)))))
 
     draws = map_tasks(resample, range(n), design.threads, "Bootstrap")
-    features, responses = (
-        whole.fitted.names("X").rename("feature"),
-        whole.fitted.names("Y").rename("response"),
-    )
+    features, responses = (whole.fitted.names("X").rename("feature"), whole.fitted.names("Y").rename("response"))
     components = pd.RangeIndex(1, count + 1, name="component")
     axes = [(features, components), (responses, components), (features, responses)][: 2 + predicts]
     tables = [
-        _intervals(estimates(reference)[k], [draw[k] for draw in draws], *pair, level)
-        for k, pair in enumerate(axes)
+        _intervals(estimates(reference)[k], [draw[k] for draw in draws], *pair, level) for k, pair in enumerate(axes)
     ]
     return Bootstrap(tables[0], tables[1], tables[2] if predicts else None, n, level)

@@ -47,23 +47,16 @@ class Choice:
         known = design.needs_pls("Tuning").get_params()
         lists = {name: known[name] for name in SPARSITY if np.ndim(known.get(name)) and len(known[name]) > 1}
         params: dict[str, Any] = lists | self.params | {"n_components": self.components}
-        return {
-            name: list(value)[: self.components] if name in SPARSITY else value
-            for name, value in params.items()
-        }
+        return {name: list(value)[: self.components] if name in SPARSITY else value for name, value in params.items()}
 
 
 def checked_grid(design: Design, grid: dict[str, Any]) -> dict[str, list[Any]]:
     """Each list without repeats and simplest first, every value having been checked against the data."""
     known = [
-        name
-        for name in ("n_components", *SPARSITY, *WHOLE_MODEL)
-        if name in design.needs_pls("Tuning").get_params()
+        name for name in ("n_components", *SPARSITY, *WHOLE_MODEL) if name in design.needs_pls("Tuning").get_params()
     ]
     if not grid:
-        raise PLSError(
-            "There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`."
-        )
+        raise PLSError("There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`.")
     lists = {}
     for name, values in grid.items():
         if name not in known:
@@ -73,9 +66,7 @@ def checked_grid(design: Design, grid: dict[str, Any]) -> dict[str, list[Any]]:
             raise PLSError(f"The grid of {name} must be a list of numbers.")
         sign = 1 if name == "n_components" else SPARSITY[name][2] if name in SPARSITY else -1
         lists[name] = np.unique(values)[::sign].tolist()
-    if (
-        size := math.prod(len(values) for name, values in lists.items() if name != "n_components")
-    ) > MAX_GRID:
+    if (size := math.prod(len(values) for name, values in lists.items() if name != "n_components")) > MAX_GRID:
         raise PLSError(f"The tuning grid has {size:,} combinations, above the limit of {MAX_GRID:,}.")
     for count in lists.get("n_components", ()):
         check_count("ncomp", count)
@@ -138,9 +129,7 @@ def _sparsity_path(
         best = pick(scores, errors, measure, search.rule)
         chosen.append((rules[0, best], rules[1, best]))
         tables.append(
-            grid[valid].assign(
-                component=h + 1, score=scores, se=errors, chosen=np.arange(len(scores)) == best
-            )
+            grid[valid].assign(component=h + 1, score=scores, se=errors, chosen=np.arange(len(scores)) == best)
         )
     return pd.concat(tables), means
 
@@ -161,9 +150,7 @@ def _refitted_path(
             for each, fold in zip(held, loop.folds, strict=True)
         ]
         rows.append((count, *map(float, measure.score(tallies, loop.folds)), True))
-    return pd.DataFrame(rows, columns=["component", "score", "se", "chosen"]), [
-        np.asarray(each.mean) for each in held
-    ]
+    return pd.DataFrame(rows, columns=["component", "score", "se", "chosen"]), [np.asarray(each.mean) for each in held]
 
 
 def _pick_count(path: pd.DataFrame, counts: list[int], measure: Measure, rule: str) -> int:
@@ -181,9 +168,7 @@ def run_search(design: Design, search: Search) -> Choice:
     loop = FoldLoop(design, search.scheme.draw(design.samples))
     counts = search.grid.get("n_components", [pls.n_components])
     names = [name for name in search.grid if name in WHOLE_MODEL]
-    settings = [
-        dict(zip(names, values, strict=True)) for values in product(*(search.grid[name] for name in names))
-    ]
+    settings = [dict(zip(names, values, strict=True)) for values in product(*(search.grid[name] for name in names))]
     tables, paths, ends = [], [], []
     with progress("Tuning", len(settings)) as tick:
         for params in settings:
@@ -193,9 +178,7 @@ def run_search(design: Design, search: Search) -> Choice:
             count = _pick_count(path, counts, measure, search.rule)
             tables.append(table.assign(**params))
             paths.append((path, count))
-            ends.append(
-                path.loc[1 if measure.name == "correlation" else count, ["score", "se"]].to_numpy(float)
-            )
+            ends.append(path.loc[1 if measure.name == "correlation" else count, ["score", "se"]].to_numpy(float))
             tick()
     scores, errors = np.array(ends).T
     best = pick(scores, errors, measure, search.rule)
@@ -203,9 +186,7 @@ def run_search(design: Design, search: Search) -> Choice:
     table = pd.concat(
         [each.assign(chosen=each["chosen"] & (k == best)) for k, each in enumerate(tables)], ignore_index=True
     )
-    table = table[
-        ["component", *(name for name in search.grid if name != "n_components"), "score", "se", "chosen"]
-    ]
+    table = table[["component", *(name for name in search.grid if name != "n_components"), "score", "se", "chosen"]]
     params = settings[best] | {name: path[name].tolist() for name in search.grid if name in SPARSITY}
     return Choice(
         params,

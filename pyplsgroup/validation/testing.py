@@ -57,7 +57,8 @@ class Evaluation:
         if complete.all():
             return test
         self.notes.append(
-            f"Not predicted, for missing values: {counted(int((~complete).sum()), 'row')} ({listing(test.x.sample_names()[~complete], 5)})."
+            "Not predicted, for missing values: "
+            f"{counted(int((~complete).sum()), 'row')} ({listing(test.x.sample_names()[~complete], 5)})."
         )
         rows = np.flatnonzero(complete)
         return replace(test, x=test.x.take(rows), truth=test.truth and test.truth.take(rows))
@@ -65,9 +66,7 @@ class Evaluation:
     def _classes(self, model: Any, test: TestSet) -> dict[str, Any]:
         classes, fitted = model.classes_, model._model
         values = np.asarray(
-            map_rows(
-                partial(fitted.predict, None, None), model._block(test.x), model._execution(), "Predicting"
-            )
+            map_rows(partial(fitted.predict, None, None), model._block(test.x), model._execution(), "Predicting")
         )
         codes = (
             values.argmax(axis=1)
@@ -79,18 +78,14 @@ class Evaluation:
             return columns
         truth = gathered(test.truth)
         assert truth.classes is not None
-        names = (
-            as_text(classes).append(as_text(truth.classes[np.unique(truth.codes[truth.codes >= 0])])).unique()
-        )
+        names = as_text(classes).append(as_text(truth.classes[np.unique(truth.codes[truth.codes >= 0])])).unique()
         observed = truth.with_classes(names.to_numpy(), strict=False).codes
         if len(names) > len(classes):
             self.notes.append(
                 f"The test classes {listing(names[len(classes) :])} were not in training, and count as errors."
             )
         if not (known := observed >= 0).all():
-            self.notes.append(
-                f"{counted(int((~known).sum()), 'test row')} with no label: predicted, but not scored."
-            )
+            self.notes.append(f"{counted(int((~known).sum()), 'test row')} with no label: predicted, but not scored.")
         if known.any():
             padded = np.pad(values[known], ((0, 0), (0, len(names) - len(classes))))
             overall, each = metrics.class_figures(observed[known], codes[known], padded)
@@ -118,9 +113,7 @@ class Evaluation:
             variances = metrics.mean_squares(
                 truth, metrics.ratio(np.nansum(truth, axis=0), (~np.isnan(truth)).sum(axis=0))
             )
-            overall, each = metrics.regression_figures(
-                metrics.mean_squares(truth, blocks["predicted"]), variances
-            )
+            overall, each = metrics.regression_figures(metrics.mean_squares(truth, blocks["predicted"]), variances)
             if model._symmetric and not gaps and model.n_components_:
                 t, w = (np.asarray(scores)[:, 0] for scores in model.transform(test.truth, test.truth))
                 overall = {"correlation": metrics.correlation(t, w)} | overall
@@ -135,22 +128,15 @@ class Evaluation:
         return self._confusion
 
     def summary(self) -> str:
-        words = {
-            "accuracy": "accuracy {:.2%}",
-            "balanced_error": "balanced error rate {:.4g}",
-            "auc": "AUC {:.4g}",
-        }
-        words |= {
-            "correlation": "correlation of the first component {:.4g}",
-            "rmse": "RMSE {:.4g}",
-            "r2": "R² {:.4g}",
-        }
+        words = {"accuracy": "accuracy {:.2%}", "balanced_error": "balanced error rate {:.4g}", "auc": "AUC {:.4g}"}
+        words |= {"correlation": "correlation of the first component {:.4g}", "rmse": "RMSE {:.4g}", "r2": "R² {:.4g}"}
         figures = [
             text.format(self.metrics[name])
             for name, text in words.items()
             if not np.isnan(self.metrics.get(name, np.nan))
         ]
-        line = f"Test set ({counted(int(self.metrics['n']), 'sample')}): {', '.join(figures) or 'predicted; it has no responses to score'}."
+        scored = ", ".join(figures) or "predicted; it has no responses to score"
+        line = f"Test set ({counted(int(self.metrics['n']), 'sample')}): {scored}."
         return "\n".join([line, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary

@@ -50,7 +50,8 @@ class Tuning:
     def summary(self) -> str:
         lines = [
             f"Tuning ({self.scheme}) chose {self.choice()}.",
-            f"Its {WORDS[self.measure]} of {self.optimistic_score:.4g} is optimistic, since the same folds made the choice; "
+            f"Its {WORDS[self.measure]} of {self.optimistic_score:.4g} is optimistic, "
+            "since the same folds made the choice; "
             f"nested validation gives the figure to report. With no model: {self.baseline:.4g}.",
         ]
         return "\n".join(lines + ["The baseline is not beaten."] * (not self.beats_baseline))
@@ -74,9 +75,7 @@ def choose_within(design: Design) -> Choice:
 
 def tune(design: Design) -> Tuning:
     if design.search is None:
-        raise PLSError(
-            "There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`."
-        )
+        raise PLSError("There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`.")
     check_classes(design.samples)
     design = ready(design)
     search = design.search
@@ -86,9 +85,7 @@ def tune(design: Design) -> Tuning:
     model = design.with_params(params).fit()
     known = design.needs_pls("Tuning").get_params()
     start = {
-        name: np.asarray(known[name]).tolist()
-        for name in params
-        if name in (*SPARSITY, *search.grid, "n_components")
+        name: np.asarray(known[name]).tolist() for name in params if name in (*SPARSITY, *search.grid, "n_components")
     }
     (model[-1] if isinstance(model, Pipeline) else model)._state.search = search.as_data() | {"start": start}
     measure = choice.measure

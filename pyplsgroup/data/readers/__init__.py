@@ -64,11 +64,7 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
             ".xlsx, .parquet, .npy, bigmemory's .desc and IDX (…-ubyte) files."
         )
     table = reader[0](path, options)
-    return (
-        replace(table, paths=(path, *table.paths))
-        if "header" in reader[1]
-        else _oriented(table, options, path)
-    )
+    return replace(table, paths=(path, *table.paths)) if "header" in reader[1] else _oriented(table, options, path)
 
 
 def _oriented(table: Table, options: ReadOptions, *paths: Path) -> Table:

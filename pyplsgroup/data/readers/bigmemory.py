@@ -56,9 +56,7 @@ def read_bigmemory(path: Path, _: ReadOptions) -> Table:
         fields = _fields(path.read_text("utf-8-sig"))
         for name in ("filename", "type", "totalRows", "totalCols", "rowOffset", "colOffset"):
             if len(fields.get(name, ())) != 1 + name.endswith("Offset"):
-                raise PLSError(
-                    f"{path} is not the descriptor of a file-backed big.matrix: it has no valid {name}."
-                )
+                raise PLSError(f"{path} is not the descriptor of a file-backed big.matrix: it has no valid {name}.")
         if fields.get("separated") == ["TRUE"]:
             raise PLSError(f"{path} keeps a file per column (separated=TRUE). Write it with separated=FALSE.")
         if (kind := fields["type"][0]) not in TYPES:
@@ -74,9 +72,7 @@ def read_bigmemory(path: Path, _: ReadOptions) -> Table:
     with reading(backing, "bigmemory backing file"):
         claimed, held = shape[0] * shape[1] * np.dtype(dtype).itemsize, backing.stat().st_size
         if held < claimed:
-            raise PLSError(
-                f"{backing} is truncated: {path.name} describes {claimed:,} bytes, and it holds {held:,}."
-            )
+            raise PLSError(f"{backing} is truncated: {path.name} describes {claimed:,} bytes, and it holds {held:,}.")
         values = np.memmap(backing, dtype, "r", shape=tuple(shape), order="F")[tuple(window)]
 
     def names(field: str, axis: int) -> pd.Index | None:
@@ -88,11 +84,7 @@ def read_bigmemory(path: Path, _: ReadOptions) -> Table:
     if (columns := names("colNames", 1)) is not None:
         check_distinct(columns, "column names", path.name)
     return Table(
-        path.name,
-        values if code is None else Coded(values, code),
-        columns,
-        names("rowNames", 0),
-        paths=(backing,),
+        path.name, values if code is None else Coded(values, code), columns, names("rowNames", 0), paths=(backing,)
     )
 
 

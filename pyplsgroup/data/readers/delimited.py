@@ -31,9 +31,7 @@ def _split_rows(path: Path, separator: str, encoding: str | None) -> Iterator[Ro
                 yield line, cells
                 line = reader.line_num + 1
         except csv.Error as error:
-            raise PLSError(
-                f"{path}, line {line} cannot be split into cells ({error}). Check its quotes."
-            ) from None
+            raise PLSError(f"{path}, line {line} cannot be split into cells ({error}). Check its quotes.") from None
 
 
 def _separator(path: Path, options: ReadOptions) -> str:
@@ -41,9 +39,7 @@ def _separator(path: Path, options: ReadOptions) -> str:
     with reading(path, "table"), open_text(path, options.encoding) as file:
         lines = [line for line in islice(islice(file, options.skip, None), 12) if line.strip()]
     if any("\0" in line for line in lines):
-        raise PLSError(
-            f"{path} is not UTF-8 text. Save it as UTF-8, or give its encoding, as in `encoding: utf-16`."
-        )
+        raise PLSError(f"{path} is not UTF-8 text. Save it as UTF-8, or give its encoding, as in `encoding: utf-16`.")
     best, most = "\t", 0
     for separator in SEPARATORS:
         if separator == options.decimal and not any('"' in line for line in lines):

@@ -19,9 +19,7 @@ def read_gmt(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
         if not any(cells) or cells[0].startswith("#"):
             continue
         if not cells[0] or len(cells) < 2:
-            raise PLSError(
-                f"{path}, line {line} needs a set's name, a description and its members, separated by tabs."
-            )
+            raise PLSError(f"{path}, line {line} needs a set's name, a description and its members, separated by tabs.")
         if cells[0] in sets:
             raise PLSError(f"{path}, line {line} repeats the set {cells[0]!r}.")
         sets[cells[0]] = [cell for cell in cells[2:] if cell]

@@ -49,7 +49,8 @@ def _batches(rows: Iterator[Row], layout: Layout, name: str) -> Iterator[pa.Arra
             if outside or len(cells) < layout.right:
                 raise PLSError(
                     f"{name}, line {line} has {counted(len(cells), 'cell')} where the other rows have {layout.right}: "
-                    f"it starts with {cells[0][:40]!r}. Complete or remove it, or see the read options `sep` and `skip`."
+                    f"it starts with {cells[0][:40]!r}. Complete or remove it, "
+                    "or see the read options `sep` and `skip`."
                 )
             cells = cells[layout.left : layout.right]
         flat += cells
@@ -83,9 +84,7 @@ class _Grid:
         self.read = lambda: _batches(rows(), layout, name)
         self.kept: list[pa.Array] | None = []
         self.first: list[pa.Array] = []
-        self.text: dict[
-            int, tuple[int, str]
-        ] = {}  # by column or, if asked for, by row without the first column
+        self.text: dict[int, tuple[int, str]] = {}  # by column or, if asked for, by row without the first column
         self.first_text: dict[int, tuple[int, str]] = {}
         self.padded: set[int] = set()
         self.height = 0
@@ -109,9 +108,7 @@ class _Grid:
         self.kept = [*self.kept, cells] if self.kept is not None and len(self.kept) < KEPT_BATCHES else None
         for j in np.flatnonzero(text[:, : 1 if by_rows else None].any(axis=0)).tolist():
             i = int(text[:, j].argmax())
-            (self.first_text if by_rows else self.text).setdefault(
-                j, (self.height + i, cells[i * width + j].as_py())
-            )
+            (self.first_text if by_rows else self.text).setdefault(j, (self.height + i, cells[i * width + j].as_py()))
         for i in np.flatnonzero(text[:, 1:].any(axis=1)).tolist() if by_rows else ():
             j = int(text[i, 1:].argmax()) + 1
             self.text[self.height + i] = (j, cells[i * width + j].as_py())
@@ -119,9 +116,7 @@ class _Grid:
     def column(self, j: int) -> np.ndarray:
         if j == 0:
             return _labels(self.first)
-        return _labels(
-            [cells.take(np.arange(j, len(cells), self.width)) for cells in self.kept or self.read()]
-        )
+        return _labels([cells.take(np.arange(j, len(cells), self.width)) for cells in self.kept or self.read()])
 
     def row(self, i: int) -> np.ndarray:
         for cells in self.kept or self.read():
@@ -147,9 +142,7 @@ def _by_columns(grid: _Grid, table: Table, id_row: str | None) -> Table:
     return with_ids(table, id_row) if table.ids is None or id_row is not None else table
 
 
-def read_grid(
-    rows: Callable[[], Iterator[Row]], name: str, options: ReadOptions, separator: str = ""
-) -> Table:
+def read_grid(rows: Callable[[], Iterator[Row]], name: str, options: ReadOptions, separator: str = "") -> Table:
     """`rows` starts a pass over every line, numbered from 1."""
 
     def filled() -> Iterator[Row]:
@@ -171,9 +164,7 @@ def read_grid(
         and re.sub(r"\W*$", "", last := grid.first[-1][-1].as_py()).lower() in FOOTERS
         and grid.width > 1
     ):
-        raise PLSError(
-            f"The last row of {name}, {last!r}, looks like a summary and not a sample. Remove or rename it."
-        )
+        raise PLSError(f"The last row of {name}, {last!r}, looks like a summary and not a sample. Remove or rename it.")
     table = Table(name, grid.values, columns, notes=layout.notes)
     if by_columns:
         return _by_columns(grid, table, options.id)

@@ -32,10 +32,7 @@ def read_idx(path: Path, _: ReadOptions) -> Table:
         held = spool.size if zipped else path.stat().st_size - file.tell()
         if held != claimed or not claimed:
             fault = "is truncated" if held < claimed else "is empty" if not held else "has extra bytes"
-            raise PLSError(
-                f"{path} {fault}: its header describes {claimed:,} bytes of data, and it holds {held:,}."
-            )
+            raise PLSError(f"{path} {fault}: its header describes {claimed:,} bytes of data, and it holds {held:,}.")
         return from_array(
-            spool.array(dtype, shape) if zipped else np.memmap(path, dtype, "r", file.tell(), shape),
-            path.name,
+            spool.array(dtype, shape) if zipped else np.memmap(path, dtype, "r", file.tell(), shape), path.name
         )

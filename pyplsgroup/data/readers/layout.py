@@ -14,17 +14,7 @@ Row = tuple[int, list[str]]  # line number, cells
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
-CORNERS = (
-    *ID_HEADERS,
-    "gene",
-    "feature",
-    "probe",
-    "name",
-    "sample_id",
-    "sampleid",
-    "sample id",
-    "unnamed: 0",
-)
+CORNERS = (*ID_HEADERS, "gene", "feature", "probe", "name", "sample_id", "sampleid", "sample id", "unnamed: 0")
 PROBED = 2000  # columns looked at
 
 _number = re.compile(NUMBER, re.ASCII).match
@@ -71,9 +61,7 @@ def look_like_names(top: np.ndarray, below: np.ndarray) -> bool:
         return True
     even = len(top) > 3 and np.ptp(np.diff(top)) <= 0.02 * abs(top[1] - top[0])
     outside = np.all((top > below.max(axis=0)) | (top < below.min(axis=0)))
-    return bool(
-        ordered(top) and (even or (len(top) > 2 and outside) or (len(top) > 5 and not ordered(below).any()))
-    )
+    return bool(ordered(top) and (even or (len(top) > 2 and outside) or (len(top) > 5 and not ordered(below).any())))
 
 
 def _is_header(rows: list[Row], name: str) -> bool:
@@ -91,18 +79,11 @@ def _is_header(rows: list[Row], name: str) -> bool:
         return True
     grid = np.array(
         [
-            [
-                float(cells[j].replace(",", ".")) if j < len(cells) and _is_number(cells[j]) else np.nan
-                for j in numeric
-            ]
+            [float(cells[j].replace(",", ".")) if j < len(cells) and _is_number(cells[j]) else np.nan for j in numeric]
             for cells in (top, *below)
         ]
     )
-    if (
-        np.isinf(grid).any()
-        or np.abs(np.nan_to_num(grid)).max() > 1e150
-        or not look_like_names(grid[0], grid[1:])
-    ):
+    if np.isinf(grid).any() or np.abs(np.nan_to_num(grid)).max() > 1e150 or not look_like_names(grid[0], grid[1:]):
         return False
     raise PLSError(
         f"{name}, line {line} holds numbers that could be column names ({', '.join(top[:4])}) or a sample. "
@@ -129,11 +110,7 @@ def _titles(rows: list[Row], width: int) -> int:
 
     def is_short(cells: list[str]) -> bool:
         filled = sum(map(bool, cells))
-        return (
-            _extent(cells) < width
-            and (len(cells) < width or filled <= width / 2)
-            and any(map(_is_text, cells))
-        )
+        return _extent(cells) < width and (len(cells) < width or filled <= width / 2) and any(map(_is_text, cells))
 
     return next((k for k, (_, cells) in enumerate(rows) if not is_short(cells)), 0)
 
@@ -152,12 +129,7 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     # R's write.table leaves the corner cell out.
     at = max(start - 1, 0)
     short = len(rows[at][1]) == width - 1 and left == 0 and options.header is not False and len(rows) > at + 1
-    if (
-        short
-        and separator == ","
-        and width == 2
-        and all(cell.isdecimal() for _, row in tail for cell in row[1:])
-    ):
+    if short and separator == "," and width == 2 and all(cell.isdecimal() for _, row in tail for cell in row[1:]):
         short = not all(row[0].lstrip("+-").isdecimal() for _, row in tail)  # one column with decimal commas
     headed = options.header
     if short and (not start or not _is_header(body, name)):
@@ -168,7 +140,8 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     if (start and not headed) or (headed and len(body[0][1]) < width - left):
         line, cells = rows[at]
         raise PLSError(
-            f"{name}, line {line} has {counted(_extent(cells), 'cell')}, but the rows below it have {width}. If it is a title, "
+            f"{name}, line {line} has {counted(_extent(cells), 'cell')}, but the rows below it have {width}. "
+            "If it is a title, "
             "pass over it with the read option `skip`; otherwise see `header`, `sep` and `decimal`."
         )
     if headed and _extent(rows[start][1]) > width:

@@ -26,9 +26,7 @@ FORMAT = 1
 def _with_names(values: np.ndarray, names: pa.Table, name: str) -> Table:
     about = json.loads(names.schema.metadata[b"pyplsgroup"])
     if about["format"] > FORMAT:
-        raise PLSError(
-            f"{name} was converted by a later pyplsgroup (format {about['format']}). Upgrade to read it."
-        )
+        raise PLSError(f"{name} was converted by a later pyplsgroup (format {about['format']}). Upgrade to read it.")
     worded, width = about["text"], len(about["text"])
     columns = None if about["columns"] is None else as_text(worded + about["columns"])
     if (names.num_columns and names.num_rows != len(values)) or (
@@ -61,9 +59,7 @@ def read_npy(path: Path, _: ReadOptions) -> Table:
             values = np.lib.format.open_memmap(path, "r")
         except ValueError as error:
             if "mmap length" in str(error):
-                raise PLSError(
-                    f"{path} is truncated: its header describes more data than it holds."
-                ) from None
+                raise PLSError(f"{path} is truncated: its header describes more data than it holds.") from None
             raise
         file.seek(values.offset + values.nbytes)
         marker = file.read(len(MARKER))
@@ -103,9 +99,7 @@ def write_npy(table: Table, path: Path) -> tuple[int, int]:
     names = pa.table(arrays, metadata={"pyplsgroup": json.dumps(about)})
     dtype = np.dtype(float) if not isinstance(block.values, np.ndarray) else block.chunk(slice(0, 1)).dtype
     with replacing(path, table.paths) as scratch, scratch.open("wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": dtype.str, "fortran_order": False, "shape": block.shape}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": block.shape})
         with progress(f"Writing {path.name}", len(block.spans())) as tick:
             for span in block.spans():
                 file.write(block.chunk(span).astype(dtype, copy=False).data)

@@ -32,10 +32,10 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
         cells = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
     options = replace(options, decimal=(decimal := options.decimal or "."))
     name = path.name if len(names) == 1 else f"{path.name} (sheet {sheet})"
-    table = read_grid(
-        lambda: enumerate(([_typed(cell, decimal) for cell in row] for row in cells), 1), name, options
-    )
+    table = read_grid(lambda: enumerate(([_typed(cell, decimal) for cell in row] for row in cells), 1), name, options)
     if options.sheet is None and len(shown) > 1:
-        note = f"{path.name} has the sheets {listing(shown)}; the first was read. The read option `sheet` names another."
+        note = (
+            f"{path.name} has the sheets {listing(shown)}; the first was read. The read option `sheet` names another."
+        )
         table = replace(table, notes=(*table.notes, note))
     return table

@@ -29,7 +29,8 @@ class Spool:
             self._file.flush()
         except OSError as error:
             raise PLSError(
-                f"Cannot keep a large table in {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to a folder with room."
+                f"Cannot keep a large table in {tempfile.gettempdir()}: {error.strerror}. "
+                "Set TMPDIR to a folder with room."
             ) from None
 
     def array(self, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
