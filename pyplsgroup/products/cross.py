@@ -71,16 +71,10 @@ class Cross:
 
     def leading_pair(self) -> tuple[np.ndarray, np.ndarray]:
         """Unit singular vectors, signed so that the entry of u largest in size is positive."""
-        if self.b is not None:
-            values, vectors = np.linalg.eigh(_kernel(self.b))
-            root = vectors * np.sqrt(np.where(values > 1e-15 * values[-1], values, 0))
-            u = root @ _top_eigenvector(root.T @ _kernel(self.a) @ root) @ self.a
-            u = self.times(_unit(self.transposed_times(_unit(u))))  # wins back digits lost in squaring
-        elif len(self.a) <= self.a.shape[1]:
-            u = _top_eigenvector(_kernel(self.a)) @ self.a
-        else:
-            u = _top_eigenvector(_kernel(self.a.T))
-        u = _unit(u)
+        # With bᵀ = QR, Ra has the left vectors of M in at most n rows. Going through aaᵀ instead would lose
+        # the faint components, in which the product of the factors nearly cancels.
+        a = self.a if self.b is None else np.linalg.qr(self.b.T, "r") @ self.a
+        u = _unit(_top_eigenvector(_kernel(a)) @ a if len(a) <= a.shape[1] else _top_eigenvector(_kernel(a.T)))
         size = np.abs(u)
         if u[np.argmax(size >= size.max() * (1 - 1e-9))] < 0:  # the first of equals, whatever the rounding
             u = -u

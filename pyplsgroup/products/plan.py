@@ -62,11 +62,11 @@ def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution)
     matrix = 2 * n * p * q * FLOP + components * p * q * (min(p, q) * FLOP + ITERATIONS * 16 * BYTE)
     grams = full.xx * n * p * p * (BYTE_FLOP if x.dtype.itemsize == 1 else FLOP) + full.yy * n * q * q * FLOP
     grams += (products + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
-    factors = components * (n * n * (p + q + 30 * n) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)
+    factors = components * (3 * n * min(n, q) * (p + 2 * q) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)
     return [
         Plan("moments", full, matrix + grams, gathering(full) + common),
         Plan("passes", Wanted(), matrix + sweeps, gathering(Wanted()) + common),
-        Plan("factored", Wanted(yx=False), factors + sweeps + 10 * CALL, 24 * n * (p + q) + 40 * n * n + common),
+        Plan("factored", Wanted(yx=False), factors + sweeps + 10 * CALL, 24 * n * (p + q) + 8 * min(n, q) * (p + 4 * n) + common),
     ]
 
 
