@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from pyplsgroup.data.readers import open_table
 from pyplsgroup.r import bridge
@@ -35,7 +36,22 @@ def tall(dtype, copies=4):
     return mapped(f"fashion-{copies}-{dtype}", lambda: np.tile(X, (copies, 1)).astype(dtype)), np.tile(y, copies)
 
 
-def from_mixomics(name):
-    """One of the data sets that come with mixOmics, as an R list."""
+def wide_table(turned):
+    """A CSV file of 138 samples and 300,000 features, in rows or in columns."""
+    path = FOLDER / f"wide-{'columns' if turned else 'rows'}.csv"
+    if not path.exists():
+        values = np.random.default_rng(0).random((138, 300_000)).round(5)
+        frame = pd.DataFrame(values).add_prefix("s", axis=0).add_prefix("cg", axis=1)
+        with replacing(path) as scratch:
+            (frame.T if turned else frame).to_csv(scratch, chunksize=2000)
+    return path
+
+
+def from_mixomics(name, *parts):
+    """Parts of a data set that comes with mixOmics, as matrices."""
     bridge.version("mixOmics")
-    return bridge.evaluate("function(name) get(utils::data(list = name, package = 'mixOmics'))")(bridge.to_r(name))
+    read = bridge.evaluate(
+        "function(name, parts) lapply(get(utils::data(list = name, package = 'mixOmics'))[parts],"
+        " function(part) data.matrix(as.data.frame(part)))"
+    )
+    return list(bridge.from_r(read(bridge.to_r(name), bridge.to_r(list(parts)))).values())

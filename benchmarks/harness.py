@@ -17,9 +17,9 @@ import psutil
 
 import pyplsgroup as pls
 
-SLOW = 20  # seconds: work that takes longer is run once
-BUDGET = 10  # seconds of warm runs, within the bounds below
-LEAST_RUNS, MOST_RUNS = 5, 25
+SLOW = 15  # seconds: work that takes longer is run once
+BUDGET = 8  # seconds of warm runs, within the bounds below
+LEAST_RUNS, MOST_RUNS = 3, 25
 
 
 @dataclass

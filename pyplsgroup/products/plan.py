@@ -66,7 +66,12 @@ def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution)
     return [
         Plan("moments", full, matrix + grams, gathering(full) + common),
         Plan("passes", Wanted(), matrix + sweeps, gathering(Wanted()) + common),
-        Plan("factored", Wanted(yx=False), factors + sweeps + 10 * CALL, 24 * n * (p + q) + 8 * min(n, q) * (p + 4 * n) + common),
+        Plan(
+            "factored",
+            Wanted(yx=False),
+            factors + sweeps + 10 * CALL,
+            24 * n * (p + q) + 8 * min(n, q) * (p + 4 * n) + common,
+        ),
     ]
 
 
