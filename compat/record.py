@@ -13,6 +13,10 @@ from .runners import in_r
 FOLDER = Path(__file__).parent / "recorded"
 
 
+def recorded(case):
+    return json.loads((FOLDER / f"{case.function}.json").read_text())[case.id]
+
+
 def rounded(value):
     if isinstance(value, np.ndarray):
         return rounded(value.tolist())

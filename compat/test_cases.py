@@ -1,18 +1,12 @@
-import json
-
 import numpy as np
 import pytest
 
 from .cases import all_cases
 from .checking import check
-from .record import FOLDER
+from .record import recorded
 from .runners import in_r
 
 each_case = pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.id)
-
-
-def recorded(case):
-    return json.loads((FOLDER / f"{case.function}.json").read_text())[case.id]
 
 
 @each_case
