@@ -1,0 +1,102 @@
+"""Compiled kernels, other people's threads and processes, and Ctrl-C."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import pyplsgroup as pls
+
+from .helpers import ROOT, latent, python
+
+FIT = """
+import numpy as np, pyplsgroup as pls
+from pyplsgroup.solver.kernels import alternate
+X = np.random.default_rng(0).normal(size=(20, 5))
+pls.PLSR(x_penalty=pls.Lasso(2)).fit(X, X[:, 0])
+"""
+
+
+def test_a_second_process_compiles_nothing():
+    python(FIT)
+    watch = "from numba.core import event\nwith event.install_recorder('numba:compile') as seen:\n"
+    assert python(f"{watch}    exec({FIT!r})\nprint(len(seen.buffer))").strip() == "0"
+
+
+def test_a_fit_where_no_cache_can_be_written(tmp_path):
+    shutil.copytree(ROOT / "pyplsgroup", tmp_path / "pyplsgroup", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in [*tmp_path.rglob("*/")]:
+        if folder.is_dir():
+            (folder / "__pycache__").touch()  # a file in the way stops even root
+    (tmp_path / "home").touch()
+    env = {key: value for key, value in os.environ.items() if key not in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME")}
+    code = FIT + "print(pls.__file__, alternate.stats.cache_path)"
+    where, cache = python(code, cwd=tmp_path, env=env | {"HOME": str(tmp_path / "home")}).split()
+    assert (where.startswith(str(tmp_path)), cache) == (True, "None")
+
+
+def coefficients(seed):
+    return pls.PLSR(3, x_penalty=pls.Lasso(8), chunk_rows=10, threads=2).fit(*latent(seed=seed)).coef_
+
+
+def test_fits_in_several_threads_at_once_leave_blas_as_it_was():
+    expected, before = [coefficients(seed) for seed in range(16)], threadpool_info()
+    with ThreadPoolExecutor(8) as pool:
+        assert np.array_equal(list(pool.map(coefficients, range(16))), expected)
+    assert threadpool_info() == before
+
+
+def test_fits_in_joblib_processes():
+    found = joblib.Parallel(2)(joblib.delayed(coefficients)(seed) for seed in range(4))
+    assert np.array_equal(found, [coefficients(seed) for seed in range(4)])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_fit_after_a_fork():
+    code = """
+    import multiprocessing
+    from tests.test_processes import coefficients
+    expected = coefficients(0)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        print((pool.apply(coefficients, [0]) == expected).all())
+    """
+    assert python(code, cwd=ROOT).strip() == "True"
+
+
+# Says when the work is under way, then lets the command line carry on.
+ANNOUNCED = """
+from pyplsgroup.cli import main
+from pyplsgroup.solver import kernels
+kernel = kernels.alternate
+def announce(*arguments):
+    kernel(*arguments)
+    kernels.alternate = kernel
+    print("working", flush=True)
+kernels.alternate = announce
+main()
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_stops_work_that_would_take_hours_and_leaves_no_output(files):
+    (files / "long.pls").write_text(
+        'X = read("genes.csv")\nS = read("samples.csv")\nclass ~ X, method=sPLS-DA, keepX=tune(1:12)\n'
+        "permutation(n=1000000)"
+    )
+    command = [sys.executable, "-c", ANNOUNCED, "run", "long.pls", "--out", "out"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+        try:
+            assert child.stdout.readline().startswith("working")
+            child.send_signal(signal.SIGINT)
+            errors = child.communicate(timeout=120)[1]
+        finally:
+            child.kill()
+    assert (child.returncode, errors.strip()) == (130, "Interrupted.")
+    assert not (files / "out").exists()
