@@ -20,7 +20,9 @@ def simulate(subjects, prefix, seed):
     subject = np.repeat(np.arange(subjects), 2)
     ids = pd.Index([f"{prefix}{k // 2 + 1:02}{'ab'[k % 2]}" for k in range(len(subject))], name="sample")
     sheet = pd.DataFrame({"class": np.take(CLASSES, subject % 3), "subject": ids.str[:-1]}, ids)
-    logs = pd.DataFrame(rng.normal(5, 0.3, (400, subjects))[:, subject] + rng.normal(0, 0.4, (400, len(ids))), GENES, ids)
+    logs = pd.DataFrame(
+        rng.normal(5, 0.3, (400, subjects))[:, subject] + rng.normal(0, 0.4, (400, len(ids))), GENES, ids
+    )
     for name, pathway in (("acute", "pathway_3"), ("chronic", "pathway_11")):
         logs.loc[PATHWAYS[pathway], sheet["class"] == name] += 0.4
     return np.exp(logs).round(1), sheet

@@ -29,10 +29,11 @@ PENALTIES = st.one_of(
     st.builds(pls.SparseGroupLasso, st.integers(1, 5), st.floats(0, 1)),
     st.builds(pls.SubgroupLasso, st.integers(1, 6), st.floats(0, 0.5), st.floats(0, 0.5)),
 )
+ANY_PENALTY = PENALTIES | st.none()
 
 
 @st.composite
-def models(draw, penalties=PENALTIES | st.none()):
+def models(draw, penalties=ANY_PENALTY):
     kind = BY_MODE[draw(st.sampled_from(list(BY_MODE)))]
     ridges = {"x_ridge": 0.1, "y_ridge": 0.2} if kind is pls.RCCA else {}
     scale = draw(st.sampled_from([True, False, "pareto"]))
