@@ -24,7 +24,7 @@ def simulate(subjects, prefix, seed):
         rng.normal(5, 0.3, (400, subjects))[:, subject] + rng.normal(0, 0.4, (400, len(ids))), GENES, ids
     )
     for name, pathway in (("acute", "pathway_3"), ("chronic", "pathway_11")):
-        logs.loc[PATHWAYS[pathway], sheet["class"] == name] += 0.4
+        logs.loc[PATHWAYS[pathway], sheet["class"] == name] += 0.55
     return np.exp(logs).round(1), sheet
 
 

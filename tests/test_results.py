@@ -42,6 +42,8 @@ def test_a_full_run_and_its_repetition_from_the_page(files, formula, plots):
     titles = " ".join(re.findall(r'alt="(.*?)"', text))
     assert [title for title in plots if title not in titles] == []
     assert text.index("How well it predicts") < text.index("<img") < text.index("To repeat it")
+    for covariance in getattr(result.model, "singular_values_", ()):
+        assert f"<td>{covariance:.4g}</td>" in text.partition("Cross-validation by number")[0]
     assert not re.search(r'(src|href)="(?!data:)', text)
 
     weights = pd.read_csv("out/weights_x.csv", index_col="feature")
@@ -53,6 +55,19 @@ def test_a_full_run_and_its_repetition_from_the_page(files, formula, plots):
     again = run_text(files, html.unescape(re.findall(r"<pre>(.*?)</pre>", text, re.S)[-1]), "again.pls")
     written = json.loads((files / "out" / "metrics.json").read_text())
     assert written == again.metrics | {"files": written["files"]}
+
+
+@pytest.mark.parametrize(
+    ("formula", "plot"),
+    [
+        ("fat + protein ~ X, method=gradPLS, ncomp=3", "Loss"),
+        ("class ~ X, method=attnPLS-DA, epochs=2", "attends to"),
+        ("fat + protein ~ X, method=CCA, ridge.x=0.1, ncomp=1", "Y weights"),
+    ],
+)
+def test_every_kind_of_model_has_a_report(files, formula, plot):
+    run_text(files, DATA + formula, out="out")
+    assert plot in " ".join(re.findall(r'alt="(.*?)"', (files / "out" / "report.html").read_text()))
 
 
 def test_names_stay_text(files):

@@ -42,10 +42,10 @@ def _picture(draw: Plot) -> dict[str, str]:
 
 
 def _strongest(model: Any, block: Block, side: str) -> Block:
-    """The columns most correlated with a score, among those selected."""
+    """The columns most correlated with a score, among those selected: more than the heat map will show."""
     half = model._half(side)
     strength = np.abs(model._model.correlations(half)).max(axis=1) * (half.weights.any(axis=1) | (not model._linear))
-    columns = np.sort(np.argsort(-strength, kind="stable")[: min(30, max(1, np.count_nonzero(strength)))])
+    columns = np.sort(np.argsort(-strength, kind="stable")[: min(40, max(1, np.count_nonzero(strength)))])
     block = model._block(block, side.upper())
     values = np.concatenate([block.chunk(span)[:, columns] for span in block.spans()])
     return Block(values, block.name, model._state.names(side.upper())[columns])
@@ -106,7 +106,7 @@ def _table(frame: pd.DataFrame) -> dict[str, Any]:
 
     def cell(name: str, value: Any) -> str:
         if isinstance(value, float):
-            return "" if np.isnan(value) else f"{value:.1%}" if name.endswith("variance") else f"{value:.4g}"
+            return "" if np.isnan(value) else f"{value:.1%}" if name.endswith(" variance") else f"{value:.4g}"
         return str(value)
 
     names = [name for name in frame if not name.endswith("_sd")]

@@ -8,13 +8,16 @@ from scipy.stats import chi2
 
 from ..data.readers import open_table
 from ..data.samples import Samples, from_arguments
-from ..errors import PLSError, check_choice
+from ..errors import PLSError, check_choice, check_count, counted
 from . import style
 from .style import axes, literal
 
 
 def component_columns(model: Any, *components: int) -> list[int]:
-    return [model._count(component) - 1 for component in components]
+    for component in components:
+        if check_count("component", component) > model.n_components_:
+            raise PLSError(f"The model has {counted(model.n_components_, 'component')}, so none is number {component}.")
+    return [component - 1 for component in components]
 
 
 def _ellipse(ax: Axes, points: np.ndarray, k: int) -> None:

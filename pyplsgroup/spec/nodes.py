@@ -41,8 +41,12 @@ def written(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"c({_listed(value)})"
     if isinstance(value, str):
-        return value if re.fullmatch(r"[A-Za-z][\w.-]*", value) else '"' + value.replace('"', '""') + '"'
+        return value if re.fullmatch(r"[A-Za-z][\w.-]*", value) else _quoted(value)
     return repr(value)
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def _name(name: str, bare: str = r"(?!\.$)[\w.]+") -> str:
@@ -108,7 +112,7 @@ class Input:
 
     def __str__(self) -> str:
         named = ({"dataset": self.dataset} if self.dataset else {}) | self.read.given()
-        return f"read({', '.join([*map(written, self.paths), *_arguments(named)])})"
+        return f"read({', '.join([*map(_quoted, self.paths), *_arguments(named)])})"
 
 
 @dataclass(frozen=True)
