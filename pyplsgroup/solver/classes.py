@@ -2,7 +2,25 @@
 
 import numpy as np
 
+from ..runtime.jit import kernel
+
 DISTANCES = ("max", "centroid", "mahalanobis")
+
+
+@kernel
+def _first_largest(by_class: np.ndarray) -> np.ndarray:
+    best, chosen = by_class[0].copy(), np.zeros(by_class.shape[1], np.intp)
+    for k in range(1, len(by_class)):
+        values = by_class[k]
+        for i in range(len(best)):
+            larger = values[i] > best[i]
+            chosen[i], best[i] = k if larger else chosen[i], values[i] if larger else best[i]
+    return chosen
+
+
+def winners(decisions: np.ndarray) -> np.ndarray:
+    """`argmax` by row, which NumPy is slow at when there are many rows and few classes."""
+    return _first_largest(np.ascontiguousarray(decisions.T))
 
 
 def _precision(centroids: np.ndarray, counts: np.ndarray, gram: np.ndarray) -> np.ndarray:

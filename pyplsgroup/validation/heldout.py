@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..solver.classes import winners
 from ..solver.model import Model
 from .design import Design
 from .folds import Fold
@@ -50,9 +51,8 @@ class HeldOut:
         values = model.responses(scores, count)
         if self.distance is None:
             return Outputs(values)
-        return Outputs(
-            values, (values if self.distance == "max" else model.decisions(scores, self.distance, count)).argmax(axis=1)
-        )
+        decisions = values if self.distance == "max" else model.decisions(scores, self.distance, count)
+        return Outputs(values, winners(decisions))
 
 
 def hold_out(design: Design, part: Part, every_count: bool = True) -> HeldOut:

@@ -4,6 +4,8 @@ import numpy as np
 
 from ..runtime.jit import kernel
 
+NEAR = 4  # values that are compared at once, with no branch to mispredict
+
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
     """True classes by predicted classes."""
@@ -24,33 +26,28 @@ def _rank_sum(positive: np.ndarray, values: np.ndarray) -> float:
         starts[int((value - low) * factor if factor else 0.0) + 1] += 1
     for cell in range(1, len(starts)):
         starts[cell] += starts[cell - 1]
-    twice = 0
+    padded, twice = np.append(positive, np.full(NEAR, np.nan)), 0
     for value in values:
-        if value < low or value > high:
-            twice += 2 * count * (value < low)
-            continue
-        cell = int((value - low) * factor if factor else 0.0)
-        first, last = starts[cell], starts[cell + 1]
-        if last - first <= 2:
-            a, b = positive[first], positive[min(first + 1, count - 1)]
-            twice += (
-                2 * (count - first)
-                - (a < value)
-                - (a <= value)
-                - (first + 1 < last) * (int(b < value) + int(b <= value))
-            )
+        cell = np.uintp((min(max(value, low), high) - low) * factor if factor else 0.0)
+        first, last = np.uintp(starts[cell]), np.uintp(starts[cell + np.uintp(1)])
+        twice += 2 * (count - np.intp(first))
+        if last - first <= NEAR:  # later cells hold only larger values, so reading on does no harm
+            for k in range(NEAR):
+                other = padded[first + np.uintp(k)]
+                twice -= int(other < value) + int(other <= value)
         else:
             near = positive[first:last]
-            twice += 2 * (count - first) - np.searchsorted(near, value) - np.searchsorted(near, value, "right")
+            twice -= np.searchsorted(near, value) + np.searchsorted(near, value, "right")
     return twice / 2
 
 
 def areas_under_roc(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each class against the rest, ties counting half. NaN where one side is empty."""
     areas = np.full(values.shape[1], np.nan)
-    for k in range(values.shape[1]):
+    order = np.argsort(truth.astype(np.min_scalar_type(len(areas))), kind="stable")  # narrow types sort in one pass
+    for k, members in enumerate(np.split(order, np.cumsum(np.bincount(truth))[:-1])):
         column = np.ascontiguousarray(values[:, k], float)
-        positive = np.sort(column[np.flatnonzero(truth == k)])
+        positive = np.sort(column[members])
         if 0 < (count := len(positive)) < len(truth):
             areas[k] = (_rank_sum(positive, column) - count * count / 2) / (count * (len(truth) - count))
     return areas
