@@ -157,6 +157,23 @@ def test_groups_that_do_not_match_the_data():
         pls.PLSDA(x_groups={"one": ["TP53"]}).fit(GENES, SAMPLES["class"])
 
 
+def test_a_list_of_features_is_not_taken_for_their_groups(files):
+    pd.read_csv("pathways.csv")["gene"].to_csv("bare.csv", index=False)
+    with pytest.raises(pls.PLSError, match="no second column"):
+        pls.fit("fat ~ X | g, method=gPLS", {"X": "genes.csv", "S": "samples.csv", "g": "bare.csv"})
+
+
+def test_the_wrong_sheet_and_decimal_commas_in_a_workbook_are_named(files):
+    with pd.ExcelWriter("book.xlsx") as book:
+        pd.DataFrame({"note": ["read me"]}).to_excel(book, sheet_name="about")
+        SAMPLES.to_excel(book, sheet_name="data")
+    with pytest.raises(pls.PLSError, match="'about', 'data'; the first was read"):
+        pls.fit("fat ~ X", {"X": GENES, "S": "book.xlsx"})
+    SAMPLES["fat"].map("{:.2f}".format).str.replace(".", ",").to_excel("book.xlsx")
+    with pytest.raises(pls.PLSError, match="read option `decimal`"):
+        pls.fit("fat ~ X", {"X": GENES, "S": "book.xlsx"})
+
+
 def test_new_data_are_matched_by_name():
     model = fit()
     expected = model.decision_function(GENES)

@@ -104,6 +104,8 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, mess
         (CLEAN.replace("s2", '"s2'), "line 3.*quotes"),
         (CLEAN.replace("s2", ""), "row 2 has no sample ID"),
         (CLEAN + "Total,1,2,3\n", "'Total', looks like a summary"),
+        (CLEAN.replace("-2", "−2"), "plain minus sign"),
+        (CLEAN.replace("1.5", "low"), r"column 'a' holds 'low', which is not a number\.$"),
         ("", "holds no data"),
         ("id,a,b\n", "no rows"),
     ],
@@ -111,6 +113,11 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(tmp_path, text, mess
 def test_faults_are_placed(tmp_path, text, message):
     with pytest.raises(pls.PLSError, match=message):
         read(tmp_path, text).block()
+
+
+def test_a_total_is_not_taken_for_a_feature(tmp_path):
+    with pytest.raises(pls.PLSError, match="'Total', looks like a summary"):
+        read(tmp_path, CLEAN + "Total,1,2,3\n", samples_in="columns")
 
 
 def test_files_that_cannot_be_opened(tmp_path):

@@ -1,5 +1,6 @@
 """Data as the user has them: numbers and text side by side, with names."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from .block import Block
 from .stores import Stacked, pick
 
 ID_HEADERS = ("", "id", "sample")
+ID_ADVICE = " If this column names the samples, say so with the read option `id`."
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +64,19 @@ class Table:
                 if not gaps.any():
                     continue
                 row, cell = rows[gaps][0], str(typed[gaps][0])
-            raise PLSError(f"{whole.place(row, column)} holds {cell!r}, which is not a number.{_hint(cell, column)}")
+            advice = number_advice(cell) or ID_ADVICE * bool(column == 0 and self.ids is None)
+            raise PLSError(f"{whole.place(row, column)} holds {cell!r}, which is not a number.{advice}")
         names = None if self.columns is None else self.columns[columns]
         block = replace(whole, values=pick(self.values, columns), columns=names)
         return block if rows is None else block.take(rows)
 
 
-def _hint(cell: str, column: int) -> str:
-    if cell.strip("+-").replace(",", "").replace(".", "").replace(" ", "").isdigit():
+def number_advice(cell: str) -> str:
+    """For text that was probably meant as a number."""
+    if re.fullmatch(r"[+-]?[0-9][0-9,. ]*", cell):
         return " Set the decimal mark with the read option `decimal`, and remove thousands separators."
-    return " If this column names the samples, say so with the read option `id`." * bool(column == 0)
+    plain = " Write it with plain digits and a plain minus sign (-) in front, and no unit."
+    return plain if re.fullmatch(r"\W*\d[\d\W]*", cell) else ""
 
 
 def check_distinct(names: pd.Index, what: str, source: str) -> None:

@@ -11,7 +11,7 @@ from ..data.align import align
 from ..data.block import Block
 from ..data.matching import Source, check_matrix, join, source_of
 from ..data.samples import Samples, class_response
-from ..data.table import check_distinct
+from ..data.table import check_distinct, number_advice
 from ..errors import PLSError, counted
 from ..estimators.base import Estimator
 from ..validation.design import Design, Search, design_for
@@ -118,7 +118,7 @@ def _response(
     if not classify:
         if len(picks) == len(first.columns) == 1 and first.columns[0] in table.text:
             labels = pd.Series(scope.labels(first)).dropna()
-            if pd.to_numeric(labels, errors="coerce").isna().all():
+            if pd.to_numeric(labels, errors="coerce").isna().all() and not number_advice(str(labels.iloc[0])):
                 method = formula.options.get("method", "PLS").removesuffix("-R")
                 advice = f"method={method}-DA" if method.endswith("PLS") else "a -DA method"
                 raise error_at(

@@ -42,6 +42,8 @@ def _from_table(table: Table, column: int | None, names: pd.Index | None, width:
     chosen = [] if column is None else _text_columns(table, [column])
     if len(keys) + len(chosen) == 1:
         heading, labels = (keys + chosen)[0]
+        if table.paths and names is not None and as_text(list(labels)).isin(names).all():
+            raise PLSError(f"{table.name} lists features, but has no second column with their groups.")
         return np.r_[[heading], labels] if len(labels) == width - 1 and table.paths and heading is not None else labels
     known = pd.Index([]) if names is None else names
     hits = [int(as_text(list(cells)).isin(known).sum()) + (heading in known) for heading, cells in keys]

@@ -152,7 +152,8 @@ class Scope:
             if term.table
             else "is neither a block nor a column"
         )
-        raise error_at(term.name, f"{str(term.name)!r} {what}. {nearest(term.name, choices)}")
+        notes = " ".join(note for name in names for note in self.table(name).notes)  # another sheet, say
+        raise error_at(term.name, f"{str(term.name)!r} {what}. {nearest(term.name, choices)} {notes}")
 
     def find_labels(self, name: str) -> Pick:
         """One column, for `by` or `where`."""

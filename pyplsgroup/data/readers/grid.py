@@ -1,6 +1,5 @@
 """From rows of text cells to a Table, a batch at a time, however long or wide."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -158,13 +157,9 @@ def read_grid(rows: Callable[[], Iterator[Row]], name: str, options: ReadOptions
             )
         check_distinct(columns, "sample IDs" if by_columns else "column names", name)
     grid = _Grid(filled, layout, name, by_columns)
-    if (
-        not by_columns
-        and 0 in grid.text
-        and re.sub(r"\W*$", "", last := grid.first[-1][-1].as_py()).lower() in FOOTERS
-        and grid.width > 1
-    ):
-        raise PLSError(f"The last row of {name}, {last!r}, looks like a summary and not a sample. Remove or rename it.")
+    last = grid.first[-1][-1].as_py()
+    if last.lower().rstrip(" :.") in FOOTERS and grid.width > 1:
+        raise PLSError(f"The last row of {name}, {last!r}, looks like a summary and not data. Remove or rename it.")
     table = Table(name, grid.values, columns, notes=layout.notes)
     if by_columns:
         return _by_columns(grid, table, options.id)
