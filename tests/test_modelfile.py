@@ -57,13 +57,16 @@ def test_a_format_1_stream_continues_on_a_format_1_converted_table():
     [
         (lambda about, arrays: about.update(format=2), "format version 2.*Upgrade"),
         (lambda about, arrays: about.update(estimator="os.system"), "Cannot read the model file"),
-        (lambda about, arrays: arrays.update(x_mean=arrays["x_mean"][:3]), "x_mean is missing or damaged"),
-        (lambda about, arrays: arrays.update(x_scale=arrays["x_scale"] * np.nan), "x_scale is missing or damaged"),
+        (lambda about, arrays: arrays.update(x_mean=arrays["x_mean"][:3]), "fault in its x_mean"),
+        (lambda about, arrays: arrays.update(x_scale=arrays["x_scale"] * np.nan), "fault in its x_scale"),
         (lambda about, arrays: arrays.update(gram=np.array([{}])), "does not hold the numbers"),
         (
             lambda about, arrays: arrays.update(groups_X_members=arrays["groups_X_members"] + 99),
-            "groups of X do not fit",
+            "fault in its groups of X",
         ),
+        (lambda about, arrays: about["groups"]["X"]["names"].__setitem__(0, None), "fault in its groups of X"),
+        (lambda about, arrays: about["sources"]["X"][0]["columns"].__setitem__(0, 10**30), "fault in its sources"),
+        (lambda about, arrays: about["sources"]["X"][0].update(read=[[]]), "Cannot read the model file"),
     ],
 )
 def test_damage_is_noticed(tmp_path, change, message):

@@ -27,7 +27,6 @@ class Samples:
     codes: Any = None  # each row's class number, or -1 if it has no label
     vector: bool = False  # whether the response had one dimension, so that predictions should too
     subjects: np.ndarray | None = None  # rows with the same value are resampled together
-    positions: np.ndarray | None = None  # among the rows first given, once some are left out
     imputed: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
@@ -42,7 +41,6 @@ class Samples:
             y=self.y.take(rows),
             codes=None if self.codes is None else self.codes[rows],
             subjects=None if self.subjects is None else self.subjects[rows],
-            positions=rows if self.positions is None else self.positions[rows],
         )
 
     def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Samples":
@@ -112,7 +110,6 @@ def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Sample
         x_sources=[source_of(x, "X")],
         y_sources=[source_of(response["y"], "Y")],
         vector=y_table.vector,
-        positions=joined.rows[0],
         notes=[*x_table.notes, *y_table.notes, *joined.notes],
         paths=x_table.paths + y_table.paths,
         **response,

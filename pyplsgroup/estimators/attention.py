@@ -15,6 +15,7 @@ from ..products.routes import Products
 from ..products.rows import map_rows
 from ..products.sides import RowSide
 from ..runtime.memory import reserve
+from ..solver.gradient import check_diagonal
 from ..solver.model import Half, Model
 from ..solver.network import AttentionModel
 from ..solver.settings import Settings
@@ -66,11 +67,7 @@ class AttentionPLS(JointPLS):
         basis = directions[
             np.argsort(-variances)[: max(1, min(count, int(np.sum(variances > 1e-12 * variances.max()))))]
         ].T
-        if self.diagonal and basis.shape[1] < count:
-            raise PLSError(
-                f"diagonal needs a direction of Y for each component, but Y has rank {basis.shape[1]}. "
-                "Lower ncomp to that."
-            )
+        check_diagonal(self.diagonal, basis.shape[1], count)
         # The network learns best near unit size, so each block is also divided by one overall spread.
         x_scale, y_scale = (side.scale * (np.sqrt(np.mean(side.norms**2) / (n - 1)) or 1.0) for side in (x, y))
 

@@ -1,8 +1,7 @@
 """The model file: an .npz of plain arrays and one JSON document. Nothing in it is ever run."""
 
+import copy
 import json
-import math
-import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, fields
@@ -17,12 +16,12 @@ from ..data.matching import Source
 from ..errors import PLSError, reading
 from ..products.moments import Margin, Moments
 from ..runtime.files import PathLike, replacing
-from ..runtime.memory import reserve
 from ..solver.model import Half
 from .attention import AttentionPLS
 from .base import Estimator
 from .fitted import Fitted
 from .gradient import GradientPLS
+from .integrity import check, read_arrays
 from .linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
 from .penalties import PENALTIES, Penalty
 
@@ -109,69 +108,10 @@ def save(estimator: Estimator, path: PathLike) -> None:
         np.savez(file, about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
 
 
-def _read_arrays(path: PathLike) -> dict[str, np.ndarray]:
-    arrays = {}
-    with zipfile.ZipFile(path) as archive:
-        reserve(sum(member.file_size for member in archive.infolist()), f"Loading {path}")
-        for member in archive.infolist():
-            with archive.open(member) as file:
-                if np.lib.format.read_magic(file) != (1, 0):
-                    raise ValueError(f"{member.filename} has an unknown header")
-                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-                if dtype.kind not in "iuf" or math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
-                    raise ValueError(f"{member.filename} does not hold the numbers that its header describes")
-                file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
-    return arrays
-
-
-def _check(state: Fitted, estimator: Estimator, arrays: dict[str, np.ndarray]) -> None:
-    """Kernels trust shapes, so every array must fit the others."""
-    h = state.model.components if state.model else 0
-    p, q = state.width("X"), state.width("Y")
-    shapes: dict[str, tuple[int, ...]] = {"gram": (h, h), "strengths": (h,), "stream_yx": (q, p)}
-    needed = {"strengths"} if state.model else set()
-    for side, width in (("x", p), ("y", q)):
-        groups = state.groups.get(side.upper())
-        own: dict[str, tuple[int, ...]] = {f"{side}_{name}": (width,) for name in ("mean", "scale", "norms")}
-        own |= {f"{side}_{name}": (width, h) for name in ("weights", "rotations", "loadings", "products")}
-        needed |= set(own) - (set() if "gram" in arrays else {"x_products"}) if state.model else set()
-        shapes |= own | {f"{side}_group_norms": (len(groups or ()), h), f"stream_{side}_gram": (width, width)}
-        shapes |= {f"stream_{side}_{name}": (width,) for name in ("origin", "offset", "squares")}
-        if len(state.names(side.upper())) != width or not state.names(side.upper()).is_unique:
-            raise ValueError(f"the column names of {side.upper()} do not fit")
-        if groups and not groups.is_valid(width):
-            raise ValueError(f"the groups of {side.upper()} do not fit")
-    for name, shape in shapes.items():
-        array = arrays.get(name)
-        if (
-            name in needed
-            if array is None
-            else (array.shape != shape or array.dtype != float or not np.isfinite(array).all())
-        ):
-            raise ValueError(f"{name} is missing or damaged")
-    if estimator._classify != (state.classes is not None) or (
-        state.classes is not None and state.classes.shape != (q,)
-    ):
-        raise ValueError("its classes do not fit")
-    if not (state.model or state.moments):
-        raise ValueError("it holds no model")
-    estimator._check_parameters()
-    if state.model:
-        if state.model.mode != estimator._mode or min(state.model.x.scale.min(), state.model.y.scale.min()) <= 0:
-            raise ValueError("its method or scales are damaged")
-        estimator.summary()
-        if (
-            state.model.gram is not None
-            and not np.isfinite(state.model.predict(None, None, state.model.x.mean[None])).all()
-        ):
-            raise ValueError("it cannot predict")
-
-
 def load(path: PathLike) -> Any:
     """Open a model that `save` wrote."""
     with reading(path, "model file"):
-        arrays = _read_arrays(path)
+        arrays = read_arrays(path)
         if "about" not in arrays:
             raise PLSError(f"{path} is not a pyplsgroup model.")
         about = json.loads(arrays["about"].tobytes())
@@ -182,14 +122,10 @@ def load(path: PathLike) -> Any:
             )
         estimator = ESTIMATORS[about["estimator"]](**{name: _decoded(value) for name, value in about["params"].items()})
         classes = about["classes"]
-        if classes and (
-            np.dtype(classes["dtype"]).kind not in "biufUSOM" or np.dtype(classes["dtype"]).itemsize > 2**16
-        ):
+        if classes and ((dtype := np.dtype(classes["dtype"])).kind not in "biufUSOM" or dtype.itemsize > 2**16):
             raise ValueError("its classes are damaged")
         state = Fitted(
-            type(estimator)(**{name: _decoded(value) for name, value in about["params"].items()}).get_params(
-                deep=False
-            ),
+            copy.deepcopy(estimator.get_params(deep=False)),
             {side: [Source(**source) for source in about["sources"][side]] for side in "XY"},
             None if classes is None else np.array(classes["labels"], classes["dtype"]),
             bool(about["vector"]),
@@ -216,5 +152,5 @@ def load(path: PathLike) -> Any:
             margins = _parts(Margin, "stream_x_", arrays), _parts(Margin, "stream_y_", arrays)
             state.moments, state.streamed = (Moments(int(about["stream_rows"]), *margins, arrays["stream_yx"]), True)
         estimator._fitted = state
-        _check(state, estimator, arrays)
+        check(estimator, arrays)
     return estimator

@@ -124,6 +124,13 @@ def _principal(side: Side, basis: np.ndarray) -> np.ndarray:
     return basis @ np.linalg.eigh(side.gram(basis.T) @ basis)[1][:, ::-1]
 
 
+def check_diagonal(diagonal: bool, rank: int, components: int) -> None:
+    if diagonal and rank < components:
+        raise PLSError(
+            f"diagonal needs a direction of Y for each component, but Y has rank {rank}. Lower ncomp to that."
+        )
+
+
 def solve_gradient(products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool) -> Model:
     x, y, wanted = products.x, products.y, settings.components
     free = Shrinkage(np.zeros((wanted, 3)))
@@ -132,10 +139,7 @@ def solve_gradient(products: Products, settings: Settings, alpha: float | None, 
         return replace(start, mode="gradient", extras={"D": np.zeros((0, 0)), "loss_curve": np.zeros(0)})
     P = _completed(x, start.x.weights, wanted)
     Q = _completed(y, start.y.weights, count := P.shape[1])
-    if diagonal and Q.shape[1] < count:
-        raise PLSError(
-            f"diagonal needs a direction of Y for each component, but Y has rank {Q.shape[1]}. Lower ncomp to that."
-        )
+    check_diagonal(diagonal, Q.shape[1], count)
     alpha = 0.1 * (y.norms @ y.norms) / (x.norms @ x.norms) if alpha is None else alpha
     objective = Objective(products, alpha, beta, diagonal)
     P, Q, curve, converged = _descend(objective, P, Q, settings)

@@ -7,7 +7,6 @@ import numpy as np
 from ..data.groups import Groups
 from .kernels import GROUP, NONE, SPARSE_GROUP
 
-MODES = ("regression", "canonical", "svd", "cca")
 RULES = ("sgPLS", "bigsgPLS")
 
 _UNCUT = np.zeros(1, np.intp)

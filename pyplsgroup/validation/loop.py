@@ -58,10 +58,10 @@ def _all_but_each(parts: list[Moments]) -> list[Moments]:
 class FoldLoop:
     """Where it pays, one pass per repeat gathers the moments of every training fold."""
 
-    def __init__(self, design: Design, folds: list[Fold], share: bool = True) -> None:
+    def __init__(self, design: Design, folds: list[Fold]) -> None:
         self.design, self.folds = design, folds
         self.moments: list[Moments | None] = [None] * len(folds)
-        if share and self._can_share():
+        if self._can_share():
             self.moments = [
                 sums for _, repeat in groupby(folds, lambda fold: fold.repeat) for sums in self._gather(list(repeat))
             ]

@@ -55,8 +55,6 @@ def checked_grid(design: Design, grid: dict[str, Any]) -> dict[str, list[Any]]:
     known = [
         name for name in ("n_components", *SPARSITY, *WHOLE_MODEL) if name in design.needs_pls("Tuning").get_params()
     ]
-    if not grid:
-        raise PLSError("There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`.")
     lists = {}
     for name, values in grid.items():
         if name not in known:
