@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 import joblib
 import psutil
+from threadpoolctl import threadpool_info
 
 import pyplsgroup as pls
 
@@ -103,6 +104,12 @@ def main(*parts):
     if unknown := set(sys.argv[1:]) - set(by_name):
         sys.exit(f"Unknown: {', '.join(unknown)}. The parts are: {', '.join(by_name)}.")
     memory = psutil.virtual_memory().total / 2**30
-    print(f"{joblib.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB; pyplsgroup {pls.__version__}")
+    blas = {
+        f"{each['internal_api']} for {each.get('architecture')}"
+        for each in threadpool_info()
+        if "blas" in each["user_api"]
+    }
+    print(f"{joblib.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB, {', '.join(blas)}")
+    print(f"pyplsgroup {pls.__version__}")
     for name in sys.argv[1:] or by_name:
         by_name[name]()

@@ -28,16 +28,16 @@ def _rank_sum(positive: np.ndarray, values: np.ndarray) -> float:
         starts[cell] += starts[cell - 1]
     padded, twice = np.append(positive, np.full(NEAR, np.nan)), 0
     for value in values:
-        cell = np.uintp((min(max(value, low), high) - low) * factor if factor else 0.0)
-        first, last = np.uintp(starts[cell]), np.uintp(starts[cell + np.uintp(1)])
-        twice += 2 * (count - np.intp(first))
+        at = np.uintp((min(max(value, low), high) - low) * factor if factor else 0.0)  # unsigned: no wrapping to check
+        first, last = np.uintp(starts[at]), np.uintp(starts[at + np.uintp(1)])
+        twice += 2 * (count - int(starts[at]))
         if last - first <= NEAR:  # later cells hold only larger values, so reading on does no harm
             for k in range(NEAR):
                 other = padded[first + np.uintp(k)]
                 twice -= int(other < value) + int(other <= value)
         else:
             near = positive[first:last]
-            twice -= np.searchsorted(near, value) + np.searchsorted(near, value, "right")
+            twice -= int(np.searchsorted(near, value) + np.searchsorted(near, value, "right"))
     return twice / 2
 
 
