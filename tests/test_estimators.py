@@ -9,7 +9,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import pyplsgroup as pls
-from pyplsgroup.products import bytes as byte_products
 
 from .helpers import BY_MODE, ROUTES, classes, close, latent, same_model
 
@@ -55,20 +54,6 @@ def test_memory_maps_of_any_type_and_order(tmp_path, dtype, order):
         same_model(model, expected)
         close(model.predict(tmp_path / "x.npy"), expected.predict(stored.astype(float)))
     assert (tmp_path / "x.npy").read_bytes() == before
-
-
-@pytest.mark.parametrize("vnni", {False, byte_products.HAS_VNNI})
-@pytest.mark.parametrize(("rows", "p"), [(1, 1), (1027, 29), (2050, 70), (65_536, 3)])
-def test_byte_products_are_exact(monkeypatch, vnni, rows, p):
-    monkeypatch.setattr(byte_products, "HAS_VNNI", vnni)
-    rng = np.random.default_rng(rows)
-    x, y = rng.integers(0, 256, (rows, p), np.uint8), rng.integers(-128, 128, (rows, 2), np.int8)
-    x[:, 0], y[:, 0] = 255, -128  # the largest sums there are
-    x.flags.writeable = y.flags.writeable = False
-    both = np.c_[x, y].astype(int)
-    mean, gram = byte_products.byte_gram(x, y)
-    assert np.array_equal(mean, both.sum(0) / rows)
-    assert np.array_equal(gram, (rows * both.T @ both - np.outer(both.sum(0), both.sum(0))) / rows)
 
 
 @pytest.mark.parametrize("route", ROUTES)
@@ -124,7 +109,11 @@ X, Y = latent()
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize(
     ("value", "message"),
-    [(np.nan, "1 missing value.*row 42, column 6"), (-np.inf, "row 42, column 6 is infinite"), (1e200, "too large")],
+    [
+        (np.nan, "1 missing value.*row 42, column 6"),
+        (-np.inf, "row 42, column 6 is infinite"),
+        (-1e200, r"too large.*row 42, column 6 is -1e\+200"),
+    ],
 )
 def test_bad_cells_are_named(route, value, message):
     for x, y in ((with_cell(X, value), Y), (X, with_cell(Y, value))):

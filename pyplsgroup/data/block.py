@@ -113,7 +113,7 @@ class Block:
 
     def refuse_non_finite(self) -> NoReturn:
         """Explain why sums over this block were not finite."""
-        first, missing = "", 0
+        first, missing, largest = "", 0, (0.0, "")
         for span in self.spans():
             chunk = self.chunk(span)
             for row, column in np.argwhere(np.isinf(chunk))[:1]:
@@ -123,8 +123,11 @@ class Block:
             if missing and not first:
                 row, column = np.argwhere(gaps)[0]
                 first = self.place(span.start + row, column)
+            row, column = divmod(int(np.abs(chunk).argmax()), chunk.shape[1])
+            value = float(chunk[row, column])
+            largest = max(largest, (abs(value), f"{self.place(span.start + row, column)} is {value:g}"))
         if not missing:
-            raise PLSError(f"The values of {self.name} are too large to square. Change their units.")
+            raise PLSError(f"The values of {self.name} are too large to square: {largest[1]}. Change their units.")
         raise PLSError(
             f"{self.name} has {counted(missing, 'missing value')} (empty, NA or NaN), the first at {first}. "
             "Fit with missing=drop to leave such rows out, or missing=mean to fill them in."

@@ -7,73 +7,24 @@ runs of rows short enough that every sum is an integer below 2²⁴, and so exac
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import config, types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from llvmlite import ir
 
 from ..runtime.jit import kernel
+from .tiles import HEIGHT, host_has, instruction, panels, tile
 
+HAS_VNNI = host_has("avx512vnni")
 RUN = 1024  # rows at a time: 128² · 1024 = 2²⁴, and two packed panels fit a level 1 cache
 MAX_ROWS = 65_536  # 255 · 128 · 65,536 still fits the 32-bit sums
 LANES = 16  # 32-bit words in a vector, and columns in a packed panel
 
-# numba compiles for the host unless told to build portable code.
-HAS_VNNI = bool(
-    config.CPU_NAME is None
-    and config.CPU_FEATURES is None
-    and config.ENABLE_AVX
-    and "x86_64" in binding.get_process_triple()
-    and binding.get_host_cpu_features().get("avx512vnni")
-)
+
+def _multiply_add(builder: Any, total: Any, right: Any, left: Any) -> Any:
+    """The instruction multiplies unsigned by signed bytes, so the right has its sign bits flipped, which adds 128."""
+    unsigned = builder.xor(right, right.type([-0x7F7F7F80] * LANES))
+    return instruction(builder, "llvm.x86.avx512.vpdpbusd.512", total, unsigned, left)
 
 
-@intrinsic
-def _tile(_: Any, packed: Any, left: Any, right: Any, steps: Any, sums: Any, corner: Any, stride: Any) -> Any:
-    """Add the products of 8 columns with 32 columns to `sums`, all held in 16 vector registers.
-
-    `left`, `right` and `corner` are positions in the flattened arrays. The instruction multiplies unsigned
-    by signed bytes, so the 32 columns have their sign bits flipped, which adds 128 to each.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        word = ir.IntType(32)
-        vector = ir.VectorType(word, LANES)
-        dot = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(vector, [vector] * 3), "llvm.x86.avx512.vpdpbusd.512"
-        )
-        source, target = (context.make_array(signature.args[k])(context, builder, args[k]).data for k in (0, 4))
-        left, right, steps, corner, stride = (args[k] for k in (1, 2, 3, 5, 6))
-        number = steps.type
-
-        def at(base: Any, *terms: Any) -> Any:
-            for term in terms:
-                base = builder.gep(base, [number(term) if isinstance(term, int) else term])
-            return base
-
-        def as_vector(pointer: Any) -> Any:
-            return builder.bitcast(pointer, vector.as_pointer())
-
-        cells = [(i, j) for i in range(8) for j in range(2)]
-        totals = {cell: cgutils.alloca_once_value(builder, vector([0] * LANES)) for cell in cells}
-        with cgutils.for_range(builder, steps) as loop:
-            step = at(source, builder.mul(loop.index, number(LANES)))
-            wide = [
-                builder.xor(
-                    builder.load(as_vector(at(step, right, j * RUN // 4 * LANES)), align=4),
-                    vector([-0x7F7F7F80] * LANES),
-                )
-                for j in range(2)
-            ]
-            for i, j in cells:
-                one = builder.insert_element(vector(ir.Undefined), builder.load(at(step, left, i)), word(0))
-                spread = builder.shuffle_vector(one, one, vector([0] * LANES))
-                builder.store(builder.call(dot, [builder.load(totals[i, j]), wide[j], spread]), totals[i, j])
-        for i, j in cells:
-            place = as_vector(at(target, corner, builder.mul(stride, number(i)), j * LANES))
-            builder.store(builder.add(builder.load(place, align=4), builder.load(totals[i, j])), place, align=4)
-
-    return types.void(packed, types.intp, types.intp, types.intp, sums, types.intp, types.intp), generate
+_tile = tile(ir.VectorType(ir.IntType(32), LANES), 2, RUN // 4 * LANES, _multiply_add)
 
 
 @kernel
@@ -110,7 +61,7 @@ def _vnni_gram(x: np.ndarray, x_flip: int, y: np.ndarray, y_flip: int, packed: n
                 for lane in range(LANES):
                     target[lane] = source[lane]
         for j in range(0, width, 2 * LANES):
-            for i in range(j, p + q + 1, 8):
+            for i in range(j, p + q + 1, HEIGHT):
                 _tile(packed, i // LANES * panel + i % LANES, j // LANES * panel, steps, sums, i * width + j, width)
     return sums
 
@@ -144,9 +95,7 @@ def byte_gram(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     x_shift, y_shift = (128 * (part.dtype == np.uint8) for part in (x, y))
     shift = np.repeat([x_shift, y_shift], [x.shape[1], y.shape[1]])
     if HAS_VNNI:
-        words = (size // (2 * LANES) + 1) * 2 * LANES * RUN // 4
-        room = np.zeros(words + LANES, np.uint32)
-        packed = room[-room.ctypes.data % 64 // 4 :][:words].reshape(-1, RUN // 4, LANES)  # on cache lines
+        packed = panels((size // (2 * LANES) + 1) * 2, RUN // 4, np.uint32)
         sums = _vnni_gram(x.view(np.uint8), x_shift, y.view(np.uint8), y_shift, packed)
     else:
         sums = _float_gram(x, y, shift)

@@ -9,9 +9,11 @@ import numpy as np
 from ..data.block import Block, spans
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
+from .doubles import HAS_AVX512, double_gram
 from .rows import Execution, reduce_rows
 
 THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS
+TILED = 2000  # up to this many columns, `double_gram` finds its sums in cache
 
 
 class Wanted(NamedTuple):
@@ -114,6 +116,23 @@ def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
         return Moments(len(x), x_margin, y_margin, y_centred.T @ x_centred if wanted.yx else None)
 
 
+def _split(wanted: Wanted, shape: tuple[int, ...], origin: np.ndarray, offset: np.ndarray, gram: np.ndarray) -> Moments:
+    """From the moments of both blocks side by side, where X has this shape."""
+    n, p = shape
+
+    def margin(part: slice, keep: bool) -> Margin:
+        return Margin(
+            origin[part], offset[part], gram.diagonal()[part].copy(), gram[part, part].copy() if keep else None
+        )
+
+    return Moments(n, margin(slice(p), True), margin(slice(p, None), wanted.yy), gram[p:, :p].copy())
+
+
+def is_tiled(wanted: Wanted, rows: int, p: int, q: int) -> bool:
+    """Whether `double_gram` beats BLAS. It also forms YᵀY, which must be wanted or small."""
+    return HAS_AVX512 and wanted.xx and rows >= 1000 and 64 <= p + q <= TILED and (wanted.yy or q <= p // 2)
+
+
 def _of_bytes(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     p = x.shape[1]
     if y.itemsize > 1 or (y.shape[1] > p and not wanted.yy):
@@ -121,24 +140,22 @@ def _of_bytes(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
         moments.x.gram = byte_gram(x, x[:, :0])[1]
         return moments
     mean, gram = byte_gram(x, y)
-
-    def margin(part: slice, keep: bool) -> Margin:
-        squares = gram.diagonal()[part].copy()
-        return Margin(np.zeros_like(squares), mean[part], squares, gram[part, part].copy() if keep else None)
-
-    return Moments(len(x), margin(slice(p), True), margin(slice(p, None), wanted.yy), gram[p:, :p].copy())
+    return _split(wanted, x.shape, np.zeros_like(mean), mean, gram)
 
 
 def of_chunk(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     if wanted.xx and x.itemsize == 1:
         return reduce(merge, (_of_bytes(wanted, x[run], y[run]) for run in spans(len(x), MAX_ROWS)))
+    if is_tiled(wanted, len(x), x.shape[1], y.shape[1]):
+        with np.errstate(invalid="ignore", over="ignore"):
+            return _split(wanted, x.shape, *double_gram(x, y))
     return _of_floats(wanted, x, y)
 
 
 def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     """Enough rows that a chunk's products outweigh the merging of its result."""
     p, q = x.shape[1], y.shape[1]
-    if wanted.xx and x.dtype.itemsize == 1 and x.fill is None:
+    if (wanted.xx and x.dtype.itemsize == 1 and x.fill is None) or (x.in_place and is_tiled(wanted, len(x), p, q)):
         return execution.rows_per_chunk(p // 5 + q, 4096)
     return execution.rows_per_chunk(p + q, 1024 if wanted.xx or wanted.yy else 8 * min(p, q, 128) * wanted.yx + 1)
 

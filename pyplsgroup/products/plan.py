@@ -8,13 +8,14 @@ from ..runtime import memory
 from ..runtime.parallel import default_threads
 from . import cluster
 from .bytes import HAS_VNNI
-from .moments import THIN, Wanted, chunk_rows
+from .moments import THIN, Wanted, chunk_rows, is_tiled
 from .rows import Execution
 
 ROUTES = ("moments", "passes", "factored")
 
 # Core-seconds on a recent x86 server. Only their ratios matter.
 FLOP = 1 / 45e9  # in BLAS
+TILED_FLOP = FLOP / 2
 BYTE_FLOP = FLOP / (8 if HAS_VNNI else 2)
 BYTE = 1 / 12.5e9  # streamed from memory
 CELL = 0.26e-9  # one cell in a fused pass
@@ -55,12 +56,13 @@ def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution)
         rows = min(n, chunk_rows(x, y, wanted, execution))
         chunks = -(-n // rows)
         result = 8 * (p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy)
-        copied = (wanted.xx and x.dtype.itemsize > 1) or (q > THIN and wanted.yx)
+        copied = ((wanted.xx and x.dtype.itemsize > 1) or (q > THIN and wanted.yx)) and not is_tiled(wanted, rows, p, q)
         buffers = rows * (8 * q + p * (8 * copied + x.dtype.itemsize * (not x.in_place)))
         return result * min(chunks, threads + 3) + buffers * min(chunks, threads) + 24 * p * q * wanted.yx
 
     matrix = 2 * n * p * q * FLOP + components * p * q * (min(p, q) * FLOP + ITERATIONS * 16 * BYTE)
-    grams = full.xx * n * p * p * (BYTE_FLOP if x.dtype.itemsize == 1 else FLOP) + full.yy * n * q * q * FLOP
+    flop = BYTE_FLOP if x.dtype.itemsize == 1 else TILED_FLOP if is_tiled(full, n, p, q) else FLOP
+    grams = full.xx * n * p * p * flop + full.yy * n * q * q * FLOP
     grams += (products + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
     factors = components * (3 * n * min(n, q) * (p + 2 * q) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)
     return [
