@@ -10,12 +10,13 @@ from . import cluster
 from .bytes import HAS_VNNI
 from .moments import THIN, Wanted, chunk_rows, is_tiled
 from .rows import Execution
+from .tiles import HALF_RATE
 
 ROUTES = ("moments", "passes", "factored")
 
 # Core-seconds on a recent x86 server. Only their ratios matter.
 FLOP = 1 / 45e9  # in BLAS
-TILED_FLOP = FLOP / 2
+TILED_FLOP = FLOP if HALF_RATE else FLOP / 2
 BYTE_FLOP = FLOP / (8 if HAS_VNNI else 2)
 BYTE = 1 / 12.5e9  # streamed from memory
 CELL = 0.26e-9  # one cell in a fused pass

@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 HEIGHT = 8  # columns on the left of a tile
+HALF_RATE = binding.get_host_cpu_name() == "znver4"  # AMD's Zen 4 runs each 512-bit instruction as two halves
 
 
 def host_has(feature: str) -> bool:
