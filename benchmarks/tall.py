@@ -113,6 +113,7 @@ def ikpls_folds(jobs):
 def folds():
     contestants = {
         "pyplsgroup, one fit": partial(ours, "float64"),
+        "pyplsgroup, one fit with route=moments": partial(ours, "float64", route="moments"),
         "pyplsgroup, 10 folds": partial(our_folds, "float64"),
     }
     contestants |= {f"ikpls fast cross-validation, n_jobs={k}": partial(ikpls_folds, k) for k in (1, 2)}
