@@ -58,6 +58,8 @@ def _child(pipe, contestant):
     while first < SLOW and (len(times) < LEAST_RUNS or (sum(times) < BUDGET and len(times) < MOST_RUNS)):
         times.append(_timed(work)[0])
     pipe.send((statistics.median(times or [first]), quality))
+    for worker in multiprocessing.active_children():  # a peer's idle workers would hold up the exit for minutes
+        worker.terminate()
 
 
 def measure(contestant):

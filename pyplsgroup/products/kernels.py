@@ -5,7 +5,7 @@ import numpy as np
 from ..runtime.jit import kernel, prefetch, summing_kernel
 
 TILE = 1024  # columns worked on together, to stay in cache
-LINE, AHEAD = 64, 384  # bytes: a cache line, and how much of the next row is asked for early
+LINE, AHEAD = 64, 2048  # bytes: a cache line, and the most of the next row that is asked for early
 
 
 @kernel
@@ -96,7 +96,7 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray
     which gives the processor four long streams to read ahead in.
     """
     rows, width = chunk.shape
-    total, quarter = np.zeros(width), rows // 4
+    total, quarter, ahead = np.zeros(width), rows // 4, min(AHEAD, width * chunk.itemsize // 3)
     for i in range(quarter):
         a, b, c, d = chunk[i], chunk[i + quarter], chunk[i + 2 * quarter], chunk[i + 3 * quarter]
         ta = tb = tc = td = 0.0
@@ -106,7 +106,7 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray
             tb += (b[j] - m) * weight
             tc += (c[j] - m) * weight
             td += (d[j] - m) * weight
-        for byte in range(a.nbytes, a.nbytes + AHEAD, LINE):  # memory would idle during the next loop
+        for byte in range(a.nbytes, a.nbytes + ahead, LINE):  # memory would idle during the next loop
             prefetch(a, byte)
             prefetch(b, byte)
             prefetch(c, byte)
