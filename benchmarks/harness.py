@@ -37,7 +37,7 @@ def _allocated(process):
     return info.rss - getattr(info, "shared", 0)
 
 
-def _timed(work):
+def timed(work):
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result
@@ -51,12 +51,12 @@ def _child(pipe, contestant):
         pipe.send(str(error))
         return
     pipe.send(_allocated(psutil.Process()))
-    first, result = _timed(work)
+    first, result = timed(work)
     pipe.send(first)
     quality, times = judge(result), []
     del result
     while first < SLOW and (len(times) < LEAST_RUNS or (sum(times) < BUDGET and len(times) < MOST_RUNS)):
-        times.append(_timed(work)[0])
+        times.append(timed(work)[0])
     pipe.send((statistics.median(times or [first]), quality))
     for worker in multiprocessing.active_children():  # a peer's idle workers would hold up the exit for minutes
         worker.terminate()

@@ -13,21 +13,21 @@ from examples.two_blocks import FORMULA, groups_in, simulate
 from pyplsgroup.report import style
 
 from . import data
-from .harness import main, measure, race
+from .harness import LEAST_RUNS, main, race, timed
 
 ROWS = 560_000
 ALLOWANCE = 300e6  # bytes that a capped process may still allocate
 PICTURE = Path(__file__).parent.parent / "docs" / "images" / "chunks.png"
 
 
-def our_simulation(**options):
+def our_simulation():
     X, Y, planted = simulate(ROWS)
 
     def judge(model):
         pairs = zip((model.x_weights_, model.y_weights_), planted, strict=True)
         return "yes" if all(groups_in(found)[0] in np.sort(groups).tolist() for found, groups in pairs) else "no"
 
-    return partial(pls.fit, FORMULA, {"X": X, "Y": Y}, ncomp=1, **options), judge
+    return partial(pls.fit, FORMULA, {"X": X, "Y": Y}, ncomp=1), judge
 
 
 def bare_product():
@@ -57,12 +57,16 @@ def beyond_memory():
 
 def chunks():
     """The 2019 paper's plot of time against the number of chunks, for each number of cores."""
-    counts = [1, 2, 4, 10, 100, 1000, 10_000]
+    counts, cores = [1, 2, 4, 10, 100, 1000, 10_000], [2**k for k in range(joblib.cpu_count().bit_length())]
+    work, _ = our_simulation()
+    rounds = [  # taken in turn, so that a slow spell of the machine does not bend one part of a curve
+        [[timed(partial(work, threads=k, chunk_rows=ROWS // count))[0] for count in counts] for k in cores]
+        for _ in range(1 + LEAST_RUNS)
+    ]
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     ax = style.axes(figure.add_subplot(), "gPLS on 560,000 × 400 against 500", "Chunks", "Seconds")
     lines = {}
-    for k in range(joblib.cpu_count().bit_length()):
-        times = [measure(partial(our_simulation, threads=2**k, chunk_rows=ROWS // count)).warm for count in counts]
+    for k, times in enumerate(np.median(rounds[1:], axis=0)):
         print(f"threads={2**k}:", ", ".join(f"{n}: {t:.2f} s" for n, t in zip(counts, times, strict=True)), flush=True)
         (lines[2**k],) = ax.plot(counts, times, color=style.colour(k), marker=style.marker(k))
     style.legend(ax, list(lines.values()), lines, "Cores")
