@@ -66,6 +66,21 @@ def test_a_model_that_r_lacks(spec, formula, reason):
         pls.compare(spec(formula))
 
 
+@pytest.mark.parametrize("path", [None, "libraries"])
+def test_starting_r_leaves_the_library_path_of_later_processes_alone(needs_r, monkeypatch, path):
+    needs_r("stats")
+    monkeypatch.delenv("LD_LIBRARY_PATH", raising=False)
+    if path:
+        monkeypatch.setenv("LD_LIBRARY_PATH", path)
+    code = """
+    import os
+    from pyplsgroup.r import bridge
+    bridge.version("stats")
+    print(os.environ.get("LD_LIBRARY_PATH"))
+    """
+    assert python(code).split()[-1] == str(path)
+
+
 def test_without_r_it_says_what_to_install(spec):
     code = """
     import os, sys, pyplsgroup as pls

@@ -14,8 +14,6 @@ import pyplsgroup as pls
 
 from .helpers import BY_MODE, classes, cli, close, latent, same_model
 
-pytestmark = pytest.mark.xdist_group("cluster")
-
 
 @pytest.fixture(scope="module")
 def cluster():

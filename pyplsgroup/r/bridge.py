@@ -37,6 +37,7 @@ def _r() -> Any:
     os.environ.setdefault("RGL_USE_NULL", "TRUE")  # mixOmics loads rgl, which would look for a screen
     require("rpy2", "r")
     logging.getLogger("rpy2").setLevel(logging.CRITICAL)
+    libraries = os.environ.get("LD_LIBRARY_PATH")
     try:
         from rpy2 import rinterface
 
@@ -46,6 +47,10 @@ def _r() -> Any:
         if "libstdc++" in str(error):
             advice = "R was built with a newer C++ library than Python's. Set LD_PRELOAD to R's libstdc++.so.6."
         raise PLSError(f"rpy2 cannot start R ({error}). {advice}") from None
+    finally:  # rpy2 3.5 puts the system's folders first, where a worker process would find the wrong libpython
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if libraries is not None:
+            os.environ["LD_LIBRARY_PATH"] = libraries
     return rinterface
 
 
