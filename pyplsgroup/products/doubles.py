@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 
-from ..runtime.jit import kernel, prefetch
+from ..runtime.jit import inner_kernel, kernel, prefetch
 from .tiles import HEIGHT, host_has, instruction, panels, tile
 
 HAS_AVX512 = host_has("avx512f")
@@ -21,7 +21,7 @@ def _multiply_add(builder: Any, total: Any, right: Any, left: Any) -> Any:
 _tile = tile(ir.VectorType(ir.DoubleType(), LANES), ACROSS, RUN * LANES, _multiply_add)
 
 
-@kernel
+@inner_kernel()
 def _less(row: np.ndarray, shift: np.ndarray, out: np.ndarray) -> None:
     for j in range(len(row)):
         out[j] = row[j] - shift[j]
