@@ -66,9 +66,9 @@ def chunks():
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     ax = style.axes(figure.add_subplot(), "gPLS on 560,000 × 400 against 500", "Chunks", "Seconds")
     lines = {}
-    for k, times in enumerate(np.median(rounds[1:], axis=0)):
-        print(f"threads={2**k}:", ", ".join(f"{n}: {t:.2f} s" for n, t in zip(counts, times, strict=True)), flush=True)
-        (lines[2**k],) = ax.plot(counts, times, color=style.colour(k), marker=style.marker(k))
+    for k, (used, times) in enumerate(zip(cores, np.median(rounds[1:], axis=0), strict=True)):
+        print(f"threads={used}:", ", ".join(f"{n}: {t:.2f} s" for n, t in zip(counts, times, strict=True)), flush=True)
+        (lines[used],) = ax.plot(counts, times, color=style.colour(k), marker=style.marker(k))
     style.legend(ax, list(lines.values()), lines, "Cores")
     ax.set(xscale="log", ylim=0)
     ax.xaxis.set_major_formatter("{x:,g}")
