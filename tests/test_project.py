@@ -5,8 +5,21 @@ from importlib.util import resolve_name
 
 from .helpers import ROOT
 
-ORDER = ["errors", "runtime", "data", "products", "solver", "estimators", "validation", "report", "plot", "spec", "r"]
-ORDER += ["cli", "__init__", "__main__"]
+ORDER = [
+    "errors",
+    "runtime",
+    "data",
+    "products",
+    "solver",
+    "trained",
+    "estimators",
+    "validation",
+    "report",
+    "plot",
+    "spec",
+    "r",
+]
+ORDER += ["plot", "spec", "r", "cli", "__init__", "__main__"]
 
 
 def test_a_folder_imports_only_from_those_above_it():

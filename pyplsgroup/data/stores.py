@@ -1,16 +1,24 @@
-"""Matrices that are assembled a chunk of rows at a time.
-
-A store has `shape` and `dtype`, and `store[rows]` gives an array for a slice or an index array.
-NumPy arrays, memory maps and Dask arrays are stores as they are.
-"""
+"""Matrices that are assembled a chunk of rows at a time."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 Rows = slice | np.ndarray
+
+
+class Store(Protocol):
+    """A matrix that gives some of its rows as an array. NumPy arrays, memory maps and Dask arrays are stores."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def __getitem__(self, rows: Rows, /) -> np.ndarray: ...
 
 
 def is_dask(values: Any) -> bool:

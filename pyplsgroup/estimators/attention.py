@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 
 from ..data.block import Block
+from ..data.chunks import map_rows
 from ..errors import PLSError, check_choice, check_count
 from ..products import routes
+from ..products.blocks import RowProducts
 from ..products.moments import Wanted
 from ..products.routes import Products
-from ..products.rows import map_rows
-from ..products.sides import RowSide
 from ..runtime.memory import reserve
-from ..solver.gradient import check_diagonal
-from ..solver.model import Half, Model
-from ..solver.network import AttentionModel
 from ..solver.settings import Settings
-from ..solver.training import HIDDEN_WIDTH, Architecture, train
+from ..solver.solution import BlockSolution, Solution
+from ..trained.gradient import check_diagonal
+from ..trained.network import AttentionSolution
+from ..trained.training import HIDDEN_WIDTH, Architecture, train
 from .fitted import Fitted
 from .joint import JointPLS
 from .task import Task
@@ -43,7 +43,7 @@ class AttentionPLS(JointPLS):
     epochs: int = 200
     random_state: int | None = 0
 
-    _model_type = AttentionModel
+    _model_type = AttentionSolution
     _linear = False
 
     def _settings(self, fitted: Fitted) -> Settings:
@@ -56,13 +56,16 @@ class AttentionPLS(JointPLS):
             raise PLSError("decoder is cross-attention, so it does not apply with attention=none.")
         return super()._settings(fitted)
 
-    def _solve(self, task: Task, products: Products | None = None) -> Model:
+    def _solve(self, task: Task, products: Products | None = None) -> Solution:
         (x_block, y_block), execution, count = task.blocks(), task.execution, task.settings.components
         (n, p), context = x_block.shape, min(self.context, len(x_block))
         size = 8 * context * (4 * p + 4096 + 4 * context * self.decoder) + 48 * p * (HIDDEN_WIDTH + 400)
         reserve(size, f"Attention PLS with a context of {context:,} rows", "Lower `context`.")
         sums = routes.measure(x_block, y_block, Wanted(yy=True, yx=False), execution)
-        x, y = (RowSide(x_block, sums.x, task.scale, execution), RowSide(y_block, sums.y, task.scale, execution))
+        x, y = (
+            RowProducts(x_block, sums.x, task.scale, execution),
+            RowProducts(y_block, sums.y, task.scale, execution),
+        )
         variances, directions = y.spectrum
         basis = directions[
             np.argsort(-variances)[: max(1, min(count, int(np.sum(variances > 1e-12 * variances.max()))))]
@@ -88,15 +91,17 @@ class AttentionPLS(JointPLS):
             "score_mean": np.zeros(count),
         }
         blank, padded = np.zeros((p, count)), np.pad(w["Q"], ((0, 0), (0, count - basis.shape[1])))
-        x_half = Half(x.mean, x_scale, np.sqrt(sums.x.squares) / x_scale, blank, blank, blank)
-        y_half = Half(
+        x_half = BlockSolution(x.mean, x_scale, np.sqrt(sums.x.squares) / x_scale, blank, blank, blank)
+        y_half = BlockSolution(
             y.mean, y_scale, np.sqrt(sums.y.squares) / y_scale, padded, padded, w["Q"] @ w["D"].T * y.varies[:, None]
         )
         epochs = np.full(count, len(w["loss_curve"]))
-        model = AttentionModel("gradient", n, "mini-batches", x_half, y_half, None, np.zeros(count), epochs, extras=w)
+        model = AttentionSolution(
+            "gradient", n, "mini-batches", x_half, y_half, None, np.zeros(count), epochs, extras=w
+        )
         return self._described(model, task, x_block, y_block)
 
-    def _described(self, model: Model, task: Task, x: Block, y: Block) -> Model:
+    def _described(self, model: Solution, task: Task, x: Block, y: Block) -> Solution:
         """Centre the training scores and relate them to the columns, for class distances and plots."""
         scores = Block(map_rows(model.scores, x, task.execution, "Scores"))
         for half, block in ((model.x, x), (model.y, y)):
@@ -131,7 +136,7 @@ class AttentionPLS(JointPLS):
     def attention_weights(self, X: Any) -> pd.DataFrame:
         """How much each row of X leans on each stored training sample. With softmax, a row sums to 1."""
         model, block = self._model, self._block(X)
-        assert isinstance(model, AttentionModel)
+        assert isinstance(model, AttentionSolution)
         if "encoder_query" not in model.extras:
             raise PLSError("The model was fitted with attention=none.")
         weights = np.asarray(map_rows(model.attention, block, self._execution()))

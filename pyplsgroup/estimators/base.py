@@ -12,19 +12,19 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from ..data.block import TRANSFORMS, Block
+from ..data.chunks import Execution, map_rows
 from ..data.groups import resolve_groups
 from ..data.labels import indicator
 from ..data.matching import match
-from ..data.samples import Samples, from_arguments
+from ..data.study import Study, from_arguments
 from ..errors import PLSError, check_choice, check_count, warn
+from ..products.blocks import Scale
 from ..products.plan import ROUTES
 from ..products.routes import Products
-from ..products.rows import Execution, map_rows
-from ..products.sides import Scale
 from ..runtime.files import PathLike
 from ..solver.classes import DISTANCES
-from ..solver.model import Model
 from ..solver.settings import Settings
+from ..solver.solution import Solution
 from .fitted import Fitted
 from .results import Results
 from .task import Task, check_enough, treat_missing
@@ -48,7 +48,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
     n_components: int = 2
 
     _mode: ClassVar[str] = "regression"
-    _model_type: ClassVar[type[Model]] = Model
+    _model_type: ClassVar[type[Solution]] = Solution
     _linear: ClassVar[bool] = True
     _nested: ClassVar[bool] = True  # whether the first h components are the model with h components
 
@@ -67,7 +67,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
     def _settings(self, fitted: Fitted) -> Settings:
         raise NotImplementedError
 
-    def _solve(self, task: Task, products: Products | None = None) -> Model:
+    def _solve(self, task: Task, products: Products | None = None) -> Solution:
         """Fit the task's rows, from their products if those are at hand."""
         raise NotImplementedError
 
@@ -101,7 +101,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
         check_choice("missing", self.missing, ("error", "drop", "mean"))
         check_choice("distance", self._distance, DISTANCES)
 
-    def _samples(self, X: Any, y: Any) -> Samples:
+    def _samples(self, X: Any, y: Any) -> Study:
         self._check_parameters()
         if self._classify and isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)  # scikit-learn's convention
@@ -126,7 +126,7 @@ class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
         check_enough(len(samples), samples.classes, samples.y.name)
         return self._task_on(samples)
 
-    def _task_on(self, samples: Samples) -> Task:
+    def _task_on(self, samples: Study) -> Task:
         sources = {"X": samples.x_sources, "Y": samples.y_sources}
         blank = Fitted({}, sources, samples.classes, samples.vector, notes=samples.notes, paths=samples.paths)
         fitted, settings = self._resolve(blank)

@@ -10,9 +10,9 @@ import pandas as pd
 
 from ..data.groups import Groups
 from ..data.matching import Source, joint_names
-from ..data.samples import default_names
+from ..data.study import default_names
 from ..products.moments import Moments
-from ..solver.model import Model
+from ..solver.solution import Solution
 
 
 @dataclass(eq=False)
@@ -23,7 +23,7 @@ class Fitted:
     vector: bool
     groups: dict[str, Groups | None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    model: Model | None = None  # a stream is solved when first used
+    model: Solution | None = None  # a stream is solved when first used
     moments: Moments | None = None
     streamed: bool = False
     formula: str | None = None

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from ..errors import check_count, check_number
 from ..products.routes import Products
-from ..solver.gradient import solve_gradient
-from ..solver.model import Model
 from ..solver.settings import Settings
+from ..solver.solution import Solution
+from ..trained.gradient import solve_gradient
 from .fitted import Fitted
 from .joint import JointPLS
 from .streaming import MomentEstimator
@@ -30,5 +30,5 @@ class GradientPLS(JointPLS, MomentEstimator):
             max_iter=check_count("max.iter", self.max_iter),
         )
 
-    def _from_products(self, products: Products, settings: Settings) -> Model:
+    def _from_products(self, products: Products, settings: Settings) -> Solution:
         return solve_gradient(products, settings, self.x_recon, self.y_recon, self.diagonal)

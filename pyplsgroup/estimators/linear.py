@@ -8,9 +8,9 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..errors import PLSError, check_choice, check_count, check_number
 from ..products.routes import Products
-from ..solver.loop import solve
-from ..solver.model import Model
+from ..solver.components import solve
 from ..solver.settings import RULES, Settings
+from ..solver.solution import Solution
 from .fitted import Fitted
 from .penalties import Penalty, SubgroupLasso, shrinkage
 from .streaming import MomentEstimator
@@ -45,7 +45,7 @@ class PenalisedPLS(MomentEstimator):
             self._mode, self.n_components, sides[0], sides[1], tol, max_iter, self.rules, (x_ridge, y_ridge)
         )
 
-    def _from_products(self, products: Products, settings: Settings) -> Model:
+    def _from_products(self, products: Products, settings: Settings) -> Solution:
         return solve(products, settings)
 
 

@@ -14,9 +14,9 @@ import pandas as pd
 from ..data.groups import Groups
 from ..data.matching import Source
 from ..errors import PLSError, reading
-from ..products.moments import Margin, Moments
+from ..products.moments import BlockMoments, Moments
 from ..runtime.files import PathLike, replacing
-from ..solver.model import Half
+from ..solver.solution import BlockSolution
 from .attention import AttentionPLS
 from .base import Estimator
 from .fitted import Fitted
@@ -138,8 +138,8 @@ def load(path: PathLike) -> Any:
             state.groups[side] = Groups(groups["names"], members, pointer, finer, tuple(groups["notes"]))
         if about["model"]:
             state.model = estimator._model_type(
-                x=_parts(Half, "x_", arrays),
-                y=_parts(Half, "y_", arrays),
+                x=_parts(BlockSolution, "x_", arrays),
+                y=_parts(BlockSolution, "y_", arrays),
                 gram=arrays.get("gram"),
                 strengths=arrays["strengths"],
                 iterations=arrays["iterations"],
@@ -149,7 +149,7 @@ def load(path: PathLike) -> Any:
                 **about["model"],
             )
         if about["stream_rows"]:
-            margins = _parts(Margin, "stream_x_", arrays), _parts(Margin, "stream_y_", arrays)
+            margins = _parts(BlockMoments, "stream_x_", arrays), _parts(BlockMoments, "stream_y_", arrays)
             state.moments, state.streamed = (Moments(int(about["stream_rows"]), *margins, arrays["stream_yx"]), True)
         estimator._fitted = state
         check(estimator, arrays)

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from ..errors import PLSError, check_choice, check_count
-from ..solver.model import Half, Model
+from ..solver.solution import BlockSolution, Solution
 from .fitted import Fitted
 from .summary import summarise
 
@@ -40,7 +40,7 @@ class Results:
         return self._fitted
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> Solution:
         assert self._state.model is not None
         return self._state.model
 
@@ -49,7 +49,7 @@ class Results:
             raise PLSError(f"The model has {self._model.components} components, not {n_components}.")
         return n_components
 
-    def _half(self, side: str) -> Half:
+    def _half(self, side: str) -> BlockSolution:
         check_choice("side", side, ("x", "y"))
         return getattr(self._model, side)
 

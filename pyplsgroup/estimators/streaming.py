@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..data.labels import sort_classes
 from ..data.matching import Source, match
-from ..data.samples import Samples
+from ..data.study import Study
 from ..data.table import as_text
 from ..errors import PLSError, warn
 from ..products import plan, routes
@@ -17,8 +17,8 @@ from ..products.moments import merge
 from ..products.routes import Products
 from ..runtime.memory import reserve
 from ..runtime.parallel import progress, serial_blas
-from ..solver.model import Model
 from ..solver.settings import Settings
+from ..solver.solution import Solution
 from .base import Estimator
 from .fitted import Fitted
 from .task import NoRowsError, Task, check_enough
@@ -40,10 +40,10 @@ def _with_classes(fitted: Fitted, *more: Any) -> Fitted:
 class MomentEstimator(Estimator):
     device: str = "cpu"
 
-    def _from_products(self, products: Products, settings: Settings) -> Model:
+    def _from_products(self, products: Products, settings: Settings) -> Solution:
         raise NotImplementedError
 
-    def _solve(self, task: Task, products: Products | None = None) -> Model:
+    def _solve(self, task: Task, products: Products | None = None) -> Solution:
         with serial_blas:
             return self._from_products(products or task.products(), task.settings)
 
@@ -65,7 +65,7 @@ class MomentEstimator(Estimator):
         fitted = None
         with progress("Chunks", None) as tick:
             for k, chunk in enumerate(chunks, 1):
-                pair = (chunk, None) if isinstance(chunk, Samples) else chunk
+                pair = (chunk, None) if isinstance(chunk, Study) else chunk
                 if not isinstance(pair, tuple | list) or len(pair) != 2:
                     raise PLSError(f"Chunk {k} is not a pair (X, y).")
                 try:
@@ -141,7 +141,7 @@ class MomentEstimator(Estimator):
             )
 
     @property
-    def _model(self) -> Model:
+    def _model(self) -> Solution:
         if self._state.model is None:
             self._adopt(self._solved(self._state))
         return super()._model

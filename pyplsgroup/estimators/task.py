@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..data.block import Block
-from ..data.samples import Samples
+from ..data.chunks import Execution
+from ..data.study import Study
 from ..errors import PLSError, counted, listing
 from ..products import missing, plan, routes
+from ..products.blocks import Scale
 from ..products.moments import Wanted
-from ..products.rows import Execution
-from ..products.sides import Scale
 from ..solver.settings import Settings
 from .fitted import Fitted
 
@@ -22,7 +22,7 @@ class NoRowsError(PLSError):
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    samples: Samples
+    samples: Study
     settings: Settings
     scale: Scale
     execution: Execution
@@ -51,14 +51,14 @@ class Task:
         return routes.build(*self.blocks(), self.scale, chosen, self.execution)
 
 
-def _keep_classes(samples: Samples) -> Samples:
+def _keep_classes(samples: Study) -> Study:
     """Forget classes whose rows have all been dropped."""
     if samples.classes is None:
         return samples
     return samples.with_classes(samples.classes[np.unique(np.asarray(samples.codes))])
 
 
-def treat_missing(samples: Samples, policy: str, execution: Execution) -> Samples:
+def treat_missing(samples: Study, policy: str, execution: Execution) -> Study:
     """Drop the rows that cannot be used. Missing numbers under "error" are met in the first pass, at no cost."""
     unlabelled: Any = None if samples.codes is None else samples.codes < 0
     if policy == "error":

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..data.block import Block, spans
+from ..data.chunks import Execution
 from ..errors import PLSError, require
 from ..runtime.memory import describe
 from ..runtime.parallel import progress
-from .moments import Margin, Moments, Wanted, merge
-from .rows import Execution
+from .moments import BlockMoments, Moments, Wanted, merge
 
 CHUNK_CELLS = 2**25  # 256 MB as float64
 
@@ -77,7 +77,8 @@ class _Lane:
         self.stream.synchronize()
         sums: Any = {name: self.cupy.asnumpy(value) for name, value in self.sums.items()}
         x, y = (
-            Margin(*(sums.get(f"{side} {part}") for part in ("origin", "offset", "squares", "gram"))) for side in "xy"
+            BlockMoments(*(sums.get(f"{side} {part}") for part in ("origin", "offset", "squares", "gram")))
+            for side in "xy"
         )
         return Moments(self.n, x, y, sums["yx"])
 

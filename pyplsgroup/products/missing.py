@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.block import Block
-from .rows import Execution, map_rows, reduce_rows
+from ..data.chunks import Execution, map_rows, reduce_rows
 
 
 def _row_gaps(chunk: np.ndarray) -> np.ndarray:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.block import Block, spans
+from ..data.chunks import Execution, reduce_rows
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
-from .rows import Execution, reduce_rows
 
 THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS
 TILED = 2000  # up to this many columns, `double_gram` finds its sums in cache
@@ -25,7 +25,7 @@ class Wanted(NamedTuple):
 
 
 @dataclass
-class Margin:
+class BlockMoments:
     """One block's part. Its mean is `origin + offset`: apart, they keep digits that the sum would lose."""
 
     origin: np.ndarray
@@ -41,8 +41,8 @@ class Margin:
 @dataclass
 class Moments:
     n: int
-    x: Margin
-    y: Margin
+    x: BlockMoments
+    y: BlockMoments
     yx: np.ndarray | None  # q × p
 
     @property
@@ -52,7 +52,7 @@ class Moments:
     def widen_y(self, places: np.ndarray, width: int) -> "Moments":
         """The same moments with columns of zeros added to Y, for classes not seen so far."""
         spread = np.eye(width)[:, places]
-        y = Margin(spread @ self.y.origin, spread @ self.y.offset, spread @ self.y.squares)
+        y = BlockMoments(spread @ self.y.origin, spread @ self.y.offset, spread @ self.y.squares)
         y.gram = None if self.y.gram is None else spread @ self.y.gram @ spread.T
         return replace(self, y=y, yx=None if self.yx is None else spread @ self.yx)
 
@@ -71,10 +71,10 @@ def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
         kernels.pool(first, second, root * left, root * right, out)
         return out
 
-    def margin(first: Margin, second: Margin) -> tuple[Margin, np.ndarray]:
+    def margin(first: BlockMoments, second: BlockMoments) -> tuple[BlockMoments, np.ndarray]:
         gap = (second.origin - first.origin) + (second.offset - first.offset)
         squares = first.squares + second.squares + (root * gap) ** 2
-        return Margin(
+        return BlockMoments(
             first.origin, first.offset + gap * (b.n / n), squares, pooled(first.gram, second.gram, gap, gap)
         ), gap
 
@@ -83,23 +83,23 @@ def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
         return Moments(n, x, y, pooled(a.yx, b.yx, y_gap, x_gap))
 
 
-def _centred(chunk: np.ndarray, gram: bool) -> tuple[Margin, np.ndarray]:
+def _centred(chunk: np.ndarray, gram: bool) -> tuple[BlockMoments, np.ndarray]:
     out = np.empty(chunk.shape)
     origin, offset, squares = kernels.centre(chunk, out)
-    return Margin(origin, offset, squares, out.T @ out if gram else None), out
+    return BlockMoments(origin, offset, squares, out.T @ out if gram else None), out
 
 
 def _is_indicator(y: np.ndarray) -> bool:
     return y.dtype == np.uint8 and np.count_nonzero(y) == len(y) and bool((y.sum(axis=1) == 1).all())
 
 
-def _with_classes(x: np.ndarray, y: np.ndarray, y_margin: Margin) -> Moments:
+def _with_classes(x: np.ndarray, y: np.ndarray, y_margin: BlockMoments) -> Moments:
     """Against class indicators, YᵀX is the class sums: one addition a cell, however many classes there are."""
     yx = np.zeros((y.shape[1], x.shape[1]))
     origin, squares = kernels.class_sums(x, y.argmax(axis=1), yx)
     total = yx.sum(axis=0)
     kernels.subtract_outer(yx, y_margin.mean, total)
-    return Moments(len(x), Margin(origin, total / len(x), squares - total * total / len(x)), y_margin, yx)
+    return Moments(len(x), BlockMoments(origin, total / len(x), squares - total * total / len(x)), y_margin, yx)
 
 
 def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
@@ -110,7 +110,7 @@ def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
         if not wanted.xx and (y.shape[1] <= THIN or not wanted.yx):
             factor = y_centred if wanted.yx else np.empty((len(y), 0))
             yx = np.zeros((factor.shape[1], x.shape[1]))
-            x_margin = Margin(*kernels.thin_cross(x, factor, yx))
+            x_margin = BlockMoments(*kernels.thin_cross(x, factor, yx))
             return Moments(len(x), x_margin, y_margin, yx if wanted.yx else None)
         x_margin, x_centred = _centred(x, wanted.xx)
         return Moments(len(x), x_margin, y_margin, y_centred.T @ x_centred if wanted.yx else None)
@@ -120,8 +120,8 @@ def _split(wanted: Wanted, shape: tuple[int, ...], origin: np.ndarray, offset: n
     """From the moments of both blocks side by side, where X has this shape."""
     n, p = shape
 
-    def margin(part: slice, keep: bool) -> Margin:
-        return Margin(
+    def margin(part: slice, keep: bool) -> BlockMoments:
+        return BlockMoments(
             origin[part], offset[part], gram.diagonal()[part].copy(), gram[part, part].copy() if keep else None
         )
 

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
+from ..data import cluster
 from ..data.block import Block
+from ..data.chunks import Execution
 from ..errors import PLSError
 from ..runtime import memory
 from ..runtime.parallel import default_threads
-from . import cluster
 from .bytes import HAS_VNNI
 from .moments import THIN, Wanted, chunk_rows, is_tiled
-from .rows import Execution
 from .tiles import HALF_RATE
 
 ROUTES = ("moments", "passes", "factored")

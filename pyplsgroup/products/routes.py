@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.block import Block
+from ..data.chunks import Execution
 from . import cuda, moments
+from .blocks import BlockProducts, GramProducts, RowProducts, Scale, standardised
 from .cross import Cross
-from .moments import Margin, Moments, Wanted
+from .moments import BlockMoments, Moments, Wanted
 from .plan import Plan
-from .rows import Execution
-from .sides import GramSide, RowSide, Scale, Side, standardised
 
 
 @dataclass(frozen=True)
 class Products:
     """All that the solver sees of the data."""
 
-    x: Side
-    y: Side
+    x: BlockProducts
+    y: BlockProducts
     cross: Cross
     route: str
     moments: Moments | None = None  # kept by the moments route, so that more rows can be added
@@ -26,7 +26,7 @@ class Products:
     @property
     def has_gram(self) -> bool:
         """False for a PLS-SVD stream, which keeps neither XᵀX nor its rows."""
-        return not isinstance(self.x, GramSide) or self.x.matrix is not None
+        return not isinstance(self.x, GramProducts) or self.x.matrix is not None
 
 
 def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
@@ -37,9 +37,9 @@ def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments
 def from_moments(
     sums: Moments, scale: Scale, execution: Execution, blocks: tuple[Block, Block] | None = None, route: str = "moments"
 ) -> Products:
-    def side(margin: Margin, block: Block | None) -> Side:
-        rows = None if block is None else RowSide(block, margin, scale, execution)
-        return rows if rows and margin.gram is None else GramSide(sums.n, margin, scale, rows)
+    def side(margin: BlockMoments, block: Block | None) -> BlockProducts:
+        rows = None if block is None else RowProducts(block, margin, scale, execution)
+        return rows if rows and margin.gram is None else GramProducts(sums.n, margin, scale, rows)
 
     x_block, y_block = blocks or (None, None)
     x, y = side(sums.x, x_block), side(sums.y, y_block)

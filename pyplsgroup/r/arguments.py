@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.groups import labels_from_cuts
 from ..data.readers import open_table
-from ..data.samples import Samples, from_arguments
+from ..data.study import Study, from_arguments
 from ..errors import PLSError, nearest
 from ..estimators.penalties import GroupLasso, Lasso, SparseGroupLasso
 
@@ -17,7 +17,7 @@ class Fit(dict[str, Any]):
     """R's list, as a dict. It also holds the estimator that `predict` and `perf` need."""
 
     estimator: Any
-    samples: Samples
+    samples: Study
 
 
 def checked(fit: Any, function: str, big: bool = False) -> Fit:
@@ -68,12 +68,12 @@ def penalty(side: str, kind: str, width: int, keep: Any, cuts: Any, alpha: Any) 
     return {f"{side}_penalty": chosen, f"{side}_groups": labels_from_cuts(cuts, width)}
 
 
-def numeric_samples(X: Any, Y: Any) -> Samples:
+def numeric_samples(X: Any, Y: Any) -> Study:
     """As in R, Y is always a matrix."""
     return replace(from_arguments(X, Y, classify=False), vector=False)
 
 
-def class_samples(X: Any, Y: Any) -> Samples:
+def class_samples(X: Any, Y: Any) -> Study:
     """Levels are in a Categorical's order, else in numeric order, else alphabetical ignoring case."""
     samples = from_arguments(X, open_table(Y, "Y"), classify=True)
     classes = np.asarray(samples.classes)
@@ -85,7 +85,7 @@ def class_samples(X: Any, Y: Any) -> Samples:
     return samples.with_classes(classes)
 
 
-def restarted(fit: Fit) -> Samples:
+def restarted(fit: Fit) -> Study:
     """The centred and scaled blocks stored in a fit, which are what R's `perf` refits."""
     samples = fit.samples
     x = replace(samples.x, values=fit["X"], rows=None, ids=None)

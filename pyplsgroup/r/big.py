@@ -9,7 +9,7 @@ from ..data.block import CHUNK_CELLS
 from ..data.readers.bigmemory import write_bigmemory
 from ..errors import PLSError, check_choice, check_count
 from ..estimators.linear import PLSC, PLSR, PLSW2A, RCCA
-from ..products.sides import standardised
+from ..products.blocks import standardised
 from ..runtime import memory
 from ..runtime.files import PathLike, staged
 from .arguments import Fit, numeric_samples, penalty, whole

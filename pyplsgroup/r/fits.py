@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from ..data.samples import Samples
+from ..data.study import Study
 from ..estimators.linear import PLSDA, PLSR, PLSW2A
-from ..products.sides import standardised
+from ..products.blocks import standardised
 from ..runtime.memory import reserve
 from .arguments import Fit, class_samples, matched, numeric_samples, penalty, required, whole
 
 KINDS = {"sPLS": "sparse", "gPLS": "group", "sgPLS": "sparse group"}
 
 
-def estimator_for(name: str, samples: Samples, ncomp: int, given: dict[str, Any]) -> Any:
+def estimator_for(name: str, samples: Study, ncomp: int, given: dict[str, Any]) -> Any:
     kind, (mode,) = (
         KINDS[name.removesuffix("da")],
         matched("mode", given.get("mode", "regression"), ("regression", "canonical")),

@@ -11,8 +11,8 @@ from ..errors import PLSError, check_count, warn
 from ..estimators.penalties import shrinkage
 from ..validation.candidates import FoldPath
 from ..validation.design import Design
+from ..validation.foldloop import FoldLoop
 from ..validation.folds import Fold, Scheme
-from ..validation.loop import FoldLoop
 from ..validation.measures import Measure, response_variances
 from ..validation.metrics import ratio
 from .arguments import Fit, checked, matched, numeric_samples, required, restarted, whole

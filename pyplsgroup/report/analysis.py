@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..data.samples import Samples
+from ..data.study import Study
 from ..estimators import summary
 from ..runtime.files import PathLike, staged
 from ..validation.crossval import Validation
@@ -49,7 +49,7 @@ class Analysis:
     model: Any
     spec: str
     seed: int
-    _samples: Samples
+    _samples: Study
     _inputs: tuple[Path, ...]
     tuning: Tuning | None = None
     validation: Validation | None = None

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Patch
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from ..data.samples import default_names, from_arguments
+from ..data.chunks import Execution
+from ..data.study import default_names, from_arguments
 from ..products import routes
 from ..products.moments import Wanted
-from ..products.rows import Execution
 from ..runtime.memory import reserve
 from . import style
 from .sample_plots import component_columns

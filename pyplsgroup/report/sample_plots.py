@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from scipy.stats import chi2
 
 from ..data.readers import open_table
-from ..data.samples import Samples, from_arguments
+from ..data.study import Study, from_arguments
 from ..errors import PLSError, check_choice, check_count, counted
 from . import style
 from .style import axes, literal
@@ -31,7 +31,7 @@ def _ellipse(ax: Axes, points: np.ndarray, k: int) -> None:
 
 def scores(model: Any, X: Any, y: Any = None, components: tuple[int, int] = (1, 2), ax: Axes | None = None) -> Axes:
     """The samples on two components. Classes in `y` get colours and 95% ellipses; numbers colour by value."""
-    samples = X if isinstance(X, Samples) else None
+    samples = X if isinstance(X, Study) else None
     if samples is None and y is not None:
         table = open_table(y, "Y")
         samples = from_arguments(X, table, model._classify or bool(table.text))

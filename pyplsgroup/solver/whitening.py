@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import PLSError
-from ..products.sides import Side, spectrum_of_rows
+from ..products.blocks import BlockProducts, spectrum_of_rows
 
 SINGULAR = 1e-12
 
@@ -11,7 +11,7 @@ SINGULAR = 1e-12
 class Whitening:
     """Applies the root to rows, through the eigenvectors alone: no p × p matrix is formed when p > n."""
 
-    def __init__(self, side: Side, ridge: float, name: str) -> None:
+    def __init__(self, side: BlockProducts, ridge: float, name: str) -> None:
         self.varies = side.varies
         if ridge > 0:
             values, self.vectors = side.spectrum
@@ -21,7 +21,7 @@ class Whitening:
             self.rest = 0.0
             self.vectors, self.factors = self._unregularised(side, name)
 
-    def _unregularised(self, side: Side, name: str) -> tuple[np.ndarray, np.ndarray]:
+    def _unregularised(self, side: BlockProducts, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Work from the correlations, so that columns in very different units lose no digits."""
         live = np.flatnonzero(self.varies)
         norms = side.norms[live]

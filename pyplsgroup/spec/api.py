@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from ..data.cluster import connect
 from ..errors import PLSError
-from ..products.cluster import connect
 from ..validation import permutation, resampling, tuning
 from ..validation.crossval import Validation
 from ..validation.design import Design, design_for

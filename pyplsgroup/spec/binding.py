@@ -10,7 +10,7 @@ import pandas as pd
 from ..data.align import align
 from ..data.block import Block
 from ..data.matching import Source, check_matrix, join, source_of
-from ..data.samples import Samples, class_response
+from ..data.study import Study, class_response
 from ..data.table import check_distinct, number_advice
 from ..errors import PLSError, counted
 from ..estimators.base import Estimator
@@ -29,7 +29,7 @@ class Bound:
     formula: Formula
     estimator: Estimator
     grid: dict[str, list[Any]]
-    samples: Samples
+    samples: Study
     subjects: dict[str, np.ndarray]  # for each `by`, a label per sample
     label_source: Source | None  # where the classes came from
 
@@ -166,7 +166,7 @@ def bind(formula: Formula, scope: Scope, by: Iterable[Any] = (), where: Sequence
         *(path for name in scope.data for path in scope.paths(name)),
         *(path for name in names for path in scope.table(name).paths),
     )
-    samples = Samples(x=x, x_sources=x_sources, notes=notes, paths=paths, **response)
+    samples = Study(x=x, x_sources=x_sources, notes=notes, paths=paths, **response)
     for letter, side, block in (("x", formula.x, samples.x), ("y", formula.y, samples.y)):
         for parameter, grouping in ((f"{letter}_groups", side.groups), (f"{letter}_subgroups", side.subgroups)):
             if grouping is not None and not hasattr(estimator, parameter):

@@ -8,7 +8,7 @@ import numpy as np
 from ..data.align import align
 from ..data.matching import Source, match, match_sources
 from ..data.readers.options import ReadOptions
-from ..data.samples import Samples, class_response, gathered
+from ..data.study import Study, class_response, gathered
 from ..errors import PLSError, listing, nearest
 from ..validation.folds import generator, units_of
 from ..validation.testing import TestSet
@@ -93,5 +93,5 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     else:
         response = {"y": match_sources(tables, rows, responses, "the model")}
     return TestSet(
-        x, Samples(x=x, x_sources=samples.x_sources, y_sources=samples.y_sources, **response), joined.notes, paths
+        x, Study(x=x, x_sources=samples.x_sources, y_sources=samples.y_sources, **response), joined.notes, paths
     )

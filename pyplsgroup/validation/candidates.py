@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 
 from ..data.block import spans
-from ..products.rows import centred_product, map_rows
+from ..data.chunks import map_rows
+from ..products.projection import centred_product
 from ..solver.classes import closeness
-from ..solver.loop import Candidates, Solver
+from ..solver.components import Candidates, Solver
+from .foldloop import Part
 from .heldout import Outputs
-from .loop import Part
 from .measures import Measure
 
 BATCH_CELLS = 2_000_000

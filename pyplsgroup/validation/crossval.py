@@ -15,9 +15,9 @@ from ..products.moments import Moments, merge
 from ..runtime.parallel import map_tasks
 from . import metrics
 from .design import Design
+from .foldloop import FoldLoop
 from .folds import Fold, Scheme, check_classes
 from .heldout import HeldOut, Outputs, hold_out, hold_out_foreign
-from .loop import FoldLoop
 from .measures import WORDS, Measure, measure_for, response_variances
 from .testing import class_columns, prediction_columns
 from .tuning import OPTION_NAMES, choose_within, ready

@@ -10,13 +10,13 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from ..data.chunks import Execution
 from ..data.matching import match, source_of
 from ..data.readers import open_table
-from ..data.samples import Samples, from_arguments, gathered
+from ..data.study import Study, from_arguments, gathered
 from ..errors import PLSError, counted
 from ..estimators.base import Estimator
 from ..estimators.task import Task, check_enough, treat_missing
-from ..products.rows import Execution
 from .folds import Scheme
 
 
@@ -47,7 +47,7 @@ class Search:
 @dataclass(frozen=True, eq=False)
 class Design:
     model: Any  # unfitted
-    samples: Samples
+    samples: Study
     raw: Any = None  # for a pipeline or a foreign estimator, X as it was given
     search: Search | None = None
     known: Task | None = None  # the task for other rows of the same columns, which saves checking again
@@ -79,7 +79,7 @@ class Design:
             return self.part(np.arange(len(self.samples)), np.arange(1))[0]
         return self.model._task_on(self.samples) if self.known is None else replace(self.known, samples=self.samples)
 
-    def with_samples(self, samples: Samples) -> "Design":
+    def with_samples(self, samples: Study) -> "Design":
         return replace(self, samples=samples, known=self.task if self.raw is None else None)
 
     def with_params(self, params: dict[str, Any]) -> "Design":
@@ -87,12 +87,12 @@ class Design:
         (model[-1] if isinstance(model, Pipeline) else model).set_params(**params)
         return Design(model, self.samples, self.raw)
 
-    def as_given(self, samples: Samples) -> tuple[Any, np.ndarray]:
+    def as_given(self, samples: Study) -> tuple[Any, np.ndarray]:
         """The X and y that a foreign estimator expects."""
         y = samples.y[:] if samples.classes is None else samples.classes[samples.codes]
         return _safe_indexing(self.raw, samples.x.stored_rows()), y[:, 0] if samples.vector and y.ndim > 1 else y
 
-    def part(self, train: np.ndarray, test: np.ndarray) -> tuple[Task, Samples]:
+    def part(self, train: np.ndarray, test: np.ndarray) -> tuple[Task, Study]:
         """The PLS step's training task and test rows. Earlier steps of a pipeline are fitted on `train` alone."""
         if self.raw is None:
             return self.task.take(train), self.samples.take(test)
@@ -111,7 +111,7 @@ class Design:
         return model._fit_task(self.task) if self.raw is None else model.fit(*self.as_given(self.samples))
 
 
-def _with_subjects(samples: Samples, by: Any) -> Samples:
+def _with_subjects(samples: Study, by: Any) -> Study:
     if isinstance(by, str):
         raise PLSError(f"With an estimator, `by` is a value per row of X, not a name such as {by!r}.")
     ids = samples.x.sample_ids

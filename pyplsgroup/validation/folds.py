@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.samples import Samples
+from ..data.study import Study
 from ..errors import PLSError, check_count, counted, listing
 
 MAX_RESAMPLES = 1_000_000
@@ -54,7 +54,7 @@ class Units:
         return counts
 
 
-def units_of(samples: Samples) -> Units:
+def units_of(samples: Study) -> Units:
     n, ids = len(samples), samples.x.sample_ids
     order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
     of_row = np.empty(n, int)
@@ -70,7 +70,7 @@ def generator(seed: Any, *stream: int) -> np.random.Generator:
     return np.random.default_rng([check_count("seed", seed, 0, 2**63), *stream])
 
 
-def check_classes(samples: Samples) -> None:
+def check_classes(samples: Study) -> None:
     """A class that lies in one unit is never in training when it is tested."""
     if samples.classes is None:
         return
@@ -85,7 +85,7 @@ def check_classes(samples: Samples) -> None:
         )
 
 
-def _from_splits(splits: Any, samples: Samples) -> list[Fold]:
+def _from_splits(splits: Any, samples: Study) -> list[Fold]:
     """A new repeat starts whenever a row is tested again."""
     n, folds, repeat = len(samples), [], 0
     tested = np.zeros(n, bool)
@@ -115,7 +115,7 @@ class Scheme:
     repeats: int = 1
     seed: int = 0
 
-    def describe(self, samples: Samples) -> str:
+    def describe(self, samples: Study) -> str:
         if isinstance(self.folds, str):
             return "leave-one-out" if samples.subjects is None else "leave-one-subject-out"
         if not isinstance(self.folds, int | np.integer):
@@ -123,14 +123,14 @@ class Scheme:
         repeated = f" × {counted(self.repeats, 'repeat')}" * (self.repeats > 1)
         return f"{self.folds} folds{repeated}" + ", by subject" * (samples.subjects is not None)
 
-    def inner(self, samples: Samples) -> "Scheme":
+    def inner(self, samples: Study) -> "Scheme":
         """The scheme for tuning on part of the rows."""
         if isinstance(self.folds, str) or (hasattr(self.folds, "split") and not hasattr(self.folds, "test_fold")):
             return self
         folds = self.folds if isinstance(self.folds, int | np.integer) else 5
         return Scheme(min(folds, len(units_of(samples))), self.repeats, self.seed)
 
-    def draw(self, samples: Samples) -> list[Fold]:
+    def draw(self, samples: Study) -> list[Fold]:
         folds = self._draw(samples)
         for fold in folds:
             if len(samples) - len(fold.test) < 2 or (fold.given_train is not None and len(fold.given_train) < 2):
@@ -140,7 +140,7 @@ class Scheme:
                 )
         return folds
 
-    def _draw(self, samples: Samples) -> list[Fold]:
+    def _draw(self, samples: Study) -> list[Fold]:
         repeats = check_count("repeats", self.repeats, most=10_000)
         loo = isinstance(self.folds, str) and self.folds.lower() == "loo"
         if not isinstance(self.folds, str) and (hasattr(self.folds, "split") or np.iterable(self.folds)):

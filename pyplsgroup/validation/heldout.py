@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.base import clone
 
 from ..solver.classes import winners
-from ..solver.model import Model
+from ..solver.solution import Solution
 from .design import Design
+from .foldloop import Part
 from .folds import Fold
-from .loop import Part
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Outputs:
 class HeldOut:
     """Scores are kept, and predictions for any component count are made from them when asked for."""
 
-    models: dict[int, tuple[Model, np.ndarray]]  # by count; the last also serves the counts that it nests
+    models: dict[int, tuple[Solution, np.ndarray]]  # by count; the last also serves the counts that it nests
     distance: str | None = None
     y_scores: np.ndarray | None = None
     chosen: int | None = None  # the count to report, where tuning chose it

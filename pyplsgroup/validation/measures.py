@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.samples import Samples
+from ..data.chunks import Execution
+from ..data.study import Study
 from ..errors import check_choice
 from ..products import routes
 from ..products.missing import filled, gaps_per_column
 from ..products.moments import Wanted
-from ..products.rows import Execution
 from .design import Design
 from .folds import Fold
 from .heldout import Outputs
@@ -25,7 +25,7 @@ WORDS = {
 }
 
 
-def response_variances(samples: Samples) -> np.ndarray:
+def response_variances(samples: Study) -> np.ndarray:
     """With divisor n, over the cells present."""
     y = filled(samples.y, Execution()) if samples.imputed else samples.y
     present = len(y) - (gaps_per_column(samples.y, Execution()) if samples.imputed else 0)
@@ -44,7 +44,7 @@ class Measure:
         """Times this, less is better."""
         return -1 if self.name in ("r2", "correlation") else 1
 
-    def tally(self, outputs: Outputs, test: Samples) -> np.ndarray:
+    def tally(self, outputs: Outputs, test: Study) -> np.ndarray:
         """Leading dimensions of the outputs are candidates."""
         values = outputs.values
         if self.name == "correlation":
@@ -83,7 +83,7 @@ class Measure:
         single = len(each) == len(folds) > 1  # as from ShuffleSplit: the repeats are all there is to compare
         return each[:, 0].mean(axis=0), each[:, 0].std(axis=0, ddof=1) if single else each[:, 1].mean(axis=0)
 
-    def baseline(self, samples: Samples, folds: list[Fold], means: list[np.ndarray]) -> float:
+    def baseline(self, samples: Study, folds: list[Fold], means: list[np.ndarray]) -> float:
         """With no model: always the largest class, the training fold's mean, or no correlation."""
         if self.name == "correlation":
             return 0.0

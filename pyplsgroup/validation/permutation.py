@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from ..data.samples import Samples
+from ..data.study import Study
 from ..errors import PLSError, check_count, counted
 from ..runtime.parallel import map_tasks
 from .crossval import held_out, score_of
 from .design import Design
+from .foldloop import FoldLoop
 from .folds import MAX_RESAMPLES, Scheme, Units, check_classes, generator, units_of
-from .loop import FoldLoop
 from .measures import WORDS, measure_for
 from .tuning import choose_within, ready
 
@@ -40,7 +40,7 @@ class Permutation:
     __repr__ = summary
 
 
-def _is_per_subject(samples: Samples, units: Units, first: np.ndarray) -> bool:
+def _is_per_subject(samples: Study, units: Units, first: np.ndarray) -> bool:
     """Whether each subject has one response throughout."""
     if samples.subjects is None:
         return True

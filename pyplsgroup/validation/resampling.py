@@ -11,7 +11,7 @@ from ..errors import PLSError, check_count, check_number, counted, listing
 from ..estimators.task import Task
 from ..runtime.memory import reserve
 from ..runtime.parallel import map_tasks, reduce_tasks
-from ..solver.model import Model
+from ..solver.solution import Solution
 from .design import Design
 from .folds import MAX_RESAMPLES, check_classes, generator, units_of
 from .metrics import ratio
@@ -20,7 +20,7 @@ from .tuning import tune
 SUBSAMPLE, BOOTSTRAP = 1, 2  # random streams
 
 
-def _refitter(design: Design, what: str) -> tuple[Task, Callable[[np.ndarray], Model]]:
+def _refitter(design: Design, what: str) -> tuple[Task, Callable[[np.ndarray], Solution]]:
     """A tuned model is refitted with the values that tuning chose on all the rows."""
     check_classes(design.samples)
     if design.search is not None:
@@ -29,7 +29,7 @@ def _refitter(design: Design, what: str) -> tuple[Task, Callable[[np.ndarray], M
     if not pls._linear:
         raise PLSError(f"{what} does not apply to attention PLS, whose weights act on learnt features.")
 
-    def refit(rows: np.ndarray) -> Model:
+    def refit(rows: np.ndarray) -> Solution:
         task = design.part(rows, rows[:1])[0]
         if design.raw is not None and not task.fitted.names("X").equals(whole.fitted.names("X")):
             raise PLSError(f"{what} needs a pipeline that gives the same columns for every resample.")
@@ -164,7 +164,7 @@ def bootstrap(design: Design, n: int = 200, level: float = 0.95, seed: int = 0) 
     sizes = np.bincount(units.strata)[units.strata[members]]
     starts = np.searchsorted(units.strata[members], units.strata[members])
 
-    def estimates(model: Model) -> tuple[np.ndarray, ...]:
+    def estimates(model: Solution) -> tuple[np.ndarray, ...]:
         u, v = _padded(model.x.weights, count), _padded(model.y.weights, count)
         signs = np.where((u * reference.x.weights).sum(axis=0) + (v * reference.y.weights).sum(axis=0) < 0, -1, 1)
         return u * signs, v * signs, model.coefficients() if predicts else np.zeros(0)

@@ -14,8 +14,8 @@ from ..runtime import memory
 from ..runtime.parallel import progress
 from .candidates import FoldPath
 from .design import Design, Search
+from .foldloop import FoldLoop
 from .heldout import HeldOut, hold_out
-from .loop import FoldLoop
 from .measures import Measure, measure_for
 
 MAX_GRID = 10_000

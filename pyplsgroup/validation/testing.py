@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from ..data.block import Block
-from ..data.samples import Samples, gathered
+from ..data.chunks import map_rows
+from ..data.study import Study, gathered
 from ..data.table import as_text
 from ..errors import PLSError, counted, listing
 from ..products.missing import gaps_per_row
-from ..products.rows import map_rows
 from . import metrics
 
 
 @dataclass(frozen=True, eq=False)
 class TestSet:
     x: Block
-    truth: Samples | None = None
+    truth: Study | None = None
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
 

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from ..products.sides import CopiedSide, Side
+from ..products.blocks import BlockProducts, CopiedProducts
 from .settings import Shrinkage
 from .whitening import Whitening
 
 FAINT = 1e-6  # an explicit XᵀX loses up to 2e-16 / ρ of a score's sum of squares
 
 
-class Track:
+class BlockComponents:
     """Each array has a row per component, over the columns as the penalty orders and copies them."""
 
-    def __init__(self, side: Side, shrinkage: Shrinkage, ridge: float | None, name: str) -> None:
+    def __init__(self, side: BlockProducts, shrinkage: Shrinkage, ridge: float | None, name: str) -> None:
         groups = self.groups = shrinkage.groups
         self.base = side
         moved = groups is not None and not np.array_equal(groups.members, np.arange(len(side.norms)))
-        self.copied = CopiedSide(side, groups.members) if groups is not None and moved else None
+        self.copied = CopiedProducts(side, groups.members) if groups is not None and moved else None
         self.side = self.copied or side
         self.whitening = None if ridge is None else Whitening(self.side, ridge, name)
         self.weights = self.adjusted = self.loadings = np.zeros((0, len(self.side.norms)))

@@ -7,10 +7,11 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..data.block import Block
+from ..data.chunks import Execution, reduce_rows
 from ..runtime.memory import reserve
 from . import kernels, moments
-from .moments import Margin, Wanted
-from .rows import Execution, centred_product, reduce_rows
+from .moments import BlockMoments, Wanted
+from .projection import centred_product
 
 FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 
@@ -18,12 +19,12 @@ Scale = bool | str
 Spectrum = tuple[np.ndarray, np.ndarray]
 
 
-class Side(ABC):
+class BlockProducts(ABC):
     """A centred and scaled block, here called X whichever block it is."""
 
     explicit = False  # whether `gram` multiplies by a stored XᵀX, which loses digits on faint scores
 
-    def __init__(self, n: int, margin: Margin, scale: Scale) -> None:
+    def __init__(self, n: int, margin: BlockMoments, scale: Scale) -> None:
         self.n, self.mean, self.varies = n, margin.mean, margin.squares > 0
         deviation = np.where(self.varies, np.sqrt(margin.squares / max(n - 1, 1)), 1.0)
         self.scale = deviation ** (0.5 if scale == "pareto" else float(scale))
@@ -42,7 +43,7 @@ class Side(ABC):
     def spectrum(self) -> Spectrum:
         """Eigenvalues of XᵀX, and eigenvectors as rows. Those left out have eigenvalue zero."""
 
-    def by_rows(self) -> "Side | None":
+    def by_rows(self) -> "BlockProducts | None":
         """The same block read from its rows, if they can be read again."""
         return None
 
@@ -77,10 +78,10 @@ def _squares(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray) -> np.ndarray:
     return np.square(centred_product(chunk, mean, w.T)).sum(axis=0)
 
 
-class RowSide(Side):
+class RowProducts(BlockProducts):
     """Each product is a pass over the stored values."""
 
-    def __init__(self, block: Block, margin: Margin, scale: Scale, execution: Execution) -> None:
+    def __init__(self, block: Block, margin: BlockMoments, scale: Scale, execution: Execution) -> None:
         super().__init__(len(block), margin, scale)
         self.block, self.execution = block, execution
 
@@ -106,12 +107,12 @@ class RowSide(Side):
         return _spectrum_of_gram(gram, self.scale)
 
 
-class GramSide(Side):
+class GramProducts(BlockProducts):
     """Each product uses the stored XᵀX."""
 
     explicit = True
 
-    def __init__(self, n: int, margin: Margin, scale: Scale, rows: RowSide | None) -> None:
+    def __init__(self, n: int, margin: BlockMoments, scale: Scale, rows: RowProducts | None) -> None:
         super().__init__(n, margin, scale)
         self.matrix, self.rows = margin.gram, rows
 
@@ -123,14 +124,14 @@ class GramSide(Side):
         assert self.matrix is not None
         return _spectrum_of_gram(self.matrix, self.scale)
 
-    def by_rows(self) -> Side | None:
+    def by_rows(self) -> BlockProducts | None:
         return self.rows
 
 
-class CopiedSide(Side):
+class CopiedProducts(BlockProducts):
     """Another side with its columns reordered or repeated, through an index map."""
 
-    def __init__(self, side: Side, members: np.ndarray) -> None:
+    def __init__(self, side: BlockProducts, members: np.ndarray) -> None:
         self.side, self.members = side, members
         self.n, self.explicit = side.n, side.explicit
         self.varies, self.norms = side.varies[members], side.norms[members]
@@ -153,6 +154,6 @@ class CopiedSide(Side):
             return values, vectors[:, self.members]
         return spectrum_of_rows(np.sqrt(values)[:, None] * vectors[:, self.members])
 
-    def by_rows(self) -> Side | None:
+    def by_rows(self) -> BlockProducts | None:
         rows = self.side.by_rows()
-        return None if rows is None else CopiedSide(rows, self.members)
+        return None if rows is None else CopiedProducts(rows, self.members)

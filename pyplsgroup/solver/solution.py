@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import PLSError
-from ..products.rows import centred_product
+from ..products.projection import centred_product
 from .classes import closeness
 
 
 @dataclass
-class Half:
+class BlockSolution:
     """One block's part of a model. Matrices have a row per column of the block and a column per component."""
 
     mean: np.ndarray
@@ -27,12 +27,12 @@ class Half:
 
 
 @dataclass
-class Model:
+class Solution:
     mode: str
     n: int
     route: str
-    x: Half
-    y: Half
+    x: BlockSolution
+    y: BlockSolution
     gram: np.ndarray | None  # of the X scores; a PLS-SVD stream has none
     strengths: np.ndarray  # uᵀMv: a covariance, or in CCA a correlation
     iterations: np.ndarray
@@ -43,10 +43,10 @@ class Model:
     def components(self) -> int:
         return self.x.weights.shape[1]
 
-    def slim(self) -> "Model":
+    def slim(self) -> "Solution":
         """Enough to go from scores to predictions, without the arrays that have a row per feature."""
         flat, empty = np.zeros(0), np.zeros((0, self.components))
-        return replace(self, x=Half(flat, flat, flat, empty, empty, empty), extras={})
+        return replace(self, x=BlockSolution(flat, flat, flat, empty, empty, empty), extras={})
 
     def score_gram(self) -> np.ndarray:
         if self.gram is None:
@@ -115,13 +115,13 @@ class Model:
         values = self.predict(count, distance, chunk)
         return values[:, 0] if np.isnan(values).any() else values.argmax(axis=1)
 
-    def correlations(self, half: Half) -> np.ndarray:
+    def correlations(self, half: BlockSolution) -> np.ndarray:
         """Of a block's columns with the X scores."""
         bound = half.norms[:, None] * np.sqrt(self.score_gram().diagonal())
         assert half.products is not None
         return np.divide(half.products, bound, out=np.zeros(bound.shape), where=bound > 0)
 
-    def explained(self, half: Half) -> np.ndarray:
+    def explained(self, half: BlockSolution) -> np.ndarray:
         """The share of a block's variance that each X score adds to those before it."""
         gram, shares = self.score_gram().copy(), np.zeros(self.components)
         assert half.products is not None

@@ -7,13 +7,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..data.block import CHUNK_CELLS, Block, spans
 from ..runtime.parallel import map_tasks, reduce_tasks
-from . import cluster, kernels
+from . import cluster
+from .block import CHUNK_CELLS, Block, spans
 
 R = TypeVar("R")
-
-CACHED_CELLS = 50_000  # a centred tile of this size stays in cache for the product that follows
 
 
 @dataclass(frozen=True)
@@ -57,19 +55,6 @@ def _reduce_here(
         return task(*(block.chunk(span) for block in blocks))
 
     return reduce_tasks(work, spans(len(blocks[0]), rows), merge, threads, label)
-
-
-def centred_product(chunk: np.ndarray, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """(chunk − mean) @ matrix."""
-    out = np.empty((len(chunk), matrix.shape[1]))
-    step = max(16, CACHED_CELLS // chunk.shape[1])
-    buffer = np.empty((min(step, len(chunk)), chunk.shape[1]))
-    with np.errstate(invalid="ignore", over="ignore"):
-        for start in range(0, len(chunk), step):
-            tile = buffer[: len(chunk) - start]
-            kernels.subtract(chunk[start : start + step], mean, tile)
-            np.matmul(tile, matrix, out=out[start : start + step])
-    return out
 
 
 def map_rows(

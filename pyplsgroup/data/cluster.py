@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..data.block import CHUNK_CELLS, Block, spans
-from ..data.stores import is_dask
 from ..errors import PLSError, require
+from .block import CHUNK_CELLS, Block, spans
+from .stores import is_dask
 
 R = TypeVar("R")
 

@@ -11,12 +11,12 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from ..errors import PLSError, counted
+from ..products.blocks import BlockProducts
 from ..products.routes import Products
-from ..products.sides import Side
 from ..runtime.parallel import progress
-from .loop import solve
-from .model import Half, Model
-from .settings import Settings, Shrinkage
+from ..solver.components import solve
+from ..solver.settings import Settings, Shrinkage
+from ..solver.solution import BlockSolution, Solution
 
 NEGLIGIBLE = 1e-12  # of a block's sum of squares
 
@@ -33,7 +33,7 @@ def _pull_back(gradient: np.ndarray, basis: np.ndarray, inverse: np.ndarray) -> 
     return (gradient - basis @ (lower + np.tril(lower, -1).T)) @ inverse.T
 
 
-def _completed(side: Side, basis: np.ndarray, count: int) -> np.ndarray:
+def _completed(side: BlockProducts, basis: np.ndarray, count: int) -> np.ndarray:
     """Add directions of large variance, up to `count` or the rank of the block."""
     missing = min(count, len(basis)) - basis.shape[1]
     if missing <= 0:
@@ -119,7 +119,7 @@ def _signed(basis: np.ndarray) -> np.ndarray:
     return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(basis.shape[1])])
 
 
-def _principal(side: Side, basis: np.ndarray) -> np.ndarray:
+def _principal(side: BlockProducts, basis: np.ndarray) -> np.ndarray:
     """A full D leaves only the spans determined. This basis has uncorrelated scores, the largest first."""
     return basis @ np.linalg.eigh(side.gram(basis.T) @ basis)[1][:, ::-1]
 
@@ -131,7 +131,9 @@ def check_diagonal(diagonal: bool, rank: int, components: int) -> None:
         )
 
 
-def solve_gradient(products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool) -> Model:
+def solve_gradient(
+    products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool
+) -> Solution:
     x, y, wanted = products.x, products.y, settings.components
     free = Shrinkage(np.zeros((wanted, 3)))
     start = solve(products, Settings("svd", wanted, free, free))
@@ -154,12 +156,12 @@ def solve_gradient(products: Products, settings: Settings, alpha: float | None, 
         f"Gradient PLS did not converge in {counted(settings.max_iter, 'iteration')}. Raise max.iter or tol."
     ] * (not converged)
     padded = np.pad(Q, ((0, 0), (0, count - Q.shape[1])))
-    return Model(
+    return Solution(
         "gradient",
         x.n,
         products.route,
-        Half(x.mean, x.scale, x.norms, P, P, xt / gram.diagonal(), products=xt),
-        Half(y.mean, y.scale, y.norms, padded, padded, Q @ D.T, products=yt),
+        BlockSolution(x.mean, x.scale, x.norms, P, P, xt / gram.diagonal(), products=xt),
+        BlockSolution(y.mean, y.scale, y.norms, padded, padded, Q @ D.T, products=yt),
         gram,
         np.einsum("ij,ij->j", yt, padded) / (x.n - 1),
         np.full(count, len(curve) - 1),

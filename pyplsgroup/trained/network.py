@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..data.block import spans
-from .model import Model
+from ..solver.solution import Solution
 
 Weights = dict[str, Any]
 
@@ -74,7 +74,7 @@ def features(xp: Any, w: Weights, rows: Any, context: Any, softmax: bool, hidden
     return [encoded, block(xp, w, "decoder", encoded, first, memory, softmax, hidden)]
 
 
-class AttentionModel(Model):
+class AttentionSolution(Solution):
     """`extras` has the network's weights, its context rows and their names, and the scores' training mean."""
 
     @cached_property

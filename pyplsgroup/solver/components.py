@@ -8,9 +8,9 @@ from ..errors import counted
 from ..products.routes import Products
 from ..runtime.parallel import checkpoint, progress, serial_blas
 from . import kernels
-from .model import Half, Model
+from .block import BlockComponents
 from .settings import Settings
-from .track import Track
+from .solution import BlockSolution, Solution
 
 EXHAUSTED = 1e-12  # the ρ at which a score is rounding error
 INEXACT = 1e-9  # the ρ at which an explicit XᵀX is worth a warning
@@ -35,8 +35,8 @@ class Solver:
     def __init__(self, products: Products, settings: Settings) -> None:
         self.products, self.settings, self.mode = products, settings, settings.mode
         x_ridge, y_ridge = settings.ridge if self.mode == "cca" else (None, None)
-        self.x = Track(products.x, settings.x, x_ridge, "X")
-        self.y = Track(products.y, settings.y, y_ridge, "Y")
+        self.x = BlockComponents(products.x, settings.x, x_ridge, "X")
+        self.y = BlockComponents(products.y, settings.y, y_ridge, "Y")
         self.cross = products.cross.mapped(self.x.enter, self.y.enter)
         self.norms = self.x.side.norms, self.y.side.norms
         self.squares: list[float] = []  # ξᵀξ, where deflation needs it
@@ -92,7 +92,7 @@ class Solver:
         squares = np.where(self.x.faintness(w, squares) > EXHAUSTED, squares, np.inf)
         return (self.x.rotations(w), self.y.single(self.cross.transposed_times(found.u) / squares[:, None]), squares)
 
-    def _loading(self, track: Track, w: np.ndarray) -> tuple[np.ndarray, float] | None:
+    def _loading(self, track: BlockComponents, w: np.ndarray) -> tuple[np.ndarray, float] | None:
         """XᵀXw / ξᵀξ and ξᵀξ, or None if the score is rounding error."""
         product = track.side.gram(w)
         if track.reread_if_faint(track.faintness(w, product @ w[0])):
@@ -143,13 +143,13 @@ class Solver:
         if found := self.propose(x_rule[None], y_rule[None]):
             self.accept(found)
 
-    def _half(self, track: Track) -> Half:
+    def _half(self, track: BlockComponents) -> BlockSolution:
         loadings = (track.summed if self.mode in ("svd", "cca") else track.single)(track.loadings)
         side = track.base
         weights, rotations = track.summed(track.weights), track.rotations(track.adjusted)
-        return Half(side.mean, side.scale, side.norms, weights.T, rotations.T, loadings.T, track.group_norms())
+        return BlockSolution(side.mean, side.scale, side.norms, weights.T, rotations.T, loadings.T, track.group_norms())
 
-    def model(self) -> Model:
+    def model(self) -> Solution:
         x, y = self._half(self.x), self._half(self.y)
         count, squares = len(self.strengths), np.array(self.squares)
         warnings = list(self.warnings)
@@ -166,10 +166,10 @@ class Solver:
             x.products = self.products.x.gram(x.rotations.T).T
             gram = x.rotations.T @ x.products
         strengths, iterations = np.array(self.strengths), np.array(self.iterations, int)
-        return Model(self.mode, self.products.x.n, self.products.route, x, y, gram, strengths, iterations, warnings)
+        return Solution(self.mode, self.products.x.n, self.products.route, x, y, gram, strengths, iterations, warnings)
 
 
-def solve(products: Products, settings: Settings) -> Model:
+def solve(products: Products, settings: Settings) -> Solution:
     with serial_blas, progress("Components", settings.components) as tick:
         solver = Solver(products, settings)
         for x_rule, y_rule in zip(settings.x.rules, settings.y.rules, strict=True):

@@ -18,7 +18,7 @@ from .table import Table, as_text
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
+class Study:
     x: Block
     y: Block  # for classes, their indicator matrix
     x_sources: list[Source]
@@ -34,7 +34,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.x)
 
-    def take(self, rows: np.ndarray) -> "Samples":
+    def take(self, rows: np.ndarray) -> "Study":
         return replace(
             self,
             x=self.x.take(rows),
@@ -43,7 +43,7 @@ class Samples:
             subjects=None if self.subjects is None else self.subjects[rows],
         )
 
-    def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Samples":
+    def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Study":
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""
         assert self.classes is not None
         names = as_text(classes)
@@ -64,7 +64,7 @@ def default_names(side: str, width: int) -> pd.Index:
 
 
 def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None) -> dict[str, Any]:
-    """The fields of Samples for one column of labels, or for a 0/1 matrix with a column per class."""
+    """The fields of Study for one column of labels, or for a 0/1 matrix with a column per class."""
     name = (
         table.name if table.columns is None or table.vector else f"{table.name}, column {table.columns[columns[0]]!r}"
     )
@@ -89,14 +89,14 @@ def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None) -
     return {"y": Block(indicator(codes, len(classes)), name, as_text(classes), ids), "classes": classes, "codes": codes}
 
 
-def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Samples:
+def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Study:
     """Samples from the (X, y) of an estimator's method."""
-    if isinstance(X, Samples):
+    if isinstance(X, Study):
         return X
     if y is None:
         raise PLSError("PLS requires y to be passed, but the target y is None.")
     if isinstance(X, Block) and isinstance(y, Block):
-        return Samples(X, y, [source_of(X, "X")], [source_of(y, "Y")])
+        return Study(X, y, [source_of(X, "X")], [source_of(y, "Y")])
     x_table, y_table = check_matrix(open_table(X, "X")), open_table(y, "Y")
     joined = align([x_table, y_table], drop=drop)
     x, columns = x_table.block(rows=joined.rows[0]), np.arange(y_table.width)
@@ -105,7 +105,7 @@ def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Sample
     response = (
         class_response(y_table, columns, joined.rows[1]) if classify else {"y": y_table.block(rows=joined.rows[1])}
     )
-    return Samples(
+    return Study(
         x=x,
         x_sources=[source_of(x, "X")],
         y_sources=[source_of(response["y"], "Y")],
@@ -116,6 +116,6 @@ def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Sample
     )
 
 
-def gathered(samples: Samples) -> Samples:
+def gathered(samples: Study) -> Study:
     """The same samples with their class numbers in memory, for resampling."""
     return replace(samples, codes=np.asarray(samples.codes)) if is_dask(samples.codes) else samples

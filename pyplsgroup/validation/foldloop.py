@@ -8,14 +8,14 @@ from typing import TypeVar
 import numpy as np
 
 from ..data.block import Block
-from ..data.samples import Samples
+from ..data.chunks import map_rows
+from ..data.study import Study
 from ..estimators.task import Task
 from ..products import plan, routes
 from ..products.moments import Moments, merge
 from ..products.routes import Products
-from ..products.rows import map_rows
 from ..runtime.parallel import default_threads, map_tasks
-from ..solver.model import Model
+from ..solver.solution import Solution
 from .design import Design
 from .folds import Fold
 
@@ -27,7 +27,7 @@ class Part:
     """One fold: everything that is learnt comes from `task`."""
 
     task: Task
-    test: Samples
+    test: Study
     moments: Moments | None
 
     def products(self) -> Products:
@@ -41,10 +41,10 @@ class Part:
         block = self.test.x if side == "X" else self.test.y
         return replace(block, fill=mean) if self.test.imputed or self.task.samples.imputed else block
 
-    def scores(self, model: Model) -> np.ndarray:
+    def scores(self, model: Solution) -> np.ndarray:
         return np.asarray(map_rows(model.scores, self.test_block("X", model.x.mean), self.task.execution))
 
-    def y_scores(self, model: Model) -> np.ndarray:
+    def y_scores(self, model: Solution) -> np.ndarray:
         return np.asarray(map_rows(model.y_scores, self.test_block("Y", model.y.mean), self.task.execution))
 
 

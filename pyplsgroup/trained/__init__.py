@@ -1,0 +1,1 @@
+"""Gradient PLS and attention PLS, whose components are trained together."""
