@@ -6,6 +6,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.spec.files import read_spec, spec_from_text
+from pyplsgroup.spec.printing import written
 from pyplsgroup.spec.syntax import parse
 
 from .helpers import ROOT, latent, same_model, study
@@ -207,3 +208,11 @@ def test_faulty_specs(text, is_yaml, message):
 def test_the_grid_has_a_limit():
     with pytest.raises(pls.PLSError, match="limit of 10,000"):
         pls.fit("fat ~ X | pathway, method=sgPLS, keepX=tune(1:4), alpha.x=tune(seq(0, 1, 0.0001))", DATA)
+
+
+def test_a_value_may_write_itself():
+    class Smoothing:
+        def written(self):
+            return "savgol(11, 2)"
+
+    assert written([Smoothing(), "snv"]) == "c(savgol(11, 2), snv)"

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 
 from ..runtime.parallel import map_tasks, reduce_tasks
 from . import cluster
 from .block import CHUNK_CELLS, Block, spans
+from .stores import is_dask
 
 R = TypeVar("R")
 
@@ -24,7 +25,10 @@ class Execution:
     device: str = "cpu"
 
     def rows_per_chunk(self, width: int, least: int = 1) -> int:
-        return self.chunk_rows or max(least, CHUNK_CELLS // width)
+        """The user's choice, or else as many rows of this width as fill a chunk."""
+        if self.chunk_rows:
+            return self.chunk_rows
+        return max(least, CHUNK_CELLS // width)
 
 
 def reduce_rows(
@@ -36,45 +40,57 @@ def reduce_rows(
     rows: int | None = None,
 ) -> R:
     """Merge, in row order, what the task makes of each chunk of the blocks."""
-    rows = rows or execution.rows_per_chunk(sum(block.shape[1] for block in blocks))
-    here = partial(_reduce_here, task, merge, rows)
+    if not rows:
+        rows = execution.rows_per_chunk(sum(block.shape[1] for block in blocks))
     if cluster.is_wanted(blocks):
-        return cluster.reduce_partitions(partial(here, 1, None), blocks, merge)
-    return here(execution.threads, label, *blocks)
+        on_partition = partial(_reduce_here, task=task, merge=merge, rows=rows, threads=1, label=None)
+        return cluster.reduce_partitions(on_partition, blocks, merge)
+    return _reduce_here(*blocks, task=task, merge=merge, rows=rows, threads=execution.threads, label=label)
 
 
 def _reduce_here(
+    *blocks: Block,
     task: Callable[..., R],
     merge: Callable[[R, R], R],
     rows: int,
     threads: int | None,
     label: str | None,
-    *blocks: Block,
 ) -> R:
+    """The reduction in this process, in chunks of at most `rows` rows."""
+
     def work(span: slice) -> R:
-        return task(*(block.chunk(span) for block in blocks))
+        chunks = [block.chunk(span) for block in blocks]
+        return task(*chunks)
 
     return reduce_tasks(work, spans(len(blocks[0]), rows), merge, threads, label)
 
 
 def map_rows(
     task: Callable[[np.ndarray], np.ndarray], block: Block, execution: Execution, label: str | None = None
-) -> Any:
-    """The task's results for each chunk, stacked. For a Dask block, a lazy Dask array."""
-    if cluster.is_dask(block.values):
-        return cluster.map_partitions(partial(map_rows, task, execution=replace(execution, threads=1)), block)
-    first, *rest = spans(len(block), execution.rows_per_chunk(4 * block.shape[1], least=16))  # within cache
+) -> np.ndarray:
+    """The task's results for each chunk, stacked. For a Dask block, a lazy Dask array stands in for the array."""
+    if is_dask(block.values):
+        on_partition = partial(map_rows, task, execution=replace(execution, threads=1))
+        return cast(np.ndarray, cluster.map_partitions(on_partition, block))
+    rows = execution.rows_per_chunk(4 * block.shape[1], least=16)  # a quarter of a chunk stays in the cache
+    runs = spans(len(block), rows)
 
     def result(span: slice) -> np.ndarray:
         chunk = block.chunk(span)
         values = task(chunk)
-        if not np.isfinite(values if values.size else chunk).all():
+        # A bad cell shows in the result, which is smaller than the chunk, unless the result is empty.
+        checked = values if values.size else chunk
+        if not np.isfinite(checked).all():
             block.refuse_non_finite()
         return values
 
-    if not rest:
-        return map_tasks(result, [first])[0]
-    sample = result(slice(0, 1))
-    out = np.empty((len(block), *sample.shape[1:]), sample.dtype)
-    map_tasks(lambda span: np.copyto(out[span], result(span)), [first, *rest], execution.threads, label)
+    if len(runs) == 1:
+        return map_tasks(result, runs)[0]  # which holds BLAS to one thread, as for several chunks
+    first_row = result(slice(0, 1))
+    out = np.empty((len(block), *first_row.shape[1:]), first_row.dtype)
+
+    def write(span: slice) -> None:
+        np.copyto(out[span], result(span))
+
+    map_tasks(write, runs, execution.threads, label)
     return out

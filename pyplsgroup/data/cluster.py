@@ -8,17 +8,21 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 import numpy as np
 
 from ..errors import PLSError, require
 from .block import CHUNK_CELLS, Block, spans
-from .stores import is_dask
+from .stores import Rows, Store, is_dask
+
+if TYPE_CHECKING:
+    import dask.array as da
+    from dask.delayed import Delayed
 
 R = TypeVar("R")
 
-FAN_IN = 4
+FAN_IN = 4  # summaries merged by one task
 PARTITION_CELLS = 5 * CHUNK_CELLS
 
 _connected: ContextVar[bool] = ContextVar("connected", default=False)
@@ -44,6 +48,7 @@ def connect(address: str | None) -> Iterator[None]:
 
 
 def is_wanted(blocks: Sequence[Block]) -> bool:
+    """Whether reductions over these blocks go to Dask."""
     return _connected.get() or any(is_dask(block.values) for block in blocks)
 
 
@@ -52,29 +57,60 @@ class _Mapped:
     """A memory map by its path, for workers that share the file system."""
 
     path: str
-    layout: dict[str, Any]
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    offset: int
+    order: Literal["C", "F"]
 
-    def read(self, rows: slice | np.ndarray) -> np.ndarray:
+    def read(self, rows: Rows) -> np.ndarray:
         try:
-            return np.memmap(self.path, mode="r", **self.layout)[rows]
+            return np.memmap(self.path, self.dtype, "r", self.offset, self.shape, self.order)[rows]
         except OSError as error:
             raise PLSError(f"A Dask worker cannot open {self.path}: {error.strerror}.") from None
 
 
-def _local_pieces(dask: Any, block: Block, runs: list[slice]) -> list[Any]:
-    values = block.values
-    if isinstance(values, np.memmap) and isinstance(values.base, mmap.mmap) and values.filename and values.mode != "c":
-        order = "C" if values.flags.c_contiguous else "F"
-        layout = {"dtype": values.dtype, "shape": values.shape, "offset": values.offset, "order": order}
-        read = dask.delayed(_Mapped(str(values.filename), layout).read)
-        return [read(run if block.rows is None else block.rows[run]) for run in runs]
-    return [block[run] for run in runs]
+def _as_mapped(values: Store) -> _Mapped | None:
+    """How a worker can map these values itself, if they are a whole memory map of a named file."""
+    if not isinstance(values, np.memmap) or not values.filename:
+        return None
+    if not isinstance(values.base, mmap.mmap):  # a view, whose offset is still its parent's
+        return None
+    if values.mode == "c":  # copy on write: the file may not hold what the map does
+        return None
+    order: Literal["C", "F"] = "C" if values.flags.c_contiguous else "F"
+    return _Mapped(str(values.filename), values.dtype, values.shape, values.offset, order)
+
+
+def _partition_rows(blocks: Sequence[Block]) -> list[slice]:
+    """The rows of each partition: those of the first Dask block, or else near-equal runs."""
+    for block in blocks:
+        if is_dask(block.values):
+            edges = np.cumsum([0, *block.values.chunks[0]]).tolist()
+            return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+    rows, width = blocks[0].shape
+    return spans(rows, max(1, PARTITION_CELLS // width))
+
+
+def _pieces(block: Block, runs: list[slice]) -> "list[Delayed] | list[np.ndarray]":
+    """A block's values in each run of rows: as a task that makes them where possible, and else as they are."""
+    if is_dask(block.values):
+        sizes = tuple(run.stop - run.start for run in runs)
+        return list(block.values.rechunk((sizes, -1)).to_delayed()[:, 0])
+    mapped = _as_mapped(block.values)
+    if mapped is None:
+        return [block[run] for run in runs]
+    read = require("dask", "dask").delayed(mapped.read)
+    if block.rows is None:
+        return [read(run) for run in runs]
+    return [read(block.rows[run]) for run in runs]
 
 
 def _on_partition(work: Callable[..., R], templates: list[Block], start: int, *pieces: np.ndarray) -> R:
-    return work(
-        *(replace(block, values=piece, first_row=start) for block, piece in zip(templates, pieces, strict=True))
-    )
+    """On a worker, make each piece a block again and do the work."""
+    blocks = []
+    for template, piece in zip(templates, pieces, strict=True):
+        blocks.append(replace(template, values=piece, first_row=start))
+    return work(*blocks)
 
 
 def _merge_copies(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
@@ -83,42 +119,43 @@ def _merge_copies(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
 
 
 def _template(block: Block) -> Block:
-    return replace(block, values=None, ids=None, rows=None)
+    """A block without its rows, which is cheap to send to a worker."""
+    return replace(block, values=np.empty((0, block.shape[1])), ids=None, rows=None)
 
 
 def reduce_partitions(work: Callable[..., R], blocks: Sequence[Block], merge: Callable[[R, R], R]) -> R:
+    """Do the work on each partition of the blocks, and merge the results in row order, as a tree."""
     dask = require("dask", "dask")
-    lazy = [block.values for block in blocks if is_dask(block.values)]
-    if lazy:
-        runs = [slice(a, b) for a, b in pairwise(np.cumsum([0, *lazy[0].chunks[0]]).tolist()) if b > a]
-    else:
-        runs = spans(len(blocks[0]), max(1, PARTITION_CELLS // blocks[0].shape[1]))
-    sizes = tuple(run.stop - run.start for run in runs)
-    pieces = [
-        block.values.rechunk((sizes, -1)).to_delayed()[:, 0]
-        if is_dask(block.values)
-        else _local_pieces(dask, block, runs)
-        for block in blocks
-    ]
-    summarise = dask.delayed(partial(_on_partition, work, [_template(block) for block in blocks]), pure=False)
-    level = [summarise(run.start, *parts) for run, *parts in zip(runs, *pieces, strict=True)]
+    runs = _partition_rows(blocks)
+    pieces = [_pieces(block, runs) for block in blocks]
+    templates = [_template(block) for block in blocks]
+    summarise = dask.delayed(partial(_on_partition, work, templates), pure=False)
+    level = []
+    for k, run in enumerate(runs):
+        partition = [of_block[k] for of_block in pieces]
+        level.append(summarise(run.start, *partition))
     join = dask.delayed(partial(_merge_copies, merge), pure=False)
     while len(level) > 1:
         level = [join(*level[k : k + FAN_IN]) for k in range(0, len(level), FAN_IN)]
     return level[0].compute()
 
 
-def _map_partition(work: Callable[[Block], R], template: Block, piece: np.ndarray, block_info: Any = None) -> R:
-    return _on_partition(work, [template], block_info[0]["array-location"][0][0], piece)
+def _map_partition(work: Callable[[Block], R], template: Block, piece: np.ndarray, block_info: dict | None = None) -> R:
+    """Dask passes `block_info`, which says where the piece of each input lies in the whole."""
+    assert block_info is not None
+    row_range = block_info[0]["array-location"][0]
+    return _on_partition(work, [template], row_range[0], piece)
 
 
-def map_partitions(work: Callable[[Block], np.ndarray], block: Block) -> Any:
-    """A lazy array of the work's results, which must have a row per row."""
+def map_partitions(work: Callable[[Block], np.ndarray], block: Block) -> "da.Array":
+    """For a Dask block, a lazy array of the work's results, which must have a row per row."""
+    assert is_dask(block.values)
     values = block.values.rechunk({1: -1})
-    sample = work(Block(np.zeros((1, block.shape[1]))))
+    sample = work(Block(np.zeros((1, block.shape[1]))))  # shows the shape and type of a row's result
+    other_chunks = [(size,) for size in sample.shape[1:]]
     return values.map_blocks(
         partial(_map_partition, work, _template(block)),
-        chunks=(values.chunks[0], *((size,) for size in sample.shape[1:])),
-        drop_axis=[1] * (sample.ndim == 1),
+        chunks=(values.chunks[0], *other_chunks),
+        drop_axis=[1] if sample.ndim == 1 else [],
         meta=sample[:0],
     )

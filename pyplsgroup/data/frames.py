@@ -1,55 +1,78 @@
 """Tables from objects in memory: arrays, data frames and their Dask twins."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
 
 from ..errors import PLSError
 from .block import CHUNK_CELLS
-from .stores import FrameRows, is_dask
-from .table import Table, as_text, check_distinct, with_ids
+from .ids import with_ids
+from .stores import FrameRows, Store, holds_numbers, is_dask
+from .table import Table, TextCell, as_text, check_distinct
+
+if TYPE_CHECKING:
+    import dask.array as da
+    import dask.dataframe as dd
+
+LAZY_TEXT = TextCell(0, "text")  # stands for a cell of a Dask column of text, which is not computed to find one
 
 
 class CellTypeError(PLSError, TypeError):
     """A cell holds an object that is neither a number nor text."""
 
 
-def _numbers(column: pd.Series) -> tuple[np.ndarray, tuple[int, str] | None]:
-    """A column of objects as numbers, with its first cell that is not one."""
-    cells = column.astype(object)
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())[:1]:
-        return numbers, (int(row), str(cells.iloc[row]))
-    return numbers, None
+@dataclass(frozen=True, eq=False)
+class FrameNumbers:
+    """A frame's numbers, with NaN for text."""
+
+    values: Store
+    text: dict[int, TextCell]  # the first text cell of each column that has one
 
 
-def _store(frame: pd.DataFrame) -> Any:
-    if (
-        frame.size
-        and len(set(frame.dtypes)) == 1
-        and np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:1, 0].to_numpy())
-    ):
-        return frame.to_numpy()  # one array underneath: this is a view
+def _is_one_array(frame: pd.DataFrame) -> bool:
+    """Whether the columns lie in one array, so that `to_numpy` gives a view."""
+    if not frame.size or len(set(frame.dtypes)) != 1:
+        return False
+    first_row = frame.iloc[:1].to_numpy()
+    first_cell = frame.iloc[:1, 0].to_numpy()
+    return np.may_share_memory(first_row, first_cell)
+
+
+def _store(frame: pd.DataFrame) -> Store:
+    """A numeric frame as a store. One that is large and tall is never copied whole."""
+    if _is_one_array(frame):
+        return frame.to_numpy()
     rows = FrameRows(frame)
-    return rows if frame.size > CHUNK_CELLS and len(frame) > frame.shape[1] else rows[:]
+    if frame.size > CHUNK_CELLS and len(frame) > frame.shape[1]:
+        return rows
+    return rows[:]
 
 
-def frame_numbers(frame: pd.DataFrame, name: str) -> tuple[Any, dict[int, tuple[int, str]]]:
-    """A store of the frame's numbers, and the first text cell of each column that has one."""
+def _text_columns(frame: "pd.DataFrame | dd.DataFrame") -> list[int]:
+    """The positions of the columns whose type is not numeric."""
+    return [j for j, dtype in enumerate(frame.dtypes) if not holds_numbers(dtype)]
+
+
+def frame_numbers(frame: pd.DataFrame, name: str) -> FrameNumbers:
+    """Read every cell as a number where that is possible, and note where it is not."""
     if any(dtype.kind == "c" for dtype in set(frame.dtypes)):
         raise PLSError(f"Complex data not supported, in {name}.")
-    text = {}
-    if others := [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]:
+    text_columns = _text_columns(frame)
+    if text_columns:
         frame = frame.copy(deep=False)
-        for j in others:
-            numbers, cell = _numbers(frame.iloc[:, j])
-            frame.isetitem(j, numbers)
-            if cell:
-                text[j] = cell
-    return _store(frame), text
+    text = {}
+    for j in text_columns:
+        cells = frame.iloc[:, j].astype(object)
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+        text_rows = np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy())
+        if len(text_rows):
+            row = int(text_rows[0])
+            text[j] = TextCell(row, str(cells.iloc[row]))
+        frame.isetitem(j, numbers)
+    return FrameNumbers(_store(frame), text)
 
 
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
@@ -57,39 +80,45 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
     columns = None if isinstance(frame.columns, pd.RangeIndex) else as_text(frame.columns)
     if columns is not None:
         check_distinct(columns, "column names", name)
-    values, text = frame_numbers(frame, name)
+    numbers = frame_numbers(frame, name)
     indexed = frame.index.name is not None or frame.index.dtype.kind not in "iu"
     table = Table(
         name,
-        values,
+        numbers.values,
         columns,
         ids=as_text(frame.index) if indexed else None,
         id_name=None if frame.index.name is None else str(frame.index.name),
-        text=text,
+        text=numbers.text,
         cells=lambda j: frame.iloc[:, j].to_numpy(),
     )
     return table if columns is None else with_ids(table, None)
 
 
-def _from_dask(data: Any, name: str) -> Table:
-    if hasattr(data, "to_dask_array"):
-        frame = data.to_frame() if data.ndim == 1 else data
-        lengths = tuple(frame.map_partitions(len).compute())
-        text = [j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
-        numeric = frame.assign(**{frame.columns[j]: np.nan for j in text}).astype(float)
-        return Table(
-            name,
-            numeric.to_dask_array(lengths=lengths),
-            as_text(frame.columns),
-            text=dict.fromkeys(text, (0, "text")),
-            cells=lambda j: frame[frame.columns[j]].to_dask_array(lengths=lengths),
-            vector=data.ndim == 1,
-        )
-    if np.isnan(data.shape[0]):
-        data = data.copy().compute_chunk_sizes()
-    matrix = data[:, None] if data.ndim == 1 else data.reshape(data.shape[0], -1)
-    words = {} if data.dtype.kind in "biuf" else dict.fromkeys(range(matrix.shape[1]), (0, "text"))
-    return Table(name, matrix.rechunk({1: -1}), text=words, vector=data.ndim == 1)
+def _from_dask_frame(data: "dd.DataFrame | dd.Series", name: str) -> Table:
+    frame = data.to_frame() if data.ndim == 1 else data
+    lengths = tuple(frame.map_partitions(len).compute())
+    text_columns = _text_columns(frame)
+    blanked = {frame.columns[j]: np.nan for j in text_columns}
+    numeric = frame.assign(**blanked).astype(float)
+    return Table(
+        name,
+        numeric.to_dask_array(lengths=lengths),
+        as_text(frame.columns),
+        text=dict.fromkeys(text_columns, LAZY_TEXT),
+        cells=lambda j: frame[frame.columns[j]].to_dask_array(lengths=lengths),
+        vector=data.ndim == 1,
+    )
+
+
+def _from_dask_array(array: "da.Array", name: str) -> Table:
+    if np.isnan(array.shape[0]):
+        array = array.copy().compute_chunk_sizes()
+    matrix = array[:, None] if array.ndim == 1 else array.reshape(array.shape[0], -1)
+    text = {}
+    if not holds_numbers(array.dtype):
+        text = dict.fromkeys(range(matrix.shape[1]), LAZY_TEXT)
+    whole_rows = matrix.rechunk({1: -1})
+    return Table(name, whole_rows, text=text, vector=array.ndim == 1)
 
 
 def from_array(array: np.ndarray, name: str) -> Table:
@@ -99,32 +128,46 @@ def from_array(array: np.ndarray, name: str) -> Table:
     if array.dtype.kind == "c":
         raise PLSError(f"Complex data not supported, in {name}.")
     matrix = array.reshape(len(array), int(np.prod(array.shape[1:])))
-    if array.dtype.kind in "biuf":
+    if holds_numbers(array.dtype):
         return Table(name, matrix, vector=array.ndim == 1)
-    if array.dtype == object and (odd := [cell for cell in array.flat if isinstance(cell, dict | list | set)]):
-        kind = type(odd[0]).__name__
-        raise CellTypeError(f"{name} holds a {kind}, but each argument must be a string or a real number.")
-    values, text = frame_numbers(pd.DataFrame(matrix), name)
-    return Table(name, values, text=text, cells=lambda j: matrix[:, j], vector=array.ndim == 1)
+    if array.dtype == object:
+        for cell in array.flat:
+            if isinstance(cell, (dict, list, set)):
+                kind = type(cell).__name__
+                raise CellTypeError(f"{name} holds a {kind}, but each argument must be a string or a real number.")
+    numbers = frame_numbers(pd.DataFrame(matrix), name)
+    return Table(name, numbers.values, text=numbers.text, cells=lambda j: matrix[:, j], vector=array.ndim == 1)
 
 
-def from_object(data: Any, name: str) -> Table:
+def from_object(data: object, name: str) -> Table:
+    """A table from anything in memory that holds samples. `name` stands for it in messages."""
     if is_dask(data):
-        return _from_dask(data, name)
+        if hasattr(data, "to_dask_array"):
+            return _from_dask_frame(cast("dd.DataFrame | dd.Series", data), name)
+        return _from_dask_array(data, name)
     if isinstance(data, pd.DataFrame):
         return from_frame(data, name)
     if isinstance(data, pd.Series):
-        return replace(from_frame(data.to_frame(name if data.name is None else data.name), name), vector=True)
+        frame = data.to_frame(name if data.name is None else data.name)
+        return replace(from_frame(frame, name), vector=True)
     if isinstance(data, Iterator):
         raise PLSError(f"{name} is an iterator, which only `fit` of a linear method can read.")
     if hasattr(data, "toarray"):
         raise PLSError(f"{name} is a sparse matrix, which centring would fill. Pass {name}.toarray().")
+    return from_array(_as_array(data, name), name)
+
+
+def _as_array(data: object, name: str) -> np.ndarray:
+    """An array in which masked and missing cells are NaN. A memory map stays one."""
     if isinstance(data, np.ma.MaskedArray):
-        data = np.ma.filled(data.astype(float if data.dtype.kind in "biuf" else object), np.nan)
+        dtype = float if holds_numbers(data.dtype) else object
+        data = np.ma.filled(data.astype(dtype), np.nan)
+    if isinstance(data, np.memmap):
+        return data
     try:
-        array = data if isinstance(data, np.memmap) else np.asarray(data)
+        array = np.asarray(data)
         if array.dtype.kind == "U" and isinstance(data, list | tuple) and (array == "nan").any():
-            array = np.asarray(data, dtype=object)  # NumPy would make the text "nan" of a missing label
+            return np.asarray(data, dtype=object)  # NumPy would make the text "nan" of a missing label
     except ValueError as error:
         raise PLSError(f"{name} is not a rectangular array: {error}") from None
-    return from_array(array, name)
+    return array

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,10 @@ from ..errors import PLSError, counted, listing
 from .align import align
 from .block import Block
 from .readers import open_table
-from .readers.options import ReadOptions
+from .readers.options import ReadOptions, ReadValue
 from .stores import is_dask, side_by_side
 from .table import Table
+from .types import Data
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,31 @@ class Source:
     name: str
     width: int
     columns: list[str] | None = None
-    read: dict[str, Any] = field(default_factory=dict)  # read options, which new files inherit
+    read: dict[str, ReadValue] = field(default_factory=dict)  # read options, which new files inherit
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions.from_given(self.read)
+
+    def column_names(self) -> list[str]:
+        """The columns' own names, or else the source's name, numbered if there are several."""
+        if self.columns:
+            return self.columns
+        if self.width == 1:
+            return [self.name]
+        return [f"{self.name}{j + 1}" for j in range(self.width)]
 
     def find(self, table: Table, owner: str) -> np.ndarray:
-        """The positions of these columns in a table."""
+        """The positions of these columns in a table. `owner` names the model in messages."""
         if self.columns is not None and table.columns is not None and not table.vector:
             places = table.columns.get_indexer(self.columns)
             if (places >= 0).all():
                 return places
             absent = np.array(self.columns, object)[places < 0]
-            turned = table.ids is not None and table.ids.isin(self.columns).any()
-            raise PLSError(
-                f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: {listing(absent, 20)}."
-                + " Its rows have those names: see the read option `samples_in`." * bool(turned)
-            )
+            message = f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "
+            message += f"{listing(absent, 20)}."
+            if table.ids is not None and table.ids.isin(self.columns).any():
+                message += " Its rows have those names: see the read option `samples_in`."
+            raise PLSError(message)
         if table.width != self.width:
             raise PLSError(
                 f"{table.name} has {table.width} features, but {owner} is expecting {self.width} features as input."
@@ -45,6 +56,7 @@ class Source:
 
 
 def source_of(block: Block, name: str, read: ReadOptions | None = None) -> Source:
+    """What a model remembers of a block, to find its columns again."""
     columns = None if block.columns is None else block.columns.tolist()
     return Source(name, block.shape[1], columns, read.given() if read else {})
 
@@ -53,29 +65,34 @@ def joint_names(sources: Sequence[Source]) -> pd.Index | None:
     """Column names over several sources. Those that would clash are qualified, as in `genes$TP53`."""
     if len(sources) == 1:
         return None if sources[0].columns is None else pd.Index(sources[0].columns)
-    pairs = [
-        (source.name, column)
-        for source in sources
-        for column in source.columns or [source.name + f"{j + 1}" * (source.width > 1) for j in range(source.width)]
-    ]
-    clashes = pd.Index([column for _, column in pairs]).duplicated(keep=False)
-    return pd.Index(
-        [f"{name}${column}" if clash else column for (name, column), clash in zip(pairs, clashes, strict=True)]
-    )
+    plain: list[str] = []
+    owners: list[str] = []
+    for source in sources:
+        own = source.column_names()
+        plain += own
+        owners += [source.name] * len(own)
+    names = list(plain)
+    for j in np.flatnonzero(pd.Index(plain).duplicated(keep=False)):
+        names[j] = f"{owners[j]}${plain[j]}"
+    return pd.Index(names)
 
 
 def join(blocks: Sequence[Block], sources: Sequence[Source]) -> Block:
     """Aligned blocks side by side."""
     if len(blocks) == 1:
         return blocks[0]
-    ids = next((block.sample_ids for block in blocks if block.ids is not None), None)
-    name = " + ".join(dict.fromkeys(block.name for block in blocks))
+    distinct_names = dict.fromkeys(block.name for block in blocks)
+    name = " + ".join(distinct_names)
     if all(is_dask(block.values) for block in blocks):
-        return Block(np.hstack([block.values for block in blocks]), name, joint_names(sources))
+        lazy: list = [block.values for block in blocks]
+        return Block(np.hstack(lazy), name, joint_names(sources))  # NumPy hands this to Dask
+    named = [block for block in blocks if block.ids is not None]
+    ids = named[0].sample_ids if named else None
     return Block(side_by_side(blocks), name, joint_names(sources), ids)
 
 
 def check_matrix(table: Table) -> Table:
+    """The table itself, if it has two dimensions and is not empty."""
     if table.vector:
         raise PLSError(
             f"{table.name} has one dimension, but needs samples by features. "
@@ -88,29 +105,53 @@ def check_matrix(table: Table) -> Table:
     return table
 
 
-def match(data: Any, sources: Sequence[Source], owner: str, name: str = "X") -> Block:
+def match(
+    data: Data | Table | Block | Mapping[str, Data | Table], sources: Sequence[Source], owner: str, name: str = "X"
+) -> Block:
     """The model's columns from one table, or from a mapping of the names that it was fitted with."""
-    if not isinstance(data, Mapping):
-        names = joint_names(sources) if all(source.columns for source in sources) else None
-        whole = Source(name, sum(source.width for source in sources), None if names is None else names.tolist())
-        if isinstance(data, Block):
-            table, rows = Table(data.name, data.values, data.columns, data.ids), data.rows
-        else:
-            table, rows = open_table(data, name, ReadOptions(**sources[0].read)), None
-        if whole.width == table.width == 1 and (name == "Y" or (table.vector and table.columns is not None)):
-            return table.block(rows=rows)
-        return table.block(whole.find(check_matrix(table), owner), rows)
-    opened: dict[str, Table] = {}
+    if isinstance(data, Mapping):
+        return _match_mapping(data, sources, owner)
+    if isinstance(data, Block):
+        table = Table(data.name, data.values, data.columns, data.ids)
+        rows = data.rows
+    else:
+        table = open_table(data, name, sources[0].read_options())
+        rows = None
+    whole = _as_one_source(sources, name)
+    # A lone response, or a named series for a lone feature, is taken whatever it is called.
+    is_series = table.vector and table.columns is not None
+    if whole.width == 1 and table.width == 1 and (name == "Y" or is_series):
+        return table.block(rows=rows)
+    check_matrix(table)
+    return table.block(whole.find(table, owner), rows)
+
+
+def _as_one_source(sources: Sequence[Source], name: str) -> Source:
+    """All the sources side by side. Its columns have names only if all of theirs do."""
+    width = sum(source.width for source in sources)
+    names = joint_names(sources) if all(source.columns for source in sources) else None
+    return Source(name, width, None if names is None else names.tolist())
+
+
+def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], owner: str) -> Block:
+    tables: dict[str, Table] = {}
     for source in sources:
         if source.name not in data:
-            raise PLSError(f"The model needs the block {source.name!r}, and was given {listing(data) or 'none'}.")
-        if source.name not in opened:
-            opened[source.name] = open_table(data[source.name], source.name, ReadOptions(**source.read))
-    return match_sources(opened, dict(zip(opened, align(list(opened.values())).rows, strict=True)), sources, owner)
+            given = listing(data) if data else "none"
+            raise PLSError(f"The model needs the block {source.name!r}, and was given {given}.")
+        if source.name not in tables:
+            tables[source.name] = open_table(data[source.name], source.name, source.read_options())
+    alignment = align(list(tables.values()))
+    rows = dict(zip(tables, alignment.rows, strict=True))
+    return match_sources(tables, rows, sources, owner)
 
 
-def match_sources(tables: dict[str, Table], rows: dict[str, Any], sources: Sequence[Source], owner: str) -> Block:
-    """From tables by name, with each one's aligned rows."""
-    return join(
-        [tables[each.name].block(each.find(tables[each.name], owner), rows[each.name]) for each in sources], sources
-    )
+def match_sources(
+    tables: Mapping[str, Table], rows: Mapping[str, np.ndarray | None], sources: Sequence[Source], owner: str
+) -> Block:
+    """The model's columns from tables by name, with each one's aligned rows."""
+    blocks = []
+    for source in sources:
+        table = tables[source.name]
+        blocks.append(table.block(source.find(table, owner), rows[source.name]))
+    return join(blocks, sources)

@@ -1,10 +1,13 @@
 """Matrices that are assembled a chunk of rows at a time."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol, TypeGuard
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    import dask.array as da
 
 Rows = slice | np.ndarray
 
@@ -21,38 +24,50 @@ class Store(Protocol):
     def __getitem__(self, rows: Rows, /) -> np.ndarray: ...
 
 
-def is_dask(values: Any) -> bool:
+def is_dask(values: object) -> TypeGuard["da.Array"]:
+    """Whether this is a Dask collection, found without importing Dask. Among stores, that is a Dask array."""
     return hasattr(values, "__dask_graph__")
+
+
+def holds_numbers(dtype: np.dtype) -> bool:
+    """Whether a type is boolean, integer or floating point."""
+    return dtype.kind in "biuf"
 
 
 class Picked:
     """Some columns of a store."""
 
-    def __init__(self, values: Any, columns: np.ndarray | slice, width: int) -> None:
-        self.values, self.columns = values, columns
-        self.shape, self.dtype = (values.shape[0], width), values.dtype
+    def __init__(self, values: Store, columns: np.ndarray | slice, width: int) -> None:
+        self.values = values
+        self.columns = columns
+        self.shape = (values.shape[0], width)
+        self.dtype = values.dtype
 
     def __getitem__(self, rows: Rows) -> np.ndarray:
         return self.values[rows][:, self.columns]
 
 
-def pick(values: Any, columns: np.ndarray) -> Any:
+def pick(values: Store, columns: np.ndarray) -> Store:
     """Some columns of a store, without a copy."""
-    run = len(columns) > 0 and bool(np.all(np.diff(columns) == 1))
-    if run and len(columns) == values.shape[1]:
+    consecutive = len(columns) > 0 and bool(np.all(np.diff(columns) == 1))
+    if consecutive and len(columns) == values.shape[1]:
         return values
-    if isinstance(values, SideBySide) and len(columns) and columns.min() >= (skip := values.parts[0].shape[1]):
-        return pick(side_by_side(values.parts[1:]), columns - skip)
-    index = slice(columns[0], columns[-1] + 1) if run else columns
-    if is_dask(values) or (run and isinstance(values, np.ndarray)):
+    if isinstance(values, SideBySide) and len(columns) > 0:
+        first_width = values.parts[0].shape[1]
+        if columns.min() >= first_width:  # the first part is not needed
+            return pick(side_by_side(values.parts[1:]), columns - first_width)
+    index = slice(columns[0], columns[-1] + 1) if consecutive else columns
+    if is_dask(values):
         return values[:, index]
+    if consecutive and isinstance(values, np.ndarray):
+        return values[:, index]  # a view
     return Picked(values, index, len(columns))
 
 
 class SideBySide:
     """Stores with the same rows, as one."""
 
-    def __init__(self, parts: Sequence[Any]) -> None:
+    def __init__(self, parts: Sequence[Store]) -> None:
         self.parts = parts
         self.shape = (parts[0].shape[0], sum(part.shape[1] for part in parts))
         self.dtype = np.result_type(*(part.dtype for part in parts))
@@ -61,14 +76,15 @@ class SideBySide:
         return np.hstack([np.asarray(part[rows]) for part in self.parts])
 
 
-def side_by_side(parts: Sequence[Any]) -> Any:
+def side_by_side(parts: Sequence[Store]) -> Store:
+    """Stores with the same rows, as one. A single store stays as it is."""
     return parts[0] if len(parts) == 1 else SideBySide(parts)
 
 
 class Stacked:
     """Stores with the same columns, one under the other."""
 
-    def __init__(self, parts: Sequence[Any]) -> None:
+    def __init__(self, parts: Sequence[Store]) -> None:
         self.parts = parts
         self.starts = np.cumsum([0, *(part.shape[0] for part in parts)])
         self.shape = (int(self.starts[-1]), parts[0].shape[1])
@@ -77,8 +93,13 @@ class Stacked:
     def __getitem__(self, rows: Rows) -> np.ndarray:
         index = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
         owners = np.searchsorted(self.starts, index, side="right") - 1
-        pieces = {k: self.parts[k][index[owners == k] - self.starts[k]] for k in np.unique(owners)}
-        out = np.empty((len(index), self.shape[1]), np.result_type(self.dtype, *pieces.values()))
+        pieces = {}
+        for k in np.unique(owners):
+            own_rows = index[owners == k] - self.starts[k]
+            pieces[k] = self.parts[k][own_rows]
+        # A piece may be of a wider type than its store, as when integers have missing cells.
+        dtype = np.result_type(self.dtype, *pieces.values())
+        out = np.empty((len(index), self.shape[1]), dtype)
         for k, piece in pieces.items():
             out[owners == k] = piece
         return out
@@ -89,7 +110,8 @@ class Indicator:
 
     def __init__(self, codes: np.ndarray, classes: int) -> None:
         self.codes = codes
-        self.shape, self.dtype = (len(codes), classes), np.dtype(np.uint8)
+        self.shape = (len(codes), classes)
+        self.dtype = np.dtype(np.uint8)
 
     def __getitem__(self, rows: Rows) -> np.ndarray:
         return (self.codes[rows, None] == np.arange(self.shape[1])).view(np.uint8)
@@ -99,8 +121,10 @@ class Coded:
     """A matrix in which one value stands for a missing cell."""
 
     def __init__(self, values: np.ndarray, code: float) -> None:
-        self.values, self.code = values, code
-        self.shape, self.dtype = values.shape, values.dtype
+        self.values = values
+        self.code = code
+        self.shape = values.shape
+        self.dtype = values.dtype
 
     def __getitem__(self, rows: Rows) -> np.ndarray:
         chunk = self.values[rows]
@@ -113,7 +137,8 @@ class FrameRows:
 
     def __init__(self, frame: pd.DataFrame) -> None:
         self.frame = frame
-        self.shape, self.dtype = frame.shape, np.dtype(float)
+        self.shape = frame.shape
+        self.dtype = np.dtype(float)
 
     def __getitem__(self, rows: Rows) -> np.ndarray:
         return self.frame.iloc[rows].to_numpy(float, na_value=np.nan)

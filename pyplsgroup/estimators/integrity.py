@@ -41,7 +41,10 @@ def _is_text(items: Iterable[Any]) -> bool:
 
 def _check_names(state: Fitted, side: str, width: int) -> None:
     for source in state.sources[side]:
-        _require(_is_text([source.name, *(source.columns or ())]) and ReadOptions(**source.read), f"sources of {side}")
+        _require(
+            _is_text([source.name, *(source.columns or ())]) and ReadOptions.from_given(source.read),
+            f"sources of {side}",
+        )
     _require(len(state.names(side)) == width and state.names(side).is_unique, f"column names of {side}")
     groups = state.groups.get(side)
     _require(groups is None or (groups.is_valid(width) and _is_text(groups.names)), f"groups of {side}")

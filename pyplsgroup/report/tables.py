@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..data.readers.layout import NUMBER
+from ..data.readers.cells import NUMBER
 from ..estimators.summary import component_table
 from ..runtime import memory
 

@@ -1,133 +1,127 @@
 """The parts of a spec. Printing one gives text that parses to the same thing."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..data.readers.options import ReadOptions
+from .printing import BARE_COLUMN, quoted, written, written_call, written_items, written_keywords, written_name
 
 
 @dataclass(frozen=True)
 class Tune:
-    values: tuple[Any, ...]
+    """The values that `tune(…)` marks to be tried."""
 
+    values: tuple[float, ...]
 
-def _listed(values: Any) -> str:
-    """With even runs of whole numbers as 1:10 or seq(20, 300, 10)."""
-    parts, k = [], 0
-    while k < len(values):
-        end = k + 1
-        if all(type(value) is int and abs(value) < 2**31 for value in values[k : k + 2]) and end < len(values):
-            step = values[end] - values[k]
-            while step > 0 and end < len(values) and type(values[end]) is int and values[end] - values[end - 1] == step:
-                end += 1
-        if end - k < 3 or (step > 1 and end - k < 5):
-            parts.append(written(values[k]))
-            end = k + 1
-        else:
-            parts.append(
-                f"{values[k]}:{values[end - 1]}" if step == 1 else f"seq({values[k]}, {values[end - 1]}, {step})"
-            )
-        k = end
-    return ", ".join(parts)
-
-
-def written(value: Any) -> str:
-    if isinstance(value, bool):
-        return str(value).upper()
-    if isinstance(value, Tune):
-        return f"tune({_listed(value.values)})"
-    if isinstance(value, list | tuple):
-        return f"c({_listed(value)})"
-    if isinstance(value, str):
-        return value if re.fullmatch(r"[A-Za-z][\w.-]*", value) else _quoted(value)
-    return repr(value)
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
-
-
-def _name(name: str, bare: str = r"(?!\.$)[\w.]+") -> str:
-    return name if re.fullmatch(bare, name) else f"`{name.replace('`', '``')}`"
-
-
-def _arguments(values: dict[str, Any]) -> list[str]:
-    return [
-        f"{_name(name, r'[A-Za-z][A-Za-z0-9_.]*')}={value if isinstance(value, Input) else written(value)}"
-        for name, value in values.items()
-    ]
+    def written(self) -> str:
+        return f"tune({written_items(self.values)})"
 
 
 @dataclass(frozen=True)
 class Term:
+    """Some columns: `name`, `table$name`, the run `name:last`, or a pattern such as `gene_*`."""
+
     name: str
     table: str | None = None
     last: str | None = None  # of a run of columns
     pattern: bool = False  # whether `name` is `.` or has wildcards
-    minus: bool = False
+    minus: bool = False  # whether the columns are taken away
+
+    @property
+    def is_dot(self) -> bool:
+        """Whether this is `.`, which means every column."""
+        return self.pattern and self.name == "."
 
     def __str__(self) -> str:
-        text = (self.name if self.pattern else _name(self.name)) + (f":{_name(self.last)}" if self.last else "")
-        return f"{_name(self.table)}${text}" if self.table else text
+        text = self.name if self.pattern else written_name(self.name)
+        if self.last:
+            text = f"{text}:{written_name(self.last)}"
+        if self.table:
+            text = f"{written_name(self.table)}${text}"
+        return text
 
 
 @dataclass(frozen=True)
 class Cuts:
+    """Groups by position: `blocks(size)`, or `cuts(…)` with the last column of each group but the final one."""
+
     kind: str  # blocks or cuts
     values: tuple[int, ...]
 
     def __str__(self) -> str:
-        return f"{self.kind}({', '.join(map(str, self.values))})"
+        return written_call(self.kind, [str(value) for value in self.values])
 
 
 @dataclass(frozen=True)
 class Side:
+    """What stands on one side of the `~`: `terms | groups / subgroups`."""
+
     terms: tuple[Term, ...]
     groups: Term | Cuts | None = None
     subgroups: Term | Cuts | None = None
 
     def __str__(self) -> str:
-        text = str(self.terms[0]) + "".join(f" {'-' if term.minus else '+'} {term}" for term in self.terms[1:])
-        return text + (f" | {self.groups}" if self.groups else "") + (f" / {self.subgroups}" if self.subgroups else "")
+        text = str(self.terms[0])
+        for term in self.terms[1:]:
+            sign = "-" if term.minus else "+"
+            text += f" {sign} {term}"
+        if self.groups is not None:
+            text += f" | {self.groups}"
+        if self.subgroups is not None:
+            text += f" / {self.subgroups}"
+        return text
 
 
 @dataclass(frozen=True)
 class Formula:
+    """`y ~ x, name=value, …`. Each option is under its proper name, and has the type that its reader gives."""
+
     y: Side
     x: Side
     options: dict[str, Any]
-    places: dict[str, Any] = field(default_factory=dict, compare=False)  # each option's name as written
+    places: dict[str, str] = field(default_factory=dict, compare=False)  # each option's name as written
 
     def __str__(self) -> str:
-        return ", ".join([f"{self.y} ~ {self.x}", *_arguments(self.options)])
+        return ", ".join([f"{self.y} ~ {self.x}", *written_keywords(self.options)])
 
 
 @dataclass(frozen=True)
 class Input:
+    """Where a table comes from: files to stack, or a bundled data set."""
+
     paths: tuple[str, ...] = ()
     dataset: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
 
+    def written(self) -> str:
+        arguments = [quoted(path) for path in self.paths]
+        if self.dataset:
+            arguments += written_keywords({"dataset": self.dataset})
+        arguments += written_keywords(self.read.given())
+        return written_call("read", arguments)
+
     def __str__(self) -> str:
-        named = ({"dataset": self.dataset} if self.dataset else {}) | self.read.given()
-        return f"read({', '.join([*map(_quoted, self.paths), *_arguments(named)])})"
+        return self.written()
 
 
 @dataclass(frozen=True)
 class Condition:
+    """One test of `where`, such as `batch == c(1, 2)`."""
+
     column: str
     relation: str
     values: tuple[str, ...]
 
     def __str__(self) -> str:
-        values = written(self.values if len(self.values) != 1 else self.values[0])
-        return f"{_name(self.column, r'[A-Za-z][A-Za-z0-9_.$]*')} {self.relation} {values}"
+        values = self.values[0] if len(self.values) == 1 else self.values
+        return f"{written_name(self.column, BARE_COLUMN)} {self.relation} {written(values)}"
 
 
 @dataclass(frozen=True)
 class Spec:
+    """A whole analysis: the model, its data, and the settings of each section that was asked for."""
+
     formula: Formula
     data: dict[str, Input] = field(default_factory=dict)
     test: dict[str, Input] = field(default_factory=dict)
@@ -136,20 +130,23 @@ class Spec:
     path: Path | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        lines = [*(f"{_name(name)} = {source}" for name, source in self.data.items()), str(self.formula)]
-        lines += [f"where({', '.join(map(str, self.where))})"] * bool(self.where)
-        sections = ({"test": self.test} if self.test else {}) | self.sections
-        return (
-            "\n".join([*lines, *(f"{name}({', '.join(_arguments(values))})" for name, values in sections.items())])
-            + "\n"
-        )
+        lines = [f"{written_name(name)} = {source}" for name, source in self.data.items()]
+        lines.append(str(self.formula))
+        if self.where:
+            lines.append(written_call("where", [str(condition) for condition in self.where]))
+        if self.test:
+            lines.append(written_call("test", written_keywords(self.test)))
+        for name, settings in self.sections.items():
+            lines.append(written_call(name, written_keywords(settings)))
+        return "\n".join(lines) + "\n"
 
     def section(self, name: str) -> dict[str, Any]:
         """A section's settings, over those that it inherits from `validate` and the formula's seed."""
-        shared = (
-            ("by", "seed")
-            if name in ("test", "stability", "bootstrap")
-            else ("by", "seed", "folds", "repeats", "measure")
-        )
-        inherited = {key: value for key, value in self.sections.get("validate", {}).items() if key in shared}
-        return {"seed": self.formula.options.get("seed", 0)} | inherited | self.sections.get(name, {})
+        inherited = ["by", "seed"]
+        if name not in ("test", "stability", "bootstrap"):  # these draw no folds
+            inherited += ["folds", "repeats", "measure"]
+        settings = {"seed": self.formula.options.get("seed", 0)}
+        for key, value in self.sections.get("validate", {}).items():
+            if key in inherited:
+                settings[key] = value
+        return settings | self.sections.get(name, {})

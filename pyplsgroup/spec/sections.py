@@ -1,135 +1,119 @@
-"""Building a Spec from statements. A .pls file and a YAML spec are both reduced to these."""
+"""The sections of a spec, and building a Spec from its statements."""
 
-import codecs
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from ..data.readers.datasets import DATASETS
-from ..data.readers.options import ReadOptions
-from ..errors import PLSError, nearest
+from ..errors import PLSError
+from .inputs import ONLY_TABLE, READ_FIELDS, read_input, read_options
 from .nodes import Condition, Formula, Input, Spec
-from .values import Call, Reader, at_least, between, boolean, flatten, label, one_of, read_fields, text
-from .words import error_at
+from .statements import Binding, Call, Comparison, Keyword, Statement
+from .values import Reader, at_least, between, flatten, label, one_of, read_fields, text
+from .words import Word, error_at
 
-ONLY_TABLE = "data"  # the name of a table that was given without one
-
-SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-
-def _separator(value: Any) -> str:
-    separator = SEPARATORS.get(text(value), value)
-    if len(separator) != 1 or separator == '"':
-        raise error_at(value, f"sep must be one character, or one of {', '.join(SEPARATORS)}.")
-    return str(separator)
+__all__ = ["ONLY_TABLE", "READ_FIELDS", "SECTIONS", "build", "read_options"]
 
 
-def _decimal(value: Any) -> str:
-    if (mark := {"comma": ",", "point": "."}.get(text(value), value)) not in (".", ","):
-        raise error_at(value, 'decimal must be "." or ",".')
-    return str(mark)
+def _folds(value: object) -> int | str:
+    if str(value).lower() == "loo":
+        return "loo"
+    return at_least(2)(value)
 
 
-def _encoding(value: Any) -> str:
-    try:
-        return codecs.lookup(text(value)).name
-    except (LookupError, ValueError):
-        raise error_at(value, f"{value!r:.60} is not a known encoding. Try cp1252 or utf-16.") from None
-
-
-def _folds(value: Any) -> Any:
-    return "loo" if str(value).lower() == "loo" else at_least(2)(value)
-
-
-READ_FIELDS: dict[str, Reader] = {
-    "id": text,
-    "samples_in": one_of(["rows", "columns"]),
-    "sheet": text,
-    "skip": at_least(0),
-    "header": boolean,
-    "sep": _separator,
-    "decimal": _decimal,
-    "encoding": _encoding,
+_DRAWING: dict[str, Reader] = {"by": text, "seed": at_least(0)}
+_FOLDING: dict[str, Reader] = {
+    "folds": _folds,
+    "repeats": at_least(1),
+    "measure": one_of(["balanced_error", "error", "rmse", "r2", "correlation"], {"ber": "balanced_error"}),
+    **_DRAWING,
 }
-_drawn = {"by": text, "seed": at_least(0)}
-_measure = one_of(["balanced_error", "error", "rmse", "r2", "correlation"], {"ber": "balanced_error"})
-_folded = {"folds": _folds, "repeats": at_least(1), "measure": _measure} | _drawn
+# Each section's settings, with their readers.
 SECTIONS: dict[str, dict[str, Reader]] = {
-    "test": {"fraction": between(0, 1)} | _drawn,
-    "validate": _folded,
-    "tuning": _folded | {"rule": one_of(["best", "1se"], {"min": "best", "onese": "1se"})},
-    "stability": {"n": at_least(1), "fraction": between(0, 1)} | _drawn,
-    "permutation": {"n": at_least(1)} | _folded,
-    "bootstrap": {"n": at_least(2), "level": between(0.5, 1)} | _drawn,
+    "test": {"fraction": between(0, 1), **_DRAWING},
+    "validate": _FOLDING,
+    "tuning": {**_FOLDING, "rule": one_of(["best", "1se"], {"min": "best", "onese": "1se"})},
+    "stability": {"n": at_least(1), "fraction": between(0, 1), **_DRAWING},
+    "permutation": {"n": at_least(1), **_FOLDING},
+    "bootstrap": {"n": at_least(2), "level": between(0.5, 1), **_DRAWING},
 }
 
 
-def read_options(pairs: Iterable[tuple[str, Any]]) -> ReadOptions:
-    values = read_fields(pairs, READ_FIELDS, "a read option")[0]
-    plain: dict[str, Any] = {name: str(value) for name, value in values.items() if isinstance(value, str)}
-    return ReadOptions(**values | plain)
+def build(statements: Sequence[Statement], origin: str, path: Path | None = None) -> Spec:
+    """Check and read the statements of the spec that errors call `origin`."""
+    formula = _only_formula([item for item in statements if isinstance(item, Formula)], origin)
+    data = _data([item for item in statements if isinstance(item, Binding)])
+    calls = _by_section([item for item in statements if isinstance(item, Call)])
+    where: tuple[Condition, ...] = ()
+    if "where" in calls:
+        where = _conditions(calls.pop("where"))
+    test: dict[str, Input] = {}
+    if "test" in calls and not _holds_rows_out(calls["test"]):
+        test = _test_inputs(calls.pop("test"))
+    sections = {name: _settings(name, call) for name, call in calls.items()}
+    return Spec(formula, data, test, sections, where, path)
 
 
-def _input(node: Any) -> Input:
-    """A path, a list of paths, read(…) or dataset(…)."""
-    if not isinstance(node, Call) or node.name == "c":
-        node = Call("read", (node,))
-    if node.name == "dataset" and len(node.positional) == 1:
-        node = Call("read", (), (("dataset", node.positional[0]), *node.keywords))
-    if node.name != "read" or node.comparisons:
-        raise error_at(
-            node, f"Data come from read(path, …) or dataset(name). {nearest(node.name, ['read', 'dataset'])}"
-        )
-    pairs = [*([("path", list(node.positional))] if node.positional else []), *node.keywords]
-    readers = {"path": lambda value: tuple(map(text, flatten(value))), "dataset": one_of(DATASETS)} | READ_FIELDS
-    values, places = read_fields(pairs, readers, "a read option")
-    paths, dataset = values.pop("path", ()), values.pop("dataset", None)
-    if bool(paths) == bool(dataset) or (dataset and values):
-        where = next((place for place in (node, *places.values()) if getattr(place, "span", None)), None)
-        raise error_at(where, "A block is either a `path`, with any read options, or a bundled `dataset`.")
-    return Input(paths, dataset, read_options(values.items()))
-
-
-def _conditions(call: Call) -> tuple[Condition, ...]:
-    if call.positional:
-        raise error_at(call.positional[0], "`where` takes conditions, such as type != QC or batch == c(1, 2).")
-    conditions = []
-    for column, relation, value in [*((column, "==", value) for column, value in call.keywords), *call.comparisons]:
-        values = tuple(map(label, flatten(value)))
-        if not values or (len(values) > 1 and relation not in ("==", "!=")):
-            raise error_at(column, f"{relation} needs one value to compare with.")
-        conditions.append(Condition(text(column), str(relation), values))
-    return tuple(conditions)
-
-
-def build(statements: list[Any], origin: str, path: Path | None = None) -> Spec:
-    """Statements are formulas, (name, source) bindings, and calls that are sections."""
-    formulas = [item for item in statements if isinstance(item, Formula)]
+def _only_formula(formulas: list[Formula], origin: str) -> Formula:
     if not formulas:
         raise PLSError(f"{origin} has no model. Give a formula, such as `class ~ X, method=PLS-DA`.")
     if len(formulas) > 1:
         raise error_at(formulas[1].y.terms[0].name, "A spec has one formula, and this is a second.")
+    return formulas[0]
+
+
+def _data(bindings: list[Binding]) -> dict[str, Input]:
     data: dict[str, Input] = {}
-    for name, node in (item for item in statements if isinstance(item, tuple)):
-        if text(name) in data:
+    for binding in bindings:
+        name = text(binding.name)
+        if name in data:
             raise error_at(name, f"{name} is bound twice.")
-        data[name] = _input(node)
-    calls = read_fields(
-        ((item.name, item) for item in statements if isinstance(item, Call)),
-        dict.fromkeys([*SECTIONS, "where"], lambda call: call),
-        "a section",
-    )[0]
-    where = _conditions(calls.pop("where")) if "where" in calls else ()
-    test: dict[str, Input] = {}
-    if (call := calls.get("test")) and not any(key.lower() == "fraction" for key, _ in call.keywords):
-        pairs = [*([(ONLY_TABLE, call.positional[0])] if call.positional else []), *call.keywords]
-        test = {text(name): _input(node) for name, node in pairs}
-        if not test or len(test) < len(pairs) or call.comparisons or len(call.positional) > 1:
-            raise error_at(call, "`test` takes a file for each block, once, or a `fraction` of the rows to hold out.")
-        del calls["test"]
-    sections = {}
-    for name, call in calls.items():
-        if call.positional or call.comparisons:
-            raise error_at(call, f"The settings of `{name}` need names: {', '.join(SECTIONS[name])}.")
-        sections[name] = read_fields(call.keywords, SECTIONS[name], f"a setting of `{name}`")[0]
-    return Spec(formulas[0], data, test, sections, where, path)
+        data[name] = read_input(binding.source)
+    return data
+
+
+def _by_section(calls: list[Call]) -> dict[str, Call]:
+    """Each call, still unread, under its section's proper name."""
+
+    def unread(call: Call) -> Call:
+        return call
+
+    readers = dict.fromkeys([*SECTIONS, "where"], unread)
+    return read_fields([(call.name, call) for call in calls], readers, "a section").values
+
+
+def _conditions(call: Call) -> tuple[Condition, ...]:
+    """The conditions of `where`, in which `column=value` means `column == value`."""
+    if call.positional:
+        raise error_at(call.positional[0], "`where` takes conditions, such as type != QC or batch == c(1, 2).")
+    comparisons = [Comparison(column, "==", value) for column, value in call.keywords]
+    comparisons += call.comparisons
+    return tuple(_condition(comparison) for comparison in comparisons)
+
+
+def _condition(comparison: Comparison) -> Condition:
+    relation = str(comparison.relation)
+    values = tuple(label(item) for item in flatten(comparison.value))
+    if not values or (len(values) > 1 and relation not in ("==", "!=")):
+        raise error_at(comparison.column, f"{relation} needs one value to compare with.")
+    return Condition(text(comparison.column), relation, values)
+
+
+def _holds_rows_out(test: Call) -> bool:
+    return any(keyword.key.lower() == "fraction" for keyword in test.keywords)
+
+
+def _test_inputs(call: Call) -> dict[str, Input]:
+    """The files of `test`, by the name of the table that each stands in for."""
+    sources = list(call.keywords)
+    if call.positional:
+        sources.insert(0, Keyword(Word(ONLY_TABLE), call.positional[0]))
+    inputs = {text(name): read_input(source) for name, source in sources}
+    has_repeats = len(inputs) < len(sources)
+    if not inputs or has_repeats or call.comparisons or len(call.positional) > 1:
+        raise error_at(call, "`test` takes a file for each block, once, or a `fraction` of the rows to hold out.")
+    return inputs
+
+
+def _settings(name: str, call: Call) -> dict[str, object]:
+    if call.positional or call.comparisons:
+        raise error_at(call, f"The settings of `{name}` need names: {', '.join(SECTIONS[name])}.")
+    return read_fields(call.keywords, SECTIONS[name], f"a setting of `{name}`").values

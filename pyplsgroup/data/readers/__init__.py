@@ -1,82 +1,82 @@
 """Opening whatever holds a block: a file, several files, a bundled dataset or an object."""
 
 import os
-import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypeGuard
 
 from ...errors import PLSError, reading
+from ...runtime.files import PathLike
 from ..frames import from_object
 from ..table import Table, stack, transposed
-from .bigmemory import read_bigmemory
-from .delimited import read_delimited
-from .idx import read_idx
-from .npy import read_npy
+from ..types import Data
+from .bigmemory import BIGMEMORY
+from .delimited import DELIMITED
+from .idx import IDX
+from .npy import NPY
 from .options import ReadOptions
-from .parquet import read_parquet
-from .sheets import read_sheet
+from .parquet import PARQUET
+from .reader import Reader
+from .sheets import SHEETS
 
-TEXT_OPTIONS = ("id", "skip", "header", "decimal")
-
-# The end of a file's name: its reader, and the read options that apply besides `samples_in`.
-READERS: dict[str, tuple[Callable[[Path, ReadOptions], Table], tuple[str, ...]]] = {
-    r"\.(csv|tsv|tab|txt|dat)(\.gz)?": (read_delimited, (*TEXT_OPTIONS, "sep", "encoding")),
-    r"\.(xlsx|xlsm|xls|ods)": (read_sheet, (*TEXT_OPTIONS, "sheet")),
-    r"\.(parquet|pq)": (read_parquet, ("id",)),
-    r"\.npy": (read_npy, ()),
-    r"\.desc": (read_bigmemory, ()),
-    r"(idx\d?|ubyte)(\.gz)?": (read_idx, ()),
-}
+READERS = [DELIMITED, SHEETS, PARQUET, NPY, BIGMEMORY, IDX]  # the first that recognises a file reads it
 
 
-def is_path(data: Any) -> bool:
+def is_path(data: object) -> TypeGuard[PathLike]:
     return isinstance(data, str | os.PathLike)
 
 
-def is_path_list(data: Any) -> bool:
-    """A list of files, as opposed to a list of class labels."""
-    if not isinstance(data, list | tuple) or not data or not is_path(data[0]):
+def is_path_list(data: object) -> TypeGuard[Sequence[PathLike]]:
+    """Whether this is a list of files, as opposed to a list of class labels."""
+    if not isinstance(data, list | tuple) or not data:
         return False
-    return all(isinstance(item, os.PathLike) for item in data) or (
-        all(is_path(item) and _reader(item) for item in data) and any(map(os.path.exists, data))
-    )
+    if all(isinstance(item, os.PathLike) for item in data):
+        return True
+    if not all(is_path(item) and reader_for(item) is not None for item in data):
+        return False
+    return any(os.path.exists(item) for item in data)
 
 
-def _reader(path: Any) -> tuple[Callable[[Path, ReadOptions], Table], tuple[str, ...]] | None:
-    return next((reader for end, reader in READERS.items() if re.search(end + "$", str(path), re.I)), None)
+def reader_for(path: PathLike) -> Reader | None:
+    """The format that a file's name stands for."""
+    for reader in READERS:
+        if reader.recognises(path):
+            return reader
+    return None
 
 
-def options_for(path: Any) -> tuple[str, ...]:
+def options_for(path: PathLike) -> tuple[str, ...]:
     """The read options that mean something for this file."""
-    reader = _reader(path)
-    return ("samples_in", *(reader[1] if reader else ()))
+    reader = reader_for(path)
+    if reader is None:
+        return ("samples_in",)
+    return ("samples_in", *reader.options)
 
 
-def read_table(path: str | os.PathLike[str], options: ReadOptions) -> Table:
+def read_table(path: PathLike, options: ReadOptions) -> Table:
+    """A file as a table with its samples in rows."""
     path = Path(os.path.expanduser(path))
     with reading(path, "file"):
         path.stat()
-    if not (reader := _reader(path)):
+    reader = reader_for(path)
+    if reader is None:
+        formats = [each.words for each in READERS]
         raise PLSError(
-            f"Cannot tell the format of {path} from its name. Data are read from .csv, .tsv and .txt (also with .gz), "
-            ".xlsx, .parquet, .npy, bigmemory's .desc and IDX (…-ubyte) files."
+            f"Cannot tell the format of {path} from its name. "
+            f"Data are read from {', '.join(formats[:-1])} and {formats[-1]} files."
         )
-    table = reader[0](path, options)
-    return replace(table, paths=(path, *table.paths)) if "header" in reader[1] else _oriented(table, options, path)
-
-
-def _oriented(table: Table, options: ReadOptions, *paths: Path) -> Table:
-    if options.samples_in == "columns":
-        table.block()  # refuses text
+    table = reader.read(path, options)
+    if options.samples_in == "columns" and not reader.handles_samples_in:
+        table.refuse_text()
         table = transposed(table)
-    return replace(table, paths=(*paths, *table.paths))
+    return replace(table, paths=(path, *table.paths))
 
 
-def open_table(data: Any, name: str, options: ReadOptions | None = None) -> Table:
-    """Read options apply to files only."""
-    options = options or ReadOptions()
+def open_table(data: Data | Table, name: str, options: ReadOptions | None = None) -> Table:
+    """A table from a file, a list of files to stack, or an object. Read options apply to files only."""
+    if options is None:
+        options = ReadOptions()
     if isinstance(data, Table):
         return data
     if is_path(data):

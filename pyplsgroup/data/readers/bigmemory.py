@@ -1,91 +1,104 @@
 """The file-backed matrices of R's bigmemory: a text descriptor beside a column-major file of values."""
 
-import re
+from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...errors import PLSError, nearest, reading
-from ..stores import Coded
+from ..stores import Coded, Store
 from ..table import Table, check_distinct
+from .descriptor import descriptor_fields
 from .options import ReadOptions
+from .reader import Reader
 
-# R's name for a type: how it is stored, and the value that stands for NA.
-TYPES: dict[str, tuple[str, Any]] = {
-    "raw": ("u1", None),
-    "char": ("i1", -(2**7)),
-    "short": ("i2", -(2**15)),
-    "integer": ("i4", -(2**31)),
-    "float": ("f4", np.finfo(np.float32).tiny),
-    "double": ("f8", None),
+
+@dataclass(frozen=True)
+class _Type:
+    dtype: str
+    missing: float | None = None  # the value that stands for NA, where that is not NaN
+
+
+TYPES = {
+    "raw": _Type("u1"),
+    "char": _Type("i1", missing=-(2**7)),
+    "short": _Type("i2", missing=-(2**15)),
+    "integer": _Type("i4", missing=-(2**31)),
+    "float": _Type("f4", missing=float(np.finfo(np.float32).tiny)),
+    "double": _Type("f8"),
 }
-ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
-_tokens = re.compile(r'"((?:[^"\\]|\\.)*+)"|([\w.]++)\s*+(=)|([\w.+-]++)(\()?|(["()])', re.S).finditer
-
-
-def _unescaped(match: re.Match[str]) -> str:
-    return chr(int(match[1][1:], 16)) if len(match[1]) > 1 else ESCAPES.get(match[1], match[1])
+# The fields that a descriptor must have, and how many values each holds.
+REQUIRED = {"filename": 1, "type": 1, "totalRows": 1, "totalCols": 1, "rowOffset": 2, "colOffset": 2}
 
 
-def _fields(text: str) -> dict[str, list[str]]:
-    """The values after each `name =` of the descriptor's list. The text is scanned, never evaluated."""
-    fields: dict[str, list[str]] = {}
-    values: list[str] = []
-    depth = 0
-    for match in _tokens(text):
-        string, name, _, word, call, mark = match.groups()
-        if mark == '"':
-            raise ValueError("a quote is not closed")
-        depth += bool(call) + (mark == "(") - (mark == ")")
-        if name and depth <= 2:
-            values = fields[name] = []
-        elif string is not None:
-            values.append(re.sub(r"\\(u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)", _unescaped, string))
-        elif word and not call and word != "NULL":
-            values.append(word.removesuffix("L"))
-    if depth:
-        raise ValueError("it is cut short")
-    return fields
+@dataclass(frozen=True)
+class _Axis:
+    """The rows, or the columns, of the backing file. A descriptor may be of only some of them."""
+
+    total: int
+    window: slice
+
+
+def _check_fields(fields: dict[str, list[str]], path: Path) -> None:
+    for name, count in REQUIRED.items():
+        if len(fields.get(name, [])) != count:
+            raise PLSError(f"{path} is not the descriptor of a file-backed big.matrix: it has no valid {name}.")
+    if fields.get("separated") == ["TRUE"]:
+        raise PLSError(f"{path} keeps a file per column (separated=TRUE). Write it with separated=FALSE.")
+    kind = fields["type"][0]
+    if kind not in TYPES:
+        raise PLSError(f"{path} has the unknown type {kind!r}. {nearest(kind, TYPES)}")
+
+
+def _axis(fields: dict[str, list[str]], total_field: str, offset_field: str, path: Path) -> _Axis:
+    # R may write a whole number as 1e+05.
+    total = int(float(fields[total_field][0]))
+    start = int(float(fields[offset_field][0]))
+    count = int(float(fields[offset_field][1]))
+    if start < 0 or count < 1 or start + count > total:
+        raise PLSError(f"{path} is damaged: its {offset_field} lies outside its {total_field}.")
+    return _Axis(total, slice(start, start + count))
+
+
+def _names(fields: dict[str, list[str]], field: str, axis: _Axis, path: Path) -> pd.Index | None:
+    """The names in the window. The descriptor may list those, or the names of the whole file."""
+    names = fields.get(field)
+    if not names:
+        return None
+    if len(names) == axis.total:
+        return pd.Index(names[axis.window])
+    count = axis.window.stop - axis.window.start
+    if len(names) != count:
+        raise PLSError(f"{path} is damaged: it has {len(names)} {field} for {count}.")
+    return pd.Index(names)
 
 
 def read_bigmemory(path: Path, _: ReadOptions) -> Table:
     with reading(path, "bigmemory descriptor"):
-        fields = _fields(path.read_text("utf-8-sig"))
-        for name in ("filename", "type", "totalRows", "totalCols", "rowOffset", "colOffset"):
-            if len(fields.get(name, ())) != 1 + name.endswith("Offset"):
-                raise PLSError(f"{path} is not the descriptor of a file-backed big.matrix: it has no valid {name}.")
-        if fields.get("separated") == ["TRUE"]:
-            raise PLSError(f"{path} keeps a file per column (separated=TRUE). Write it with separated=FALSE.")
-        if (kind := fields["type"][0]) not in TYPES:
-            raise PLSError(f"{path} has the unknown type {kind!r}. {nearest(kind, TYPES)}")
-        shape, window = [], []
-        for total, offset in (("totalRows", "rowOffset"), ("totalCols", "colOffset")):
-            size, start, count = (int(float(value)) for value in fields[total] + fields[offset])
-            if not 0 <= start < start + count <= size:
-                raise PLSError(f"{path} is damaged: its {offset} lies outside its {total}.")
-            shape.append(size)
-            window.append(slice(start, start + count))
-    (dtype, code), backing = TYPES[kind], path.parent / PureWindowsPath(fields["filename"][0]).name
+        fields = descriptor_fields(path.read_text("utf-8-sig"))
+        _check_fields(fields, path)
+        rows = _axis(fields, "totalRows", "rowOffset", path)
+        columns = _axis(fields, "totalCols", "colOffset", path)
+    kind = TYPES[fields["type"][0]]
+    backing = path.parent / PureWindowsPath(fields["filename"][0]).name  # either kind of slash may be in the name
     with reading(backing, "bigmemory backing file"):
-        claimed, held = shape[0] * shape[1] * np.dtype(dtype).itemsize, backing.stat().st_size
+        claimed = rows.total * columns.total * np.dtype(kind.dtype).itemsize
+        held = backing.stat().st_size
         if held < claimed:
             raise PLSError(f"{backing} is truncated: {path.name} describes {claimed:,} bytes, and it holds {held:,}.")
-        values = np.memmap(backing, dtype, "r", shape=tuple(shape), order="F")[tuple(window)]
+        whole = np.memmap(backing, kind.dtype, "r", shape=(rows.total, columns.total), order="F")
+    values = whole[rows.window, columns.window]
+    store: Store = values if kind.missing is None else Coded(values, kind.missing)
+    column_names = _names(fields, "colNames", columns, path)
+    if column_names is not None:
+        check_distinct(column_names, "column names", path.name)
+    ids = _names(fields, "rowNames", rows, path)
+    return Table(path.name, store, column_names, ids, paths=(backing,))
 
-    def names(field: str, axis: int) -> pd.Index | None:
-        found = fields.get(field)
-        if found and len(found) not in (shape[axis], values.shape[axis]):
-            raise PLSError(f"{path} is damaged: it has {len(found)} {field} for {values.shape[axis]}.")
-        return pd.Index(found[window[axis]] if len(found) == shape[axis] else found) if found else None
 
-    if (columns := names("colNames", 1)) is not None:
-        check_distinct(columns, "column names", path.name)
-    return Table(
-        path.name, values if code is None else Coded(values, code), columns, names("rowNames", 0), paths=(backing,)
-    )
+BIGMEMORY = Reader(read_bigmemory, endings=(".desc",), words="bigmemory's .desc")
 
 
 def write_bigmemory(values: np.ndarray, path: Path) -> None:

@@ -16,11 +16,20 @@ GROUPED_BY = {
     "linnerud": None,
     "wine": None,
 }
-DATASETS = [
-    name + part
-    for name, pattern in GROUPED_BY.items()
-    for part in ("", ".data", ".target", *[".groups"] * bool(pattern))
-]
+WITH_CLASS_NAMES = ("breast_cancer", "iris", "wine")
+
+
+def _full_names() -> list[str]:
+    """The name of each dataset and of each of its parts."""
+    names = []
+    for name, pattern in GROUPED_BY.items():
+        names += [name, f"{name}.data", f"{name}.target"]
+        if pattern is not None:
+            names.append(f"{name}.groups")
+    return names
+
+
+DATASETS = _full_names()
 
 
 def load_dataset(full_name: str) -> Table:
@@ -30,10 +39,18 @@ def load_dataset(full_name: str) -> Table:
     name, _, part = full_name.partition(".")
     bunch = getattr(datasets, f"load_{name}")(as_frame=True)
     target = pd.DataFrame(bunch.target)
-    if name in ("breast_cancer", "iris", "wine"):
+    if name in WITH_CLASS_NAMES:
         target["target"] = bunch.target_names[bunch.target]
-    if part == "groups":
+    pattern = GROUPED_BY[name]
+    if part == "":
+        frame = bunch.data.join(target)
+    elif part == "data":
+        frame = bunch.data
+    elif part == "target":
+        frame = target
+    else:
+        assert part == "groups" and pattern is not None, f"{full_name} is not in DATASETS"
         features = bunch.data.columns
-        groups = [re.sub(GROUPED_BY[name] or "", "", feature) for feature in features]
-        return from_frame(pd.DataFrame({"feature": features, "group": groups}), full_name)
-    return from_frame({"data": bunch.data, "target": target, "": bunch.data.join(target)}[part], full_name)
+        groups = [re.sub(pattern, "", feature) for feature in features]
+        frame = pd.DataFrame({"feature": features, "group": groups})
+    return from_frame(frame, full_name)

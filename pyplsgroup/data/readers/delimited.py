@@ -10,14 +10,17 @@ from typing import IO
 
 from ...errors import PLSError, reading
 from ..table import Table
-from .grid import read_grid
-from .layout import Row
+from .cells import Row
+from .grid import GRID_OPTIONS, read_grid
 from .options import ReadOptions
+from .reader import Reader
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # in order of preference: commas may be decimal marks
+PROBED_LINES = 12
 
 
 def open_text(path: Path, encoding: str | None = None) -> IO[str]:
+    """Open a file, gzipped or not, and leave its line ends as they are."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     return opener(path, "rt", encoding=encoding or "utf-8-sig", newline="")
 
@@ -28,8 +31,8 @@ def _split_rows(path: Path, separator: str, encoding: str | None) -> Iterator[Ro
         line = 1
         try:
             for cells in reader:
-                yield line, cells
-                line = reader.line_num + 1
+                yield Row(line, cells)
+                line = reader.line_num + 1  # a quoted cell may span lines
         except csv.Error as error:
             raise PLSError(f"{path}, line {line} cannot be split into cells ({error}). Check its quotes.") from None
 
@@ -37,24 +40,46 @@ def _split_rows(path: Path, separator: str, encoding: str | None) -> Iterator[Ro
 def _separator(path: Path, options: ReadOptions) -> str:
     """The one that splits the most of the first lines into equally many cells."""
     with reading(path, "table"), open_text(path, options.encoding) as file:
-        lines = [line for line in islice(islice(file, options.skip, None), 12) if line.strip()]
+        after_skip = islice(file, options.skip, None)
+        lines = [line for line in islice(after_skip, PROBED_LINES) if line.strip()]
     if any("\0" in line for line in lines):
         raise PLSError(f"{path} is not UTF-8 text. Save it as UTF-8, or give its encoding, as in `encoding: utf-16`.")
-    best, most = "\t", 0
+    has_quotes = any('"' in line for line in lines)
+    best = "\t"
+    most = 0
     for separator in SEPARATORS:
-        if separator == options.decimal and not any('"' in line for line in lines):
+        if separator == options.decimal and not has_quotes:
             continue
-        try:
-            widths = [len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
-        except csv.Error:  # one enormous cell
+        if separator == " " and most > 0:  # spaces separate only where nothing else does
             continue
-        least = 3 if separator == " " else 2
-        for _, count in Counter(width for width in widths if width >= least).most_common(1):
-            if count > most and count >= len(lines) / 3 and not (separator == " " and most):
-                best, most = separator, count
+        count = _lines_split_alike(lines, separator)
+        if count > most and count >= len(lines) / 3:
+            best = separator
+            most = count
     return best
+
+
+def _lines_split_alike(lines: list[str], separator: str) -> int:
+    """The most lines that a separator splits into the same number of cells: two or more, or three for a space."""
+    try:
+        widths = [len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+    except csv.Error:  # one enormous cell
+        return 0
+    least = 3 if separator == " " else 2
+    counts = Counter(width for width in widths if width >= least)
+    return max(counts.values(), default=0)
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
     separator = options.sep or _separator(path, options)
     return read_grid(lambda: _split_rows(path, separator, options.encoding), path.name, options, separator)
+
+
+DELIMITED = Reader(
+    read_delimited,
+    endings=(".csv", ".tsv", ".tab", ".txt", ".dat"),
+    words=".csv, .tsv and .txt (also with .gz)",
+    options=(*GRID_OPTIONS, "sep", "encoding"),
+    gzipped=True,
+    handles_samples_in=True,
+)

@@ -7,10 +7,12 @@ from .delimited import open_text
 
 
 def is_gmt(path: object) -> bool:
+    """Whether this is the name of a GMT file, gzipped or not."""
     return isinstance(path, str | Path) and str(path).lower().removesuffix(".gz").endswith(".gmt")
 
 
 def read_gmt(path: Path, encoding: str | None = None) -> dict[str, list[str]]:
+    """The members of each set, by its name."""
     sets: dict[str, list[str]] = {}
     with reading(path, "GMT file"), open_text(path, encoding) as file:
         lines = list(file)

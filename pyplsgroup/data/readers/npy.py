@@ -2,6 +2,7 @@
 
 A converted table is an ordinary .npy followed by a marker and an Arrow stream, which NumPy ignores.
 The stream has the sample IDs and text columns; its metadata have the column names and the format version.
+Its columns are called "id", or by their position in the table, where the text columns come before the numbers.
 """
 
 import json
@@ -14,39 +15,49 @@ import pyarrow as pa
 from ...errors import PLSError, reading
 from ...runtime.files import replacing
 from ...runtime.parallel import progress
+from ..block import Block
 from ..frames import from_array
-from ..stores import SideBySide
-from ..table import Table, as_text, check_distinct
+from ..ids import is_mostly_words
+from ..stores import SideBySide, Store
+from ..table import Table, TextCell, as_text, check_distinct
 from .options import ReadOptions
+from .reader import Reader
 
 MARKER = b"\x93PLSNAME"
 FORMAT = 1
 
 
 def _with_names(values: np.ndarray, names: pa.Table, name: str) -> Table:
+    """A converted table, from its array and the Arrow table that follows it."""
     about = json.loads(names.schema.metadata[b"pyplsgroup"])
     if about["format"] > FORMAT:
         raise PLSError(f"{name} was converted by a later pyplsgroup (format {about['format']}). Upgrade to read it.")
-    worded, width = about["text"], len(about["text"])
-    columns = None if about["columns"] is None else as_text(worded + about["columns"])
-    if (names.num_columns and names.num_rows != len(values)) or (
-        columns is not None and len(columns) != width + values.shape[1]
-    ):
+    text_width = len(about["text"])
+    columns = None if about["columns"] is None else as_text(about["text"] + about["columns"])
+    wrong_rows = names.num_columns > 0 and names.num_rows != len(values)
+    wrong_columns = columns is not None and len(columns) != text_width + values.shape[1]
+    if wrong_rows or wrong_columns:
         raise PLSError(f"{name} is damaged: its names do not match its values.")
+
     typed = {int(key): names[key].to_numpy() for key in names.column_names if key != "id"}
-    first = {j: int(np.argmax(pd.notna(typed[j]))) for j in range(width)}
-    return Table(
-        name,
-        SideBySide([np.broadcast_to(np.nan, (len(values), width)), values]) if width else values,
-        columns,
-        as_text(names["id"].to_pandas()) if "id" in names.column_names else None,
-        about["id"],
-        {j: (row, typed[j][row]) for j, row in first.items()},
-        lambda j: typed[j] if j in typed else _whole(values[:, j - width]),
-    )
+    text = {}
+    for j in range(text_width):
+        row = int(np.argmax(pd.notna(typed[j])))
+        text[j] = TextCell(row, typed[j][row])
+
+    def cells(j: int) -> np.ndarray:
+        if j in typed:
+            return typed[j]
+        return _as_typed(values[:, j - text_width])
+
+    store: Store = values
+    if text_width:
+        store = SideBySide([np.broadcast_to(np.nan, (len(values), text_width)), values])
+    ids = as_text(names["id"].to_pandas()) if "id" in names.column_names else None
+    return Table(name, store, columns, ids, id_name=about["id"], text=text, cells=cells)
 
 
-def _whole(numbers: np.ndarray) -> np.ndarray:
+def _as_typed(numbers: np.ndarray) -> np.ndarray:
     """Numbers as the text that a table would have held."""
     cells = as_text(numbers).to_numpy(object, copy=True)
     cells[np.isnan(numbers)] = None
@@ -63,11 +74,14 @@ def read_npy(path: Path, _: ReadOptions) -> Table:
             raise
         file.seek(values.offset + values.nbytes)
         marker = file.read(len(MARKER))
-        if marker and MARKER.startswith(marker):
+        if marker and MARKER.startswith(marker):  # a file cut off inside the marker is damaged too
             names = pa.ipc.open_stream(file.read()).read_all()
             names.validate(full=True)
             return _with_names(values, names, path.name)
     return from_array(values, path.name)
+
+
+NPY = Reader(read_npy, endings=(".npy",), words=".npy")
 
 
 def write_npy(table: Table, path: Path) -> tuple[int, int]:
@@ -75,29 +89,13 @@ def write_npy(table: Table, path: Path) -> tuple[int, int]:
     if table.ids is not None:
         check_distinct(table.ids, "sample IDs", table.name)
     labels = {j: table.labels(j) for j in sorted(table.text)}
-    worded = [
-        j
-        for j, cells in labels.items()
-        if pd.to_numeric(pd.Series(cells).dropna(), errors="coerce").isna().mean() > 0.5
-    ]
-    numeric = np.delete(np.arange(table.width), worded)
+    words = {j: cells for j, cells in labels.items() if is_mostly_words(pd.Series(cells).dropna())}
+    numeric = np.delete(np.arange(table.width), list(words))
     block = table.block(numeric)  # a stray word among numbers is refused here
-    if not len(numeric) or (worded and table.columns is None):
-        table.block()
-    padded = np.flatnonzero([] if block.columns is None else block.columns.isin(table.padded))
-    typed = {str(k): labels[j] for k, j in enumerate(worded)}
-    typed |= {str(len(worded) + k): table.labels(int(numeric[k])) for k in padded}
-    about = {
-        "format": FORMAT,
-        "id": table.id_name,
-        "columns": None if block.columns is None else block.columns.tolist(),
-        "text": [] if table.columns is None else table.columns[worded].tolist(),
-    }
-    arrays = {key: pa.array(cells, from_pandas=True) for key, cells in typed.items()}
-    if table.ids is not None:
-        arrays["id"] = pa.array(table.ids)
-    names = pa.table(arrays, metadata={"pyplsgroup": json.dumps(about)})
-    dtype = np.dtype(float) if not isinstance(block.values, np.ndarray) else block.chunk(slice(0, 1)).dtype
+    if not len(numeric) or table.columns is None:
+        table.refuse_text()  # columns of text are kept only beside numbers, and under a name
+    names = _names(table, words, numeric)
+    dtype = _stored_type(block)
     with replacing(path, table.paths) as scratch, scratch.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": block.shape})
         with progress(f"Writing {path.name}", len(block.spans())) as tick:
@@ -108,3 +106,28 @@ def write_npy(table: Table, path: Path) -> tuple[int, int]:
         with pa.ipc.new_stream(file, names.schema) as stream:
             stream.write_table(names)
     return block.shape
+
+
+def _stored_type(block: Block) -> np.dtype:
+    """An array keeps the type of its chunks. Those of any other store may vary, so it is written as float64."""
+    if isinstance(block.values, np.ndarray):
+        return block.chunk(slice(0, 1)).dtype
+    return np.dtype(float)
+
+
+def _names(table: Table, words: dict[int, np.ndarray], numeric: np.ndarray) -> pa.Table:
+    """What the array cannot hold: the names, the columns of words, and the numeric columns written like codes."""
+    arrays = {}
+    for k, cells in enumerate(words.values()):
+        arrays[str(k)] = pa.array(cells, from_pandas=True)
+    numeric_names = None
+    text_names = []
+    if table.columns is not None:
+        numeric_names = table.columns[numeric].tolist()
+        text_names = table.columns[list(words)].tolist()
+        for k in np.flatnonzero(table.columns[numeric].isin(table.padded)).tolist():
+            arrays[str(len(words) + k)] = pa.array(table.labels(int(numeric[k])), from_pandas=True)
+    if table.ids is not None:
+        arrays["id"] = pa.array(table.ids)
+    about = {"format": FORMAT, "id": table.id_name, "columns": numeric_names, "text": text_names}
+    return pa.table(arrays, metadata={"pyplsgroup": json.dumps(about)})

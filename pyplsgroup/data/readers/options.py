@@ -1,22 +1,33 @@
 """How to read a file, where its contents do not say."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+ReadValue = str | int | bool
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    id: str | None = None
-    samples_in: str | None = None
-    sheet: str | None = None
-    skip: int | None = None
-    header: bool | None = None
-    sep: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
+    """The read options. None means that one was not given. Each field's metadata hold its help text."""
 
-    def given(self) -> dict[str, Any]:
+    id: str | None = field(default=None, metadata={"help": "The column of sample IDs."})
+    samples_in: str | None = field(default=None, metadata={"help": "rows or columns."})
+    sheet: str | None = field(default=None, metadata={"help": "The sheet of a workbook."})
+    skip: int | None = field(default=None, metadata={"help": "Lines to pass over first."})
+    header: bool | None = field(default=None, metadata={"help": "true or false."})
+    sep: str | None = field(default=None, metadata={"help": "The separator."})
+    decimal: str | None = field(default=None, metadata={"help": "The decimal mark."})
+    encoding: str | None = field(default=None, metadata={"help": "For text that is not UTF-8."})
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, ReadValue]) -> "ReadOptions":
+        """The reverse of `given`."""
+        return cls(**given)  # type: ignore[arg-type]  # which value has which type depends on its name
+
+    def given(self) -> dict[str, ReadValue]:
+        """The options that were given, by name."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
     def inheriting(self, other: "ReadOptions") -> "ReadOptions":
-        return ReadOptions(**other.given() | self.given())
+        """These options, with the other's for any that were not given."""
+        return ReadOptions.from_given(other.given() | self.given())

@@ -1,18 +1,19 @@
 """Spreadsheets."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from ...errors import PLSError, listing, nearest, reading
 from ..table import Table
-from .grid import read_grid
+from .cells import Row
+from .grid import GRID_OPTIONS, read_grid
 from .options import ReadOptions
+from .reader import Reader
 
 
-def _typed(cell: Any, decimal: str) -> str:
+def _typed(cell: object, decimal: str) -> str:
+    """A cell as a text table would hold it."""
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, float):
@@ -20,22 +21,45 @@ def _typed(cell: Any, decimal: str) -> str:
     return str(cell)
 
 
+def _choose_sheet(wanted: str | None, names: list[str], shown: list[str], path: Path) -> str:
+    """The sheet of this name or number, or by default the first that is not hidden."""
+    if wanted is None:
+        return shown[0] if shown else names[0]
+    if wanted in names:
+        return wanted
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise PLSError(f"{path.name} has no sheet {wanted!r}. {nearest(wanted, names)}")
+
+
 def read_sheet(path: Path, options: ReadOptions) -> Table:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
     with reading(path, "workbook"), CalamineWorkbook.from_path(path) as book:
         names = book.sheet_names
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheet = (shown or names)[0] if options.sheet is None else options.sheet
-        if sheet not in names and sheet.isdecimal() and 1 <= int(sheet) <= len(names):
-            sheet = names[int(sheet) - 1]
-        if sheet not in names:
-            raise PLSError(f"{path.name} has no sheet {sheet!r}. {nearest(sheet, names)}")
-        cells = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-    options = replace(options, decimal=(decimal := options.decimal or "."))
+        sheet = _choose_sheet(options.sheet, names, shown, path)
+        contents = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    decimal = options.decimal or "."
+
+    def rows() -> Iterator[Row]:
+        for line, cells in enumerate(contents, 1):
+            yield Row(line, [_typed(cell, decimal) for cell in cells])
+
     name = path.name if len(names) == 1 else f"{path.name} (sheet {sheet})"
-    table = read_grid(lambda: enumerate(([_typed(cell, decimal) for cell in row] for row in cells), 1), name, options)
+    table = read_grid(rows, name, replace(options, decimal=decimal))
     if options.sheet is None and len(shown) > 1:
         note = (
             f"{path.name} has the sheets {listing(shown)}; the first was read. The read option `sheet` names another."
         )
         table = replace(table, notes=(*table.notes, note))
     return table
+
+
+SHEETS = Reader(
+    read_sheet,
+    endings=(".xlsx", ".xlsm", ".xls", ".ods"),
+    words=".xlsx",
+    options=(*GRID_OPTIONS, "sheet"),
+    handles_samples_in=True,
+)

@@ -1,9 +1,9 @@
 """Collecting an array of unknown length in bounded memory."""
 
 import tempfile
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ...errors import PLSError
 
@@ -33,7 +33,8 @@ class Spool:
                 "Set TMPDIR to a folder with room."
             ) from None
 
-    def array(self, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+    def array(self, dtype: DTypeLike, shape: tuple[int, ...]) -> np.ndarray:
+        """All that was written, as a read-only array."""
         if self.size > IN_MEMORY:
             return np.memmap(self._file, dtype, "r", shape=shape)
         self._file.seek(0)

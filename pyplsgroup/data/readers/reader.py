@@ -1,0 +1,28 @@
+"""What a file format says about itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...runtime.files import PathLike
+from ..table import Table
+from .options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Reader:
+    """A file format. Its module imports any heavy library inside `read`, so that other formats do not pay."""
+
+    read: Callable[[Path, ReadOptions], Table]
+    endings: tuple[str, ...]  # of a file's name, in lower case
+    words: str  # for the list of formats in a message
+    options: tuple[str, ...] = ()  # the read options that apply, besides `samples_in`, which always does
+    gzipped: bool = False  # whether .gz may follow the ending
+    handles_samples_in: bool = False  # if not, the table that `read` gives is transposed where that is asked for
+
+    def recognises(self, path: PathLike) -> bool:
+        """Whether the file's name is that of this format."""
+        name = str(path).lower()
+        if self.gzipped:
+            name = name.removesuffix(".gz")
+        return name.endswith(self.endings)

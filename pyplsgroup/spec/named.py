@@ -1,0 +1,96 @@
+"""The data that a formula is given, by name."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeAlias, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..data.readers import is_path, open_table, options_for, read_table
+from ..data.readers.datasets import load_dataset
+from ..data.readers.gmt import is_gmt, read_gmt
+from ..data.readers.options import ReadOptions
+from ..data.stores import is_dask
+from ..data.table import Table, stack
+from ..data.types import Data, Grouping
+from ..errors import PLSError
+from ..runtime.files import PathLike
+from .inputs import ONLY_TABLE
+from .nodes import Input
+from .words import error_at
+
+# What a name can stand for.
+Named: TypeAlias = Input | Data | Grouping
+
+
+class NamedData:
+    """Arrays, data frames, files and groups by name. Each file is read once, when it is first needed."""
+
+    def __init__(self, data: Mapping[str, Named] | Data | None, folder: Path | None = None) -> None:
+        if data is None:
+            raise PLSError(
+                "A formula needs data: a mapping of names to arrays, data frames or paths, or one data frame."
+            )
+        self.data: dict[str, Named] = dict(data) if isinstance(data, Mapping) else {ONLY_TABLE: data}
+        self.folder = Path() if folder is None else folder  # where relative paths start
+        self._tables: dict[str, Table] = {}
+
+    def read_options(self, name: str) -> ReadOptions:
+        source = self.data[name]
+        return source.read if isinstance(source, Input) else ReadOptions()
+
+    def paths(self, name: str) -> list[Path]:
+        """The files behind a name, if it is a spec's input or a path."""
+        source = self.data[name]
+        if isinstance(source, Input):
+            return [self._located(path) for path in source.paths]
+        if is_path(source):
+            return [self._located(source)]
+        return []
+
+    def _located(self, path: PathLike) -> Path:
+        if str(path).startswith("~/"):
+            return Path(path).expanduser()
+        return self.folder / path
+
+    def mapping(self, name: str) -> Grouping | None:
+        """What a name holds, if that is a GMT file or a Python mapping."""
+        paths = self.paths(name)
+        if len(paths) == 1 and is_gmt(paths[0]):
+            return read_gmt(paths[0], self.read_options(name).encoding)
+        source = self.data[name]
+        return source if isinstance(source, Mapping) else None
+
+    def table(self, name: str) -> Table:
+        if name not in self._tables:
+            self._tables[name] = self._open(name)
+        return self._tables[name]
+
+    def _open(self, name: str) -> Table:
+        source = self.data[name]
+        if not isinstance(source, Input):
+            return open_table(source, str(name))
+        if source.dataset:
+            return load_dataset(source.dataset)
+        tables = [read_table(path, source.read) for path in self.paths(name)]
+        return tables[0] if len(tables) == 1 else stack(tables)
+
+    def has_columns(self, name: str) -> bool:
+        """Whether a name holds a table, rather than a vector or a mapping. No file is read to tell."""
+        source = self.data[name]
+        if isinstance(source, Mapping) or any(is_gmt(path) for path in self.paths(name)):
+            return False
+        if isinstance(source, Input | pd.DataFrame | list | tuple) or is_path(source) or is_dask(source):
+            return True
+        return np.ndim(cast(ArrayLike, source)) > 1
+
+    def check_read_options(self) -> None:
+        """Refuse an option that a file's format would ignore."""
+        for name in self.data:
+            for option in self.read_options(name).given():
+                for path in self.paths(name):
+                    allowed = ("encoding",) if is_gmt(path) else options_for(path)
+                    if option not in allowed:
+                        raise error_at(name, f"The read option `{option}` does not apply to {path.name}.")

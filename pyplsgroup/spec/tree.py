@@ -1,0 +1,110 @@
+"""From the parser's tree to nodes and statements."""
+
+from dataclasses import replace
+
+from lark import Token, Transformer, v_args
+
+from ..errors import nearest
+from .nodes import Cuts, Formula, Side, Term
+from .options import read_options
+from .statements import Binding, Call, Comparison, Keyword, Statement, Value
+from .values import at_least, flatten
+from .words import Span, Word, error_at
+
+
+@v_args(inline=True)
+class NodeBuilder(Transformer):
+    """Has a method for each rule of grammar/spec.lark, which is given that rule's parts, already built."""
+
+    def __init__(self, whole: Span) -> None:
+        super().__init__()
+        self.whole = whole
+
+    def __default_token__(self, token: Token) -> Word:
+        span = replace(self.whole, start=token.start_pos or 0, end=token.end_pos or 0)
+        if token.type not in ("QUOTED", "STRING"):
+            return Word.at(str(token), span)
+        quote = token[0]
+        return Word.at(token[1:-1].replace(quote + quote, quote), span, quoted=True)
+
+    def file(self, *statements: Statement) -> list[Statement]:
+        return list(statements)
+
+    def lone_formula(self, formula: Formula) -> Formula:
+        return formula
+
+    def column(self, name: Word) -> Word:
+        return name
+
+    def binding(self, name: Word, source: Call) -> Binding:
+        return Binding(name, source)
+
+    def keyword(self, key: Word, value: Value) -> Keyword:
+        return Keyword(key, value)
+
+    option = keyword
+
+    def comparison(self, column: Word, relation: Word, value: Value) -> Comparison:
+        return Comparison(column, relation, value)
+
+    def call(self, name: Word, *arguments: Value | Keyword | Comparison) -> Call:
+        return Call(
+            name,
+            positional=tuple(item for item in arguments if isinstance(item, Word | Call)),
+            keywords=tuple(item for item in arguments if isinstance(item, Keyword)),
+            comparisons=tuple(item for item in arguments if isinstance(item, Comparison)),
+        )
+
+    section = call
+
+    def vector(self, *arguments: Value | Keyword | Comparison) -> Call:
+        return self.call(Word("c"), *arguments)
+
+    lone_arguments = vector
+
+    def range(self, first: Word, last: Word) -> Call:
+        assert first.span is not None and last.span is not None
+        span = replace(first.span, end=last.span.end)
+        return Call(Word.at("seq", span), (first, last))
+
+    def term(self, table: Word | None, name: Word, last: Word | None) -> Term:
+        pattern = not name.quoted and (name == "." or "*" in name)
+        if pattern and last:
+            raise error_at(name, "A run of columns needs a plain name at each end.")
+        return Term(name, table, last, pattern)
+
+    def terms(self, *parts: Term | Word) -> tuple[Term, ...]:
+        """The parts are terms, with a sign between each two."""
+        terms = []
+        minus = False
+        for part in parts:
+            if isinstance(part, Term):
+                terms.append(replace(part, minus=minus))
+            else:
+                minus = part == "-"
+        return tuple(terms)
+
+    def side(self, terms: tuple[Term, ...], groups: Term | Call | None, subgroups: Term | Call | None) -> Side:
+        return Side(terms, _grouping(groups), _grouping(subgroups))
+
+    def formula(self, y: Side, x: Side, *keywords: Keyword) -> Formula:
+        options, places = read_options(keywords)
+        return Formula(y, x, options, places)
+
+
+def _grouping(node: Term | Call | None) -> Term | Cuts | None:
+    """What follows a `|` or a `/`, checked."""
+    if isinstance(node, Call):
+        return _cuts(node)
+    if node is not None and (node.pattern or node.last):
+        raise error_at(node.name, "Groups are given by one name, by blocks(size) or by cuts(…).")
+    return node
+
+
+def _cuts(call: Call) -> Cuts:
+    if call.name not in ("blocks", "cuts"):
+        raise error_at(call, f"{call.name}() does not make groups. {nearest(call.name, ['blocks', 'cuts'])}")
+    values = tuple(at_least(1)(item) for item in flatten(replace(call, name="c")))
+    if not values or (call.name == "blocks" and len(values) > 1):
+        raise error_at(call, "blocks() takes one size, and cuts() the last column of each group but the final one.")
+    return Cuts(call.name, values)
