@@ -1,6 +1,7 @@
 """Compiled kernels, other people's threads and processes, and Ctrl-C."""
 
 import os
+import pickle
 import shutil
 import signal
 import subprocess
@@ -10,11 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import pyplsgroup as pls
+from pyplsgroup.runtime.parallel import serial_blas
 
-from .helpers import ROOT, latent, python
+from .helpers import ROOT, close, latent, python
 
 FIT = """
 import numpy as np, pyplsgroup as pls
@@ -42,6 +44,37 @@ def test_a_fit_where_no_cache_can_be_written(tmp_path):
     assert (where.startswith(str(tmp_path)), cache) == (True, "None")
 
 
+def every_route():
+    """Results from each route, stored type and penalty, and from the kernels that judge classes."""
+    X, Y = latent(n=30)
+    y = np.arange(30) % 3
+    groups = np.arange(X.shape[1]) // 4
+    byte_values = np.clip(128 + 40 * X, 0, 255).astype(np.uint8)
+    results = []
+    for route in ("moments", "passes", "factored"):
+        for values in (X, byte_values):
+            results.append(pls.PLSR(2, route=route, chunk_rows=17).fit(values, Y).coef_)
+            results.append(pls.PLSDA(2, route=route).fit(values, y).coef_)
+    penalties = [pls.Lasso(3), pls.GroupLasso(1), pls.SparseGroupLasso(1, alpha=0.5)]
+    results += [pls.PLSR(2, x_groups=groups, x_penalty=penalty).fit(X, Y).coef_ for penalty in penalties]
+    results.append(np.asarray(pls.cross_validate(pls.PLSDA(2), X, y, folds=3).table, float))
+    tall = np.random.default_rng(0).normal(size=(1000, 64))  # enough for the tiled Gram matrix
+    results.append(pls.PLSR(2, route="moments").fit(tall[:, 1:], tall[:, 0]).coef_)
+    return results
+
+
+def test_every_route_gives_the_same_with_the_compiler_off(tmp_path):
+    code = """
+    import pathlib, pickle, sys, warnings
+    from tests.test_processes import every_route
+    warnings.simplefilter("error", RuntimeWarning)
+    pathlib.Path(sys.argv[1]).write_bytes(pickle.dumps(every_route()))
+    """
+    python(code, tmp_path / "results", cwd=ROOT, env=os.environ | {"NUMBA_DISABLE_JIT": "1"})
+    for found, expected in zip(pickle.loads((tmp_path / "results").read_bytes()), every_route(), strict=True):
+        close(found, expected)
+
+
 def coefficients(seed):
     return pls.PLSR(3, x_penalty=pls.Lasso(8), chunk_rows=10, threads=2).fit(*latent(seed=seed)).coef_
 
@@ -51,6 +84,23 @@ def test_fits_in_several_threads_at_once_leave_blas_as_it_was():
     with ThreadPoolExecutor(8) as pool:
         assert np.array_equal(list(pool.map(coefficients, range(16))), expected)
     assert threadpool_info() == before
+
+
+def test_one_thread_may_limit_blas_and_another_restore_it():
+    def blas_threads():
+        return {each["num_threads"] for each in threadpool_info() if each.get("threading_layer") == "pthreads"}
+
+    coefficients(0)
+    if max(blas_threads(), default=1) == 1:
+        pytest.skip("BLAS has no shared pool of threads")
+    before = blas_threads()
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as last:
+        first.submit(serial_blas.__enter__).result()
+        during = blas_threads()
+        last.submit(serial_blas.__exit__).result()
+        assert (during, blas_threads()) == ({1}, before)
+        with threadpool_limits(1):  # the user's own limits still work
+            assert blas_threads() == {1}
 
 
 def test_fits_in_joblib_processes():

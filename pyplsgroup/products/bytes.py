@@ -4,8 +4,6 @@ With AVX-512 VNNI one instruction does 64 byte products. Elsewhere float32 BLAS 
 runs of rows short enough that every sum is an integer below 2²⁴, and so exact too.
 """
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
 
@@ -18,7 +16,7 @@ MAX_ROWS = 65_536  # 255 · 128 · 65,536 still fits the 32-bit sums
 LANES = 16  # 32-bit words in a vector, and columns in a packed panel
 
 
-def _multiply_add(builder: Any, total: Any, right: Any, left: Any) -> Any:
+def _multiply_add(builder: ir.IRBuilder, total: ir.Value, right: ir.Value, left: ir.Value) -> ir.Value:
     """The instruction multiplies unsigned by signed bytes, so the right has its sign bits flipped, which adds 128."""
     unsigned = builder.xor(right, right.type([-0x7F7F7F80] * LANES))
     return instruction(builder, "llvm.x86.avx512.vpdpbusd.512", total, unsigned, left)
@@ -83,7 +81,8 @@ def _float_gram(x: np.ndarray, y: np.ndarray, shift: np.ndarray) -> np.ndarray:
     buffer = np.ones((RUN, size + 1), np.float32)
     for start in range(0, len(x), RUN):
         run = buffer[: len(x) - start]
-        run[:, : x.shape[1]], run[:, x.shape[1] : size] = x[start : start + RUN], y[start : start + RUN]
+        run[:, : x.shape[1]] = x[start : start + RUN]
+        run[:, x.shape[1] : size] = y[start : start + RUN]
         run[:, :size] -= shift.astype(np.float32)
         sums += (run.T @ run).astype(np.int32)
     return sums
@@ -92,12 +91,13 @@ def _float_gram(x: np.ndarray, y: np.ndarray, shift: np.ndarray) -> np.ndarray:
 def byte_gram(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Means and centred cross-products of the columns of [x, y], for at most MAX_ROWS rows of bytes."""
     rows, size = len(x), x.shape[1] + y.shape[1]
-    x_shift, y_shift = (128 * (part.dtype == np.uint8) for part in (x, y))
+    x_shift = 128 if x.dtype == np.uint8 else 0  # which makes the bytes signed
+    y_shift = 128 if y.dtype == np.uint8 else 0
     shift = np.repeat([x_shift, y_shift], [x.shape[1], y.shape[1]])
     if HAS_VNNI:
         packed = panels((size // (2 * LANES) + 1) * 2, RUN // 4, np.uint32)
         sums = _vnni_gram(x.view(np.uint8), x_shift, y.view(np.uint8), y_shift, packed)
     else:
         sums = _float_gram(x, y, shift)
-    totals, gram = _centred(sums, size, rows, 128 * HAS_VNNI)
+    totals, gram = _centred(sums, size, rows, 128 if HAS_VNNI else 0)
     return (totals + shift * rows) / rows, gram

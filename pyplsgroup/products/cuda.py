@@ -1,102 +1,109 @@
-"""Moments on a GPU, in float64, with CuPy."""
+"""Moments on a GPU, in float64, with CuPy. While one chunk is multiplied, the next is read and sent."""
 
-from typing import Any
-
-import numpy as np
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from ..data.block import Block, spans
 from ..data.chunks import Execution
-from ..errors import PLSError, require
-from ..runtime.memory import describe
-from ..runtime.parallel import progress
-from .moments import BlockMoments, Moments, Wanted, merge
+from ..data.stores import is_dask
+from ..runtime.gpu import Upload, cuda_errors, open_cupy
+from ..runtime.parallel import map_tasks, progress
+from .moments import BlockMoments, Moments, Wanted
+
+if TYPE_CHECKING:
+    from cupy import ndarray as DeviceArray
 
 CHUNK_CELLS = 2**25  # 256 MB as float64
+PIECE_BYTES = 2**24  # the part of a chunk that one thread reads and sends
 
 
-def _cupy() -> Any:
-    cupy = require("cupy", "cuda")
-    try:
-        found = cupy.cuda.runtime.getDeviceCount()
-    except cupy.cuda.runtime.CUDARuntimeError as error:
-        raise PLSError(f"device=cuda needs an NVIDIA GPU and its driver ({error}). Use device=cpu.") from None
-    if not found:
-        raise PLSError("device=cuda needs an NVIDIA GPU, and none was found. Use device=cpu.")
-    return cupy
+class _Sender:
+    """Brings a block to the GPU in its stored type, a chunk at a time. Each chunk overwrites the last."""
+
+    def __init__(self, cupy: ModuleType, block: Block, most_rows: int, threads: int | None) -> None:
+        first_row = block.chunk(slice(0, 1))
+        self.block, self.threads = block, threads
+        self.upload = Upload(cupy, most_rows, block.shape[1], first_row.dtype)
+        # Dask would compute a partition again for each piece of it.
+        self.piece_rows = most_rows if is_dask(block.values) else max(1, PIECE_BYTES // first_row.nbytes)
+
+    def chunk(self, run: slice) -> "DeviceArray":
+        def send(piece: slice) -> None:
+            self.upload.send(piece, self.block.chunk(slice(run.start + piece.start, run.start + piece.stop)))
+
+        rows = run.stop - run.start
+        try:
+            map_tasks(send, spans(rows, self.piece_rows), self.threads)
+        finally:
+            matrix = self.upload.arrived()  # no copy may outlive its buffers, even after an error
+        return matrix[:rows]
 
 
-class _Lane:
-    """A stream with its own staging buffers and running moments. While one lane multiplies, the other loads."""
+class _BlockSums:
+    """One block's running moments on the GPU."""
 
-    def __init__(self, cupy: Any, wanted: Wanted) -> None:
-        self.cupy, self.wanted = cupy, wanted
-        self.stream = cupy.cuda.Stream(non_blocking=True)
-        self.pinned: dict[str, np.ndarray] = {}
-        self.sums: dict[str, Any] = {}
-        self.n = 0
+    def __init__(self, cupy: ModuleType, width: int, with_gram: bool) -> None:
+        self.cupy = cupy
+        self.rows = 0
+        self.origin = cupy.zeros(width)
+        self.offset = cupy.zeros(width)
+        self.squares = cupy.zeros(width)
+        self.gram = cupy.zeros((width, width)) if with_gram else None
 
-    def _send(self, side: str, chunk: np.ndarray) -> Any:
-        """Copy a chunk to the device in its stored type. Only page-locked memory is copied asynchronously."""
-        if side not in self.pinned or self.pinned[side].size < chunk.nbytes:
-            memory = self.cupy.cuda.alloc_pinned_memory(chunk.nbytes)
-            self.pinned[side] = np.frombuffer(memory, np.uint8, chunk.nbytes)
-        staged = self.pinned[side][: chunk.nbytes].view(chunk.dtype).reshape(chunk.shape)
-        staged[...] = chunk
-        array = self.cupy.empty(chunk.shape, chunk.dtype)
-        array.set(staged, stream=self.stream)
-        return array.astype(np.float64, copy=False)
+    def centre(self, chunk: "DeviceArray") -> "DeviceArray":
+        """Take a chunk into the means. Returns it centred, with one more row whose products correct for merging it."""
+        cupy = self.cupy
+        rows, width = chunk.shape
+        if self.rows == 0:
+            self.origin[:] = chunk[0]
+        extended = cupy.empty((rows + 1, width))
+        centred = extended[:rows]
+        cupy.subtract(chunk, self.origin, out=centred)
+        offset = cupy.ones(rows) @ centred / rows
+        centred -= offset
+        gap = offset - self.offset
+        share = rows / (self.rows + rows)
+        extended[rows] = gap * (self.rows * share) ** 0.5
+        self.offset += gap * share
+        self.rows += rows
+        return extended
 
-    def _centred(self, side: str, chunk: np.ndarray) -> Any:
-        """The centred chunk, and one more row whose products are the correction for merging it."""
-        values, rows = self._send(side, chunk), len(chunk)
-        if not self.n:
-            self.sums[f"{side} origin"] = values[0].copy()
-            self.sums[f"{side} offset"] = self.cupy.zeros(chunk.shape[1])
-        values -= self.sums[f"{side} origin"]
-        offset = values.mean(axis=0)
-        values -= offset
-        gap = offset - self.sums[f"{side} offset"]
-        self.sums[f"{side} offset"] += gap * (rows / (self.n + rows))
-        return self.cupy.concatenate([values, gap[None] * (self.n * rows / (self.n + rows)) ** 0.5])
+    def add_products(self, centred: "DeviceArray") -> None:
+        if self.gram is None:
+            self.squares += self.cupy.ones(len(centred)) @ (centred * centred)
+        else:
+            self.gram += centred.T @ centred
+            self.squares[:] = self.gram.diagonal()
 
-    def _add(self, name: str, value: Any) -> None:
-        self.sums[name] = self.sums.get(name, 0) + value
-
-    def add(self, x: np.ndarray, y: np.ndarray) -> None:
-        self.stream.synchronize()  # the staging buffers are free again
-        with self.stream:
-            centred = {"x": self._centred("x", x), "y": self._centred("y", y)}
-            for (side, values), gram in zip(centred.items(), self.wanted, strict=False):
-                self._add(f"{side} squares", (values * values).sum(axis=0))
-                if gram:
-                    self._add(f"{side} gram", values.T @ values)
-            self._add("yx", centred["y"].T @ centred["x"])
-        self.n += len(x)
-
-    def moments(self) -> Moments:
-        self.stream.synchronize()
-        sums: Any = {name: self.cupy.asnumpy(value) for name, value in self.sums.items()}
-        x, y = (
-            BlockMoments(*(sums.get(f"{side} {part}") for part in ("origin", "offset", "squares", "gram")))
-            for side in "xy"
-        )
-        return Moments(self.n, x, y, sums["yx"])
+    def to_host(self) -> BlockMoments:
+        fetch = self.cupy.asnumpy
+        gram = None if self.gram is None else fetch(self.gram)
+        return BlockMoments(fetch(self.origin), fetch(self.offset), fetch(self.squares), gram)
 
 
 def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
-    cupy = _cupy()
+    """One pass over the rows, on the GPU."""
+    cupy = open_cupy()
     p, q = x.shape[1], y.shape[1]
     runs = spans(len(x), execution.chunk_rows or max(1, CHUNK_CELLS // (p + q)))
-    try:
-        lanes = [_Lane(cupy, wanted) for _ in runs[:2]]
-        with progress("Cross-products", len(runs)) as tick:
-            for k, run in enumerate(runs):
-                lanes[k % 2].add(x.chunk(run), y.chunk(run))
-                tick()
-        first, *rest = (lane.moments() for lane in lanes)
-    except cupy.cuda.memory.OutOfMemoryError:
-        size = describe(32 * (p * q + p * p * wanted.xx + q * q * wanted.yy))
-        raise PLSError(
-            f"The GPU ran out of memory; the products need {size}. Lower chunk.rows, or use device=cpu."
-        ) from None
-    return merge(first, rest[0]) if rest else first
+    most_rows = max(run.stop - run.start for run in runs)
+    x_sender = _Sender(cupy, x, most_rows, execution.threads)
+    y_sender = _Sender(cupy, y, most_rows, execution.threads)
+    with cuda_errors():
+        x_sums = _BlockSums(cupy, p, wanted.xx)
+        y_sums = _BlockSums(cupy, q, wanted.yy)
+        yx = cupy.zeros((q, p))
+    with progress("Cross-products", len(runs)) as tick:
+        for run in runs:
+            x_chunk = x_sender.chunk(run)
+            y_chunk = y_sender.chunk(run)
+            with cuda_errors():
+                x_centred = x_sums.centre(x_chunk)
+                y_centred = y_sums.centre(y_chunk)
+                cupy.cuda.get_current_stream().synchronize()  # the next chunks may now overwrite these
+                x_sums.add_products(x_centred)
+                y_sums.add_products(y_centred)
+                yx += y_centred.T @ x_centred
+            tick()
+    with cuda_errors():
+        return Moments(len(x), x_sums.to_host(), y_sums.to_host(), cupy.asnumpy(yx))

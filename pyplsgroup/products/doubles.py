@@ -1,7 +1,5 @@
 """The Gram matrix in float64 with AVX-512. Centring while packing spares the two copies that BLAS would need."""
 
-from typing import Any
-
 import numpy as np
 from llvmlite import ir
 
@@ -14,7 +12,7 @@ LANES, ACROSS = 8, 3
 SAMPLED = 32  # rows whose mean stands in for the chunk's, which is corrected for afterwards
 
 
-def _multiply_add(builder: Any, total: Any, right: Any, left: Any) -> Any:
+def _multiply_add(builder: ir.IRBuilder, total: ir.Value, right: ir.Value, left: ir.Value) -> ir.Value:
     return instruction(builder, "llvm.fma.v8f64", right, left, total)
 
 
@@ -33,7 +31,8 @@ def _products(x: np.ndarray, y: np.ndarray, shift: np.ndarray, packed: np.ndarra
     rows, p, size, width = len(x), x.shape[1], len(shift), len(sums)
     line = np.zeros(width)
     line[size] = 1.0
-    lines = 2 * RUN * x.strides[0] // 64 * HEIGHT * ACROSS * LANES // (width * width) + 1
+    run_lines = RUN * x.strides[0] // 64  # cache lines in a run of rows
+    lines = 2 * run_lines * HEIGHT * ACROSS * LANES // (width * width) + 1  # shared among the triangle's tiles
     for start in range(0, rows, RUN):
         steps = min(RUN, rows - start)
         for step in range(steps):

@@ -65,7 +65,8 @@ def thin_cross(chunk: np.ndarray, y: np.ndarray, yx: np.ndarray) -> tuple[np.nda
                 total[j] += a[j] + b[j] + c[j] + d[j]
                 square[j] += a[j] * a[j] + b[j] * b[j] + c[j] * c[j] + d[j] * d[j]
             for k in range(y.shape[1]):
-                out, ya, yb, yc, yd = (yx[k, start:], weights[0, k], weights[1, k], weights[2, k], weights[3, k])
+                out = yx[k, start:]
+                ya, yb, yc, yd = weights[0, k], weights[1, k], weights[2, k], weights[3, k]
                 for j in range(size):
                     out[j] += ya * a[j] + yb * b[j] + yc * c[j] + yd * d[j]
     for j in range(width):
@@ -96,7 +97,9 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray
     which gives the processor four long streams to read ahead in.
     """
     rows, width = chunk.shape
-    total, quarter, ahead = np.zeros(width), rows // 4, min(AHEAD, width * chunk.itemsize // 3)
+    total = np.zeros(width)
+    quarter = rows // 4
+    ahead = min(AHEAD, width * chunk.itemsize // 3)
     for i in range(quarter):
         a, b, c, d = chunk[i], chunk[i + quarter], chunk[i + 2 * quarter], chunk[i + 3 * quarter]
         ta = tb = tc = td = 0.0

@@ -1,13 +1,20 @@
 """The innermost loop of a Gram matrix, written in vector instructions for processors with AVX-512."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike
+
+from ..runtime.jit import COMPILING
+
+MultiplyAdd = Callable[[ir.IRBuilder, ir.Value, ir.Value, ir.Value], ir.Value]
+Tile = Callable[[np.ndarray, int, int, int, np.ndarray, int, int], None]
 
 HEIGHT = 8  # columns on the left of a tile
 HALF_RATE = binding.get_host_cpu_name() == "znver4"  # AMD's Zen 4 runs each 512-bit instruction as two halves
@@ -16,21 +23,26 @@ HALF_RATE = binding.get_host_cpu_name() == "znver4"  # AMD's Zen 4 runs each 512
 def host_has(feature: str) -> bool:
     """Whether kernels may use an x86 feature. numba compiles for the host unless told to build portable code."""
     native = config.CPU_NAME is None and config.CPU_FEATURES is None and config.ENABLE_AVX
-    return bool(native and "x86_64" in binding.get_process_triple() and binding.get_host_cpu_features().get(feature))
+    if not COMPILING or not native or "x86_64" not in binding.get_process_triple():
+        return False
+    return bool(binding.get_host_cpu_features().get(feature))
 
 
-def panels(count: int, steps: int, dtype: Any) -> np.ndarray:
+def panels(count: int, steps: int, dtype: DTypeLike) -> np.ndarray:
     """Zeros for packed columns: panels × steps × one vector, with each vector on its own cache line."""
-    room = np.zeros(64 * (count * steps + 1), np.uint8)
-    return room[-room.ctypes.data % 64 :][: 64 * count * steps].view(dtype).reshape(count, steps, -1)
+    size = 64 * count * steps
+    room = np.zeros(size + 64, np.uint8)
+    start = -room.ctypes.data % 64
+    return room[start : start + size].view(dtype).reshape(count, steps, -1)
 
 
-def instruction(builder: Any, name: str, *vectors: Any) -> Any:
+def instruction(builder: ir.IRBuilder, name: str, *vectors: ir.Value) -> ir.Value:
+    """Emit a call of an LLVM intrinsic whose result has the type of its first argument."""
     kind = ir.FunctionType(vectors[0].type, [vector.type for vector in vectors])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), vectors)
 
 
-def tile(vector: Any, across: int, panel: int, multiply_add: Callable[[Any, Any, Any, Any], Any]) -> Any:
+def tile(vector: ir.VectorType, across: int, panel: int, multiply_add: MultiplyAdd) -> Tile:
     """A function for kernels, `(packed, left, right, steps, sums, corner, stride)`.
 
     It adds the products of HEIGHT columns with `across` panels of columns to `sums`, and holds them all in
@@ -40,18 +52,19 @@ def tile(vector: Any, across: int, panel: int, multiply_add: Callable[[Any, Any,
     lanes, word = vector.count, ir.IntType(32)
     cells = [(i, j) for i in range(HEIGHT) for j in range(across)]
 
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        source, target = (context.make_array(signature.args[k])(context, builder, args[k]).data for k in (0, 4))
-        left, right, steps, corner, stride = (args[k] for k in (1, 2, 3, 5, 6))
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]) -> None:
+        packed, left, right, steps, sums, corner, stride = args
+        source = context.make_array(signature.args[0])(context, builder, packed).data
+        target = context.make_array(signature.args[4])(context, builder, sums).data
         number = steps.type
 
-        def at(base: Any, *terms: Any) -> Any:
-            for term in terms:
-                base = builder.gep(base, [number(term) if isinstance(term, int) else term])
+        def at(base: ir.Value, *offsets: ir.Value | int) -> ir.Value:
+            for offset in offsets:
+                base = builder.gep(base, [number(offset) if isinstance(offset, int) else offset])
             return base
 
-        def vector_at(*place: Any) -> Any:
-            return builder.bitcast(at(*place), vector.as_pointer())
+        def vector_at(base: ir.Value, *offsets: ir.Value | int) -> ir.Value:
+            return builder.bitcast(at(base, *offsets), vector.as_pointer())
 
         totals = {cell: cgutils.alloca_once_value(builder, vector([0] * lanes)) for cell in cells}
         with cgutils.for_range(builder, steps) as loop:
@@ -67,7 +80,16 @@ def tile(vector: Any, across: int, panel: int, multiply_add: Callable[[Any, Any,
             builder.store(add(builder.load(place, align=4), builder.load(totals[i, j])), place, align=4)
 
     @intrinsic
-    def call(_: Any, packed: Any, left: Any, right: Any, steps: Any, sums: Any, corner: Any, stride: Any) -> Any:
+    def call(
+        _: Context,
+        packed: types.Array,
+        left: types.Integer,
+        right: types.Integer,
+        steps: types.Integer,
+        sums: types.Array,
+        corner: types.Integer,
+        stride: types.Integer,
+    ) -> tuple[Signature, Callable[..., None]]:
         return types.void(packed, types.intp, types.intp, types.intp, sums, types.intp, types.intp), generate
 
     return call

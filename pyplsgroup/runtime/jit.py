@@ -1,51 +1,161 @@
-"""How kernels are compiled."""
+"""How kernels are compiled, and kept on disk for the next process."""
 
+import hashlib
+import inspect
+import pickle
+import sys
 from collections.abc import Callable
-from functools import partial
-from typing import Any
+from contextlib import suppress
+from numbers import Number
+from pathlib import Path
+from types import ModuleType
+from typing import ParamSpec, TypeVar
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.base import BaseContext
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.registry import CPUDispatcher
+from numba.core.serialize import dumps
+from numba.core.typing import Context, Signature
+from numba.extending import intrinsic, is_jitted
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 REORDER = {"reassoc", "contract"}
-
-
-def _compile(function: Callable[..., Any], **options: Any) -> Any:
-    # Kernels release the GIL and run on Python threads. numba's own thread layers are
-    # either not fork-safe (OpenMP) or not thread-safe (workqueue).
-    jit = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
-    try:
-        return jit(cache=True)(function)
-    except RuntimeError:  # no writable cache folder
-        return jit()(function)
-
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile with strict floating-point order."""
-    return _compile(function)
-
-
-def inner_kernel(summing: bool = False) -> Callable[[Callable[..., Any]], Any]:
-    """For a helper that only kernels call. With no Python entry and no cache of its own, it compiles sooner."""
-    return numba.njit(error_model="numpy", fastmath=summing and REORDER, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
-
-def summing_kernel(function: Callable[..., Any]) -> Any:
-    """Compile with sums free to be reordered into vector lanes. NaN still propagates."""
-    return _compile(function, fastmath=REORDER)
+COMPILING = not numba.config.DISABLE_JIT  # NUMBA_DISABLE_JIT=1 runs kernels as Python, for debuggers and coverage
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, byte: Any) -> Any:
-    """In a kernel, ask for the memory this many bytes into an array. A hint never faults, even past the end."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        word, data = ir.IntType(32), context.make_array(signature.args[0])(context, builder, args[0]).data
+def _prefetch(_: Context, array: numba.types.Array, byte: numba.types.Integer) -> tuple[Signature, Callable[..., None]]:
+    def generate(context: BaseContext, builder: ir.IRBuilder, signature: Signature, args: list[ir.Value]) -> None:
+        word = ir.IntType(32)
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         place = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
         builder.call(hint, [place, word(0), word(2), word(1)])  # to read, into the level 2 cache, as data
 
     return numba.types.void(array, numba.types.intp), generate
+
+
+def _no_prefetch(array: np.ndarray, byte: int) -> None:
+    """Python has no use for the hint."""
+
+
+# In a kernel, asks for the memory this many bytes into an array. A hint never faults, even past the end.
+prefetch: Callable[[np.ndarray, int], None] = _prefetch if COMPILING else _no_prefetch
+
+
+def _lender(value: object) -> ModuleType | None:
+    """The module whose code a kernel may take in by using this global value."""
+    if isinstance(value, ModuleType):
+        is_package = "__path__" in vars(value)
+        return None if is_package else value
+    if is_jitted(value) or type(value) is type(_prefetch):
+        return inspect.getmodule(value)
+    return None
+
+
+def _source_stamp(module: ModuleType) -> bytes:
+    """A digest of all that goes into a module's kernels. numba itself would look at the module's file alone.
+
+    It covers this file, the module, those that it takes kernels or instructions from, and the numbers they import.
+    """
+    package = module.__name__.partition(".")[0]
+    digest = hashlib.sha256(numba.__version__.encode())
+    seen = set()
+    waiting = [module, sys.modules[__name__]]
+    while waiting:
+        source = waiting.pop()
+        if source in seen:
+            continue
+        seen.add(source)
+        digest.update(Path(inspect.getfile(source)).read_bytes())
+        for name, value in list(vars(source).items()):
+            if isinstance(value, Number):
+                digest.update(f"{name}={value!r}".encode())
+            lender = _lender(value)
+            if lender is not None and lender.__name__.partition(".")[0] == package:
+                waiting.append(lender)
+    return digest.digest()
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """numba's cache files, where one that is damaged or stale counts as absent.
+
+    Damaged machine code would still unpickle, so each entry has a checksum. numba writes its index first, and on
+    a full disk that may be left pointing to an older entry, so each entry also says what it was compiled from.
+    """
+
+    def save(self, key: object, data: object) -> None:
+        entry = dumps((self._source_stamp, key, data))
+        super().save(key, (hashlib.sha256(entry).digest(), entry))
+
+    def load(self, key: object) -> object:
+        try:
+            found = super().load(key)
+            if found is None:
+                return None
+            checksum, entry = found
+            if checksum != hashlib.sha256(entry).digest():
+                return None
+            stamp, saved_key, data = pickle.loads(entry)
+        except Exception:  # unpickling damaged bytes can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+        return data if (stamp, saved_key) == (self._source_stamp, key) else None
+
+
+class _KernelCache(FunctionCache):
+    """A kernel's compiled forms on disk. Whatever goes wrong here costs only a compilation."""
+
+    def __init__(self, function: Callable[..., object]) -> None:
+        super().__init__(function)
+        stamp = _source_stamp(sys.modules[function.__module__])
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, signature: Signature, compiled: object) -> None:
+        with suppress(Exception):  # a full disk, or a damaged index that could not be replaced
+            super().save_overload(signature, compiled)
+
+
+class _Kernel(CPUDispatcher):
+    """What `numba.njit` makes, with the cache above."""
+
+    def enable_caching(self) -> None:
+        self._cache = _KernelCache(self.py_func)
+
+
+def _options(summing: bool) -> dict[str, object]:
+    return {"error_model": "numpy", "fastmath": REORDER if summing else False, "no_cfunc_wrapper": True}
+
+
+def _compile(function: Callable[P, R], summing: bool) -> Callable[P, R]:
+    if not COMPILING:
+        return np.errstate(all="ignore")(function)  # compiled code does not warn either
+    # Kernels release the GIL and run on Python threads. numba's own thread layers are
+    # either not fork-safe (OpenMP) or not thread-safe (workqueue).
+    compiled = _Kernel(function, locals={}, targetoptions=_options(summing) | {"nopython": True, "nogil": True})
+    with suppress(RuntimeError, OSError):  # no writable cache folder, or no source file
+        compiled.enable_caching()
+    return compiled
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile with strict floating-point order."""
+    return _compile(function, summing=False)
+
+
+def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile with sums free to be reordered into vector lanes. NaN still propagates."""
+    return _compile(function, summing=True)
+
+
+def inner_kernel(summing: bool = False) -> Callable[[Callable[..., R]], Callable[..., R]]:
+    """For a helper that only kernels call. With no Python entry and no cache of its own, it compiles sooner."""
+    return numba.njit(no_cpython_wrapper=True, **_options(summing))

@@ -36,7 +36,8 @@ def _process_room() -> Iterator[int]:
         process = psutil.Process()
         used = process.memory_info()
         for kind, size in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+            limit = process.rlimit(kind)[0]
+            if limit != psutil.RLIM_INFINITY:
                 yield limit - size
 
 

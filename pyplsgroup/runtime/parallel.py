@@ -3,11 +3,11 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -27,27 +27,38 @@ def default_threads() -> int:
     return max(1, min(cores, int(limit))) if limit.isdecimal() else cores
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _let_others_set_blas() -> None:
+    """threadpoolctl 3.8 ignores all threads but the first to set a limit, until that thread leaves a `with` block."""
+    with _blas().limit():
+        pass
+
+
 class _SerialBlas:
-    """Holds BLAS to one thread. The limit is process-wide, so concurrent fits share one hold."""
+    """Holds BLAS to one thread. The limit is process-wide, so concurrent fits share one hold, which the last ends."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._controller: ThreadpoolController | None = None
-        self._limit: Any = None
+        self._restore: Callable[[], None]
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._holders:
-                self._controller = self._controller or ThreadpoolController()
-                self._limit = self._controller.limit(limits=1, user_api="blas")
+                self._restore = _blas().limit(limits=1).restore_original_limits
+                _let_others_set_blas()
             self._holders += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders -= 1
             if not self._holders:
-                self._limit.restore_original_limits()
+                self._restore()
+                _let_others_set_blas()
 
 
 serial_blas = _SerialBlas()
@@ -60,7 +71,7 @@ def checkpoint() -> None:
 
 
 @contextmanager
-def progress(label: str | None, total: int | None) -> Iterator[Callable[[], Any]]:
+def progress(label: str | None, total: int | None) -> Iterator[Callable[[], object]]:
     """A tick function. Only the outermost labelled work gets a bar, on a terminal, after a second."""
     if label is None or total == 1 or hasattr(_local, "stop") or getattr(_local, "bar", False):
         yield checkpoint
@@ -73,7 +84,7 @@ def progress(label: str | None, total: int | None) -> Iterator[Callable[[], Any]
         _local.bar = False
 
 
-def _results(work: Callable[[T], R], items: Sequence[T], threads: int) -> Iterator[R]:
+def _results(work: Callable[[T], R], items: Sequence[T], threads: int) -> Generator[R, None, None]:
     if threads == 1 or len(items) < 2 or hasattr(_local, "stop"):  # pools do not nest
         yield from map(work, items)
         return
@@ -101,7 +112,7 @@ def reduce_tasks(
 ) -> R:
     """Do the work for each item in parallel, and merge the results in the items' order."""
     with serial_blas, progress(label, len(items)) as tick:
-        results: Any = _results(work, items, threads or default_threads())
+        results = _results(work, items, threads or default_threads())
         try:
             total = next(results)
             tick()

@@ -1,21 +1,26 @@
-"""The attention network's forward pass. `xp` is jax.numpy in training and NumPy afterwards."""
+"""The attention network's forward pass.
+
+`xp` is NumPy, except in training, when jax.numpy and its arrays stand in for NumPy's.
+"""
 
 import json
 from functools import cached_property
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from ..data.block import spans
 from ..solver.solution import Solution
 
-Weights = dict[str, Any]
+Weights = dict[str, np.ndarray]
 
 EPSILON = 1e-5
 ATTENDING_CELLS = 1_000_000  # attention weights held at once
 
 
-def attention_weights(xp: Any, queries: Any, keys: Any, softmax: bool, hidden: Any = None) -> Any:
+def attention_weights(
+    xp: ModuleType, queries: np.ndarray, keys: np.ndarray, softmax: bool, hidden: np.ndarray | None = None
+) -> np.ndarray:
     """Rows by context rows. `hidden` marks the pairs that may not attend."""
     similarity = queries @ keys.T / keys.shape[1] ** 0.5
     if hidden is not None:
@@ -27,43 +32,60 @@ def attention_weights(xp: Any, queries: Any, keys: Any, softmax: bool, hidden: A
 
 
 def attend(
-    xp: Any, rows: Any, context: Any, query: Any, key: Any, value: Any, softmax: bool, hidden: Any = None
-) -> Any:
+    xp: ModuleType,
+    rows: np.ndarray,
+    context: np.ndarray,
+    query: np.ndarray,
+    key: np.ndarray,
+    value: np.ndarray,
+    softmax: bool,
+    hidden: np.ndarray | None = None,
+) -> np.ndarray:
     """softmax(rows W_Q W_Kᵀ contextᵀ / √l) context W_V, or the same without the softmax."""
     return attention_weights(xp, rows @ query, context @ key, softmax, hidden) @ (context @ value)
 
 
-def layer_norm(xp: Any, rows: Any) -> Any:
+def layer_norm(xp: ModuleType, rows: np.ndarray) -> np.ndarray:
     """Without a gain or a bias, which the linear layer that always follows would absorb."""
     centred = rows - rows.mean(axis=1, keepdims=True)
     return centred / xp.sqrt((centred * centred).mean(axis=1, keepdims=True) + EPSILON)
 
 
-def feed_forward(xp: Any, rows: Any, w1: Any, b1: Any, w2: Any, b2: Any) -> Any:
+def feed_forward(
+    xp: ModuleType, rows: np.ndarray, w1: np.ndarray, b1: np.ndarray, w2: np.ndarray, b2: np.ndarray
+) -> np.ndarray:
     return xp.maximum(0, rows @ w1 + b1) @ w2 + b2
 
 
-def anchored(xp: Any, rows: Any) -> Any:
+def anchored(xp: ModuleType, rows: np.ndarray) -> np.ndarray:
     """Two constant columns are added, from which a row's level and size can be told after the layer norm."""
     ones = xp.ones((rows.shape[0], 1), rows.dtype)
     return xp.concatenate([rows, 2 * ones, -2 * ones], axis=1)
 
 
 def block(
-    xp: Any, w: Weights, name: str, rows: Any, asking: Any, context: Any, softmax: bool, hidden: Any = None
-) -> Any:
+    xp: ModuleType,
+    w: Weights,
+    name: str,
+    rows: np.ndarray,
+    asking: np.ndarray,
+    context: np.ndarray,
+    softmax: bool,
+    hidden: np.ndarray | None = None,
+) -> np.ndarray:
     """Attention, residual, layer norm, feed-forward."""
     if f"{name}_query" in w:
-        value = w[f"{name}_value"] / (1 if softmax else context.shape[0])  # a mean over the context, not a sum
-        rows = (
-            rows
-            + attend(xp, asking, context, w[f"{name}_query"], w[f"{name}_key"], value, softmax, hidden)
-            @ w[f"{name}_out"]
-        )
-    return feed_forward(xp, layer_norm(xp, rows), *(w[f"{name}_{part}"] for part in ("w1", "b1", "w2", "b2")))
+        value = w[f"{name}_value"]
+        if not softmax:
+            value = value / context.shape[0]  # a mean over the context, not a sum
+        attended = attend(xp, asking, context, w[f"{name}_query"], w[f"{name}_key"], value, softmax, hidden)
+        rows = rows + attended @ w[f"{name}_out"]
+    return feed_forward(xp, layer_norm(xp, rows), w[f"{name}_w1"], w[f"{name}_b1"], w[f"{name}_w2"], w[f"{name}_b2"])
 
 
-def features(xp: Any, w: Weights, rows: Any, context: Any, softmax: bool, hidden: Any = None) -> list[Any]:
+def features(
+    xp: ModuleType, w: Weights, rows: np.ndarray, context: np.ndarray, softmax: bool, hidden: np.ndarray | None = None
+) -> list[np.ndarray]:
     """The encoder's features and then, if there is a decoder, its features. The last go to the head."""
     rows, context = anchored(xp, rows), anchored(xp, context)
     encoded = block(xp, w, "encoder", rows, rows, context, softmax, hidden)
@@ -78,7 +100,7 @@ class AttentionSolution(Solution):
     """`extras` has the network's weights, its context rows and their names, and the scores' training mean."""
 
     @cached_property
-    def context_names(self) -> list[Any]:
+    def context_names(self) -> list[object]:
         return json.loads(self.extras["context_names"].tobytes())
 
     def standardised(self, chunk: np.ndarray) -> np.ndarray:
@@ -97,8 +119,7 @@ class AttentionSolution(Solution):
         """The encoder's weights: rows by context rows."""
         w = self.extras
         with np.errstate(invalid="ignore", over="ignore"):
-            queries, keys = (
-                anchored(np, self.standardised(chunk)) @ w["encoder_query"],
-                anchored(np, w["context"]) @ w["encoder_key"],
-            )
-            return attention_weights(np, queries, keys, bool(w["softmax"])) / (1 if w["softmax"] else len(keys))
+            queries = anchored(np, self.standardised(chunk)) @ w["encoder_query"]
+            keys = anchored(np, w["context"]) @ w["encoder_key"]
+            weights = attention_weights(np, queries, keys, bool(w["softmax"]))
+            return weights if w["softmax"] else weights / len(keys)
