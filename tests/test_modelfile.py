@@ -1,4 +1,5 @@
 import json
+import lzma
 import zipfile
 
 import numpy as np
@@ -8,10 +9,15 @@ import pytest
 import pyplsgroup as pls
 
 from .helpers import ROOT, close, study
+from .released import models
+from .released.data import write_files
+from .released.quantities import TOLERANCE, TRAINED_TOLERANCE, disagreements, flatten
+from .released.record import MODEL_RESULTS, MODELS
 
 GENES, SAMPLES, PATHWAYS = study()
 DATA = {"X": GENES + 10, "samples": SAMPLES, "g": PATHWAYS, "overlapping": {"a": ["g1", "g2"], "b": ["g2", "g3"]}}
 FORMAT_1 = ROOT / "tests" / "format1"
+RELEASED = json.loads(lzma.decompress(MODEL_RESULTS.read_bytes()))
 
 
 @pytest.mark.parametrize(
@@ -44,6 +50,31 @@ def test_format_1_still_opens(name):
     model = pls.load(FORMAT_1 / f"{name}.npz")
     assert list(model.predict(new)) == list(expected["predicted"])
     close(model.decision_function(new), expected.drop(columns="predicted"), 1e-12)
+
+
+@pytest.fixture(scope="module")
+def study_files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    write_files(models.DATA, folder)
+    return folder
+
+
+@pytest.mark.filterwarnings("ignore::pyplsgroup.PLSWarning")
+@pytest.mark.parametrize("saved_again", [False, True], ids=["as released", "saved again"])
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_format_1_model_gives_what_it_gave_in_the_release(tmp_path, study_files, name, saved_again):
+    model = pls.load(MODELS / f"{name}.npz")
+    if saved_again:
+        model.save(tmp_path / "m.npz")
+        model = pls.load(tmp_path / "m.npz")
+    found = flatten(models.examine(models.all_models()[name], model, study_files))
+    tolerance = TRAINED_TOLERANCE if name == "stream_gradient" else TOLERANCE  # it alone is trained after loading
+    faults = disagreements(found, RELEASED[name], tolerance)
+    assert not faults, "\n".join(faults)
+
+
+def test_every_format_1_model_is_recorded():
+    assert sorted(RELEASED) == sorted(models.all_models()) == sorted(path.stem for path in MODELS.glob("*.npz"))
 
 
 def test_a_format_1_stream_continues_on_a_format_1_converted_table():

@@ -7,23 +7,40 @@ Recording any later commit would make the tests compare the package with itself.
 
 import json
 import lzma
+import tempfile
 import warnings
 from pathlib import Path
 
 import pyplsgroup as pls
 
 from .cases import all_cases
-from .data import SEEDS, study
+from .data import SEEDS, study, write_files
 from .interface import interface
+from .models import DATA, all_models, examine
 from .quantities import flatten
 
 HERE = Path(__file__).parent
 INTERFACE = HERE / "interface.json"
 RESULTS = HERE / "results.json.xz"
+MODELS = HERE.parent / "format1" / "models"
+MODEL_RESULTS = MODELS / "expected.json.xz"
 
 
 def results(case):
     return flatten({f"seed {seed}": case(study(seed), seed) for seed in SEEDS})
+
+
+def record_models(folder):
+    """A model file that exists is kept as it is."""
+    MODELS.mkdir(exist_ok=True)
+    write_files(DATA, folder)
+    found = {}
+    for name, stored in all_models().items():
+        path = MODELS / f"{name}.npz"
+        if not path.exists():
+            stored.fit(folder).save(path)
+        found[name] = flatten(examine(stored, pls.load(path), folder))
+    MODEL_RESULTS.write_bytes(lzma.compress(json.dumps(found).encode()))
 
 
 def record():
@@ -34,6 +51,8 @@ def record():
     INTERFACE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     found = {name: results(case) for name, case in all_cases().items()}
     RESULTS.write_bytes(lzma.compress(json.dumps(found).encode()))
+    with tempfile.TemporaryDirectory() as folder:
+        record_models(Path(folder))
 
 
 if __name__ == "__main__":
