@@ -83,6 +83,7 @@ class Block:
         return chunk
 
     def _transformed(self, chunk: np.ndarray, start: int) -> np.ndarray:
+        chunk[np.isnan(chunk)] = np.nan  # R's NA is a signalling NaN, which fmin and fmax do not skip
         if self.transform == "snv":
             if np.isinf(chunk).any():
                 return chunk  # reported as it stands

@@ -21,7 +21,10 @@ def _seen(chunk: np.ndarray) -> np.ndarray:
     present = ~np.isnan(chunk)
     with np.errstate(invalid="ignore", over="ignore"):
         total = chunk.sum(0, float, where=present)
-    return np.array([present.sum(0), total, np.fmin.reduce(chunk), np.fmax.reduce(chunk)], float)
+        # Not fmin and fmax: they do not skip a signalling NaN, which is how R stores NA.
+        least = np.minimum.reduce(chunk, 0, float, where=present, initial=np.inf)
+        greatest = np.maximum.reduce(chunk, 0, float, where=present, initial=-np.inf)
+    return np.array([present.sum(0), total, least, greatest], float)
 
 
 def _both_seen(a: np.ndarray, b: np.ndarray) -> np.ndarray:
