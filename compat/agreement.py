@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 
-from pyplsgroup.r.agreement import tolerance
-
 from .cases import all_cases
 from .checking import check
 from .record import recorded
+from .tolerances import TOLERANCES
 
 if __name__ == "__main__":
     found = defaultdict(list)
@@ -15,4 +14,4 @@ if __name__ == "__main__":
     print("| R package | Cases | Largest difference | Tolerance |\n|---|--:|--:|--:|")
     for (package, mixed), values in found.items():
         name = package + ", sparse group penalty" * mixed
-        print(f"| {name} | {len(values)} | {max(values):.0e} | {tolerance(package, mixed):.0e} |")
+        print(f"| {name} | {len(values)} | {max(values):.0e} | {TOLERANCES[package, mixed]:.0e} |")

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from pyplsgroup.r import agreement
-
+from . import tolerances
 from .runners import in_python
 
 SIGNED = {"loadings", "adjloadings", "variates", "mat.c", "mat.d", "mat.e", "CEmat", "centroids", "xcoef", "ycoef"}
@@ -34,14 +33,14 @@ def check(case, expected):
             if "xcoef" in fit
             else (ours["fit"]["loadings"]["X"], fit["loadings"]["X"])
         )
-        signs = agreement.signs(pair[0], np.asarray(pair[1]))
+        signs = tolerances.signs(pair[0], np.asarray(pair[1]))
     for path, mine, theirs in leaves(ours, expected):
         if EXACT & set(path):
             assert np.array_equal(mine, theirs), path
             continue
-        found = agreement.difference(mine * signs if SIGNED & set(path) else mine, theirs)
-        assert found <= agreement.tolerance(case.package, case.sparse_group), (path, found)
+        found = tolerances.difference(mine * signs if SIGNED & set(path) else mine, theirs)
+        assert found <= tolerances.tolerance(case), (path, found)
         if path[:2] == ("fit", "loadings"):
-            assert agreement.same_selection(mine, theirs, case.package, case.sparse_group), path
+            assert tolerances.same_selection(mine, theirs, case), path
         worst = max(worst, found)
     return worst

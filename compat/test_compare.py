@@ -1,10 +1,10 @@
 """`pyplsgroup compare`, and the files that the real bigmemory writes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.readers import open_table
 from pyplsgroup.r import bridge
 from pyplsgroup.r.sampling import sample
 from tests.helpers import cli, close, latent, python, study
@@ -49,7 +49,8 @@ def test_a_spec_agrees(spec, needs_r, package, formula):
 
 def test_a_difference_gives_status_1(spec, needs_r, monkeypatch):
     needs_r("stats")
-    monkeypatch.setattr(pls.RCCA, "correlations_", property(lambda self: self._model.strengths * (1 + 1e-6)))
+    correlations = pls.RCCA.correlations_.fget
+    monkeypatch.setattr(pls.RCCA, "correlations_", property(lambda model: correlations(model) * (1 + 1e-6)))
     assert "DIFFERENT" in cli(f"compare {spec('fat + protein ~ X, method=CCA')}", status=1).stdout
 
 
@@ -122,9 +123,14 @@ def test_files_of_bigmemory(tmp_path, needs_r, kind):
     values[2, 1] = np.nan
     names = ["a", "b", "c", "d"], ["x y", 'say "no"', "back\\slash"]
     bridge.evaluate(WRITE)(*map(bridge.to_r, (values, kind, str(tmp_path), names)))
-    block = open_table(tmp_path / "X.desc", "X").block()
-    np.testing.assert_array_equal(block[:], values)
-    assert (list(block.ids), list(block.columns)) == names
+    # Y is out of order, so that the rows' names count too.
+    X = pd.DataFrame(values, *names)
+    Y = pd.DataFrame({"y": [1.0, 4.0, 2.0, 9.0]}, names[0])
+    from_file, expected = (pls.PLSR(missing="mean").fit(*pair) for pair in [(tmp_path / "X.desc", Y[::-1]), (X, Y)])
+    assert list(from_file.feature_names_in_) == names[1]
+    close(from_file.coef_, expected.coef_, 1e-12)
+    close(from_file.x_mean_, X.mean(), 1e-12)
+    close(from_file.predict(tmp_path / "X.desc"), expected.predict(X), 1e-12)
 
 
 def test_r_opens_backed_scores(tmp_path, needs_r):
