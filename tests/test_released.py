@@ -8,7 +8,7 @@ import pytest
 from .released import record
 from .released.cases import all_cases
 from .released.interface import breaks, interface, signature
-from .released.quantities import TOLERANCE, TRAINED_TOLERANCE, disagreement, disagreements
+from .released.quantities import NETWORK_TOLERANCE, TOLERANCE, TRAINED_TOLERANCE, disagreement, disagreements
 
 pytestmark = pytest.mark.filterwarnings("ignore::pyplsgroup.PLSWarning")
 
@@ -27,7 +27,7 @@ def test_the_interface_is_compatible():
 
 @pytest.mark.parametrize("name", RESULTS)
 def test_results_are_the_released_ones(name):
-    tolerance = TRAINED_TOLERANCE if "gradPLS" in name else TOLERANCE
+    tolerance = NETWORK_TOLERANCE if "attnPLS" in name else TRAINED_TOLERANCE if "gradPLS" in name else TOLERANCE
     faults = disagreements(record.results(all_cases()[name]), RESULTS[name], tolerance)
     assert not faults, "\n".join(faults)
 

@@ -63,8 +63,12 @@ def describe_stability(result):
 
 
 def describe_bootstrap(result):
-    tables = attributes(result, ["x_weights", "y_weights", "coefficients"])
-    return {name: table[::3] for name, table in tables.items()}
+    found = {}
+    for name, table in attributes(result, ["x_weights", "y_weights", "coefficients"]).items():
+        # A weight may be the same in every resample. Its standard error is then rounding, and so is its ratio.
+        varies = table["se"] > 1e-8
+        found[name] = table.assign(se=table["se"].where(varies), ratio=table["ratio"].where(varies))[::3]
+    return found
 
 
 def describe_permutation(result):
@@ -91,6 +95,23 @@ def fit(formula, data, seed):
 
 def resample(function, formula, settings, data, seed):
     return DESCRIBE[function](getattr(pls, function)(formula, bindings(data, formula), seed=seed, **settings))
+
+
+def method(formula, option, low, high, data, seed):
+    """A fit, and every kind of resampling that the release offers for the method."""
+    fixed, tuned = f"{formula}, {option}={high}", f"{formula}, {option}=tune({low}, {high})"
+    found = {
+        "cross_validate": resample("cross_validate", fixed, {"folds": 2}, data, seed),
+        "tune": resample("tune", tuned, {"folds": 2}, data, seed),
+        "permutation_test": resample("permutation_test", fixed, {"n": 2, "folds": 2}, data, seed),
+    }
+    if "attnPLS" in formula:  # its features have no weights
+        model = pls.fit(fixed, bindings(data, fixed))
+        return found | {"predict": model.predict(data["new"]), "scores": model.transform(data["new"])}
+    found |= {"fit": fit(fixed, data, seed), "bootstrap": resample("bootstrap", fixed, {"n": 4}, data, seed)}
+    if "keepX" in fixed:
+        found["stability"] = resample("stability", fixed, {"n": 4}, data, seed)
+    return found
 
 
 def estimator(name, response, data, seed):
@@ -190,6 +211,8 @@ def all_cases():
         for formula, settings in calls:
             words = "".join(f"; {name}={value}" for name, value in settings.items())
             cases[f"{function}: {formula}{words}"] = partial(resample, function, formula, settings)
+    for formula, tuned in formulas.METHODS.items():
+        cases[f"method: {formula}"] = partial(method, formula, *tuned)
     for name, response in {"PLSR": "Y", "PLSDA": "class", "PLSW2A": "Y", "PLSC": "Y", "RCCA": "Y"}.items():
         cases[f"estimator: {name}"] = partial(estimator, name, response)
         cases[f"stream: {name}"] = partial(stream, name, response)

@@ -31,6 +31,8 @@ def study(seed):
     facts = {
         "class": np.array(["a", "b", "c"])[codes],
         "pair": np.where(scores[:, 0] > 0.5, "high", "low"),
+        # Classes of one size tie the directions of Y, from which the trained models start. These differ in size.
+        "grade": np.array(["a", "b", "c"])[np.digitize(scores[:, 0], np.sort(scores[:36, 0])[[18, 30]])],
         "subject": np.arange(40) // 3,  # each has every class
         "donor": np.arange(40) % 18,  # each has one class
         "fat": scores[:, 0] + rng.normal(size=40),

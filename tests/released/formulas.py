@@ -37,7 +37,7 @@ FITS = [
     "Y ~ X, method=sPLS, keepX=tune(2, 6), ncomp=tune(1:2), seed=3",
     "Y ~ X, method=gradPLS",
     "Y ~ X, method=gradPLS, diagonal=TRUE, recon.x=0.5, recon.y=2",
-    "class ~ X, method=gradPLS-DA, distance=centroid",
+    "grade ~ X, method=gradPLS-DA, tol=1e-12, distance=centroid",
 ]
 
 THREE = {"folds": 3}
@@ -98,6 +98,31 @@ RESAMPLED = {
         ("fat ~ gappyX, missing=mean", {"n": 5, "folds": 3, "repeats": 2}),
         (TUNED, {"n": 2, "folds": 3}),
     ],
+}
+
+# Each method, with what is tuned in it. Every one goes through every kind of resampling.
+SUBGROUPS = "X | blocks(4) / blocks(2), keepX=2, alpha.x=0.3"
+METHODS = {
+    "Y ~ X, method=PLS": ("ncomp", 1, 2),
+    "Y ~ X, method=PLS-W2A": ("ncomp", 1, 2),
+    "Y ~ X, method=PLS-SVD": ("ncomp", 1, 2),
+    "Y ~ X, method=CCA": ("ridge.x", 0.01, 1),
+    "Y ~ X, method=sPLS": ("keepX", 3, 6),
+    "Y ~ X, method=sPLS, mode=canonical": ("keepX", 3, 6),
+    "Y ~ X, method=sPLS, mode=svd": ("keepX", 3, 6),
+    "Y ~ X, method=sPLS, mode=cca, ridge.x=0.5": ("keepX", 3, 6),
+    "Y ~ X | pathway, method=gPLS": ("keepX", 1, 3),
+    "Y ~ X | pathway, method=sgPLS, keepX=2": ("alpha.x", 0.2, 0.8),
+    f"Y ~ {SUBGROUPS}, method=sgsPLS": ("subgroup.x", 0.1, 0.5),
+    "fat ~ X, method=gradPLS": ("recon.x", 0.1, 1),
+    "class ~ X, method=PLS-DA": ("ncomp", 1, 2),
+    "class ~ X, method=sPLS-DA": ("keepX", 3, 6),
+    "class ~ X | pathway, method=gPLS-DA": ("keepX", 1, 3),
+    "class ~ X | pathway, method=sgPLS-DA, keepX=2": ("alpha.x", 0.2, 0.8),
+    f"class ~ {SUBGROUPS}, method=sgsPLS-DA": ("subgroup.x", 0.1, 0.5),
+    "grade ~ X, method=gradPLS-DA, tol=1e-12": ("recon.x", 0.1, 1),
+    "fat ~ X, method=attnPLS, context=8, epochs=3": ("recon.x", 0.1, 1),
+    "grade ~ X, method=attnPLS-DA, context=8, epochs=3": ("recon.x", 0.1, 1),
 }
 
 SPEC = """

@@ -8,6 +8,7 @@ import pandas as pd
 DIGITS = 10
 TOLERANCE = 1e-8
 TRAINED_TOLERANCE = 1e-5  # an optimiser takes a slightly different path on each CPU
+NETWORK_TOLERANCE = 1e-4  # attention PLS is trained in float32
 
 
 def flatten(value, key=""):
