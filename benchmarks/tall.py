@@ -77,17 +77,6 @@ def threads():
         race(f"Threads, from {dtype}", contestants, "Test accuracy")
 
 
-def gpu():
-    for dtype in ("float64", "uint8"):
-        contestants = {device: partial(on_device, dtype, device) for device in ("cpu", "cuda")}
-        race(f"Devices, from {dtype}", contestants, "Test accuracy")
-
-
-def on_device(dtype, device):
-    pls.PLSR(1, device=device).fit(np.eye(3), np.arange(3.0))  # says so if there is no GPU
-    return ours(dtype, device=device)
-
-
 def _fold_numbers(y):
     return np.random.default_rng(0).permutation(len(y)) % 10
 
@@ -121,4 +110,4 @@ def folds():
 
 
 if __name__ == "__main__":
-    main(fit, slow_peers, folds, threads, gpu)
+    main(fit, slow_peers, folds, threads)

@@ -7,6 +7,7 @@ import pytest
 import pyplsgroup as pls
 from pyplsgroup.r import bridge
 from pyplsgroup.r.sampling import sample
+from pyplsgroup.solver.components import Solver
 from tests.helpers import cli, close, latent, python, study
 
 DATA = 'X = read("genes.csv")\nS = read("samples.csv")\npathway = read("pathways.csv")\n'
@@ -49,8 +50,8 @@ def test_a_spec_agrees(spec, needs_r, package, formula):
 
 def test_a_difference_gives_status_1(spec, needs_r, monkeypatch):
     needs_r("stats")
-    correlations = pls.RCCA.correlations_.fget
-    monkeypatch.setattr(pls.RCCA, "correlations_", property(lambda model: correlations(model) * (1 + 1e-6)))
+    strengths = Solver.strengths.fget
+    monkeypatch.setattr(Solver, "strengths", property(lambda solver: strengths(solver) * (1 + 1e-6)))
     assert "DIFFERENT" in cli(f"compare {spec('fat + protein ~ X, method=CCA')}", status=1).stdout
 
 

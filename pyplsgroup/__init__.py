@@ -8,14 +8,14 @@ from .errors import PLSError, PLSWarning
 if TYPE_CHECKING:
     from . import plot as plot
     from . import r as r
-    from .estimators.attention import AttentionPLS
-    from .estimators.gradient import GradientPLS
+    from .estimators.joint import AttentionPLS, GradientPLS
     from .estimators.linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
-    from .estimators.modelfile import load
-    from .estimators.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
+    from .estimators.loading import load
     from .r.comparison import compare
-    from .spec.api import bootstrap, cross_validate, fit, permutation_test, stability, tune
+    from .solver.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
+    from .spec.api import fit
     from .spec.run import run
+    from .spec.validating import bootstrap, cross_validate, permutation_test, stability, tune
 
 __all__ = [
     "PLSC",
@@ -44,14 +44,14 @@ __all__ = [
 
 # Names are imported on first use, because scikit-learn and numba take over a second to load.
 _HOMES = {
-    "estimators.attention": ["AttentionPLS"],
-    "estimators.gradient": ["GradientPLS"],
+    "estimators.joint": ["AttentionPLS", "GradientPLS"],
     "estimators.linear": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
-    "estimators.modelfile": ["load"],
-    "estimators.penalties": ["GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"],
+    "estimators.loading": ["load"],
+    "solver.penalties": ["GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"],
     "r.comparison": ["compare"],
-    "spec.api": ["bootstrap", "cross_validate", "fit", "permutation_test", "stability", "tune"],
+    "spec.api": ["fit"],
     "spec.run": ["run"],
+    "spec.validating": ["bootstrap", "cross_validate", "permutation_test", "stability", "tune"],
 }
 
 

@@ -3,26 +3,34 @@
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import fields
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from .data.read_options import ReadOptions
 from .errors import PLSError, PLSWarning, nearest
+
+if TYPE_CHECKING:
+    from .spec.nodes import Input, Spec
 
 FAILED_COMPARISON, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class _Commands(click.Group):
-    def invoke(self, context: click.Context) -> Any:
+    def invoke(self, context: click.Context) -> object:
         with warnings.catch_warnings():
             warnings.simplefilter("default", PLSWarning)
             warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
             try:
                 return super().invoke(context)
-            except (PLSError, MemoryError) as error:
-                click.echo(f"Error: {'Out of memory. ' * isinstance(error, MemoryError)}{error}", err=True)
+            except PLSError as error:
+                click.echo(f"Error: {error}", err=True)
+                context.exit(BAD_INPUT)
+            except MemoryError as error:
+                click.echo(f"Error: Out of memory. {error}", err=True)
                 context.exit(BAD_INPUT)
             except KeyboardInterrupt:
                 click.echo("Interrupted.", err=True)
@@ -42,25 +50,22 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _read_options(command: Callable[..., None]) -> Callable[..., None]:
-    helps = {
-        "--id": "The column of sample IDs.",
-        "--samples-in": "rows or columns.",
-        "--sheet": "The sheet of a workbook.",
-        "--skip": "Lines to pass over first.",
-        "--header": "true or false.",
-        "--sep": "The separator.",
-        "--decimal": "The decimal mark.",
-        "--encoding": "For text that is not UTF-8.",
-    }
-    for name, text in reversed(helps.items()):
-        command = click.option(name, help=text)(command)
+    for option in reversed(fields(ReadOptions)):
+        command = click.option("--" + option.name.replace("_", "-"), help=option.metadata["help"])(command)
     return command
 
 
-def _inputs(arguments: tuple[str, ...], read: dict[str, str | None]) -> dict[str, Any]:
+def _checked(read: dict[str, str | None]) -> ReadOptions:
+    """The read options that were given."""
+    from .spec.inputs import read_options
+
+    return read_options((name, value) for name, value in read.items() if value is not None)
+
+
+def _inputs(arguments: tuple[str, ...], options: ReadOptions) -> dict[str, "Input"]:
     """NAME=PATH pairs. A path alone is the one table, and several for one name are stacked."""
+    from .spec.inputs import ONLY_TABLE
     from .spec.nodes import Input
-    from .spec.sections import ONLY_TABLE, read_options
 
     paths: dict[str, list[str]] = {}
     for argument in arguments:
@@ -68,18 +73,20 @@ def _inputs(arguments: tuple[str, ...], read: dict[str, str | None]) -> dict[str
         if not equals or Path(argument).exists():
             name, path = ONLY_TABLE, argument
         paths.setdefault(name, []).append(path)
-    options = read_options((name, value) for name, value in read.items() if value is not None)
     return {name: Input(tuple(given), read=options) for name, given in paths.items()}
 
 
-def _run(spec: Any, out: str | None, as_json: bool, scheduler: str | None) -> None:
+def _run(spec: "Spec", out: str | None, as_json: bool, scheduler: str | None) -> None:
+    from .report.record import json_text
     from .spec.run import run_spec
 
     analysis = run_spec(spec, out, scheduler)
-    if as_json and out is not None:
-        click.echo(Path(out, "metrics.json").read_text("utf-8"), nl=False)
+    if not as_json:
+        click.echo(analysis.summary())
+    elif out is None:
+        click.echo(json_text(analysis.metrics))
     else:
-        click.echo(analysis._json() if as_json else analysis.summary())
+        click.echo(Path(out, "metrics.json").read_text("utf-8"), nl=False)
     if out is not None:
         click.echo(f"\nWrote the results to {out}; open {Path(out, 'report.html')}", err=True)
 
@@ -87,23 +94,23 @@ def _run(spec: Any, out: str | None, as_json: bool, scheduler: str | None) -> No
 @main.command()
 @click.argument("spec")
 @_run_options
-def run(spec: str, **settings: Any) -> None:
+def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> None:
     """Fit, validate, test and report as a .yaml or .pls SPEC says."""
     from .spec.files import read_spec
 
-    _run(read_spec(spec), **settings)
+    _run(read_spec(spec), out, as_json, scheduler)
 
 
 @main.command()
 @click.argument("formula")
 @click.argument("data", nargs=-1, required=True, metavar="[NAME=]PATH...")
 @_run_options
-def fit(formula: str, data: tuple[str, ...], **settings: Any) -> None:
+def fit(formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None) -> None:
     """Fit a FORMULA to files, without a spec."""
     from .spec.nodes import Spec
     from .spec.syntax import parse
 
-    _run(Spec(parse(formula, "lone_formula"), _inputs(data, {})), **settings)
+    _run(Spec(parse(formula, "lone_formula"), _inputs(data, ReadOptions())), out, as_json, scheduler)
 
 
 @main.command()
@@ -113,14 +120,17 @@ def fit(formula: str, data: tuple[str, ...], **settings: Any) -> None:
 @_read_options
 def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | None) -> None:
     """Predict new samples with a saved MODEL, as CSV. Files are read as the training files were."""
-    from .estimators.modelfile import load
-    from .report.tables import write_csv
+    from .engine.files.reading import load
+    from .engine.stream import Stream
+    from .report.csvfile import write_csv
     from .runtime.files import replacing
     from .spec.testset import new_samples
     from .validation.testing import Evaluation
 
     fitted = load(model)
-    test = new_samples(fitted, _inputs(data, read))
+    if isinstance(fitted, Stream):
+        fitted = fitted.solve(fitted.method)
+    test = new_samples(fitted.layout, _inputs(data, _checked(read)))
     result = Evaluation(fitted, test)
     for note in result.notes:
         click.echo(f"Note: {note}", err=True)
@@ -153,7 +163,8 @@ def example(name: str | None) -> None:
         for stem, item in sorted(shipped.items()):
             click.echo(f"{stem:16}{item.read_text('utf-8').splitlines()[0].lstrip('# ')}")
         return
-    if (found := shipped.get(Path(name).stem)) is None:
+    found = shipped.get(Path(name).stem)
+    if found is None:
         raise PLSError(f"There is no example {name!r}. {nearest(name, shipped)}")
     try:
         with open(found.name, "xb") as file:
@@ -171,12 +182,10 @@ def convert(path: str, out: str, **read: str | None) -> None:
     """Stream the table at PATH into OUT, a memory-mappable .npy that keeps the names."""
     from .data.readers import read_table
     from .data.readers.npy import write_npy
-    from .spec.sections import read_options
 
     if not out.lower().endswith(".npy"):
         raise PLSError(f"The output's name must end in .npy, and {out} does not.")
-    options = read_options((name, value) for name, value in read.items() if value is not None)
-    rows, columns = write_npy(read_table(path, options), Path(out))
+    rows, columns = write_npy(read_table(path, _checked(read)), Path(out))
     click.echo(f"Wrote {out}: {rows:,} samples × {columns:,} numeric columns.")
 
 

@@ -1,8 +1,11 @@
 """Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
 
-from .report.feature_plots import correlation_circle, correlation_heatmap, explained_variance, loss, weights
-from .report.result_plots import confusion, permutation, roc, stability, tuning, validation
-from .report.sample_plots import attention, paired_scores, predicted, scores
+from .report.feature_plots import correlation_circle, weights
+from .report.fit_plots import explained_variance, loss
+from .report.heatmap import correlation_heatmap
+from .report.prediction_plots import confusion, predicted, roc
+from .report.result_plots import permutation, stability, tuning, validation
+from .report.sample_plots import attention, paired_scores, scores
 
 __all__ = [
     "attention",

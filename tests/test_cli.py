@@ -97,3 +97,23 @@ def test_help_loads_no_heavy_library():
         print(sorted({"numpy", "sklearn", "numba", "pandas"} & set(sys.modules)))
     """
     assert python(code).endswith("[]\n")
+
+
+def test_commands_load_no_scikit_learn_and_matplotlib_only_for_a_report(files):
+    (files / "spec.yaml").write_text(
+        "model: class ~ X, method=sPLS-DA, keepX=tune(2:3)\n"
+        "data: {X: genes.csv, S: samples.csv}\n"
+        "test: {fraction: 0.25}\nvalidate: {folds: 3}\nstability: {n: 3}\npermutation: {n: 3}\nbootstrap: {n: 3}\n"
+    )
+    cli(f"{FIT} --out earlier")
+    code = """
+        import shlex, sys
+        from pyplsgroup.cli import main
+        for command in sys.argv[1:]:
+            assert main(shlex.split(command), standalone_mode=False) is None, command
+            print("loaded:", sorted({"sklearn", "matplotlib"} & set(sys.modules)))
+    """
+    plain = ["check spec.yaml", FIT, "run spec.yaml", "run spec.yaml --json", "predict earlier/model.npz genes.csv"]
+    printed = python(code, *plain, "run spec.yaml --out out").splitlines()
+    loaded = [line for line in printed if line.startswith("loaded:")]
+    assert loaded == ["loaded: []"] * len(plain) + ["loaded: ['matplotlib']"]

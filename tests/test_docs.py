@@ -12,7 +12,7 @@ import pytest
 import pyplsgroup as pls
 from pyplsgroup.cli import main
 from pyplsgroup.spec.files import read_spec
-from pyplsgroup.spec.options import OPTIONS
+from pyplsgroup.spec.options import option_readers
 from pyplsgroup.spec.sections import READ_FIELDS, SECTIONS
 from pyplsgroup.spec.syntax import parse
 
@@ -65,7 +65,15 @@ def test_links():
 
 def test_every_public_name_is_documented():
     code = " ".join(re.findall(r"`[^`\n]+`", " ".join(PAGES.values())))
-    names = {*pls.__all__, *pls.r.__all__, *pls.plot.__all__, *main.commands, *OPTIONS, *READ_FIELDS, *SECTIONS}
+    names = {
+        *pls.__all__,
+        *pls.r.__all__,
+        *pls.plot.__all__,
+        *main.commands,
+        *option_readers(),
+        *READ_FIELDS,
+        *SECTIONS,
+    }
     for kind in (pls.PLSR, pls.PLSDA, pls.PLSW2A, pls.PLSC, pls.RCCA, pls.GradientPLS, pls.AttentionPLS):
         own = [base for base in kind.__mro__ if base.__module__.startswith("pyplsgroup")]
         names |= {name for base in own for name in vars(base) if not name.startswith(("_", "set_"))}

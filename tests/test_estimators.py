@@ -146,6 +146,8 @@ def test_bad_cells_in_new_data_are_named_even_in_unselected_columns(distance):
         (pls.PLSR(x_groups=[1] * 24, x_penalty=pls.SparseGroupLasso(1)), Y, "needs alpha.x"),
         (pls.PLSR(route="moment"), Y, "Did you mean 'moments'"),
         (pls.PLSR(0), Y, "ncomp"),
+        (pls.PLSR(max_iter=0), Y, "^max_iter must"),
+        (pls.RCCA(x_ridge=-1), Y, "^x_ridge must"),
     ],
 )
 def test_bad_parameters_are_named(estimator, y, message):

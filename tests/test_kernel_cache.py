@@ -76,7 +76,7 @@ def test_the_gram_kernels_depend_on_the_tiles(toy, module, name):
 
     def stamp():
         forget()
-        return getattr(importlib.import_module(f"toy.products.{module}"), name)._cache._cache_file._source_stamp
+        return getattr(importlib.import_module(f"toy.products.{module}"), name)._cache._cache_file._source_stamp  # noqa: SLF001
 
     before = stamp()
     assert stamp() == before

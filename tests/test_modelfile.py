@@ -86,7 +86,7 @@ def test_a_format_1_stream_continues_on_a_format_1_converted_table():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda about, arrays: about.update(format=2), "format version 2.*Upgrade"),
+        (lambda about, arrays: about.update(format=3), "format version 3.*Upgrade"),
         (lambda about, arrays: about.update(estimator="os.system"), "Cannot read the model file"),
         (lambda about, arrays: arrays.update(x_mean=arrays["x_mean"][:3]), "fault in its x_mean"),
         (lambda about, arrays: arrays.update(x_scale=arrays["x_scale"] * np.nan), "fault in its x_scale"),

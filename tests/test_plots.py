@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
 
 import pyplsgroup as pls
 from pyplsgroup import plot
@@ -71,3 +72,19 @@ def test_predicted_against_observed(ax):
     close(ax.collections[0].get_offsets(), np.c_[Y[:, 2], result.predictions()["predicted_Y3"]])
     with pytest.raises(pls.PLSError, match="ROC curve needs"):
         plot.roc(result)
+
+
+def test_the_roc_curve_is_that_of_scikit_learn_where_scores_tie(ax):
+    X, y = classes(k=2)
+    result = pls.cross_validate(pls.PLSDA(1), X[:, :1].round(), y)
+    table = result.predictions()
+    assert table["score_b"].duplicated().any()
+    false, true, _ = roc_curve(table["observed"] == "b", table["score_b"], drop_intermediate=False)
+    close(plot.roc(result, ax).lines[1].get_xydata(), np.c_[false, true])
+
+
+def test_a_plot_says_what_it_needs(ax):
+    with pytest.raises(pls.PLSError, match="Only gradient PLS and attention PLS have a loss curve"):
+        plot.loss(pls.PLSR().fit(*latent()), ax)
+    with pytest.raises(pls.PLSError, match="Expected a fitted pyplsgroup model"):
+        plot.weights("y ~ X", ax=ax)

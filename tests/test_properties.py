@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import pyplsgroup as pls
-from pyplsgroup.data.readers.options import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.products.moments import Wanted, merge, of_chunk
 from pyplsgroup.spec.files import spec_from_text
 from pyplsgroup.spec.nodes import Condition, Cuts, Formula, Input, Side, Spec, Term, Tune

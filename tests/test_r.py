@@ -1,5 +1,7 @@
 """pyplsgroup.r where it departs from R on purpose. The agreement with R is tested in compat/."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +12,7 @@ from pyplsgroup import r
 from pyplsgroup.data.readers.bigmemory import write_bigmemory
 from pyplsgroup.r.sampling import sample
 
-from .helpers import classes, close, latent
+from .helpers import classes, close, latent, python
 
 CUTS = [4, 8, 12, 16, 20]
 
@@ -140,3 +142,25 @@ def test_plotcim_shows_every_correlation():
     image = r.plotcim(X, Y, ax=Figure().add_subplot()).images[0].get_array()
     assert image.shape == (9, 24)
     close(np.sort(image, axis=None), np.sort(np.corrcoef(X.T, Y.T)[:24, 24:], axis=None))
+
+
+@pytest.mark.parametrize("function", [r.sPLS, r.bigsgpls])
+def test_a_fit_gives_its_estimator_also_after_pickling(function):
+    X, Y = latent()
+    fit = pickle.loads(pickle.dumps(function(X, Y, 2) if function is r.sPLS else function(X, Y, case=4)))
+    assert isinstance(fit.estimator, pls.PLSR)
+    close(fit.estimator.transform(X), fit["variates"]["X"])
+
+
+def test_fitting_and_validating_import_neither_scikit_learn_nor_matplotlib():
+    code = """
+    import sys
+    import numpy as np
+    from pyplsgroup import r
+    X, Y = np.random.default_rng(0).normal(size=(2, 20, 4))
+    r.perf(r.sPLS(X, Y, 2))
+    r.tuning_sPLS_X(X, Y, ncomp=1, grid_X=[1, 2])
+    r.predict(r.bigsgpls(X, Y), X)
+    print({"sklearn", "matplotlib"} & set(sys.modules))
+    """
+    assert python(code).strip() == "set()"

@@ -15,9 +15,15 @@ pytestmark = pytest.mark.filterwarnings("ignore::pyplsgroup.PLSWarning")
 RESULTS = json.loads(lzma.decompress(record.RESULTS.read_bytes()))
 
 
+# scikit-learn's routing does not apply to a penalty, which is not fitted, and the last two only ever raise an error.
+NEVER_USABLE = ("Lasso.get_metadata_routing", "AttentionPLS.selected", "AttentionPLS.vip")
+
+
 def test_the_interface_is_compatible():
     today, faults = interface(), []
     for name, released in json.loads(record.INTERFACE.read_text()).items():
+        if name.endswith(NEVER_USABLE):
+            continue
         if name in today:
             faults += [f"{name}: {fault}" for fault in breaks(today[name], released)]
         else:

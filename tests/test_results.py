@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.report import analysis, page
+from pyplsgroup.report import analysis, gallery
 
 from .helpers import cli, close, run_text, study
 
@@ -21,7 +21,7 @@ SECTIONS = "\ntest(fraction=0.25)\nvalidate(folds=3, repeats=2)\nstability(n=5)\
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr(page, "_picture", lambda draw: {"title": "", "data": ""})
+    monkeypatch.setattr(gallery, "picture", lambda draw: gallery.Picture("", ""))
 
 
 def contents(folder):
@@ -142,3 +142,17 @@ def test_the_coefficients_table_predicts(files, no_plots):
     model = run_text(files, DATA + "fat + protein ~ X", out="out").model
     genes = study()[0]
     close(np.c_[np.ones(36), genes] @ pd.read_csv("out/coefficients.csv", index_col=0), model.predict(genes))
+
+
+def test_the_model_is_one_estimator(files):
+    plain = run_text(files, DATA + "fat ~ X")
+    assert isinstance(plain.model, pls.PLSR) and plain.model is plain.model
+    tuned = run_text(files, DATA + "fat ~ X, ncomp=tune(1:2)")
+    assert isinstance(tuned.model, pls.PLSR) and tuned.model is tuned.tuning.model
+
+
+def test_a_weight_that_never_varies_has_no_bootstrap_ratio(files):
+    formula = "fat + protein ~ X, method=sPLS, mode=svd, keepX=3, keepY=1\ntest(fraction=0.25)\nbootstrap(n=5)"
+    table = run_text(files, DATA + formula).bootstrap.y_weights
+    close(table["lower"], table["upper"], 1e-14)
+    assert (table["se"] == 0).all() and table["ratio"].isna().all()

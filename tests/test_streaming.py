@@ -62,3 +62,19 @@ def test_a_refused_chunk_loses_nothing():
         with pytest.raises(pls.PLSError):
             stream.partial_fit(bad, Y[30:])
     same_model(stream.partial_fit(X[30:], Y[30:]), pls.PLSR().fit(X, Y))
+
+
+@pytest.mark.parametrize("route", [None, "moments", "passes", "factored"])
+@pytest.mark.parametrize("shape", [(300, 5), (10, 1500)])
+def test_partial_fit_continues_a_fit_on_every_route(route, shape):
+    X, Y = latent(*shape, 3)
+    model = pls.PLSR(route=route).fit(X[:6], Y[:6]).partial_fit(X[6:8], Y[6:8]).partial_fit(X[8:], Y[8:])
+    same_model(model, pls.PLSR().fit(X, Y))
+
+
+def test_rows_are_not_added_to_data_that_have_changed():
+    X, Y = latent()
+    model = pls.PLSR(route="passes").fit(X, Y)
+    X[3, 3] += 1
+    with pytest.raises(pls.PLSError, match="have changed since"):
+        model.partial_fit(X, Y)

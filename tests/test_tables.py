@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.data.readers import read_table, scan, spool
-from pyplsgroup.data.readers.options import ReadOptions
 
 CLEAN = "id,a,b,c\ns1,1.5,-2,3e-2\ns2,4.25,5,6\ns3,0.5,8.75,9\n"
 VALUES = [[1.5, -2, 0.03], [4.25, 5, 6], [0.5, 8.75, 9]]

@@ -1,16 +1,16 @@
 """A named matrix of samples by features, read a chunk of rows at a time and never written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted
-from .stores import is_dask
+from .stores import Store, is_dask
 
 CHUNK_CELLS = 3_200_000  # 25 MB as float64: about 4,096 rows of 784 columns
-TRANSFORMS = (None, "log", "log1p", "snv")
 
 
 def spans(rows: int, size: int) -> list[slice]:
@@ -19,15 +19,55 @@ def spans(rows: int, size: int) -> list[slice]:
     return [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
 
 
+class Cell(NamedTuple):
+    row: int
+    column: int
+
+
+def first_cell(marked: np.ndarray) -> Cell | None:
+    """The first True of a matrix, row by row."""
+    if not marked.any():
+        return None
+    return Cell(*divmod(int(marked.argmax()), marked.shape[1]))
+
+
+class CellError(PLSError):
+    """A fault in a chunk. The block that the chunk came from puts the row and column where `{place}` stands."""
+
+    def __init__(self, template: str, row: int, column: int | None = None) -> None:
+        super().__init__(template)
+        self.template = template
+        self.row = row
+        self.column = column
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """What is done to each chunk as it is read. `change` gets a float copy, which it may overwrite.
+
+    `per_row` has an entry for each row of the block. If it is given, `change` also gets the chunk's part of it.
+    """
+
+    change: Callable[..., np.ndarray]
+    per_row: np.ndarray | None = None
+
+    def take(self, rows: np.ndarray) -> "Stage":
+        return self if self.per_row is None else Stage(self.change, self.per_row[rows])
+
+    def __call__(self, chunk: np.ndarray, start: int) -> np.ndarray:
+        if self.per_row is None:
+            return self.change(chunk)
+        return self.change(chunk, self.per_row[start : start + len(chunk)])
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
-    values: Any  # a store
+    values: Store
     name: str = "X"
     columns: pd.Index | None = None
     ids: pd.Index | None = None  # one per stored row
     rows: np.ndarray | None = None  # the stored rows in use, in order
-    transform: str | None = None
-    fill: np.ndarray | None = None  # per column, what replaces a missing cell after the transform
+    stages: tuple[Stage, ...] = ()
     first_row: int = 0  # where a partition starts in the whole
 
     @property
@@ -38,17 +78,17 @@ class Block:
         return self.shape[0]
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        """Stored values, before any transform."""
+        """Stored values, before any stage."""
         return np.asarray(self.values[rows if self.rows is None else self.rows[rows]])
 
     @property
     def dtype(self) -> np.dtype:
-        return np.dtype(float) if self.transform else self.values.dtype
+        return np.dtype(float) if self.stages else self.values.dtype
 
     @property
     def in_place(self) -> bool:
         """Whether chunks are views of the stored values, which cost nothing to make."""
-        plain = self.rows is None and self.transform is None and self.fill is None
+        plain = self.rows is None and not self.stages
         return plain and isinstance(self.values, np.ndarray) and self.values.flags.c_contiguous
 
     @property
@@ -64,17 +104,21 @@ class Block:
         return pd.Index(self.stored_rows() + 1 if ids is None else ids, name="sample")
 
     def take(self, rows: np.ndarray) -> "Block":
+        stages = tuple(stage.take(rows) for stage in self.stages)
         if is_dask(self.values):
-            return replace(self, values=self.values[rows], ids=None if self.ids is None else self.ids[rows])
-        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+            ids = None if self.ids is None else self.ids[rows]
+            return replace(self, values=self.values[rows], ids=ids, stages=stages)
+        return replace(self, rows=rows if self.rows is None else self.rows[rows], stages=stages)
+
+    def then(self, stage: Stage) -> "Block":
+        """The same block, with one more thing done to each chunk."""
+        return replace(self, stages=(*self.stages, stage))
 
     def chunk(self, span: slice = slice(None)) -> np.ndarray:
         """Rows as kernels want them: C-ordered, read-only, and in the stored type where possible."""
         chunk = self[span]
-        if self.transform:
-            chunk = self._transformed(chunk.astype(float), span.start or 0)
-        if self.fill is not None and chunk.dtype.kind == "f":
-            chunk = np.where(np.isnan(chunk), self.fill, chunk)
+        if self.stages:
+            chunk = self._staged(chunk, span.start or 0)
         dtype = np.dtype(np.uint8) if chunk.dtype == bool else chunk.dtype.newbyteorder("=")
         if dtype.kind == "f" and dtype.itemsize not in (4, 8):
             dtype = np.dtype(float)
@@ -82,23 +126,19 @@ class Block:
         chunk.flags.writeable = False
         return chunk
 
-    def _transformed(self, chunk: np.ndarray, start: int) -> np.ndarray:
-        chunk[np.isnan(chunk)] = np.nan  # R's NA is a signalling NaN, which fmin and fmax do not skip
-        if self.transform == "snv":
-            if np.isinf(chunk).any():
-                return chunk  # reported as it stands
-            seen = ~np.isnan(chunk)
-            for row in np.flatnonzero(~(np.fmax.reduce(chunk, 1) > np.fmin.reduce(chunk, 1)))[:1]:
-                raise PLSError(f"snv needs spread within each row, and {self.place(start + row)} has none.")
-            mean = chunk.mean(1, where=seen, keepdims=True)
-            return (chunk - mean) / chunk.std(1, ddof=1, where=seen, keepdims=True)
-        floor, function = (0, np.log) if self.transform == "log" else (-1, np.log1p)
-        for row, column in np.argwhere(chunk <= floor)[:1]:
-            raise PLSError(
-                f"{self.transform} needs values above {floor}, but {self.place(start + row, column)} is "
-                f"{chunk[row, column]:g}." + " log1p allows zeros." * bool(floor == 0 == chunk[row, column])
-            )
-        return function(chunk, out=chunk)
+    def _staged(self, chunk: np.ndarray, start: int) -> np.ndarray:
+        shape = chunk.shape
+        with np.errstate(invalid="ignore"):
+            chunk = np.multiply(chunk, 1.0, dtype=float, order="C")  # a copy, in which R's signalling NA is quiet
+        try:
+            for stage in self.stages:
+                chunk = stage(chunk, self.first_row + start)
+        except CellError as error:
+            place = self.place(start + error.row, error.column)
+            raise PLSError(error.template.replace("{place}", place)) from None
+        if chunk.shape != shape:  # kernels trust shapes
+            raise PLSError(f"A step changed the shape of {self.name} from {shape} to {chunk.shape}.")
+        return chunk
 
     def place(self, row: int, column: int | None = None) -> str:
         stored = row if self.rows is None else self.rows[row]
@@ -114,21 +154,24 @@ class Block:
 
     def refuse_non_finite(self) -> NoReturn:
         """Explain why sums over this block were not finite."""
-        first, missing, largest = "", 0, (0.0, "")
+        missing, first = 0, ""
+        largest, largest_place = 0.0, ""
         for span in self.spans():
             chunk = self.chunk(span)
-            for row, column in np.argwhere(np.isinf(chunk))[:1]:
-                raise PLSError(f"{self.place(span.start + row, column)} is infinite (inf).")
+            if infinite := first_cell(np.isinf(chunk)):
+                raise PLSError(f"{self.place(span.start + infinite.row, infinite.column)} is infinite (inf).")
             gaps = np.isnan(chunk)
+            if not missing and (gap := first_cell(gaps)):
+                first = self.place(span.start + gap.row, gap.column)
             missing += int(gaps.sum())
-            if missing and not first:
-                row, column = np.argwhere(gaps)[0]
-                first = self.place(span.start + row, column)
             row, column = divmod(int(np.abs(chunk).argmax()), chunk.shape[1])
-            value = float(chunk[row, column])
-            largest = max(largest, (abs(value), f"{self.place(span.start + row, column)} is {value:g}"))
+            if abs(float(chunk[row, column])) >= abs(largest):
+                largest, largest_place = float(chunk[row, column]), self.place(span.start + row, column)
         if not missing:
-            raise PLSError(f"The values of {self.name} are too large to square: {largest[1]}. Change their units.")
+            raise PLSError(
+                f"The values of {self.name} are too large to square: {largest_place} is {largest:g}. "
+                "Change their units."
+            )
         raise PLSError(
             f"{self.name} has {counted(missing, 'missing value')} (empty, NA or NaN), the first at {first}. "
             "Fit with missing=drop to leave such rows out, or missing=mean to fill them in."

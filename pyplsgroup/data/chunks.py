@@ -24,6 +24,11 @@ class Execution:
     threads: int | None = None
     device: str = "cpu"
 
+    @classmethod
+    def of(cls, route: str | None, chunk_rows: int | None, threads: int | None, device: str) -> "Execution":
+        """From options, in which the route "auto" leaves the choice open."""
+        return cls(None if route == "auto" else route, chunk_rows, threads, device)
+
     def rows_per_chunk(self, width: int, least: int = 1) -> int:
         """The user's choice, or else as many rows of this width as fill a chunk."""
         if self.chunk_rows:

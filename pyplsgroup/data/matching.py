@@ -9,8 +9,8 @@ import pandas as pd
 from ..errors import PLSError, counted, listing
 from .align import align
 from .block import Block
+from .read_options import ReadOptions, ReadValue
 from .readers import open_table
-from .readers.options import ReadOptions, ReadValue
 from .stores import is_dask, side_by_side
 from .table import Table
 from .types import Data

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,32 @@ from .matching import Source, check_matrix, source_of
 from .readers import open_table
 from .stores import is_dask
 from .table import Table, as_text
+from .types import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A response that is classes."""
+
+    classes: np.ndarray
+    codes: np.ndarray  # each row's class number, or -1 if it has no label; lazy if the labels were
+
+    def take(self, rows: np.ndarray) -> "Labels":
+        return Labels(self.classes, self.codes[rows])
+
+    def block(self, name: str, ids: pd.Index | None = None) -> Block:
+        """The indicator matrix."""
+        return Block(indicator(self.codes, len(self.classes)), name, as_text(self.classes), ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """Y, on its way into a study."""
+
+    block: Block
+    sources: list[Source]
+    labels: Labels | None = None
+    vector: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,39 +48,60 @@ class Study:
     y: Block  # for classes, their indicator matrix
     x_sources: list[Source]
     y_sources: list[Source]
-    classes: np.ndarray | None = None
-    codes: Any = None  # each row's class number, or -1 if it has no label
+    labels: Labels | None = None
     vector: bool = False  # whether the response had one dimension, so that predictions should too
     subjects: np.ndarray | None = None  # rows with the same value are resampled together
-    imputed: bool = False  # whether there are missing cells to fill
+    has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
 
+    @classmethod
+    def of(
+        cls, x: Block, x_sources: list[Source], response: Response, notes: list[str], paths: tuple[Path, ...] = ()
+    ) -> "Study":
+        y = response
+        return cls(x, y.block, x_sources, y.sources, y.labels, y.vector, notes=notes, paths=paths)
+
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return None if self.labels is None else self.labels.classes
 
     def take(self, rows: np.ndarray) -> "Study":
         return replace(
             self,
             x=self.x.take(rows),
             y=self.y.take(rows),
-            codes=None if self.codes is None else self.codes[rows],
+            labels=None if self.labels is None else self.labels.take(rows),
             subjects=None if self.subjects is None else self.subjects[rows],
         )
 
+    def with_responses_of(self, donors: np.ndarray) -> "Study":
+        """Row i keeps its X, and has the response of row `donors[i]`."""
+        labels = None if self.labels is None else self.labels.take(donors)
+        return replace(self, y=self.y.take(donors), labels=labels)
+
     def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Study":
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""
-        assert self.classes is not None
-        names = as_text(classes)
-        places = names.get_indexer(as_text(self.classes))
-        if strict and (unknown := [k for k in np.flatnonzero(places < 0) if (self.codes == k).any()]):
-            raise PLSError(
-                f"{self.y.name} has the classes {listing(self.classes[unknown])}, which the model has not seen."
-            )
+        assert self.labels is not None
+        own, codes = self.labels.classes, self.labels.codes
+        places = as_text(classes).get_indexer(as_text(own))
+        if strict:
+            unknown = [k for k in np.flatnonzero(places < 0) if (codes == k).any()]
+            if unknown:
+                raise PLSError(f"{self.y.name} has the classes {listing(own[unknown])}, which the model has not seen.")
         renumber = np.append(places, -1).take  # a missing label stays -1
-        codes = self.codes.map_blocks(renumber, meta=places[:0]) if is_dask(self.codes) else renumber(self.codes)
-        y = Block(indicator(codes, len(classes)), self.y.name, names, self.y.sample_ids)
-        return replace(self, y=y, y_sources=[source_of(y, self.y_sources[0].name)], classes=classes, codes=codes)
+        labels = Labels(classes, codes.map_blocks(renumber, meta=places[:0]) if is_dask(codes) else renumber(codes))
+        y = labels.block(self.y.name, self.y.sample_ids)
+        return replace(self, y=y, y_sources=[source_of(y, self.y_sources[0].name)], labels=labels)
+
+    def gathered(self) -> "Study":
+        """The same study with its class numbers in memory, for resampling."""
+        if self.labels is None or not is_dask(self.labels.codes):
+            return self
+        return replace(self, labels=Labels(self.labels.classes, np.asarray(self.labels.codes)))
 
 
 def default_names(side: str, width: int) -> pd.Index:
@@ -63,59 +109,66 @@ def default_names(side: str, width: int) -> pd.Index:
     return side + pd.RangeIndex(1, width + 1).astype(str)
 
 
-def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None) -> dict[str, Any]:
-    """The fields of Study for one column of labels, or for a 0/1 matrix with a column per class."""
-    name = (
-        table.name if table.columns is None or table.vector else f"{table.name}, column {table.columns[columns[0]]!r}"
-    )
+def _labels_of_indicators(table: Table, columns: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
+    """For a 0/1 matrix with a column per class, the name of each row's column."""
+    if not table.text:
+        cells = table.block(columns, rows).chunk()
+        if np.isin(cells, (0, 1)).all() and (cells.sum(axis=1) == 1).all():
+            names = columns if table.columns is None else table.columns[columns].to_numpy()
+            return names[cells.argmax(axis=1)]
+    message = f"A -DA method needs one column of classes, but {table.name} gives {len(columns)} columns."
+    if table.columns is not None:
+        message += f" Name the column of classes, as in `{table.columns[columns[-1]]} ~ X`."
+    raise PLSError(message)
+
+
+def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, source: str) -> Response:
+    """From one column of labels, or a 0/1 matrix with a column per class. `source` is the table's name in formulas."""
+    name = table.name
+    if table.columns is not None and not table.vector:
+        name += f", column {table.columns[columns[0]]!r}"
     if len(columns) == 1:
-        labels = table.labels(int(columns[0]))
-        classes, codes = encode(labels if rows is None else labels[rows], name)
+        cells = table.labels(int(columns[0]))
+        cells = cells if rows is None else cells[rows]
     else:
-        cells = np.zeros((1, 1)) if table.text else table.block(columns, rows).chunk()
-        if not (np.isin(cells, (0, 1)).all() and (cells.sum(axis=1) == 1).all()):
-            hint = (
-                ""
-                if table.columns is None
-                else f" Name the column of classes, as in `{table.columns[columns[-1]]} ~ X`."
-            )
-            raise PLSError(
-                f"A -DA method needs one column of classes, but {table.name} gives {len(columns)} columns.{hint}"
-            )
-        classes, codes = encode(
-            (columns if table.columns is None else table.columns[columns].to_numpy())[cells.argmax(axis=1)], name
-        )
+        cells = _labels_of_indicators(table, columns, rows)
+    labels = Labels(*encode(cells, name))
     ids = table.ids if table.ids is None or rows is None else table.ids[rows]
-    return {"y": Block(indicator(codes, len(classes)), name, as_text(classes), ids), "classes": classes, "codes": codes}
+    block = labels.block(name, ids)
+    return Response(block, [source_of(block, source)], labels, table.vector)
 
 
-def from_arguments(X: Any, y: Any, classify: bool, drop: bool = False) -> Study:
-    """Samples from the (X, y) of an estimator's method."""
+def from_arguments(
+    X: Data | Study | Block, y: Data | Table | Block | None, classify: bool, drop: bool = False
+) -> Study:
+    """A study from the (X, y) of an estimator's method."""
     if isinstance(X, Study):
         return X
     if y is None:
         raise PLSError("PLS requires y to be passed, but the target y is None.")
-    if isinstance(X, Block) and isinstance(y, Block):
+    if isinstance(X, Block) or isinstance(y, Block):
+        assert isinstance(X, Block) and isinstance(y, Block)
         return Study(X, y, [source_of(X, "X")], [source_of(y, "Y")])
     x_table, y_table = check_matrix(open_table(X, "X")), open_table(y, "Y")
     joined = align([x_table, y_table], drop=drop)
-    x, columns = x_table.block(rows=joined.rows[0]), np.arange(y_table.width)
-    if not len(columns):
+    x_rows, y_rows = joined.rows
+    x = x_table.block(rows=x_rows)
+    if not y_table.width:
         raise PLSError(f"{y_table.name} has no columns.")
-    response = (
-        class_response(y_table, columns, joined.rows[1]) if classify else {"y": y_table.block(rows=joined.rows[1])}
-    )
-    return Study(
-        x=x,
-        x_sources=[source_of(x, "X")],
-        y_sources=[source_of(response["y"], "Y")],
-        vector=y_table.vector,
-        notes=[*x_table.notes, *y_table.notes, *joined.notes],
-        paths=x_table.paths + y_table.paths,
-        **response,
-    )
+    if classify:
+        response = class_response(y_table, np.arange(y_table.width), y_rows, "Y")
+    else:
+        block = y_table.block(rows=y_rows)
+        response = Response(block, [source_of(block, "Y")], vector=y_table.vector)
+    notes = [*x_table.notes, *y_table.notes, *joined.notes]
+    return Study.of(x, [source_of(x, "X")], response, notes, x_table.paths + y_table.paths)
 
 
-def gathered(samples: Study) -> Study:
-    """The same samples with their class numbers in memory, for resampling."""
-    return replace(samples, codes=np.asarray(samples.codes)) if is_dask(samples.codes) else samples
+def check_enough(rows: int, classes: np.ndarray | None, name: str) -> None:
+    """Refuse data that no method can fit."""
+    if rows < 2:
+        raise PLSError(f"PLS needs at least 2 samples, and there is only {rows} sample.")
+    if classes is not None and len(classes) < 2:
+        raise PLSError(
+            f"{name} has only one class, {listing(classes)}. Discriminant analysis needs at least two classes."
+        )

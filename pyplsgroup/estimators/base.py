@@ -1,218 +1,256 @@
-"""What every estimator does: check, fit, predict and transform."""
+"""What every estimator does: hand its parameters and data to the engine, and keep what comes back."""
 
 import copy
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import fields, replace
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from ..data.block import TRANSFORMS, Block
-from ..data.chunks import Execution, map_rows
-from ..data.groups import resolve_groups
-from ..data.labels import indicator
-from ..data.matching import match
-from ..data.study import Study, from_arguments
-from ..errors import PLSError, check_choice, check_count, warn
-from ..products.blocks import Scale
-from ..products.plan import ROUTES
-from ..products.routes import Products
+from ..data.types import Data
+from ..engine import task
+from ..engine.files.writing import save
+from ..engine.layout import Layout
+from ..engine.method import Method
+from ..engine.model import Model, NewData, ScorePair
+from ..engine.stream import Stream, absorb, fit_chunks
+from ..errors import PLSError
+from ..prepare.imputation import imputation_for
 from ..runtime.files import PathLike
-from ..solver.classes import DISTANCES
-from ..solver.settings import Settings
-from ..solver.solution import Solution
-from .fitted import Fitted
-from .results import Results
-from .task import Task, check_enough, treat_missing
+from .attributes import Attributes
+from .scoring import score
 
-MAX_COMPONENTS = 10_000
+# These are read when a model is used, so changing one takes effect without a new fit.
+USED_WHEN_PREDICTING = ("distance", "chunk_rows", "threads")
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class Parameters:
-    scale: Scale = True
-    x_transform: str | None = None
-    missing: str = "error"
-    x_groups: Any = None
-    y_groups: Any = None
-    chunk_rows: int | None = None
-    threads: int | None = None
+class Estimator(Attributes, TransformerMixin, BaseEstimator):
+    """A subclass also inherits its method's options, which are its parameters."""
 
+    _method_type: ClassVar[type[Method]]
+    _fitted: Model | Stream  # a stream is solved when first used
 
-@dataclass(eq=False, repr=False)
-class Estimator(Parameters, Results, TransformerMixin, BaseEstimator):
-    n_components: int = 2
+    def __pls_method__(self) -> Method:
+        """The method, with the parameters as they are now."""
+        options = fields(self._method_type.options_type)
+        return self._method_type.of({each.name: getattr(self, each.name) for each in options})
 
-    _mode: ClassVar[str] = "regression"
-    _model_type: ClassVar[type[Solution]] = Solution
-    _linear: ClassVar[bool] = True
-    _nested: ClassVar[bool] = True  # whether the first h components are the model with h components
+    def __pls_model__(self) -> Model:
+        return self._model
 
-    @property
-    def _classify(self) -> bool:
-        return False
-
-    @property
-    def _symmetric(self) -> bool:
-        return self._mode in ("canonical", "svd", "cca")
-
-    @property
-    def _distance(self) -> str:
-        return getattr(self, "distance", "max")
-
-    def _settings(self, fitted: Fitted) -> Settings:
-        raise NotImplementedError
-
-    def _solve(self, task: Task, products: Products | None = None) -> Solution:
-        """Fit the task's rows, from their products if those are at hand."""
-        raise NotImplementedError
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
+        tags, method = super().__sklearn_tags__(), self.__pls_method__()
         tags.target_tags.required = True
-        tags.target_tags.multi_output = not self._classify
-        tags.input_tags.allow_nan = self.missing == "mean"
-        if self._classify:
+        tags.target_tags.multi_output = not method.classifies
+        tags.input_tags.allow_nan = imputation_for(str(method.options.missing)) is not None
+        if method.classifies:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif not self._symmetric:
+        elif not method.mode.symmetric:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
-    def _execution(self) -> Execution:
-        route, device = getattr(self, "route", None), getattr(self, "device", "cpu")
-        check_choice("route", route, (None, "auto", *ROUTES))
-        check_choice("device", device, ("cpu", "cuda"))
-        rows = None if self.chunk_rows is None else check_count("chunk.rows", self.chunk_rows)
-        threads = None if self.threads is None else check_count("threads", self.threads, most=1024)
-        return Execution(None if route == "auto" else route, rows, threads, device)
+    def _require_fitted(self) -> Model | Stream:
+        if not hasattr(self, "_fitted"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
+        return self._fitted
 
-    def _check_parameters(self) -> None:
-        """Those that can be checked without data."""
-        self._execution()
-        check_count("ncomp (n_components)", self.n_components, most=MAX_COMPONENTS)
-        check_choice(
-            "scale", bool(self.scale) if isinstance(self.scale, np.bool_) else self.scale, (True, False, "pareto")
-        )
-        check_choice("transform.x", self.x_transform, TRANSFORMS)
-        check_choice("missing", self.missing, ("error", "drop", "mean"))
-        check_choice("distance", self._distance, DISTANCES)
+    @property
+    def _layout(self) -> Layout:
+        return self._require_fitted().layout
 
-    def _samples(self, X: Any, y: Any) -> Study:
-        self._check_parameters()
-        if self._classify and isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)  # scikit-learn's convention
-        samples = from_arguments(X, y, self._classify, self.missing == "drop")
-        samples = treat_missing(samples, self.missing, self._execution())
-        return replace(samples, x=replace(samples.x, transform=self.x_transform))
+    @property
+    def _model(self) -> Model:
+        model = self._require_fitted()
+        if isinstance(model, Stream):
+            model = self._fitted = model.solve(self.__pls_method__())
+        now = {name: getattr(self, name) for name in USED_WHEN_PREDICTING if hasattr(self, name)}
+        if all(value is model.method.param(name) for name, value in now.items()):
+            return model
+        method = model.method.with_params(now)
+        method.check()
+        return replace(model, method=method)
 
-    def _resolve(self, fitted: Fitted) -> tuple[Fitted, Settings]:
-        """Check the parameters against the columns."""
-        params = self.get_params(deep=False)
-        fitted = replace(fitted, params={name: copy.copy(value) for name, value in params.items()}, groups={})
-        for side in "XY":
-            given, finer = params[f"{side.lower()}_groups"], params.get(f"{side.lower()}_subgroups")
-            if given is not None or finer is not None:
-                fitted.groups[side] = resolve_groups(
-                    given, finer, fitted.names(side), fitted.columns[side] is not None, side
-                )
-        return fitted, self._settings(fitted)
+    def fit(self, X: Data, y: Data | None = None) -> Self:
+        """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths.
 
-    def _task(self, X: Any, y: Any = None) -> Task:
-        samples = self._samples(X, y)
-        check_enough(len(samples), samples.classes, samples.y.name)
-        return self._task_on(samples)
+        Parameters
+        ----------
+        X : array-like, DataFrame or path
+            Samples × features.
+        y : array-like, DataFrame or path
+            The responses or classes.
 
-    def _task_on(self, samples: Study) -> Task:
-        sources = {"X": samples.x_sources, "Y": samples.y_sources}
-        blank = Fitted({}, sources, samples.classes, samples.vector, notes=samples.notes, paths=samples.paths)
-        fitted, settings = self._resolve(blank)
-        return Task(samples, settings, self.scale, self._execution(), fitted)
-
-    def _adopt(self, fitted: Fitted) -> Self:
-        assert fitted.model is not None
-        for message in fitted.model.warnings:
-            warn(message)
-        self._fitted = fitted
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        method = self.__pls_method__()
+        self._fitted = task.fit(method, method.study_of(X, as_response(y, method)))
         return self
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths."""
-        return self._fit_task(self._task(X, y))
+    def transform(self, X: NewData, y: Data | None = None) -> np.ndarray | ScorePair:
+        """The X scores or, given `y`, the pair of X and Y scores.
 
-    def _fit_task(self, task: Task) -> Self:
-        return self._adopt(replace(task.fitted, model=self._solve(task)))
+        Parameters
+        ----------
+        X : array-like, DataFrame, path or mapping
+            Rows with the columns of the training X, or a mapping of the formula's names.
+        y : array-like, DataFrame or path, optional
+            Their responses or classes.
 
-    def _block(self, data: Any, side: str = "X") -> Block:
-        """New data, matched to the model and prepared as the training data were."""
-        fitted, model = self._state, self._model
-        block = match(data, fitted.sources[side], type(self).__name__, side)
-        fill = (model.x if side == "X" else model.y).mean if fitted.params["missing"] == "mean" else None
-        return replace(block, transform=fitted.params["x_transform"] if side == "X" else None, fill=fill)
+        Returns
+        -------
+        ndarray or (ndarray, ndarray)
+            Samples × components.
+        """
+        return self._model.scores(X) if y is None else self._model.score_pair(X, y)
 
-    def _count(self, n_components: int | None) -> int | None:
-        if n_components is not None and not self._nested and n_components != self._model.components:
-            raise PLSError(f"The components of {type(self).__name__} are fitted together, so all of them must be used.")
-        return super()._count(n_components)
+    def predict(self, X: NewData, n_components: int | None = None) -> np.ndarray:
+        """Responses in their original units, or classes.
 
-    def transform(self, X: Any, y: Any = None) -> Any:
-        """The X scores or, given `y`, the pair of X and Y scores."""
-        model, execution = self._model, self._execution()
-        if y is None:
-            return map_rows(model.scores, self._block(X), execution, "Scores")
-        samples = from_arguments(X, y, self._classify)
-        scores = map_rows(model.scores, self._block(samples.x), execution, "Scores")
-        if self._classify:
-            response = Block(indicator(samples.with_classes(self.classes_).codes, len(self.classes_)))
-        else:
-            response = self._block(samples.y, "Y")
-        return scores, map_rows(model.y_scores, response, execution) - scores @ model.y_overlap()
+        Parameters
+        ----------
+        X : array-like, DataFrame, path or mapping
+            Rows with the columns of the training X, or a mapping of the formula's names.
+        n_components : int, optional
+            Use only the first so many components.
 
-    def predict(self, X: Any, n_components: int | None = None) -> Any:
-        """Responses in their original units, or classes. `n_components` uses only the first so many."""
-        model, count = self._model, self._count(n_components)
-        if self._classify:
-            codes = map_rows(
-                partial(model.classify, count, self._distance), self._block(X), self._execution(), "Predicting"
-            )
-            classes = self.classes_
-            return codes.map_blocks(classes.take, meta=classes[:0]) if hasattr(codes, "map_blocks") else classes[codes]
-        values = map_rows(partial(model.predict, count, None), self._block(X), self._execution(), "Predicting")
-        return values[:, 0] if self._state.vector else values
+        Returns
+        -------
+        ndarray
+            A value per row or, if the model was fitted to a table of responses, a column for each.
+        """
+        return self._model.predict(X, n_components)
 
-    @available_if(lambda self: self._classify)
-    def decision_function(self, X: Any, n_components: int | None = None) -> Any:
-        """Per class, the predicted indicator or minus the squared distance. For two classes, second less first."""
-        task = partial(self._model.predict, self._count(n_components), self._distance)
-        values = map_rows(task, self._block(X), self._execution(), "Predicting")
+    @available_if(lambda estimator: estimator.__pls_method__().classifies)
+    def decision_function(self, X: NewData, n_components: int | None = None) -> np.ndarray:
+        """Per class, the predicted indicator or minus the squared distance.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, path or mapping
+            Rows with the columns of the training X, or a mapping of the formula's names.
+        n_components : int, optional
+            Use only the first so many components.
+
+        Returns
+        -------
+        ndarray
+            Samples × classes. For two classes, one value per row: the second less the first.
+        """
+        values = self._model.decisions(X, n_components)
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy for classes, R² for regression, and for symmetric methods the scores' mean correlation."""
-        if self._symmetric:
-            x_scores, y_scores = (np.asarray(scores) for scores in Estimator.transform(self, X, y))
-            weights = np.ones(len(x_scores)) if sample_weight is None else np.asarray(sample_weight)
-            return float(
-                np.mean(weights @ (x_scores * y_scores) / np.sqrt((weights @ x_scores**2) * (weights @ y_scores**2)))
-            )
-        samples = from_arguments(X, y, self._classify)
-        predicted = np.asarray(self.predict(samples.x))
-        if samples.classes is not None:
-            truth = samples.with_classes(self.classes_, strict=False).codes
-            return accuracy_score(
-                truth, np.argmax(predicted[:, None] == self.classes_, axis=1), sample_weight=sample_weight
-            )
-        return r2_score(
-            match(samples.y, self._state.sources["Y"], type(self).__name__, "Y")[:],
-            predicted,
-            sample_weight=sample_weight,
-        )
+    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy for classes, R² for regression, and for symmetric methods the scores' mean correlation.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or path
+            Rows with the columns of the training X.
+        y : array-like, DataFrame or path
+            The responses or classes.
+        sample_weight : array-like, optional
+            A weight per row.
+
+        Returns
+        -------
+        float
+            Larger is better.
+        """
+        return score(self._model, X, y, sample_weight)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as arrays and JSON, for `pyplsgroup.load`."""
-        from .modelfile import save
+        """Write the model as arrays and JSON, for `pyplsgroup.load`.
 
-        save(self, path)
+        Parameters
+        ----------
+        path : str or Path
+            The file to write, such as "model.npz".
+        """
+        fitted = self._require_fitted()
+        if isinstance(fitted, Model):
+            fitted = self._model
+        else:
+            with suppress(PLSError):  # a stream may be saved before it can be solved
+                fitted = self._model
+        save(fitted, path)
+
+
+class LinearEstimator(Estimator):
+    """One that needs only the moments, and so can take its rows a chunk at a time."""
+
+    def fit(self, X: Data | Iterator[object], y: Data | Iterator[object] | None = None) -> Self:
+        """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, path or iterator
+            Samples × features, or an iterator of (X, y) chunks, which is read once.
+        y : array-like, DataFrame, path or iterator, optional
+            The responses or classes, unless X's chunks hold them. An iterator, if X is one.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        if not isinstance(X, Iterator):
+            return super().fit(X, y)
+        if y is not None and not isinstance(y, Iterable):
+            raise PLSError("X is an iterator, so y must be one too, or else be in X's chunks.")
+        self._fitted = fit_chunks(self.__pls_method__(), X if y is None else zip(X, y, strict=True))
+        return self
+
+    def partial_fit(self, X: Data, y: Data, classes: Iterable[object] | None = None) -> Self:
+        """Add rows. The model is that of one fit to all rows so far, and is worked out when next used.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or path
+            Further samples × features.
+        y : array-like, DataFrame or path
+            The responses or classes.
+        classes : array-like, optional
+            The classes. They need not be given, since a class may first appear in any chunk.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        method, earlier = self.__pls_method__(), getattr(self, "_fitted", None)
+        if isinstance(earlier, Model):
+            earlier = Stream.continuing(earlier)
+        stream = absorb(method, earlier, X, as_response(y, method), classes)
+        if stream is not None:
+            self._fitted = stream
+        return self
+
+
+def as_response(y: Data | None, method: Method) -> Data | None:
+    """scikit-learn's convention for a column of classes."""
+    if method.classifies and isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+        return column_or_1d(y, warn=True)
+    return y
+
+
+E = TypeVar("E", bound=Estimator)
+
+
+def holding(estimator: E, fitted: Model | Stream) -> E:
+    """Give an estimator a fitted model, and that model's parameters."""
+    for name, value in fitted.method.params().items():
+        setattr(estimator, name, copy.copy(value))
+    estimator._fitted = fitted  # noqa: SLF001
+    return estimator

@@ -1,57 +1,113 @@
-"""What gradient PLS and attention PLS share: a head P, D, Q whose components are fitted together."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Gradient PLS and attention PLS: a head P, D, Q whose components are fitted together."""
 
 import numpy as np
+import pandas as pd
 
-from ..errors import check_choice, check_number
-from ..solver.settings import Settings, Shrinkage
-from .base import Estimator
-from .fitted import Fitted
+from ..engine import joint
+from ..engine.attending import attention_weights
+from ..engine.model import Model, NewData
+from ..engine.options import AttentionOptions, GradientOptions
+from .base import Estimator, LinearEstimator
+from .docstrings import documented
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class JointPLS(Estimator):
-    discriminant: bool = False
-    x_recon: float | None = None
-    y_recon: float = 1.0
-    diagonal: bool = False
-    distance: str = "max"
+class Head:
+    """The attributes that the two share."""
 
-    _mode = "gradient"
-    _nested = False
-
-    @property
-    def _classify(self) -> bool:
-        return self.discriminant is True or self.discriminant is np.True_
-
-    def _settings(self, fitted: Fitted) -> Settings:
-        check_number("recon.x", 0 if self.x_recon is None else self.x_recon)
-        check_number("recon.y", self.y_recon)
-        for name in ("discriminant", "diagonal"):
-            check_choice(name, getattr(self, name), (True, False))
-        free = Shrinkage(np.zeros((self.n_components, 3)))
-        return Settings(self._mode, self.n_components, free, free)
+    _model: Model
 
     @property
     def core_(self) -> np.ndarray:
         """D, which takes the X scores to the Y scores."""
-        return self._model.extras["D"]
+        return self._model.solution.extras["D"]
 
     @property
     def loss_curve_(self) -> np.ndarray:
         """The loss at each iteration or, for attention PLS, its mean per row in each epoch."""
-        return self._model.extras["loss_curve"]
+        return self._model.solution.extras["loss_curve"]
 
     @property
     def y_weights_(self) -> np.ndarray:
         """Q, with a column per component or, if that is fewer, per dimension of Y."""
-        return self._model.y.weights[:, : self.core_.shape[1]]
+        return self._model.solution.y.weights[:, : self._model.y_components]
 
     y_rotations_ = y_weights_
 
-    def transform(self, X: Any, y: Any = None) -> Any:
-        """The X scores or, given `y`, the pair of X and Y scores."""
-        scores = super().transform(X, y)
-        return scores if y is None else (scores[0], scores[1][:, : self.core_.shape[1]])
+
+@documented()
+class GradientPLS(GradientOptions, Head, LinearEstimator):
+    """Gradient PLS, a linear model whose components are fitted together.
+
+    It minimises ½(‖XPD − YQ‖² + α‖XPPᵀ − X‖² + β‖YQQᵀ − Y‖²) from the PLS-SVD start, and predicts XPDQᵀ.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> model = pls.GradientPLS(2).fit(X, Y)
+    >>> model.core_.shape, model.predict(X).shape
+    ((2, 2), (20, 3))
+    """
+
+    _method_type = joint.Gradient
+
+
+@documented(without=["coef_", "intercept_", "x_rotations_"])
+class AttentionPLS(AttentionOptions, Head, Estimator):
+    """A gradient PLS head on features from self-attention and a feed-forward network. Fitting needs JAX.
+
+    It is not linear in X, so it has no `coef_`, `selected` or `vip`.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> model = pls.AttentionPLS(epochs=2).fit(X, Y)  # real training takes many more epochs
+    >>> model.predict(X[:5]).shape
+    (5, 3)
+    """
+
+    _method_type = joint.Attention
+
+    @property
+    def x_weights_(self) -> np.ndarray:
+        """P, which acts on the learnt features."""
+        return self._model.solution.extras["P"]
+
+    @property
+    def held_out_curve_(self) -> np.ndarray:
+        """Half the squared error per row, by epoch, on the rows set aside for early stopping."""
+        return self._model.solution.extras["held_out_curve"]
+
+    def attention_weights(self, X: NewData) -> pd.DataFrame:
+        """How much each row of X leans on each stored training sample. With softmax, a row sums to 1.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, path or mapping
+            Rows with the columns of the training X, or a mapping of the formula's names.
+
+        Returns
+        -------
+        DataFrame
+            Rows of X × stored samples.
+        """
+        return attention_weights(self._model, X)

@@ -1,100 +1,148 @@
 """The four PLS methods, with optional penalties on X and on Y."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from ..errors import PLSError, check_choice, check_count, check_number
-from ..products.routes import Products
-from ..solver.components import solve
-from ..solver.settings import RULES, Settings
-from ..solver.solution import Solution
-from .fitted import Fitted
-from .penalties import Penalty, SubgroupLasso, shrinkage
-from .streaming import MomentEstimator
+from ..engine import penalised
+from ..engine.options import CcaOptions, DiscriminantOptions, PenalisedOptions
+from .base import LinearEstimator
+from .docstrings import documented
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class PenalisedPLS(MomentEstimator):
-    x_penalty: Penalty | None = None
-    y_penalty: Penalty | None = None
-    x_subgroups: Any = None
-    y_subgroups: Any = None
-    tol: float = 1e-6
-    max_iter: int = 500
-    rules: str = "sgPLS"
-    route: str | None = None
+@documented(without=["classes_"])
+class PLSR(PenalisedOptions, RegressorMixin, LinearEstimator):
+    """PLS regression of one or several responses.
 
-    def _settings(self, fitted: Fitted) -> Settings:
-        check_choice("rules", self.rules, RULES)
-        if self._classify and self.y_penalty is not None:
-            raise PLSError("The classes of a -DA method take no penalty, so keepY (y_penalty) does not apply.")
-        sides = []
-        for side, penalty, finer in (("X", self.x_penalty, self.x_subgroups), ("Y", self.y_penalty, self.y_subgroups)):
-            if isinstance(penalty, SubgroupLasso) and finer is None:
-                raise PLSError(
-                    f"SubgroupLasso needs subgroups: write `{side} | groups / subgroups`, "
-                    f"or give {side.lower()}_subgroups."
-                )
-            sides.append(shrinkage(penalty, fitted.groups.get(side), fitted.width(side), self.n_components, side))
-        x_ridge, y_ridge = (check_number(f"ridge.{side}", getattr(self, f"{side}_ridge", 0.0)) for side in "xy")
-        tol, max_iter = check_number("tol", self.tol), check_count("max.iter", self.max_iter)
-        return Settings(
-            self._mode, self.n_components, sides[0], sides[1], tol, max_iter, self.rules, (x_ridge, y_ridge)
-        )
+    Parameters
+    ----------
+    {parameters}
 
-    def _from_products(self, products: Products, settings: Settings) -> Solution:
-        return solve(products, settings)
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = pls.PLSR(1, x_penalty=pls.Lasso(keep=3)).fit(X, y)
+    >>> list(model.selected()["feature"])
+    ['bmi', 's5', 'bp']
+    >>> model.predict(X[:5]).shape
+    (5,)
+    """
+
+    _method_type = penalised.Regression
+
+    score = LinearEstimator.score
 
 
-class PLSR(RegressorMixin, PenalisedPLS):
-    """PLS regression of one or several responses."""
+@documented()
+class PLSDA(DiscriminantOptions, ClassifierMixin, LinearEstimator):
+    """PLS discriminant analysis: a regression on the class indicators, and a `distance` to pick the class.
 
-    score = PenalisedPLS.score
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = pls.PLSDA(2, distance="mahalanobis").fit(X, y)
+    >>> model.predict(X[[0, 60, 120]]).tolist()
+    [0, 1, 2]
+    """
+
+    _method_type = penalised.Discriminant
+
+    score = LinearEstimator.score
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class PLSDA(ClassifierMixin, PenalisedPLS):
-    """PLS discriminant analysis: a regression on the class indicators, and a `distance` to pick the class."""
+@documented(without=["classes_"])
+class PLSW2A(PenalisedOptions, LinearEstimator):
+    """Wold's two-block mode A, R's canonical mode: each block is deflated by its own scores.
 
-    distance: str = "max"
+    Parameters
+    ----------
+    {parameters}
 
-    score = PenalisedPLS.score
+    Attributes
+    ----------
+    {attributes}
 
-    @property
-    def _classify(self) -> bool:
-        return True
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> x_scores, y_scores = pls.PLSW2A(2).fit(X, Y).transform(X, Y)
+    >>> x_scores.shape, y_scores.shape
+    ((20, 2), (20, 2))
+    """
+
+    _method_type = penalised.Canonical
 
 
-class PLSW2A(PenalisedPLS):
-    """Wold's two-block mode A, R's canonical mode: each block is deflated by its own scores."""
+@documented(without=["classes_"])
+class PLSC(PenalisedOptions, LinearEstimator):
+    """PLS-SVD, or PLS correlation: the singular vectors of XᵀY.
 
-    _mode = "canonical"
+    Parameters
+    ----------
+    {parameters}
 
+    Attributes
+    ----------
+    {attributes}
 
-class PLSC(PenalisedPLS):
-    """PLS-SVD, or PLS correlation: the singular vectors of XᵀY."""
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> pls.PLSC(2).fit(X, Y).singular_values_.round(2).tolist()
+    [1.13, 0.08]
+    """
 
-    _mode = "svd"
+    _method_type = penalised.Svd
 
     @property
     def singular_values_(self) -> np.ndarray:
         """The covariance of each pair of scores; without a penalty, the singular values of XᵀY / (n − 1)."""
-        return self._model.strengths
+        return self._model.solution.strengths
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class RCCA(PenalisedPLS):
-    """Canonical correlation analysis, with a ridge added to each block's covariance."""
+@documented(without=["classes_"])
+class RCCA(CcaOptions, LinearEstimator):
+    """Canonical correlation analysis, with a ridge added to each block's covariance.
 
-    x_ridge: float = 0.0
-    y_ridge: float = 0.0
+    Parameters
+    ----------
+    {parameters}
 
-    _mode = "cca"
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> pls.RCCA(2).fit(X, Y).correlations_.round(2).tolist()
+    [0.8, 0.2]
+    """
+
+    _method_type = penalised.Cca
 
     @property
     def correlations_(self) -> np.ndarray:
         """The (regularised) canonical correlations."""
-        return self._model.strengths
+        return self._model.solution.strengths

@@ -2,7 +2,9 @@
 
 import operator
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,25 +12,55 @@ from ..data.block import Block
 from ..data.chunks import Execution, reduce_rows
 from ..runtime.memory import reserve
 from . import kernels, moments
-from .moments import BlockMoments, Wanted
+from .moments import Wanted
 from .projection import centred_product
 
 FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 
 Scale = bool | str
-Spectrum = tuple[np.ndarray, np.ndarray]
+
+
+class Spectrum(NamedTuple):
+    """Of XᵀX. The directions left out have eigenvalue zero."""
+
+    values: np.ndarray
+    vectors: np.ndarray  # as rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """How a block's columns are standardised. For a batch of models, each array has a row per model."""
+
+    mean: np.ndarray
+    scale: np.ndarray
+    norms: np.ndarray  # of the standardised columns
+
+    @classmethod
+    def of(cls, mean: np.ndarray, squares: np.ndarray, freedom: float | np.ndarray, scale: Scale) -> "Scaling":
+        """From each column's sum of squares about its mean. A constant column has scale 1."""
+        lengths = np.sqrt(squares)
+        if not scale:
+            return cls(mean, np.ones(lengths.shape), lengths)
+        deviation = np.where(lengths > 0, lengths / np.sqrt(freedom), 1.0)
+        divisor = np.sqrt(deviation) if scale == "pareto" else deviation
+        return cls(mean, divisor, lengths / divisor)
+
+    @property
+    def varies(self) -> np.ndarray:
+        return self.norms > 0
+
+    def columns(self, members: np.ndarray) -> "Scaling":
+        return Scaling(self.mean[..., members], self.scale[..., members], self.norms[..., members])
 
 
 class BlockProducts(ABC):
-    """A centred and scaled block, here called X whichever block it is."""
+    """A centred and scaled block, here called X whichever block it is.
 
+    Weights are the last axis of `w`. For a batch of models, the first axis is the model.
+    """
+
+    scaling: Scaling
     explicit = False  # whether `gram` multiplies by a stored XᵀX, which loses digits on faint scores
-
-    def __init__(self, n: int, margin: BlockMoments, scale: Scale) -> None:
-        self.n, self.mean, self.varies = n, margin.mean, margin.squares > 0
-        deviation = np.where(self.varies, np.sqrt(margin.squares / max(n - 1, 1)), 1.0)
-        self.scale = deviation ** (0.5 if scale == "pareto" else float(scale))
-        self.norms = np.sqrt(margin.squares) / self.scale
 
     @abstractmethod
     def gram(self, w: np.ndarray) -> np.ndarray:
@@ -36,12 +68,11 @@ class BlockProducts(ABC):
 
     def squares(self, w: np.ndarray) -> np.ndarray:
         """‖Xw‖², for each row of `w`."""
-        return np.einsum("ij,ij->i", w, self.gram(w))
+        return np.vecdot(w, self.gram(w))
 
     @property
     @abstractmethod
-    def spectrum(self) -> Spectrum:
-        """Eigenvalues of XᵀX, and eigenvectors as rows. Those left out have eigenvalue zero."""
+    def spectrum(self) -> Spectrum: ...
 
     def by_rows(self) -> "BlockProducts | None":
         """The same block read from its rows, if they can be read again."""
@@ -50,12 +81,12 @@ class BlockProducts(ABC):
 
 def spectrum_of_rows(rows: np.ndarray) -> Spectrum:
     _, values, vectors = np.linalg.svd(rows, full_matrices=False)
-    return values**2, vectors
+    return Spectrum(values**2, vectors)
 
 
 def _spectrum_of_gram(gram: np.ndarray, scale: np.ndarray) -> Spectrum:
     values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
-    return np.maximum(values, 0), vectors.T
+    return Spectrum(np.maximum(values, 0), vectors.T)
 
 
 def standardised(block: Block, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
@@ -81,30 +112,36 @@ def _squares(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray) -> np.ndarray:
 class RowProducts(BlockProducts):
     """Each product is a pass over the stored values."""
 
-    def __init__(self, block: Block, margin: BlockMoments, scale: Scale, execution: Execution) -> None:
-        super().__init__(len(block), margin, scale)
-        self.block, self.execution = block, execution
+    def __init__(self, block: Block, scaling: Scaling, execution: Execution) -> None:
+        self.block, self.scaling, self.execution = block, scaling, execution
+
+    def _unscaled(self, w: np.ndarray) -> np.ndarray:
+        """A matrix of weights for the centred block."""
+        return np.ascontiguousarray(w / self.scaling.scale).reshape(-1, w.shape[-1])
 
     def gram(self, w: np.ndarray) -> np.ndarray:
-        task = partial(_gram_times, self.mean, np.ascontiguousarray(w / self.scale))
+        weights, width = self._unscaled(w), self.block.shape[1]
         # Views cost no memory, so they can be long enough that handing them out takes no time.
-        long = self.block.in_place and len(w) <= FUSED and len(self.block.spans()) > 32
-        rows = self.execution.rows_per_chunk(max(1, self.block.shape[1] // (4 if long else 1)))
-        return reduce_rows(task, [self.block], operator.add, self.execution, rows=rows) / self.scale
+        long = self.block.in_place and len(weights) <= FUSED and len(self.block.spans()) > 32
+        rows = self.execution.rows_per_chunk(max(1, width // 4) if long else width)
+        task = partial(_gram_times, self.scaling.mean, weights)
+        total = reduce_rows(task, [self.block], operator.add, self.execution, rows=rows)
+        return total.reshape(w.shape) / self.scaling.scale
 
     def squares(self, w: np.ndarray) -> np.ndarray:
-        return reduce_rows(partial(_squares, self.mean, w / self.scale), [self.block], operator.add, self.execution)
+        task = partial(_squares, self.scaling.mean, self._unscaled(w))
+        return reduce_rows(task, [self.block], operator.add, self.execution).reshape(w.shape[:-1])
 
     @cached_property
     def spectrum(self) -> Spectrum:
         n, p = self.block.shape
         reserve(32 * p * min(n, p), f"Whitening {self.block.name}")
         if p > n:
-            return spectrum_of_rows(standardised(self.block, self.mean, self.scale))
+            return spectrum_of_rows(standardised(self.block, self.scaling.mean, self.scaling.scale))
         nothing = Block(np.zeros((n, 1), np.uint8))
         gram = moments.gather(self.block, nothing, Wanted(xx=True), self.execution).x.gram
         assert gram is not None
-        return _spectrum_of_gram(gram, self.scale)
+        return _spectrum_of_gram(gram, self.scaling.scale)
 
 
 class GramProducts(BlockProducts):
@@ -112,48 +149,47 @@ class GramProducts(BlockProducts):
 
     explicit = True
 
-    def __init__(self, n: int, margin: BlockMoments, scale: Scale, rows: RowProducts | None) -> None:
-        super().__init__(n, margin, scale)
-        self.matrix, self.rows = margin.gram, rows
+    def __init__(self, matrix: np.ndarray | None, scaling: Scaling, rows: RowProducts | None) -> None:
+        self.matrix, self.scaling, self.rows = matrix, scaling, rows
 
     def gram(self, w: np.ndarray) -> np.ndarray:
-        return (w / self.scale) @ self.matrix / self.scale
+        return (w / self.scaling.scale) @ self.matrix / self.scaling.scale
 
     @cached_property
     def spectrum(self) -> Spectrum:
         assert self.matrix is not None
-        return _spectrum_of_gram(self.matrix, self.scale)
+        return _spectrum_of_gram(self.matrix, self.scaling.scale)
 
     def by_rows(self) -> BlockProducts | None:
         return self.rows
 
 
 class CopiedProducts(BlockProducts):
-    """Another side with its columns reordered or repeated, through an index map."""
+    """Another block with its columns reordered or repeated, through an index map."""
 
-    def __init__(self, side: BlockProducts, members: np.ndarray) -> None:
-        self.side, self.members = side, members
-        self.n, self.explicit = side.n, side.explicit
-        self.varies, self.norms = side.varies[members], side.norms[members]
+    def __init__(self, block: BlockProducts, members: np.ndarray) -> None:
+        self.block, self.members = block, members
+        self.scaling, self.explicit = block.scaling.columns(members), block.explicit
+        self.width = block.scaling.norms.shape[-1]
 
     def collapse(self, w: np.ndarray) -> np.ndarray:
         """Weights on the columns, from weights on their copies."""
-        width = len(self.side.norms)
-        return np.array([np.bincount(self.members, row, width) for row in w]).reshape(len(w), width)
+        sums = [np.bincount(self.members, row, self.width) for row in w.reshape(-1, len(self.members))]
+        return np.array(sums).reshape(*w.shape[:-1], self.width)
 
     def gram(self, w: np.ndarray) -> np.ndarray:
-        return self.side.gram(self.collapse(w))[:, self.members]
+        return self.block.gram(self.collapse(w)).take(self.members, axis=-1)
 
     def squares(self, w: np.ndarray) -> np.ndarray:
-        return self.side.squares(self.collapse(w))
+        return self.block.squares(self.collapse(w))
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        values, vectors = self.side.spectrum
-        if len(self.members) == len(self.side.norms):
-            return values, vectors[:, self.members]
+        values, vectors = self.block.spectrum
+        if len(self.members) == self.width:
+            return Spectrum(values, vectors[:, self.members])
         return spectrum_of_rows(np.sqrt(values)[:, None] * vectors[:, self.members])
 
     def by_rows(self) -> BlockProducts | None:
-        rows = self.side.by_rows()
+        rows = self.block.by_rows()
         return None if rows is None else CopiedProducts(rows, self.members)

@@ -1,10 +1,9 @@
-"""M = XᵀY, as a matrix or as two factors."""
+"""M = XᵀY, as a matrix or as two factors. Every array's first axis is the model, and its last a block's columns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.linalg import eigsh
 
 from . import kernels
 
@@ -12,26 +11,44 @@ SPENT = 1e-12  # a correlation this small is rounding error
 LANCZOS_FROM = 128
 
 
-def _top_eigenvector(matrix: np.ndarray) -> np.ndarray:
-    if len(matrix) < LANCZOS_FROM or not matrix.any():
-        return np.linalg.eigh(matrix)[1][:, -1]
-    start = np.random.default_rng(0).standard_normal(len(matrix))
-    return eigsh(matrix, k=1, which="LA", v0=start, tol=0)[1][:, 0]
+def _top_eigenvectors(matrices: np.ndarray) -> np.ndarray:
+    """As one row for each matrix."""
+    size = matrices.shape[-1]
+    if size < LANCZOS_FROM or not matrices.any(axis=(1, 2)).all():
+        return np.linalg.eigh(matrices)[1].mT[:, -1:]
+    from scipy.sparse.linalg import eigsh
+
+    start = np.random.default_rng(0).standard_normal(size)
+    return np.array([eigsh(matrix, k=1, which="LA", v0=start, tol=0)[1].T for matrix in matrices])
 
 
-def _unit(vector: np.ndarray) -> np.ndarray:
-    largest = np.abs(vector).max()
-    return vector if largest == 0 else (vector / largest) / np.linalg.norm(vector / largest)
+def _over(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:
+    """Zeros stay zero."""
+    return values / np.where(divisors > 0, divisors, 1.0)
 
 
-def _kernel(rows: np.ndarray) -> np.ndarray:
+def _unit(rows: np.ndarray) -> np.ndarray:
+    rows = _over(rows, np.abs(rows).max(axis=-1, keepdims=True))  # so that squaring cannot overflow
+    return _over(rows, np.sqrt(np.vecdot(rows, rows))[..., None])
+
+
+def _squared(rows: np.ndarray) -> np.ndarray:
     """rows·rowsᵀ, up to a positive factor that keeps extreme units in range."""
     with np.errstate(over="ignore", invalid="ignore"):
-        matrix = rows @ rows.T
-    if not 1e-100 < matrix.diagonal().max() < 1e100 and rows.any():
-        rows = rows / np.abs(rows).max()
-        matrix = rows @ rows.T
-    return matrix / (matrix.diagonal().max() or 1.0)
+        matrices = rows @ rows.mT
+    largest = matrices.diagonal(0, 1, 2).max(axis=1)
+    if not np.all((largest > 1e-100) & (largest < 1e100)):
+        rows = _over(rows, np.abs(rows).max(axis=(1, 2), keepdims=True))
+        matrices = rows @ rows.mT
+        largest = matrices.diagonal(0, 1, 2).max(axis=1)
+    return _over(matrices, largest[:, None, None])
+
+
+def _signed(u: np.ndarray) -> np.ndarray:
+    """Each row with its entry of largest size made positive: the first of equals, whatever the rounding."""
+    sizes = np.abs(u)
+    first = np.argmax(sizes >= sizes.max(axis=-1, keepdims=True) * (1 - 1e-9), axis=-1, keepdims=True)
+    return np.where(np.take_along_axis(u, first, axis=-1) < 0, -u, u)
 
 
 @dataclass(frozen=True)
@@ -42,46 +59,58 @@ class Cross:
     b: np.ndarray | None = None
 
     def times(self, v: np.ndarray) -> np.ndarray:
-        """Mv, for a vector or each row of a matrix."""
-        return (v if self.b is None else v @ self.b.T) @ self.a
+        """Mv, for each row of `v`."""
+        return (v if self.b is None else v @ self.b.mT) @ self.a
 
     def transposed_times(self, u: np.ndarray) -> np.ndarray:
-        """Mᵀu, for a vector or each row of a matrix."""
-        return u @ self.a.T if self.b is None else (u @ self.a.T) @ self.b
+        """Mᵀu, for each row of `u`."""
+        return u @ self.a.mT if self.b is None else (u @ self.a.mT) @ self.b
 
     def mapped(self, x_map: Callable[[np.ndarray], np.ndarray], y_map: Callable[[np.ndarray], np.ndarray]) -> "Cross":
         """A new M, for blocks whose rows have passed through these linear maps."""
         if self.b is None:
-            return Cross(np.array(y_map(x_map(self.a).T).T, order="C"))
+            return Cross(np.array(y_map(x_map(self.a).mT).mT, order="C"))
         return Cross(np.array(x_map(self.a), order="C"), np.array(y_map(self.b), order="C"))
 
     def deflate_x(self, c: np.ndarray, u: np.ndarray) -> None:
         """M ← (I − Σ cuᵀ) M in place, over the rows of `c` and `u`."""
-        if len(c) == 1:
-            kernels.subtract_outer(self.a, self.a @ u[0], c[0])
+        along = self.a @ u.mT
+        if c.shape[1] == 1:
+            _subtract_outers(self.a, along[:, :, 0], c[:, 0])
         else:
-            np.subtract(self.a, (self.a @ u.T) @ c, out=self.a)
+            np.subtract(self.a, along @ c, out=self.a)
 
     def deflate_y(self, e: np.ndarray, v: np.ndarray) -> None:
-        """M ← M (I − veᵀ) in place."""
+        """M ← M (I − veᵀ) in place, for one row of `e` and `v`."""
         if self.b is None:
-            kernels.subtract_outer(self.a, e, v @ self.a)
+            _subtract_outers(self.a, e[:, 0], (v @ self.a)[:, 0])
         else:
-            kernels.subtract_outer(self.b, self.b @ v, e)
+            _subtract_outers(self.b, (v @ self.b.mT)[:, 0], e[:, 0])
 
     def leading_pair(self) -> tuple[np.ndarray, np.ndarray]:
-        """Unit singular vectors, signed so that the entry of u largest in size is positive."""
+        """Unit singular vectors u and v, as one row for each model."""
         # With bᵀ = QR, Ra has the left vectors of M in at most n rows. Going through aaᵀ instead would lose
         # the faint components, in which the product of the factors nearly cancels.
-        a = self.a if self.b is None else np.linalg.qr(self.b.T, "r") @ self.a
-        u = _unit(_top_eigenvector(_kernel(a)) @ a if len(a) <= a.shape[1] else _top_eigenvector(_kernel(a.T)))
-        size = np.abs(u)
-        if u[np.argmax(size >= size.max() * (1 - 1e-9))] < 0:  # the first of equals, whatever the rounding
-            u = -u
+        a = self.a if self.b is None else np.linalg.qr(self.b.mT, "r") @ self.a
+        rows, width = a.shape[1:]
+        if rows == 1:
+            u = a
+        elif rows <= width:
+            u = _top_eigenvectors(_squared(a)) @ a
+        else:
+            u = _top_eigenvectors(_squared(a.mT))
+        u = _signed(_unit(u))
         return u, _unit(self.transposed_times(u))
 
-    def is_spent(self, v: np.ndarray, x_norms: np.ndarray, y_norms: np.ndarray) -> bool:
-        """Whether no column of X is still correlated with one of Y. Factors are tested along the leading v."""
+    def holds_more(self, v: np.ndarray, x_norms: np.ndarray, y_norms: np.ndarray) -> np.ndarray:
+        """Whether some column of X is still correlated with one of Y. Factors are tested along the leading v."""
+        found = np.empty(len(self.a), bool)
         if self.b is None:
-            return not kernels.any_above(self.a, SPENT * y_norms, x_norms)
-        return not np.any(np.abs(self.times(v)) > SPENT * (np.abs(v) @ y_norms) * x_norms)
+            kernels.any_above(self.a, SPENT * y_norms, x_norms, found)
+        else:
+            kernels.any_above(self.times(v), SPENT * np.vecdot(np.abs(v), y_norms[:, None]), x_norms, found)
+        return found
+
+
+def _subtract_outers(matrices: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    kernels.subtract_outers(matrices, np.ascontiguousarray(left), np.ascontiguousarray(right))

@@ -9,6 +9,7 @@ from ..data.stores import is_dask
 from ..runtime.gpu import Upload, cuda_errors, open_cupy
 from ..runtime.parallel import map_tasks, progress
 from .moments import BlockMoments, Moments, Wanted
+from .size import SampleSize
 
 if TYPE_CHECKING:
     from cupy import ndarray as DeviceArray
@@ -106,4 +107,4 @@ def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
                 yx += y_centred.T @ x_centred
             tick()
     with cuda_errors():
-        return Moments(len(x), x_sums.to_host(), y_sums.to_host(), cupy.asnumpy(yx))
+        return Moments(SampleSize.of(len(x)), x_sums.to_host(), y_sums.to_host(), cupy.asnumpy(yx))

@@ -135,18 +135,25 @@ def pool(a: np.ndarray, b: np.ndarray, left: np.ndarray, right: np.ndarray, out:
 
 
 @kernel
-def subtract_outer(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for i in range(matrix.shape[0]):
-        factor = left[i]
-        for j in range(matrix.shape[1]):
-            matrix[i, j] -= factor * right[j]
+def subtract_outers(matrices: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+    """From each matrix, subtract the outer product of its rows of `left` and `right`."""
+    for m in range(len(matrices)):
+        matrix, row = matrices[m], right[m]
+        for i in range(matrix.shape[0]):
+            factor = left[m, i]
+            for j in range(matrix.shape[1]):
+                matrix[i, j] -= factor * row[j]
 
 
 @kernel
-def any_above(matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> bool:
-    """Whether some |matrix[i, j]| exceeds left[i]·right[j]."""
-    for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
-            if abs(matrix[i, j]) > left[i] * right[j]:
-                return True
-    return False
+def any_above(matrices: np.ndarray, left: np.ndarray, right: np.ndarray, found: np.ndarray) -> None:
+    """For each matrix m, write whether some |matrix[i, j]| exceeds left[m, i]·right[m, j]."""
+    for m in range(len(matrices)):
+        found[m] = False
+        for i in range(matrices.shape[1]):
+            for j in range(matrices.shape[2]):
+                if abs(matrices[m, i, j]) > left[m, i] * right[m, j]:
+                    found[m] = True
+                    break
+            if found[m]:
+                break

@@ -11,6 +11,7 @@ from ..data.chunks import Execution, reduce_rows
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
+from .size import SampleSize
 
 THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS
 TILED = 2000  # up to this many columns, `double_gram` finds its sums in cache
@@ -40,7 +41,7 @@ class BlockMoments:
 
 @dataclass
 class Moments:
-    n: int
+    size: SampleSize
     x: BlockMoments
     y: BlockMoments
     yx: np.ndarray | None  # q × p
@@ -59,8 +60,9 @@ class Moments:
 
 def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
     """The moments of both sets of rows. In place, the matrices of `a` are overwritten."""
-    n = a.n + b.n
-    root = np.sqrt(a.n * b.n / n)
+    size = a.size + b.size
+    share = b.size.weight / size.weight
+    root = np.sqrt(a.size.weight * share)
 
     def pooled(
         first: np.ndarray | None, second: np.ndarray | None, left: np.ndarray, right: np.ndarray
@@ -71,16 +73,15 @@ def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
         kernels.pool(first, second, root * left, root * right, out)
         return out
 
-    def margin(first: BlockMoments, second: BlockMoments) -> tuple[BlockMoments, np.ndarray]:
+    def block(first: BlockMoments, second: BlockMoments) -> tuple[BlockMoments, np.ndarray]:
         gap = (second.origin - first.origin) + (second.offset - first.offset)
         squares = first.squares + second.squares + (root * gap) ** 2
-        return BlockMoments(
-            first.origin, first.offset + gap * (b.n / n), squares, pooled(first.gram, second.gram, gap, gap)
-        ), gap
+        gram = pooled(first.gram, second.gram, gap, gap)
+        return BlockMoments(first.origin, first.offset + gap * share, squares, gram), gap
 
     with np.errstate(invalid="ignore", over="ignore"):  # reported by `check_finite`
-        (x, x_gap), (y, y_gap) = margin(a.x, b.x), margin(a.y, b.y)
-        return Moments(n, x, y, pooled(a.yx, b.yx, y_gap, x_gap))
+        (x, x_gap), (y, y_gap) = block(a.x, b.x), block(a.y, b.y)
+        return Moments(size, x, y, pooled(a.yx, b.yx, y_gap, x_gap))
 
 
 def _centred(chunk: np.ndarray, gram: bool) -> tuple[BlockMoments, np.ndarray]:
@@ -93,39 +94,40 @@ def _is_indicator(y: np.ndarray) -> bool:
     return y.dtype == np.uint8 and np.count_nonzero(y) == len(y) and bool((y.sum(axis=1) == 1).all())
 
 
-def _with_classes(x: np.ndarray, y: np.ndarray, y_margin: BlockMoments) -> Moments:
+def _with_classes(x: np.ndarray, y: np.ndarray, y_sums: BlockMoments) -> Moments:
     """Against class indicators, YᵀX is the class sums: one addition a cell, however many classes there are."""
     yx = np.zeros((y.shape[1], x.shape[1]))
     origin, squares = kernels.class_sums(x, y.argmax(axis=1), yx)
     total = yx.sum(axis=0)
-    kernels.subtract_outer(yx, y_margin.mean, total)
-    return Moments(len(x), BlockMoments(origin, total / len(x), squares - total * total / len(x)), y_margin, yx)
+    kernels.subtract_outers(yx[None], y_sums.mean[None], total[None])
+    x_sums = BlockMoments(origin, total / len(x), squares - total * total / len(x))
+    return Moments(SampleSize.of(len(x)), x_sums, y_sums, yx)
 
 
 def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     with np.errstate(invalid="ignore", over="ignore"):
-        y_margin, y_centred = _centred(y, wanted.yy)
+        y_sums, y_centred = _centred(y, wanted.yy)
         if wanted.yx and not wanted.xx and _is_indicator(y):
-            return _with_classes(x, y, y_margin)
+            return _with_classes(x, y, y_sums)
         if not wanted.xx and (y.shape[1] <= THIN or not wanted.yx):
             factor = y_centred if wanted.yx else np.empty((len(y), 0))
             yx = np.zeros((factor.shape[1], x.shape[1]))
-            x_margin = BlockMoments(*kernels.thin_cross(x, factor, yx))
-            return Moments(len(x), x_margin, y_margin, yx if wanted.yx else None)
-        x_margin, x_centred = _centred(x, wanted.xx)
-        return Moments(len(x), x_margin, y_margin, y_centred.T @ x_centred if wanted.yx else None)
+            x_sums = BlockMoments(*kernels.thin_cross(x, factor, yx))
+            return Moments(SampleSize.of(len(x)), x_sums, y_sums, yx if wanted.yx else None)
+        x_sums, x_centred = _centred(x, wanted.xx)
+        return Moments(SampleSize.of(len(x)), x_sums, y_sums, y_centred.T @ x_centred if wanted.yx else None)
 
 
 def _split(wanted: Wanted, shape: tuple[int, ...], origin: np.ndarray, offset: np.ndarray, gram: np.ndarray) -> Moments:
     """From the moments of both blocks side by side, where X has this shape."""
     n, p = shape
 
-    def margin(part: slice, keep: bool) -> BlockMoments:
+    def block(part: slice, keep: bool) -> BlockMoments:
         return BlockMoments(
             origin[part], offset[part], gram.diagonal()[part].copy(), gram[part, part].copy() if keep else None
         )
 
-    return Moments(n, margin(slice(p), True), margin(slice(p, None), wanted.yy), gram[p:, :p].copy())
+    return Moments(SampleSize.of(n), block(slice(p), True), block(slice(p, None), wanted.yy), gram[p:, :p].copy())
 
 
 def is_tiled(wanted: Wanted, rows: int, p: int, q: int) -> bool:
@@ -155,14 +157,16 @@ def of_chunk(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
 def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     """Enough rows that a chunk's products outweigh the merging of its result."""
     p, q = x.shape[1], y.shape[1]
-    if (wanted.xx and x.dtype.itemsize == 1 and x.fill is None) or (x.in_place and is_tiled(wanted, len(x), p, q)):
+    if (wanted.xx and x.dtype.itemsize == 1) or (x.in_place and is_tiled(wanted, len(x), p, q)):
         return execution.rows_per_chunk(p // 5 + q, 4096)
-    return execution.rows_per_chunk(p + q, 1024 if wanted.xx or wanted.yy else 8 * min(p, q, 128) * wanted.yx + 1)
+    if wanted.xx or wanted.yy:
+        return execution.rows_per_chunk(p + q, least=1024)
+    return execution.rows_per_chunk(p + q, least=8 * min(p, q, 128) + 1 if wanted.yx else 1)
 
 
 def check_finite(moments: Moments, x: Block, y: Block) -> Moments:
-    for margin, block in ((moments.x, x), (moments.y, y)):
-        if not np.isfinite(margin.squares).all():
+    for sums, block in ((moments.x, x), (moments.y, y)):
+        if not np.isfinite(sums.squares).all():
             block.refuse_non_finite()
     return moments
 

@@ -23,7 +23,16 @@ CELL = 0.26e-9  # one cell in a fused pass
 COPY = 2e-9  # gathering, converting or transposing one cell
 CALL = 1e-4  # starting a pass
 ITERATIONS = 10  # of the alternating loop
-DESCENT = 200  # steps of gradient PLS
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a fit will ask of the data."""
+
+    wanted: Wanted  # the products that the moments route must form
+    components: int
+    rounds: int = 1  # products with XᵀX, or with YᵀY, for each component
+    whitens: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,23 +43,18 @@ class Plan:
     bytes: float
 
 
-def wanted_for(mode: str) -> Wanted:
-    """The products that the moments route needs for a mode."""
-    return Wanted(xx=mode != "svd", yy=mode in ("canonical", "cca", "gradient"))
-
-
 def _pass_seconds(block: Block) -> float:
     cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place)
     return CALL + block.shape[0] * block.shape[1] * cell
 
 
-def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution) -> list[Plan]:
+def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Plan]:
     (n, p), q = x.shape, y.shape[1]
-    full = wanted_for(mode)
-    products = components * (DESCENT if mode == "gradient" else 1)
+    full, components = demand.wanted, min(demand.components, n)
+    products = components * demand.rounds
     threads = execution.threads or default_threads()
     sweeps = products * (full.xx * _pass_seconds(x) + full.yy * _pass_seconds(y))
-    whitening = 32 * (p * min(n, p) + q * min(n, q)) * (mode == "cca")
+    whitening = 32 * (p * min(n, p) + q * min(n, q)) if demand.whitens else 0
     common = whitening + 8 * (p + q) * (8 * components + 20)
 
     def gathering(wanted: Wanted) -> float:
@@ -78,20 +82,21 @@ def _plans(x: Block, y: Block, mode: str, components: int, execution: Execution)
     ]
 
 
-def shares_moments(x: Block, y: Block, mode: str, components: int, execution: Execution, folds: int) -> bool:
+def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, folds: int) -> bool:
     """Whether one pass that keeps every fold's moments beats fitting the folds one by one."""
-    plans = _plans(x, y, mode, min(components, len(x)), execution)
+    plans = _plans(x, y, demand, execution)
     p, q, wanted = x.shape[1], y.shape[1], plans[0].wanted
     stored = 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
     if execution.route not in (None, "moments") or not memory.fits(plans[0].bytes + stored, share=0.3):
         return False
-    forced = execution.route or execution.device == "cuda"
-    return bool(forced) or plans[0].seconds + components * stored * BYTE < folds * min(plan.seconds for plan in plans)
+    if execution.route or execution.device == "cuda":
+        return True
+    return plans[0].seconds + demand.components * stored * BYTE < folds * min(plan.seconds for plan in plans)
 
 
-def choose(x: Block, y: Block, mode: str, components: int, execution: Execution) -> Plan:
+def choose(x: Block, y: Block, demand: Demand, execution: Execution) -> Plan:
     """The fastest route that fits in memory."""
-    plans = _plans(x, y, mode, min(components, len(x)), execution)
+    plans = _plans(x, y, demand, execution)
     forced = execution.device == "cuda"
     if forced and execution.route not in (None, "moments"):
         raise PLSError(f"device=cuda computes the moments, so route={execution.route} does not apply.")

@@ -2,24 +2,24 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..data.block import Block
 from ..data.chunks import Execution
 from . import cuda, moments
-from .blocks import BlockProducts, GramProducts, RowProducts, Scale, standardised
+from .blocks import BlockProducts, GramProducts, RowProducts, Scale, Scaling, standardised
 from .cross import Cross
 from .moments import BlockMoments, Moments, Wanted
 from .plan import Plan
+from .size import SampleSize
 
 
 @dataclass(frozen=True)
 class Products:
-    """All that the solver sees of the data."""
+    """All that the solver sees of the data, for one model or for a batch of them."""
 
     x: BlockProducts
     y: BlockProducts
     cross: Cross
+    sizes: list[SampleSize]  # one for each model
     route: str
     moments: Moments | None = None  # kept by the moments route, so that more rows can be added
 
@@ -34,23 +34,39 @@ def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments
     return moments.check_finite(gather(x, y, wanted, execution), x, y)
 
 
-def from_moments(
-    sums: Moments, scale: Scale, execution: Execution, blocks: tuple[Block, Block] | None = None, route: str = "moments"
-) -> Products:
-    def side(margin: BlockMoments, block: Block | None) -> BlockProducts:
-        rows = None if block is None else RowProducts(block, margin, scale, execution)
-        return rows if rows and margin.gram is None else GramProducts(sums.n, margin, scale, rows)
+def block_products(
+    sums: BlockMoments, size: SampleSize, scale: Scale, block: Block | None, execution: Execution
+) -> BlockProducts:
+    """From the stored XᵀX if there is one, and otherwise from the rows."""
+    scaling = Scaling.of(sums.mean, sums.squares, size.freedom, scale)
+    rows = None if block is None else RowProducts(block, scaling, execution)
+    if rows is not None and sums.gram is None:
+        return rows
+    return GramProducts(sums.gram, scaling, rows)
 
-    x_block, y_block = blocks or (None, None)
-    x, y = side(sums.x, x_block), side(sums.y, y_block)
+
+def from_moments(
+    sums: Moments,
+    scale: Scale,
+    execution: Execution,
+    x_block: Block | None = None,
+    y_block: Block | None = None,
+    route: str = "moments",
+) -> Products:
+    """A stream has no blocks."""
+    x = block_products(sums.x, sums.size, scale, x_block, execution)
+    y = block_products(sums.y, sums.size, scale, y_block, execution)
     if sums.yx is not None:
-        cross = Cross(sums.yx / x.scale)
-        np.divide(cross.a, y.scale[:, None], out=cross.a)
+        matrix = sums.yx / x.scaling.scale
+        matrix /= y.scaling.scale[:, None]
+        cross = Cross(matrix[None])
     else:
-        assert blocks is not None
-        cross = Cross(standardised(blocks[0], x.mean, x.scale), standardised(blocks[1], y.mean, y.scale))
-    return Products(x, y, cross, route, sums if route == "moments" else None)
+        assert x_block is not None and y_block is not None
+        x_rows = standardised(x_block, x.scaling.mean, x.scaling.scale)
+        y_rows = standardised(y_block, y.scaling.mean, y.scaling.scale)
+        cross = Cross(x_rows[None], y_rows[None])
+    return Products(x, y, cross, [sums.size], route, sums if route == "moments" else None)
 
 
 def build(x: Block, y: Block, scale: Scale, plan: Plan, execution: Execution) -> Products:
-    return from_moments(measure(x, y, plan.wanted, execution), scale, execution, (x, y), plan.route)
+    return from_moments(measure(x, y, plan.wanted, execution), scale, execution, x, y, plan.route)

@@ -4,10 +4,13 @@
 """
 
 from .big import bigsgpls
-from .fits import gPLS, gPLSda, sgPLS, sgPLSda, sPLS, sPLSda
-from .performance import perf, tuning_gPLS_X, tuning_sgPLS_X, tuning_sPLS_X
+from .discriminant import gPLSda, sgPLSda, sPLSda
+from .fits import gPLS, sgPLS, sPLS
+from .heatmap import plotcim
+from .performance import perf
 from .prediction import predict
-from .selection import per_variance, plotcim, select_sgpls, select_spls
+from .selection import per_variance, select_sgpls, select_spls
+from .tuning import tuning_gPLS_X, tuning_sgPLS_X, tuning_sPLS_X
 
 __all__ = [
     "bigsgpls",

@@ -21,7 +21,8 @@ def difference(ours: np.ndarray, theirs: np.ndarray) -> float:
     """The largest difference over R's largest entry; infinite if the shapes differ or a value is missing."""
     if np.shape(ours) != np.shape(theirs):
         return np.inf
-    found = np.abs(np.subtract(ours, theirs, dtype=float)).max(initial=0) / (np.abs(theirs).max(initial=0) or 1.0)
+    gap = np.abs(np.subtract(ours, theirs, dtype=float)).max(initial=0)
+    found = gap / (np.abs(theirs).max(initial=0) or 1.0)
     return np.inf if np.isnan(found) else float(found)
 
 

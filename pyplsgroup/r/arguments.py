@@ -1,51 +1,50 @@
-"""R's arguments, as an estimator's parameters."""
+"""R's arguments, as a method's parameters and a study."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..data.groups import labels_from_cuts
 from ..data.readers import open_table
 from ..data.study import Study, from_arguments
+from ..data.types import Data
 from ..errors import PLSError, nearest
-from ..estimators.penalties import GroupLasso, Lasso, SparseGroupLasso
+from ..solver.penalties import GroupLasso, Lasso, Penalty, SparseGroupLasso
+
+T = TypeVar("T")
+
+Choices: TypeAlias = str | Iterable[str]
 
 
-class Fit(dict[str, Any]):
-    """R's list, as a dict. It also holds the estimator that `predict` and `perf` need."""
-
-    estimator: Any
-    samples: Study
-
-
-def checked(fit: Any, function: str, big: bool = False) -> Fit:
-    if not isinstance(fit, Fit) or ("CEmat" in fit and not big):
-        raise PLSError(
-            f"{function} needs the result of sPLS, gPLS, sgPLS or one of their da forms"
-            + ", or of bigsgpls" * big
-            + "."
-        )
-    return fit
+def required(name: str, value: T | None) -> T:
+    """For an argument that has no default in R, but follows some that do."""
+    if value is None:
+        raise PLSError(f"The argument {name} is missing, with no default.")
+    return value
 
 
-def required(**arguments: Any) -> None:
-    """For arguments that have no default in R, but follow some that do."""
-    for name, value in arguments.items():
-        if value is None:
-            raise PLSError(f"The argument {name} is missing, with no default.")
-
-
-def whole(value: Any) -> Any:
+def whole(value: T) -> T | int:
     """R writes whole numbers as doubles."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value
 
 
-def matched(name: str, value: Any, choices: tuple[str, ...]) -> list[str]:
+def as_list(values: ArrayLike | None) -> list:
+    """As in R, a number is a vector of length one, and NULL is an empty one."""
+    return [] if values is None else np.atleast_1d(values).tolist()
+
+
+def matched(name: str, value: Choices, choices: tuple[str, ...]) -> list[str]:
     """R's `match.arg`: each value is a choice, or the start of just one."""
+    several = np.iterable(value) and not isinstance(value, str)
     found = []
-    for item in [value] if isinstance(value, str) or not np.iterable(value) else value:
+    for item in value if several else [value]:
         fitting = [choice for choice in choices if isinstance(item, str) and choice.startswith(item)]
         if len(fitting) != 1:
             raise PLSError(f"{name} cannot be {item!r}. {nearest(item, choices)}")
@@ -53,42 +52,65 @@ def matched(name: str, value: Any, choices: tuple[str, ...]) -> list[str]:
     return found
 
 
-def penalty(side: str, kind: str, width: int, keep: Any, cuts: Any, alpha: Any) -> dict[str, Any]:
-    """One side's parameters. Y has no group penalty without its cut points."""
-    if kind == "sparse":
-        return {f"{side}_penalty": Lasso(keep)}
-    if kind == "none" or (cuts is None and side == "y"):
-        return {}
-    required(**{f"ind_block_{side}": cuts})
-    chosen = (
-        GroupLasso(keep)
-        if kind == "group"
-        else SparseGroupLasso(keep, 0.0 if alpha is None and keep is None else alpha)
-    )
-    return {f"{side}_penalty": chosen, f"{side}_groups": labels_from_cuts(cuts, width)}
+class Regularised(Enum):
+    """R's penalties, by their names in bigsgpls. Each can stand in for those before it."""
+
+    NONE = "none"
+    SPARSE = "sparse"
+    GROUP = "group"
+    SPARSE_GROUP = "sparse group"
+
+    @property
+    def function(self) -> str:
+        """The one of sgPLS that has this penalty."""
+        if self is Regularised.SPARSE_GROUP:
+            return "sgPLS"
+        return "gPLS" if self is Regularised.GROUP else "sPLS"
 
 
-def numeric_samples(X: Any, Y: Any) -> Study:
+@dataclass(frozen=True, eq=False)
+class BlockArguments:
+    """What R's functions are told about the penalty on one block."""
+
+    keep: ArrayLike | None = None
+    cuts: ArrayLike | None = None
+    alpha: ArrayLike | None = None
+
+    def penalty(self, kind: Regularised) -> Penalty:
+        penalty: Penalty = Lasso() if kind is Regularised.SPARSE else GroupLasso()
+        if kind is Regularised.SPARSE_GROUP:
+            unpenalised = self.alpha is None and self.keep is None
+            penalty = SparseGroupLasso().set_params(alpha=0.0 if unpenalised else self.alpha)
+        return penalty.set_params(keep=self.keep)
+
+    def params(self, kind: Regularised, side: str, width: int) -> dict[str, object]:
+        """`side` is x or y. Y has no group penalty without its cut points."""
+        if kind is Regularised.SPARSE:
+            return {f"{side}_penalty": self.penalty(kind)}
+        if kind is Regularised.NONE or (self.cuts is None and side == "y"):
+            return {}
+        groups = labels_from_cuts(required(f"ind_block_{side}", self.cuts), width)
+        return {f"{side}_penalty": self.penalty(kind), f"{side}_groups": groups}
+
+
+def numeric_study(X: Data, Y: Data) -> Study:
     """As in R, Y is always a matrix."""
     return replace(from_arguments(X, Y, classify=False), vector=False)
 
 
-def class_samples(X: Any, Y: Any) -> Study:
-    """Levels are in a Categorical's order, else in numeric order, else alphabetical ignoring case."""
-    samples = from_arguments(X, open_table(Y, "Y"), classify=True)
-    classes = np.asarray(samples.classes)
+def _alphabetical(name: str) -> tuple[str, str]:
+    """Ignoring case, and then with small letters first."""
+    return name.casefold(), name.swapcase()
+
+
+def class_study(X: Data, Y: Data) -> Study:
+    """Levels are in a Categorical's order, else in numeric order, else alphabetical."""
+    study = from_arguments(X, open_table(Y, "Y"), classify=True)
+    classes = np.asarray(study.classes)
     column = Y.iloc[:, -1] if isinstance(Y, pd.DataFrame) else Y
-    if isinstance(dtype := getattr(column, "dtype", None), pd.CategoricalDtype):
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, pd.CategoricalDtype):
         classes = classes[np.argsort(dtype.categories.get_indexer(classes))]
     elif classes.dtype.kind in "OU":
-        classes = np.array(sorted(classes, key=lambda name: (name.casefold(), name.swapcase())), classes.dtype)
-    return samples.with_classes(classes)
-
-
-def restarted(fit: Fit) -> Study:
-    """The centred and scaled blocks stored in a fit, which are what R's `perf` refits."""
-    samples = fit.samples
-    x = replace(samples.x, values=fit["X"], rows=None, ids=None)
-    if samples.classes is None:
-        return replace(samples, x=x, y=replace(samples.y, values=fit["Y"], rows=None, ids=None))
-    return replace(samples, x=x)
+        classes = np.array(sorted(classes, key=_alphabetical), classes.dtype)
+    return study.with_classes(classes)

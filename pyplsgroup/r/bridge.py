@@ -3,13 +3,18 @@
 import logging
 import os
 import shutil
+from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, require
+
+if TYPE_CHECKING:
+    from rpy2.rinterface import Sexp
 
 INSTALL = {
     "sgPLS": 'BiocManager::install("mixOmics"); install.packages("sgPLS")',
@@ -26,9 +31,11 @@ _CALLER = """function(package, name, arguments) tryCatch({
     list(value)
 }, error = function(error) conditionMessage(error))"""
 
+_VERSION = "function(name) tryCatch(as.character(utils::packageVersion(name)), error = function(e) '')"
+
 
 @cache
-def _r() -> Any:
+def _r() -> ModuleType:
     if not (shutil.which("R") or os.environ.get("R_HOME")):
         raise PLSError(
             "This needs R, which is not on the PATH. Install it from https://www.r-project.org, and then rpy2 from the "
@@ -55,31 +62,37 @@ def _r() -> Any:
 
 
 @cache
-def evaluate(code: str) -> Any:
+def evaluate(code: str) -> "Sexp":
     """The value of fixed R code."""
     return _r().baseenv["eval"](_r().parse(code))
 
 
-def to_r(value: Any) -> Any:
+def to_r(value: object) -> "Sexp":
     r = _r()
-    if value is None or isinstance(value, r.Sexp):
-        return r.NULL if value is None else value
+    if value is None:
+        return r.NULL
+    if isinstance(value, r.Sexp):
+        return value
     if isinstance(value, pd.Categorical):
         return r.baseenv["factor"](r.IntSexpVector((value.codes + 1).tolist()))
-    if isinstance(value, dict | tuple):
-        items = r.ListSexpVector([to_r(item) for item in (value.values() if isinstance(value, dict) else value)])
-        if isinstance(value, dict) and value:
+    if isinstance(value, tuple):
+        return r.ListSexpVector([to_r(item) for item in value])
+    if isinstance(value, dict):
+        items = to_r(tuple(value.values()))
+        if value:
             items.names = r.StrSexpVector(list(value))
         return items
     array = np.asarray(value)
     flat = array.ravel("F")
-    if array.dtype.kind in "Ub":
-        return (r.StrSexpVector if array.dtype.kind == "U" else r.BoolSexpVector)(flat.tolist())
+    if array.dtype.kind == "U":
+        return r.StrSexpVector(flat.tolist())
+    if array.dtype.kind == "b":
+        return r.BoolSexpVector(flat.tolist())
     vector = r.FloatSexpVector.from_memoryview(flat.astype(float).data)
     return r.baseenv["array"](vector, r.IntSexpVector(array.shape)) if array.ndim > 1 else vector
 
 
-def from_r(value: Any) -> Any:
+def from_r(value: "Sexp") -> Any:
     """Numbers become arrays, and lists become dicts or lists. Anything else is None."""
     # The type is read here: a stored call that was passed to an R function would be run.
     base, kind = _r().baseenv, value.typeof.name
@@ -97,17 +110,14 @@ def from_r(value: Any) -> Any:
 
 def version(package: str) -> str:
     """An installed package's version."""
-    found = evaluate("function(name) tryCatch(as.character(utils::packageVersion(name)), error = function(e) '')")(
-        to_r(package)
-    )[0]
+    found = evaluate(_VERSION)(to_r(package))[0]
     if not found:
-        raise PLSError(
-            f"R lacks the package {package}. In R, run: {INSTALL.get(package, f'install.packages({package!r})')}"
-        )
+        command = INSTALL.get(package, f"install.packages({package!r})")
+        raise PLSError(f"R lacks the package {package}. In R, run: {command}")
     return found
 
 
-def call(package: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
+def call(package: str, function: str, /, *args: object, **kwargs: object) -> "Sexp":
     """package::function(…), as an R object. A tuple becomes an R list."""
     version(package)
     arguments = to_r((*args, *kwargs.values()))
@@ -119,11 +129,12 @@ def call(package: str, function: str, /, *args: Any, **kwargs: Any) -> Any:
     return result[0]
 
 
-def fit(package: str, function: str, X: np.ndarray, Y: Any, arguments: dict[str, Any]) -> Any:
+def fit(
+    package: str, function: str, X: np.ndarray, Y: np.ndarray | pd.Categorical, arguments: Mapping[str, object]
+) -> "Sexp":
     """A model fitted in R. bigsgpls runs only on big.matrix objects, which it overwrites, so it gets copies."""
-    blocks = (
-        [call("bigmemory", "as.big.matrix", block) for block in (X, Y)]
-        if package == "bigsgPLS" and version(package)
-        else [X, Y]
-    )
+    if package != "bigsgPLS":
+        return call(package, function, X, Y, **arguments)
+    version(package)  # installing it brings bigmemory too, so it is the one to ask for
+    blocks = [call("bigmemory", "as.big.matrix", block) for block in (X, Y)]
     return call(package, function, *blocks, **arguments)

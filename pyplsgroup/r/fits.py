@@ -1,134 +1,187 @@
-"""sPLS, gPLS, sgPLS and their discriminant forms."""
+"""sPLS, gPLS and sgPLS."""
 
-from typing import Any
+from numpy.typing import ArrayLike
 
-import numpy as np
-
-from ..data.study import Study
-from ..estimators.linear import PLSDA, PLSR, PLSW2A
-from ..products.blocks import standardised
-from ..runtime.memory import reserve
-from .arguments import Fit, class_samples, matched, numeric_samples, penalty, required, whole
-
-KINDS = {"sPLS": "sparse", "gPLS": "group", "sgPLS": "sparse group"}
-
-
-def estimator_for(name: str, samples: Study, ncomp: int, given: dict[str, Any]) -> Any:
-    kind, (mode,) = (
-        KINDS[name.removesuffix("da")],
-        matched("mode", given.get("mode", "regression"), ("regression", "canonical")),
-    )
-    params = {
-        "n_components": whole(ncomp),
-        "max_iter": whole(given.get("max_iter", 500)),
-        "tol": given.get("tol", 1e-6),
-        "scale": given.get("scale", True),
-    }
-    for side, block in (("x", samples.x), ("y", samples.y))[: 1 + (samples.classes is None)]:
-        keep, cuts, alpha = (given.get(key) for key in (f"keep{side.upper()}", f"ind_block_{side}", f"alpha_{side}"))
-        params |= penalty(side, kind, block.shape[1], keep, cuts, alpha)
-    return (PLSDA if samples.classes is not None else PLSR if mode == "regression" else PLSW2A)(**params)
-
-
-def _fit(name: str, X: Any, Y: Any, ncomp: int, **given: Any) -> Fit:
-    samples = class_samples(X, Y) if name.endswith("da") else numeric_samples(X, Y)
-    reserve(
-        8 * len(samples) * (samples.x.shape[1] + samples.y.shape[1]),
-        f"The copy of X and Y in {name}'s result",
-        "Use bigsgpls or a formula.",
-    )
-    estimator = estimator_for(name, samples, ncomp, given).fit(samples)
-    model, count = estimator._model, estimator.n_components_
-    regression, absent = model.mode == "regression", np.full(model.y.loadings.shape, np.nan)
-
-    def each(value: Any) -> Any:
-        return None if value is None else np.resize(value, count)
-
-    def kept(side: str, width: int) -> np.ndarray:
-        groups, chosen = estimator._state.groups.get(side), getattr(estimator, f"{side.lower()}_penalty")
-        return each(
-            chosen.keep if chosen is not None and chosen.keep is not None else len(groups) if groups else width
-        ).astype(int)
-
-    fit = Fit(
-        {
-            "call": name,
-            "X": standardised(samples.x, model.x.mean, model.x.scale),
-            "Y": standardised(samples.y, model.y.mean, model.y.scale),
-            "ncomp": count,
-            "mode": model.mode,
-            "keepX": kept("X", samples.x.shape[1]),
-            "keepY": kept("Y", samples.y.shape[1]),
-            "mat.c": model.x.loadings,
-            "mat.d": model.y.loadings if regression else absent,
-            "mat.e": absent if regression else model.y.loadings,
-            "loadings": {"X": model.x.weights, "Y": model.y.weights},
-            "variates": dict(zip("XY", estimator.transform(samples, samples), strict=True)),
-            "names": {side: estimator._state.names(side).tolist() for side in "XY"}
-            | {"indiv": samples.x.sample_names().tolist()},
-            "tol": estimator.tol,
-            "max.iter": estimator.max_iter,
-            "iter": model.iterations,
-        }
-    )
-    if not name.startswith("sPLS"):
-        fit |= {
-            f"ind.block.{side}": None if (cuts := given.get(f"ind_block_{side}")) is None else np.atleast_1d(cuts)
-            for side in "xy"
-        }
-    if name.startswith("sgPLS"):
-        fit |= {f"alpha.{side}": each(given.get(f"alpha_{side}")) for side in "xy"} | {
-            "upper.lambda": given["upper_lambda"]
-        }
-    if samples.classes is not None:
-        fit["ind.mat"] = samples.y[:].astype(float)
-    fit.estimator, fit.samples = estimator, samples
-    return fit
+from ..data.types import Data
+from .arguments import BlockArguments, Regularised, numeric_study, required
+from .request import Request
+from .result import Fit
 
 
 def sPLS(
-    X: Any, Y: Any, ncomp: int, mode: str = "regression", max_iter: int = 500, tol: float = 1e-6,
-    keepX: Any = None, keepY: Any = None, scale: bool = True,
-) -> Fit:  # fmt: skip
-    """Sparse PLS. `keepX` and `keepY` count columns; by default all are kept."""
-    return _fit("sPLS", **locals())
+    X: Data,
+    Y: Data,
+    ncomp: int,
+    mode: str = "regression",
+    max_iter: int = 500,
+    tol: float = 1e-6,
+    keepX: ArrayLike | None = None,
+    keepY: ArrayLike | None = None,
+    scale: bool = True,
+) -> Fit:
+    """Sparse PLS, which keeps a given number of columns in each component.
+
+    Parameters
+    ----------
+    X, Y : array-like, data frame or path
+        The two blocks, with a row per sample.
+    ncomp : int
+        The number of components.
+    mode : {"regression", "canonical"}, default "regression"
+        Whether Y is deflated by the X scores or by its own.
+    max_iter : int, default 500
+        The most iterations for a component.
+    tol : float, default 1e-6
+        The change in the X weights at which a component has converged.
+    keepX, keepY : int or sequence of int, optional
+        The columns to keep: one number, or one for each component. By default, all.
+    scale : bool, default True
+        Whether to give each column unit variance. Columns are always centred.
+
+    Returns
+    -------
+    dict
+        R's list. "loadings" has the weights and "variates" the scores, each by block and with a column per component.
+        "mat.c" has the loadings of X, and "mat.d" (regression) or "mat.e" (canonical) those of Y. "X" and "Y" are the
+        standardised blocks, "names" their labels, and "iter" the iterations taken. The other keys repeat the arguments.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyplsgroup import r
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 12))
+    >>> Y = X[:, :3] + 0.1 * rng.normal(size=(40, 3))
+    >>> fit = r.sPLS(X, Y, ncomp=2, keepX=[3, 5])
+    >>> np.count_nonzero(fit["loadings"]["X"], axis=0)
+    array([3, 5])
+    """
+    x, y = BlockArguments(keepX), BlockArguments(keepY)
+    return Request(Regularised.SPARSE, numeric_study(X, Y), ncomp, x, y, mode, max_iter, tol, scale).fit()
 
 
 def gPLS(
-    X: Any, Y: Any, ncomp: int, mode: str = "regression", max_iter: int = 500, tol: float = 1e-6,
-    keepX: Any = None, keepY: Any = None, ind_block_x: Any = None, ind_block_y: Any = None, scale: bool = True,
-) -> Fit:  # fmt: skip
-    """Group PLS. `ind_block_x` lists the last column of each group but the final one; `keepX` counts groups."""
-    required(keepX=keepX)
-    return _fit("gPLS", **locals())
+    X: Data,
+    Y: Data,
+    ncomp: int,
+    mode: str = "regression",
+    max_iter: int = 500,
+    tol: float = 1e-6,
+    keepX: ArrayLike | None = None,
+    keepY: ArrayLike | None = None,
+    ind_block_x: ArrayLike | None = None,
+    ind_block_y: ArrayLike | None = None,
+    scale: bool = True,
+) -> Fit:
+    """Group PLS, which keeps a given number of whole groups of columns in each component.
+
+    Parameters
+    ----------
+    X, Y : array-like, data frame or path
+        The two blocks, with a row per sample.
+    ncomp : int
+        The number of components.
+    mode : {"regression", "canonical"}, default "regression"
+        Whether Y is deflated by the X scores or by its own.
+    max_iter : int, default 500
+        The most iterations for a component.
+    tol : float, default 1e-6
+        The change in the X weights at which a component has converged.
+    keepX : int or sequence of int
+        The groups of X to keep: one number, or one for each component.
+    keepY : int or sequence of int, optional
+        The same for Y. By default, all.
+    ind_block_x : sequence of int
+        The last column of each group of X but the final one, counting from 1.
+    ind_block_y : sequence of int, optional
+        The same for Y. Without it, Y has no penalty.
+    scale : bool, default True
+        Whether to give each column unit variance. Columns are always centred.
+
+    Returns
+    -------
+    dict
+        The keys of `sPLS`, and "ind.block.x" and "ind.block.y".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyplsgroup import r
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 12))
+    >>> Y = X[:, :3] + 0.1 * rng.normal(size=(40, 3))
+    >>> fit = r.gPLS(X, Y, ncomp=1, keepX=1, ind_block_x=[4, 8])
+    >>> r.select_sgpls(fit)["select.X.total"]
+    array([1, 2, 3, 4])
+    """
+    x, y = BlockArguments(required("keepX", keepX), ind_block_x), BlockArguments(keepY, ind_block_y)
+    return Request(Regularised.GROUP, numeric_study(X, Y), ncomp, x, y, mode, max_iter, tol, scale).fit()
 
 
 def sgPLS(
-    X: Any, Y: Any, ncomp: int, mode: str = "regression", max_iter: int = 500, tol: float = 1e-6,
-    keepX: Any = None, keepY: Any = None, ind_block_x: Any = None, ind_block_y: Any = None,
-    alpha_x: Any = None, alpha_y: Any = None, upper_lambda: float = 1e5, scale: bool = True,
-) -> Fit:  # fmt: skip
-    """Sparse group PLS. `upper_lambda` bounds R's root search; the roots are exact here, so it has no effect."""
-    required(keepX=keepX, alpha_x=alpha_x)
-    return _fit("sgPLS", **locals())
-
-
-def sPLSda(X: Any, Y: Any, ncomp: int = 2, keepX: Any = None, max_iter: int = 500, tol: float = 1e-6) -> Fit:
-    """Sparse PLS discriminant analysis of the classes in Y."""
-    return _fit("sPLSda", **locals())
-
-
-def gPLSda(
-    X: Any, Y: Any, ncomp: int = 2, keepX: Any = None, max_iter: int = 500, tol: float = 1e-6, ind_block_x: Any = None
+    X: Data,
+    Y: Data,
+    ncomp: int,
+    mode: str = "regression",
+    max_iter: int = 500,
+    tol: float = 1e-6,
+    keepX: ArrayLike | None = None,
+    keepY: ArrayLike | None = None,
+    ind_block_x: ArrayLike | None = None,
+    ind_block_y: ArrayLike | None = None,
+    alpha_x: ArrayLike | None = None,
+    alpha_y: ArrayLike | None = None,
+    upper_lambda: float = 1e5,
+    scale: bool = True,
 ) -> Fit:
-    """Group PLS discriminant analysis."""
-    return _fit("gPLSda", **locals())
+    """Sparse group PLS, which keeps a given number of groups and thins the columns within them.
 
+    Parameters
+    ----------
+    X, Y : array-like, data frame or path
+        The two blocks, with a row per sample.
+    ncomp : int
+        The number of components.
+    mode : {"regression", "canonical"}, default "regression"
+        Whether Y is deflated by the X scores or by its own.
+    max_iter : int, default 500
+        The most iterations for a component.
+    tol : float, default 1e-6
+        The change in the X weights at which a component has converged.
+    keepX : int or sequence of int
+        The groups of X to keep: one number, or one for each component.
+    keepY : int or sequence of int, optional
+        The same for Y. By default, all.
+    ind_block_x : sequence of int
+        The last column of each group of X but the final one, counting from 1.
+    ind_block_y : sequence of int, optional
+        The same for Y. Without it, Y has no penalty.
+    alpha_x : float or sequence of float
+        From 0 to 1: how much the columns within the kept groups of X are thinned.
+    alpha_y : float or sequence of float, optional
+        The same for Y. It is needed with `keepY` and `ind_block_y`.
+    upper_lambda : float, default 1e5
+        In R, the bound of a root search. The roots are exact here, so it has no effect.
+    scale : bool, default True
+        Whether to give each column unit variance. Columns are always centred.
 
-def sgPLSda(
-    X: Any, Y: Any, ncomp: int = 2, keepX: Any = None, max_iter: int = 500, tol: float = 1e-6,
-    ind_block_x: Any = None, alpha_x: Any = None, upper_lambda: float = 1e5,
-) -> Fit:  # fmt: skip
-    """Sparse group PLS discriminant analysis."""
-    required(alpha_x=alpha_x)
-    return _fit("sgPLSda", **locals())
+    Returns
+    -------
+    dict
+        The keys of `gPLS`, and "alpha.x", "alpha.y" and "upper.lambda".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyplsgroup import r
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 12))
+    >>> Y = X[:, :3].sum(axis=1)
+    >>> fit = r.sgPLS(X, Y, ncomp=1, keepX=1, ind_block_x=[4, 8], alpha_x=0.95)
+    >>> r.select_sgpls(fit)["select.X.total"]
+    array([1, 2, 3])
+    """
+    x = BlockArguments(required("keepX", keepX), ind_block_x, required("alpha_x", alpha_x))
+    y = BlockArguments(keepY, ind_block_y, alpha_y)
+    study = numeric_study(X, Y)
+    return Request(Regularised.SPARSE_GROUP, study, ncomp, x, y, mode, max_iter, tol, scale, upper_lambda).fit()

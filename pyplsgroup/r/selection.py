@@ -3,57 +3,127 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 
+from ..data.groups import Groups
+from ..engine.model import model_of
 from ..errors import PLSError
-from ..report.feature_plots import correlation_heatmap
-from .arguments import Fit, checked
-
-MOST_SHOWN = 1000
+from .result import Fit, require_sgpls
 
 
 def select_spls(model: Fit) -> dict[str, Any]:
-    """The selected columns of each component, and of any. Their names are in `model["names"]`."""
-    chosen = {side: checked(model, "select_spls")["loadings"][side] != 0 for side in "XY"}
-    each = {f"select.{side}": [np.flatnonzero(column) + 1 for column in chosen[side].T] for side in "XY"}
-    return each | {f"select.{side}.total": np.flatnonzero(chosen[side].any(axis=1)) + 1 for side in "XY"}
+    """The columns that a fit selected, counting from 1. Their names are in `model["names"]`.
+
+    Parameters
+    ----------
+    model : dict
+        The result of `sPLS`, `gPLS`, `sgPLS` or one of their da forms.
+
+    Returns
+    -------
+    dict
+        "select.X" and "select.Y" list each component's columns, and "select.X.total" and "select.Y.total" those of any.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyplsgroup import r
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 12))
+    >>> fit = r.sPLS(X, X[:, 1] - X[:, 6], ncomp=1, keepX=2)
+    >>> r.select_spls(fit)["select.X"]
+    [array([2, 7])]
+    """
+    weights = require_sgpls(model, "select_spls")["loadings"]
+    return {
+        "select.X": [np.flatnonzero(component) + 1 for component in weights["X"].T],
+        "select.Y": [np.flatnonzero(component) + 1 for component in weights["Y"].T],
+        "select.X.total": np.flatnonzero(weights["X"].any(axis=1)) + 1,
+        "select.Y.total": np.flatnonzero(weights["Y"].any(axis=1)) + 1,
+    }
 
 
 def select_sgpls(model: Fit) -> dict[str, Any]:
-    """The selected columns, also by group. A side without groups has None throughout."""
-    if "ind.block.x" not in checked(model, "select_sgpls"):
+    """The columns that a fit selected, also by group.
+
+    Parameters
+    ----------
+    model : dict
+        The result of `gPLS`, `sgPLS` or one of their da forms.
+
+    Returns
+    -------
+    dict
+        The keys of `select_spls`. "select.group.X" splits each component's columns by group, and "group.size.X" has a
+        row per group: its size, and how many of its columns each component selected. Y has the same keys, which are
+        all None if it has no groups.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyplsgroup import r
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 12))
+    >>> Y = X[:, :3] + 0.1 * rng.normal(size=(40, 3))
+    >>> fit = r.gPLS(X, Y, ncomp=1, keepX=1, ind_block_x=[4, 8])
+    >>> r.select_sgpls(fit)["group.size.X"]
+    array([[4, 4],
+           [4, 0],
+           [4, 0]])
+    """
+    if "ind.block.x" not in require_sgpls(model, "select_sgpls"):
         raise PLSError("select_sgpls needs a gPLS or sgPLS fit. For sPLS, use select_spls.")
-    columns = select_spls(model)
-    result: dict[str, Any] = {}
+    by_column = select_spls(model)
+    by_group: dict[str, Any] = {}
     for side in "XY":
-        sizes = parts = None
-        if groups := model.estimator._state.groups.get(side):
-            parts = [
-                np.split(chosen, np.searchsorted(chosen, groups.pointer[1:-1], "right"))
-                for chosen in columns[f"select.{side}"]
-            ]
-            sizes = np.array([np.diff(groups.pointer), *([len(part) for part in each] for each in parts)]).T
-        else:
-            columns |= {f"select.{side}": None, f"select.{side}.total": None}
-        result |= {f"group.size.{side}": sizes, f"select.group.{side}": parts}
-    return result | columns
+        groups = model_of(model).columns(side).groups
+        if groups is None:
+            by_column[f"select.{side}"] = by_column[f"select.{side}.total"] = None
+            by_group[f"group.size.{side}"] = by_group[f"select.group.{side}"] = None
+            continue
+        components = [_split(columns, groups) for columns in by_column[f"select.{side}"]]
+        sizes = [np.diff(groups.pointer)]
+        for parts in components:
+            sizes.append(np.array([len(part) for part in parts]))
+        by_group[f"group.size.{side}"] = np.column_stack(sizes)
+        by_group[f"select.group.{side}"] = components
+    return by_group | by_column
+
+
+def _split(columns: np.ndarray, groups: Groups) -> list[np.ndarray]:
+    """Sorted column numbers, counting from 1, by contiguous group."""
+    cuts = groups.pointer[1:-1]
+    return np.split(columns, np.searchsorted(columns, cuts, "right"))
 
 
 def per_variance(object: Fit) -> dict[str, np.ndarray]:
-    """The mean share of the variance of the (selected) Y columns that each component explains."""
-    if checked(object, "per_variance")["mode"] != "regression":
+    """The mean share of the variance of the (selected) Y columns that each component explains.
+
+    Parameters
+    ----------
+    object : dict
+        The result of `sPLS`, `gPLS`, `sgPLS` or one of their da forms, but not in canonical mode.
+
+    Returns
+    -------
+    dict
+        "perX" has each component's share, and "cum.perX" their running total.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from pyplsgroup import r
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(40, 12))
+    >>> Y = X[:, :3] + 0.1 * rng.normal(size=(40, 3))
+    >>> shares = r.per_variance(r.sPLS(X, Y, ncomp=6))
+    >>> bool(shares["cum.perX"][-1] > 0.9)
+    True
+    """
+    solution = model_of(require_sgpls(object, "per_variance")).solution
+    if solution.mode.symmetric:
         raise PLSError('per_variance needs mode="regression".')
-    model = object.estimator._model
-    used = model.y.norms > 0
+    used = solution.y.norms > 0
     if np.any(object["keepY"] != len(used)):
-        used &= model.y.weights.any(axis=1)
-    shares = np.square(model.correlations(model.y))[used].sum(axis=0) / max(used.sum(), 1)
+        used &= solution.y.weights.any(axis=1)
+    shares = np.square(solution.correlations(solution.y))[used].sum(axis=0) / max(used.sum(), 1)
     return {"perX": shares, "cum.perX": np.cumsum(shares)}
-
-
-def plotcim(matX: Any, matY: Any, cexCol: float = 0.5, cexRow: float = 1, ax: Axes | None = None) -> Axes:
-    """The clustered heat map of the correlations of every column, with X across and Y down as in R."""
-    ax = correlation_heatmap(matY, matX, MOST_SHOWN, ax)
-    for axis, size in ((ax.xaxis, cexCol), (ax.yaxis, cexRow)):
-        axis.set_tick_params(labelsize=min(10 * size, 300 / len(axis.get_ticklabels())), length=0)
-    return ax

@@ -1,37 +1,30 @@
 """The result of a run, and its folder."""
 
 import json
-import math
-import platform
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from ..data.study import Study
-from ..estimators import summary
+from ..engine.files import writing
+from ..engine.model import Model
+from ..engine.summary import summarise
 from ..runtime.files import PathLike, staged
+from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
-from ..validation.resampling import Bootstrap, Stability
+from ..validation.stability import Stability
 from ..validation.testing import Evaluation
 from ..validation.tuning import Tuning
-from .tables import tables, write_csv
+from .csvfile import write_csv
+from .record import json_text, record
+from .results import Results
+from .tables import tables
 
-
-def _plain(value: Any) -> Any:
-    """As strict JSON: NaN becomes null."""
-    if isinstance(value, pd.DataFrame):
-        value = value.reset_index().to_dict("records")
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    value = value.item() if hasattr(value, "item") else value
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
 
 
 def _earlier_results(folder: Path) -> list[Path]:
@@ -44,13 +37,50 @@ def _earlier_results(folder: Path) -> list[Path]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """The fitted `model`, with a result for each section of the spec and None for the others."""
+    """What `pyplsgroup.run` returns: the model, and a result for each section of the spec.
 
-    model: Any
+    Attributes
+    ----------
+    model : estimator
+        Fitted to the training rows.
+    metrics : dict
+        What metrics.json holds.
+    spec : str
+        The spec as it was carried out. Saved as a .pls file, it repeats the run.
+    seed : int
+        The seed of the cross-validation's folds.
+    tuning : Tuning or None
+        As from `tune`, if the formula marks something to tune.
+    validation : Validation or None
+        As from `cross_validate`, if the spec has a `validate` section.
+    test : Evaluation or None
+        The `predictions` and `metrics` of the test set, if the spec has one.
+    stability : Stability or None
+        As from `stability`, if the spec has that section.
+    permutation : Permutation or None
+        As from `permutation_test`, likewise.
+    bootstrap : Bootstrap or None
+        As from `bootstrap`, likewise.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> import pyplsgroup as pls
+    >>> folder = TemporaryDirectory()
+    >>> spec = Path(folder.name, "iris.yaml")
+    >>> _ = spec.write_text("{data: {dataset: iris}, model: 'target ~ ., method=PLS-DA', test: {fraction: 0.2}}")
+    >>> analysis = pls.run(spec)
+    >>> analysis.test.metrics["n"], analysis.bootstrap is None
+    (30, True)
+    >>> folder.cleanup()
+    """
+
+    _fitted: Model
     spec: str
     seed: int
-    _samples: Study
-    _inputs: tuple[Path, ...]
+    _study: Study
+    _inputs: tuple[Path, ...]  # the files read, which are never overwritten
     tuning: Tuning | None = None
     validation: Validation | None = None
     test: Evaluation | None = None
@@ -58,64 +88,92 @@ class Analysis:
     permutation: Permutation | None = None
     bootstrap: Bootstrap | None = None
 
+    def _results(self) -> Results:
+        return Results(
+            model=self._fitted,
+            spec=self.spec,
+            seed=self.seed,
+            study=self._study,
+            tuning=self.tuning,
+            validation=self.validation,
+            test=self.test,
+            stability=self.stability,
+            permutation=self.permutation,
+            bootstrap=self.bootstrap,
+        )
+
+    @cached_property
+    def model(self) -> "Estimator":
+        """The fitted estimator. If it was tuned, this is `tuning.model`."""
+        if self.tuning is not None:
+            return self.tuning.model
+        from ..estimators.loading import estimator_of  # scikit-learn takes over a second to import
+
+        return estimator_of(self._fitted)
+
     @property
     def metrics(self) -> dict[str, Any]:
-        """What metrics.json holds."""
-        model = self.model
-        about = {"method": summary.method_name(model), "formula": model._state.formula, "ncomp": model.n_components_}
-        about |= {"samples": model._model.n, "features": model.n_features_in_, "route": model.route_}
-        found: dict[str, Any] = {"model": about | {"components": summary.component_table(model)}}
-        fields = {
-            "tuning": ("scheme", "measure", "best", "optimistic_score", "baseline", "beats_baseline"),
-            "validation": (
-                "scheme",
-                "nested",
-                "measure",
-                "score",
-                "standard_error",
-                "baseline",
-                "beats_baseline",
-                "table",
-                "notes",
-            ),
-            "test": ("notes",),
-            "stability": ("n", "fraction"),
-            "permutation": ("measure", "score", "p_value", "components"),
-            "bootstrap": ("n", "level"),
-        }
-        for name, keys in fields.items():
-            if result := getattr(self, name):
-                found[name] = getattr(result, "metrics", {}) | {key: getattr(result, key) for key in keys}
-        packages = (
-            "pyplsgroup",
-            "numpy",
-            "scipy",
-            "numba",
-            "scikit-learn",
-            "pandas",
-            *("jax", "optax") * (not model._linear),
-        )
-        versions = {"python": platform.python_version()} | {name: version(name) for name in packages}
-        return _plain(found | {"notes": summary.notes(model), "seed": self.seed, "versions": versions})
-
-    def _json(self, **more: Any) -> str:
-        return json.dumps(self.metrics | more, indent=2, allow_nan=False)
+        """What metrics.json holds: an entry for the model and each section, then `notes`, `seed` and `versions`."""
+        return record(self._results())
 
     def summary(self) -> str:
-        parts = (self.model, self.tuning, self.validation, self.permutation, self.stability, self.bootstrap, self.test)
-        return "\n\n".join(part.summary() for part in parts if part is not None)
+        """Describe the model and each section's result.
+
+        Returns
+        -------
+        str
+            What `pyplsgroup run` prints.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> import pyplsgroup as pls
+        >>> folder = TemporaryDirectory()
+        >>> spec = Path(folder.name, "iris.yaml")
+        >>> _ = spec.write_text("{data: {dataset: iris}, model: 'target ~ ., method=PLS-DA', test: {fraction: 0.2}}")
+        >>> analysis = pls.run(spec)
+        >>> analysis.summary().splitlines()[0]
+        'PLS-DA with 2 components: 120 samples, 4 features, 3 classes'
+        >>> folder.cleanup()
+        """
+        parts = [summarise(self._fitted)]
+        for result in (self.tuning, self.validation, self.permutation, self.stability, self.bootstrap, self.test):
+            if result is not None:
+                parts.append(result.summary())
+        return "\n\n".join(parts)
 
     __repr__ = summary
 
     def save(self, out: PathLike) -> None:
-        """Write the results folder. Earlier results there stay whole until every new file is on disk."""
-        from .page import render
+        """Write the results folder: model.npz, the tables as CSV, metrics.json and report.html.
 
-        folder = Path(out)
+        Parameters
+        ----------
+        out : str or path
+            The folder, which is made if need be. Earlier results there stay whole until every new file is on disk.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from tempfile import TemporaryDirectory
+        >>> import pyplsgroup as pls
+        >>> folder = TemporaryDirectory()
+        >>> spec = Path(folder.name, "iris.yaml")
+        >>> _ = spec.write_text("{data: {dataset: iris}, model: 'target ~ ., method=PLS-DA', test: {fraction: 0.2}}")
+        >>> analysis = pls.run(spec)
+        >>> analysis.save(Path(folder.name, "results"))
+        >>> Path(folder.name, "results", "report.html").exists()
+        True
+        >>> folder.cleanup()
+        """
+        from .page import render  # only this needs matplotlib
+
+        folder, results = Path(out), self._results()
         with staged(folder, self._inputs, _earlier_results(folder)) as stage:
-            self.model.save(stage / "model.npz")
-            for name, table in tables(self):
+            writing.save(self._fitted, stage / "model.npz")
+            for name, table in tables(results).items():
                 write_csv(table, stage / f"{name}.csv")
             written = sorted(path.name for path in stage.iterdir())
-            (stage / "report.html").write_text(render(self, written), "utf-8")
-            (stage / "metrics.json").write_text(self._json(files=written) + "\n", "utf-8")
+            (stage / "report.html").write_text(render(results, written), "utf-8")
+            (stage / "metrics.json").write_text(json_text(self.metrics | {"files": written}) + "\n", "utf-8")

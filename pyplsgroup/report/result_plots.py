@@ -1,137 +1,181 @@
 """Plots of validation, tuning and resampling results."""
 
-from typing import Any
-
-import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import Container
+from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter, ScalarFormatter
-from sklearn.metrics import auc, roc_curve
 
-from ..data.table import as_text
-from ..errors import PLSError, check_choice
+from ..errors import check_choice
+from ..validation.crossval import Validation
 from ..validation.measures import WORDS
+from ..validation.permutation import Permutation
+from ..validation.stability import Stability
+from ..validation.tuning import Tuning
 from . import style
-from .sample_plots import predictions_of
-from .style import axes, literal
+from .style import axes, capitalised
 
 
-def _measure(name: str) -> str:
-    return WORDS[name][0].upper() + WORDS[name][1:]
+def validation(result: Validation, ax: Axes | None = None) -> Axes:
+    """Plot the held-out measure by component count, with its spread over repeats and the baseline.
 
+    Parameters
+    ----------
+    result : Validation
+        From `cross_validate`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
 
-def validation(result: Any, ax: Axes | None = None) -> Axes:
-    """The held-out measure by component count, with its spread over repeats and the baseline."""
-    table = result.table.drop(0)
-    ax = axes(
-        ax, ("Nested cross-validation" if result.nested else "Cross-validation"), "Components", _measure(result.measure)
-    )
-    entries: dict[str, Any] = {}
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> pls.plot.validation(pls.cross_validate(pls.PLSDA(3), X, y)).get_ylabel()
+    'Balanced error rate'
+    """
+    table, measure = result.table.drop(0), result.measure
+    title = "Nested cross-validation" if result.nested else "Cross-validation"
+    ax = axes(ax, title, "Components", capitalised(WORDS[measure]))
+    entries: dict[str, Artist | Container] = {}
     if len(table):
-        spread = table.get(f"{result.measure}_sd")
-        name = "mean ± SD" if spread is not None else "held out"
-        entries[name] = ax.errorbar(
-            table.index, table[result.measure], spread, color=style.BLUE, marker="o", markersize=4, capsize=3
-        )
+        spread = table.get(f"{measure}_sd")
+        curve = ax.errorbar(table.index, table[measure], spread, color=style.BLUE, marker="o", markersize=4, capsize=3)
+        entries["held out" if spread is None else "mean ± SD"] = curve
     if result.nested or not len(table):
-        entries["as tuned" if result.nested else "held out"] = ax.axhline(
-            result.score, color=style.ORANGE, linestyle=":"
-        )
+        level = ax.axhline(result.score, color=style.ORANGE, linestyle=":")
+        entries["as tuned" if result.nested else "held out"] = level
     entries["no model"] = ax.axhline(result.baseline, color=style.GREY, linestyle="--")
     style.legend(ax, list(entries.values()), entries)
     style.whole_ticks(ax)
     return ax
 
 
-def tuning(result: Any, ax: Axes | None = None) -> Axes:
-    """The score along the first tuned parameter, a line per component, at the best of any others."""
-    table, measure = result.table, result.measure
-    tuned = [name for name in table.columns[1:-3] if table[name].nunique() > 1]
-    along = tuned[0] if tuned else "component"
-    ax = axes(ax, "Tuning (optimistic)", along if tuned else "Components", _measure(measure))
-    parts = list(table.groupby("component")) if tuned else [("score", table)]
-    handles: list[Any] = []
-    for k, (_, part) in enumerate(parts):
-        best = part.groupby(along)[measure].agg("max" if measure in ("r2", "correlation") else "min")
-        handles += ax.plot(best.index, best, color=style.colour(k), marker=style.marker(k), markersize=4, linewidth=1.2)
-    chosen = table[
-        table["chosen"]
-        & ((table["component"] <= result.best["ncomp"]) if tuned else (table["component"] == result.best["ncomp"]))
-    ]
-    handles.append(ax.scatter(chosen[along], chosen[measure], s=150, facecolors="none", edgecolors="black", zorder=3))
-    style.legend(ax, handles, [*(f"component {h}" if tuned else h for h, _ in parts), "chosen"])
-    if table[along].max() > 20 * table[along].min() > 0:
+def _scale_for(ax: Axes, values: pd.Series) -> None:
+    """Logarithmic, if the values span a wide range."""
+    if values.max() > 20 * values.min() > 0:
         ax.set_xscale("log")
-        ax.xaxis.set_major_formatter("{x:g}" if table[along].min() < 1 else ScalarFormatter())
+        ax.xaxis.set_major_formatter("{x:g}" if values.min() < 1 else ScalarFormatter())
         ax.xaxis.set_minor_formatter(NullFormatter())
-    elif table[along].dtype.kind == "i":
+    elif values.dtype.kind == "i":
         style.whole_ticks(ax)
+
+
+def tuning(result: Tuning, ax: Axes | None = None) -> Axes:
+    """Plot the score along the first tuned parameter, a line per component, at the best of any others.
+
+    Parameters
+    ----------
+    result : Tuning
+        From `tune`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = pls.tune("y ~ X, method=sPLS-DA, keepX=tune(1:3)", {"X": X, "y": y})
+    >>> pls.plot.tuning(result).get_xlabel()
+    'keepX'
+    """
+    table, measure, count = result.table, result.measure, result.best["ncomp"]
+    parameters = table.columns[1:-3]  # between the component and the scores
+    varied = [name for name in parameters if table[name].nunique() > 1]
+    if varied:
+        along = label = varied[0]
+        curves = {f"component {h}": rows for h, rows in table.groupby("component")}
+        chosen = table[table["chosen"] & (table["component"] <= count)]
+    else:
+        along, label = "component", "Components"
+        curves = {"score": table}
+        chosen = table[table["chosen"] & (table["component"] == count)]
+    ax = axes(ax, "Tuning (optimistic)", label, capitalised(WORDS[measure]))
+    handles: list[Artist] = []
+    for k, rows in enumerate(curves.values()):
+        best = rows.groupby(along)[measure].agg("max" if measure in ("r2", "correlation") else "min")
+        handles += ax.plot(best.index, best, color=style.colour(k), marker=style.marker(k), markersize=4, linewidth=1.2)
+    handles.append(ax.scatter(chosen[along], chosen[measure], s=150, facecolors="none", edgecolors="black", zorder=3))
+    style.legend(ax, handles, [*curves, "chosen"])
+    _scale_for(ax, table[along])
     return ax
 
 
-def stability(result: Any, by: str = "feature", top: int = 20, ax: Axes | None = None) -> Axes:
-    """The features, or with `by="group"` the groups, that are selected most often."""
-    check_choice("by", by, ("feature", *["group"] * (result.groups is not None)))
-    frequency = (result.features if by == "feature" else result.groups)["frequency"]
+def stability(result: Stability, by: str = "feature", top: int = 20, ax: Axes | None = None) -> Axes:
+    """Plot the features or groups that are selected most often.
+
+    Parameters
+    ----------
+    result : Stability
+        From `stability`.
+    by : {"feature", "group"}, default "feature"
+        What is counted.
+    top : int, default 20
+        The most to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> result = pls.stability(pls.PLSDA(x_penalty=pls.Lasso(1)), X, y, n=10)
+    >>> pls.plot.stability(result, top=3).get_title("left")
+    'Stability (3 of 4 features)'
+    """
+    tables = {"feature": result.features}
+    if result.groups is not None:
+        tables["group"] = result.groups
+    check_choice("by", by, tables)
+    frequency = tables[by]["frequency"]
     shown = frequency.sort_values(ascending=False, kind="stable")[:top]
-    ax = axes(
-        ax, f"Stability ({len(shown)} of {len(frequency):,} {by}s)", f"Share of {result.n} subsamples that selected it"
-    )
+    title = f"Stability ({len(shown)} of {len(frequency):,} {by}s)"
+    ax = axes(ax, title, f"Share of {result.n} subsamples that selected it")
     style.bars(ax, shown.index, shown)
     ax.set_xlim(0, 1)
     return ax
 
 
-def permutation(result: Any, ax: Axes | None = None) -> Axes:
-    """The scores of the shuffled responses beside the real one."""
-    ax = axes(ax, f"Permutation test: p = {result.p_value:.3g}", _measure(result.measure), "Permutations")
+def permutation(result: Permutation, ax: Axes | None = None) -> Axes:
+    """Plot the scores of the shuffled responses beside the real one.
+
+    Parameters
+    ----------
+    result : Permutation
+        From `permutation_test`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> pls.plot.permutation(pls.permutation_test(pls.PLSDA(), X, y, n=19)).get_title("left")
+    'Permutation test: p = 0.05'
+    """
+    ax = axes(ax, f"Permutation test: p = {result.p_value:.3g}", capitalised(WORDS[result.measure]), "Permutations")
     span = (min(result.null.min(), result.score), max(result.null.max(), result.score))
-    patches: Any = ax.hist(result.null, bins=40, range=span, color=style.GREY)[2]
-    style.legend(ax, [patches[0], ax.axvline(result.score, color=style.ORANGE, linewidth=2)], ["shuffled", "observed"])
-    return ax
-
-
-def confusion(result: Any, ax: Axes | None = None) -> Axes:
-    """True by predicted classes, from `cross_validate` or a run's `test`. Shade is the share of the true class."""
-    table = result.confusion()
-    counts, size = table.to_numpy(float), len(table)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
-    ax = axes(ax, "Confusion, " + ("held out" if callable(result.predictions) else "test set"), "Predicted", "True")
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    names = [literal(name, 16) for name in table.index]
-    turned = max(map(len, names)) * size > 50
-    ax.set_xticks(
-        range(size), names, rotation=45 * turned, ha="right" if turned else "center", fontsize=min(10, 250 / size)
-    )
-    ax.set_yticks(range(size), names, fontsize=min(10, 250 / size))
-    for i, j in np.argwhere(counts > 0) if size <= 15 else ():
-        text = f"{counts[i, j]:.0f}" if counts[i, j] >= 100 else f"{counts[i, j]:.1f}".removesuffix(".0")
-        ax.text(
-            j,
-            i,
-            text,
-            ha="center",
-            va="center",
-            fontsize=min(11, 80 / size),
-            color="white" if shares[i, j] > 0.55 else "black",
-        )
-    return ax
-
-
-def roc(result: Any, ax: Axes | None = None) -> Axes:
-    """Each class against the rest, from `cross_validate` (with its repeats pooled) or a run's `test`."""
-    table, source = predictions_of(result)
-    classes = [column[len("score_") :] for column in table if column.startswith("score_")]
-    if not classes or "observed" not in table:
-        raise PLSError("A ROC curve needs a discriminant model and known classes.")
-    table = table[table["observed"].notna()]
-    ax = axes(ax, f"ROC, {source}", "False positive rate", "True positive rate")
-    ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.8)
-    observed, entries = as_text(table["observed"].to_numpy()), {}
-    for k, name in enumerate(classes[len(classes) == 2 :]):
-        if 0 < (truth := observed == as_text([name])[0]).sum() < len(truth):
-            false, true, _ = roc_curve(truth, np.maximum(table[f"score_{name}"], -1e300))
-            entries[k, f"{name[:16]}: {auc(false, true):.3f}"] = ax.plot(
-                false, true, style.DASHES[k % 4], color=style.colour(k)
-            )[0]
-    style.legend(ax, list(entries.values()), [label for _, label in entries], "AUC")
+    ax.hist(result.null, bins=40, range=span, color=style.GREY)
+    observed = ax.axvline(result.score, color=style.ORANGE, linewidth=2)
+    style.legend(ax, [Patch(facecolor=style.GREY), observed], ["shuffled", "observed"])
     return ax

@@ -1,116 +1,183 @@
 """Plots with a mark per sample."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
-from scipy.stats import chi2
 
+from ..data.block import Block
+from ..data.matching import match
 from ..data.readers import open_table
-from ..data.study import Study, from_arguments
-from ..errors import PLSError, check_choice, check_count, counted
+from ..data.study import Labels, Study, from_arguments
+from ..data.types import Data
+from ..engine.attending import attention_weights
+from ..engine.model import HoldsModel, Model, NewData, model_of
 from . import style
-from .style import axes, literal
+from .style import Dots, axes, component_column, literal
+
+CHI_SQUARED_95 = -2 * np.log(0.05)  # the 95% point, with two degrees of freedom
 
 
-def component_columns(model: Any, *components: int) -> list[int]:
-    for component in components:
-        if check_count("component", component) > model.n_components_:
-            raise PLSError(f"The model has {counted(model.n_components_, 'component')}, so none is number {component}.")
-    return [component - 1 for component in components]
-
-
-def _ellipse(ax: Axes, points: np.ndarray, k: int) -> None:
+def _ellipse(ax: Axes, points: np.ndarray, colour: str) -> None:
     """Holds 95% of a normal cloud with these moments."""
-    if len(points) > 2:
-        values, vectors = np.linalg.eigh(np.cov(points.T))
-        angles = np.linspace(0, 2 * np.pi, 100)
-        ring = (np.c_[np.cos(angles), np.sin(angles)] * np.sqrt(chi2.ppf(0.95, 2) * np.maximum(values, 0))) @ vectors.T
-        ax.plot(*(points.mean(axis=0) + ring).T, color=style.colour(k), linewidth=1.3)
+    if len(points) <= 2:
+        return
+    variances, directions = np.linalg.eigh(np.cov(points.T))
+    angles = np.linspace(0, 2 * np.pi, 100)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
+    ring = points.mean(axis=0) + (circle * np.sqrt(CHI_SQUARED_95 * np.maximum(variances, 0))) @ directions.T
+    ax.plot(ring[:, 0], ring[:, 1], color=colour, linewidth=1.3)
 
 
-def scores(model: Any, X: Any, y: Any = None, components: tuple[int, int] = (1, 2), ax: Axes | None = None) -> Axes:
-    """The samples on two components. Classes in `y` get colours and 95% ellipses; numbers colour by value."""
-    samples = X if isinstance(X, Study) else None
-    if samples is None and y is not None:
+def _by_class(ax: Axes, points: np.ndarray, labels: Labels, dots: Dots, ellipses: bool) -> None:
+    codes, handles = np.asarray(labels.codes), []
+    for k in range(len(labels.classes)):
+        colour, marker = style.colour(k), style.marker(k)
+        members = dots.rows[codes[dots.rows] == k]
+        dots.draw(ax, points[members, 0], points[members, 1], colour, marker)
+        handles += ax.plot([], [], linestyle="", color=colour, marker=marker)
+        if ellipses:
+            _ellipse(ax, points[codes == k], colour)
+    style.legend(ax, handles, labels.classes)
+
+
+def _by_value(ax: Axes, points: np.ndarray, y: Block, dots: Dots) -> None:
+    shown, values = points[dots.rows], y[dots.rows][:, 0]
+    drawn = ax.scatter(shown[:, 0], shown[:, 1], dots.size, values, cmap="viridis", alpha=dots.alpha, linewidths=0)
+    ax.figure.colorbar(drawn, ax=ax, label=literal("Response" if y.columns is None else y.columns[0]))
+
+
+def scores(
+    model: Model | HoldsModel,
+    X: NewData | Study,
+    y: Data | None = None,
+    components: tuple[int, int] = (1, 2),
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot the samples on two components.
+
+    Parameters
+    ----------
+    model : estimator
+        Fitted.
+    X : array, data frame or path
+        The samples, which may be new ones.
+    y : array, series or path, optional
+        Classes get colours and 95% ellipses; numbers colour by value.
+    components : pair of int, default (1, 2)
+        Counted from 1. A model with one component is drawn as a strip.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> pls.plot.scores(pls.PLSDA().fit(X, y), X, y).get_xlabel()
+    'Component 1 (73% of X)'
+    """
+    model, study = model_of(model), None
+    if isinstance(X, Study):
+        study, X = X, X.x
+    elif y is not None:
         table = open_table(y, "Y")
-        samples = from_arguments(X, table, model._classify or bool(table.text))
-    values = np.asarray(model.transform(X if samples is None else samples.x))
-    flat = model.n_components_ == 1
-    chosen = component_columns(model, *components[: 2 - flat])
-    shares = model.explained_variance()["x"].to_numpy()
-    rows, look, shown = style.thinned(len(values))
-    ax = axes(ax, f"Scores{shown}", *(f"Component {h + 1} ({shares[h]:.0%} of X)" for h in chosen))
-    points = values[:, chosen]
-    if flat:
-        lanes = 0 if samples is None or samples.codes is None else np.asarray(samples.codes)
-        points = np.c_[points, lanes + np.random.default_rng(0).uniform(-0.3, 0.3, len(points))]
+        study = from_arguments(X, table, model.method.classifies or bool(table.text))
+    strip = model.components == 1
+    chosen = [component_column(model, component) for component in (components[:1] if strip else components[:2])]
+    points = np.asarray(model.scores(X if study is None else study.x))[:, chosen]
+    shares, dots = model.solution.explained(model.solution.x), style.thinned(len(points))
+    names = [f"Component {h + 1} ({shares[h]:.0%} of X)" for h in chosen]
+    ax = axes(ax, f"Scores{dots.remark}", *names)
+    if strip:
+        heights = np.random.default_rng(0).uniform(-0.3, 0.3, len(points))
+        if study is not None and study.labels is not None:
+            heights += np.asarray(study.labels.codes)  # a lane for each class
+        points = np.column_stack([points, heights])
         ax.set_yticks([])
-    if samples is None:
-        ax.scatter(*points[rows].T, color=style.BLUE, **look)
-    elif samples.classes is None:
-        dots = ax.scatter(points[rows, 0], points[rows, 1], c=samples.y[rows][:, 0], cmap="viridis", **look)
-        ax.figure.colorbar(
-            dots, ax=ax, label=literal("Response" if samples.y.columns is None else samples.y.columns[0])
-        )
+    if study is None:
+        dots.draw(ax, points[dots.rows, 0], points[dots.rows, 1])
+    elif study.labels is None:
+        _by_value(ax, points, study.y, dots)
     else:
-        codes, handles = np.asarray(samples.codes), []
-        for k in range(len(samples.classes)):
-            mark: dict[str, Any] = {"color": style.colour(k), "marker": style.marker(k)}
-            members = points[rows[codes[rows] == k]]
-            ax.scatter(members[:, 0], members[:, 1], **mark, **look)
-            handles += ax.plot([], [], linestyle="", **mark)
-            if not flat:
-                _ellipse(ax, points[codes == k], k)
-        style.legend(ax, handles, samples.classes)
+        _by_class(ax, points, study.labels, dots, ellipses=not strip)
     return ax
 
 
-def paired_scores(model: Any, X: Any, y: Any, component: int = 1, ax: Axes | None = None) -> Axes:
-    """One component's Y scores against its X scores."""
-    (h,) = component_columns(model, component)
-    t, w = (np.asarray(block)[:, h] for block in model.transform(X, y))
-    rows, look, shown = style.thinned(len(t))
-    ax = axes(
-        ax,
-        f"Component {component}: correlation {np.corrcoef(t, w)[0, 1]:.2f} on these rows{shown}",
-        "X score",
-        "Y score",
-    )
-    ax.scatter(t[rows], w[rows], color=style.BLUE, **look)
+def paired_scores(
+    model: Model | HoldsModel, X: Data | Block, y: Data | Block, component: int = 1, ax: Axes | None = None
+) -> Axes:
+    """Plot one component's Y scores against its X scores.
+
+    Parameters
+    ----------
+    model : estimator
+        Fitted.
+    X, y : array, data frame or path
+        The two blocks, for the same samples.
+    component : int, default 1
+        Counted from 1.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> pls.plot.paired_scores(pls.PLSC().fit(X, Y), X, Y).get_title("left")
+    'Component 1: correlation 0.55 on these rows'
+    """
+    model = model_of(model)
+    h, pair = component_column(model, component), model.score_pair(X, y)
+    t, w = np.asarray(pair.x)[:, h], np.asarray(pair.y)[:, h]
+    dots = style.thinned(len(t))
+    title = f"Component {component}: correlation {np.corrcoef(t, w)[0, 1]:.2f} on these rows{dots.remark}"
+    ax = axes(ax, title, "X score", "Y score")
+    dots.draw(ax, t[dots.rows], w[dots.rows])
     return ax
 
 
-def predictions_of(result: Any) -> tuple[Any, str]:
-    """The table of a cross-validation or a test set, and what to call it."""
-    return (result.predictions(), "held out") if callable(result.predictions) else (result.predictions, "test set")
+def attention(model: Model | HoldsModel, X: NewData, row: int = 0, top: int = 20, ax: Axes | None = None) -> Axes:
+    """Plot the training samples on which one sample leans most.
 
+    Parameters
+    ----------
+    model : AttentionPLS
+        Fitted, with attention.
+    X : array, data frame or path
+        The samples, which may be new ones.
+    row : int, default 0
+        The row of `X`, counted from 0.
+    top : int, default 20
+        The most training samples to show.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
 
-def predicted(result: Any, response: str | None = None, ax: Axes | None = None) -> Axes:
-    """Predicted against observed values of one response, from `cross_validate` or a run's `test`."""
-    table, source = predictions_of(result)
-    ends = {column[len("observed_") :]: column[len("observed") :] for column in table if column.startswith("observed")}
-    if not ends or any(column.startswith("score_") for column in table):
-        raise PLSError("This plot needs observed numeric responses. For classes, see `confusion` and `roc`.")
-    check_choice("response", response := response or next(iter(ends)), ends)
-    table = table[table["repeat"] == 1] if "repeat" in table else table
-    rows, look, shown = style.thinned(len(table))
-    ax = axes(ax, f"{literal(response) or 'Response'}, {source}{shown}", "Observed", "Predicted")
-    observed, fitted = (table[what + ends[response]].to_numpy()[rows] for what in ("observed", "predicted"))
-    ax.scatter(observed, fitted, color=style.BLUE, **look)
-    ax.axline((fitted.mean(), fitted.mean()), slope=1, color=style.GREY, linestyle="--", linewidth=1)
-    return ax
+    Returns
+    -------
+    matplotlib.axes.Axes
 
-
-def attention(model: Any, X: Any, row: int = 0, top: int = 20, ax: Axes | None = None) -> Axes:
-    """The training samples on which one row of X, counted from 0, leans most."""
-    weights = model.attention_weights(model._block(X).take(np.array([row]))).iloc[0]
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> model = pls.AttentionPLS(epochs=2).fit(X, Y)
+    >>> len(pls.plot.attention(model, X, top=5).patches)
+    5
+    """
+    model = model_of(model)
+    sample = match(X, model.layout.x.sources, model.method.name).take(np.array([row]))
+    weights = attention_weights(model, sample).iloc[0]
     largest = weights.sort_values(key=abs, ascending=False, kind="stable")[:top]
-    ax = axes(
-        ax,
-        f"What sample {literal(weights.name)} attends to ({len(largest)} of {len(weights)})",
-        "Attention weight",
-        "Training sample",
-    )
+    title = f"What sample {literal(weights.name)} attends to ({len(largest)} of {len(weights)})"
+    ax = axes(ax, title, "Attention weight", "Training sample")
     style.bars(ax, largest.index, largest)
     return ax

@@ -1,16 +1,24 @@
 """What the plots share. Colours are Okabe and Ito's and Tol's, and classes also differ by marker."""
 
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.container import Container
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from ..engine.model import Model
+from ..errors import PLSError, check_count, counted
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999933", "#882255", "#332288")
 MARKERS = "os^DvP*X<>h"
 DASHES = ("-", "--", "-.", ":")
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[5], "#8a8a8a"
 MOST_POINTS = 4000
+MOST_ENTRIES = 20  # in a legend
 
 
 def colour(k: int) -> str:
@@ -21,29 +29,47 @@ def marker(k: int) -> str:
     return MARKERS[k % len(MARKERS)]
 
 
-def literal(text: Any, most: int = 28) -> str:
+def dashes(k: int) -> str:
+    return DASHES[k % len(DASHES)]
+
+
+def literal(value: object, most: int = 28) -> str:
     """A user's text, shortened, and never read as mathematics."""
-    text = str(text)
-    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
+    text = str(value)
+    if len(text) > most:
+        text = text[: most - 1] + "…"
+    return text.replace("$", r"\$")
+
+
+def capitalised(words: str) -> str:
+    """The later letters are left as they are."""
+    return words[0].upper() + words[1:]
+
+
+def component_column(model: Model, component: int) -> int:
+    """Users count components from 1."""
+    if check_count("component", component) > model.components:
+        raise PLSError(f"The model has {counted(model.components, 'component')}, so none is number {component}.")
+    return component - 1
 
 
 def axes(ax: Axes | None, title: str, x: str = "", y: str = "") -> Axes:
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(layout="constrained")[1]
+        _, ax = pyplot.subplots(layout="constrained")
     ax.set_title(title, loc="left", fontsize="medium", fontweight="bold")
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
-def legend(ax: Axes, handles: list[Any], labels: Any, title: str | None = None) -> None:
+def legend(ax: Axes, handles: Sequence[Artist | Container], labels: Iterable[object], title: str | None = None) -> None:
     """Beside the plot, where it hides nothing."""
-    names = [" " + literal(label, 24) for label in labels][:20]  # a leading underscore would hide an entry
+    names = [" " + literal(label, 24) for label in labels]  # a leading underscore would hide an entry
     ax.legend(
-        handles[:20],
-        names,
+        handles[:MOST_ENTRIES],
+        names[:MOST_ENTRIES],
         title=title,
         loc="upper left",
         bbox_to_anchor=(1, 1),
@@ -57,18 +83,28 @@ def whole_ticks(ax: Axes) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def thinned(n: int) -> tuple[np.ndarray, dict[str, Any], str]:
-    """The rows to draw, a marker size and opacity to suit, and words for the title if some are left out."""
-    rows = np.arange(n) if n <= MOST_POINTS else np.sort(np.random.default_rng(0).choice(n, MOST_POINTS, replace=False))
-    look = {
-        "s": float(np.clip(3000 / max(len(rows), 1), 7, 34)),
-        "alpha": 0.85 if len(rows) < 500 else 0.55,
-        "linewidths": 0,
-    }
-    return rows, look, f" ({len(rows):,} of {n:,} shown)" * (len(rows) < n)
+class Dots(NamedTuple):
+    """The points of a scatter plot that are drawn, with a size and opacity to suit their number."""
+
+    rows: np.ndarray
+    size: float
+    alpha: float
+    remark: str  # for the title, if some are left out
+
+    def draw(self, ax: Axes, x: np.ndarray, y: np.ndarray, colour: str = BLUE, marker: str = "o") -> None:
+        ax.scatter(x, y, self.size, color=colour, marker=marker, alpha=self.alpha, linewidths=0)
 
 
-def bars(ax: Axes, names: Any, values: Any, colours: Any = BLUE) -> None:
+def thinned(n: int) -> Dots:
+    rows, remark = np.arange(n), ""
+    if n > MOST_POINTS:
+        rows = np.sort(np.random.default_rng(0).choice(n, MOST_POINTS, replace=False))
+        remark = f" ({MOST_POINTS:,} of {n:,} shown)"
+    size = float(np.clip(3000 / max(len(rows), 1), 7, 34))
+    return Dots(rows, size, 0.85 if len(rows) < 500 else 0.55, remark)
+
+
+def bars(ax: Axes, names: Collection[object], values: ArrayLike, colours: str | list[str] = BLUE) -> None:
     """Horizontal, with the first on top."""
     ax.barh(range(len(names)), values, color=colours, height=0.75)
     ax.set_yticks(range(len(names)), [literal(name) for name in names], fontsize="small")

@@ -1,116 +1,127 @@
-"""The tables of a results folder, and writing them so that a spreadsheet keeps text as text."""
-
-import csv
-import io
-from collections.abc import Iterator
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+"""The tables of a results folder."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-from ..data.readers.cells import NUMBER
-from ..estimators.summary import component_table
+from ..data.study import Study
+from ..engine.model import Model
+from ..engine.selection import selected, vip
+from ..engine.summary import component_table, selecting_sides
 from ..runtime import memory
+from ..validation.crossval import Validation
+from ..validation.testing import Evaluation
+from .results import Results
 
-if TYPE_CHECKING:
-    from .analysis import Analysis
-
-FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
 MOST_COEFFICIENTS = 20_000_000
 
-
-def _inert(cells: pa.Array) -> pa.Array:
-    """An apostrophe goes before text that a spreadsheet would run as a formula."""
-    runs = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER))
-    return pc.if_else(runs, pc.replace_substring_regex(cells, "^", "'", max_replacements=1), cells)
-
-
-def _column(values: pd.Series) -> pa.Array:
-    if values.dtype.kind in "iuf":
-        return pa.array(values.to_numpy(values.dtype.newbyteorder("=")), from_pandas=True)
-    return _inert(pa.array(values.astype(str).to_numpy(object), pa.string(), mask=values.isna().to_numpy()))
-
-
-def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:
-    """Numbers are written in full. The index is not written."""
-    if isinstance(target, Path):
-        with target.open("w", encoding="utf-8", newline="") as file:
-            return write_csv(frame, file)
-    csv.writer(target, lineterminator="\n").writerow(_inert(pa.array(list(map(str, frame.columns)))).to_pylist())
-    table = pa.table({str(j): _column(frame.iloc[:, j]) for j in range(frame.shape[1])})
-    awkward = any(
-        pc.any(pc.match_substring_regex(cells, '[,"\r\n]')).as_py()
-        for cells in table.columns
-        if cells.type == pa.string()
-    )
-    options = pa.csv.WriteOptions(include_header=False, quoting_style="needed" if awkward else "none")
-    for batch in table.to_batches(20_000):
-        pa.csv.write_csv(batch, sink := io.BytesIO(), options)
-        target.write(sink.getvalue().decode())
+Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
 
 
 def _by_component(values: np.ndarray, index: pd.Index) -> pd.DataFrame:
-    return pd.DataFrame(values, index, [f"comp{h + 1}" for h in range(values.shape[1])])
+    return pd.DataFrame(np.asarray(values), index, [f"comp{h + 1}" for h in range(values.shape[1])])
 
 
-def _model_tables(analysis: "Analysis") -> Iterator[tuple[str, pd.DataFrame]]:
-    model, samples = analysis.model, analysis._samples
-    state = model._state
-    yield "components", component_table(model)
-    names = {
-        "x": state.names("X").rename("feature"),
-        "y": state.names("Y").rename("class" if model._classify else "response"),
+def _names(model: Model, side: str) -> pd.Index:
+    if side == "x":
+        return model.layout.x.names.rename("feature")
+    return model.layout.y.names.rename("class" if model.method.classifies else "response")
+
+
+def _weights(model: Model, side: str) -> pd.DataFrame:
+    weights, groups = model.part(side).weights, model.columns(side).groups
+    if side == "y":
+        weights = weights[:, : model.y_components]
+    table = _by_component(weights, _names(model, side))
+    if groups is not None:
+        table.insert(0, "group", groups.of_columns())
+    return table
+
+
+def _coefficients(model: Model) -> pd.DataFrame | None:
+    """None if there are too many to write."""
+    size = model.layout.x.width * model.layout.y.width
+    if size > MOST_COEFFICIENTS or not memory.fits(40 * size):
+        return None
+    rows = pd.Index(["(intercept)", *model.layout.x.names], name="feature")
+    return pd.DataFrame(np.vstack([model.intercept(), model.coefficients()]), rows, _names(model, "y"))
+
+
+def _of_model(model: Model) -> Tables:
+    found: Tables = {"components": component_table(model), "weights_y": _weights(model, "y")}
+    for side in ("x", "y"):
+        found[f"loadings_{side}"] = _by_component(model.part(side).loadings, _names(model, side))
+        if model.method.mode.whitens:
+            found[f"canonical_coefficients_{side}"] = _by_component(model.part(side).rotations, _names(model, side))
+    if model.method.linear:
+        found["weights_x"] = _weights(model, "x")
+        found["vip"] = vip(model).to_frame()
+        found["coefficients"] = _coefficients(model)
+    for side in selecting_sides(model):
+        ending = "" if side == "X" else "_y"
+        found[f"selected{ending}"] = selected(model, side).set_index("component")
+        if model.columns(side).groups is not None:
+            found[f"selected_groups{ending}"] = selected(model, side, "group").set_index("component")
+    return found
+
+
+def _scores(model: Model, study: Study) -> Tables:
+    samples = study.x.sample_names()
+    if not model.method.mode.symmetric:
+        return {"scores_x": _by_component(model.scores(study.x), samples)}
+    pair = model.score_pair(study)
+    return {"scores_x": _by_component(pair.x, samples), "scores_y": _by_component(pair.y, samples)}
+
+
+def _of_test(test: Evaluation, classifies: bool) -> Tables:
+    found: Tables = {"predictions": test.predictions, "test_details": test.details}
+    if classifies and test.details is not None:
+        found["test_confusion"] = test.confusion()
+    return found
+
+
+def _spaced(choice: float | list[float]) -> str:
+    """A value, or one for each component, in a single cell."""
+    return " ".join(str(value) for value in np.ravel(choice))
+
+
+def _of_validation(validation: Validation, classifies: bool) -> Tables:
+    return {
+        "validation": validation.table,
+        "validation_details": validation.details,
+        "validation_predictions": validation.predictions(),
+        "validation_confusion": validation.confusion() if classifies else None,
+        "validation_choices": validation.choices.map(_spaced),
     }
-    for side, index in names.items():
-        yield f"loadings_{side}", _by_component(getattr(model, f"{side}_loadings_"), index)
-        if model._linear or side == "y":
-            table = _by_component(getattr(model, f"{side}_weights_"), index)
-            if groups := state.groups.get(side.upper()):
-                table.insert(0, "group", groups.of_columns())
-            yield f"weights_{side}", table
-    scores = model.transform(samples.x, samples.y) if model._symmetric else [model.transform(samples.x)]
-    for side, values in zip("xy", scores, strict=False):
-        yield f"scores_{side}", _by_component(np.asarray(values), samples.x.sample_names())
-    if not model._linear:
-        return
-    yield "vip", model.vip().to_frame()
-    for side, end in (("x", ""), ("y", "_y"))[: 1 + (state.params.get("y_penalty") is not None)]:
-        yield f"selected{end}", model.selected(side).set_index("component")
-        if state.groups.get(side.upper()):
-            yield f"selected_groups{end}", model.selected(side, "group").set_index("component")
-    if model._model.mode == "cca":
-        for side, index in names.items():
-            yield f"canonical_coefficients_{side}", _by_component(getattr(model, f"{side}_rotations_"), index)
-    if (size := len(names["x"]) * len(names["y"])) <= MOST_COEFFICIENTS and memory.fits(40 * size):
-        rows = pd.Index(["(intercept)", *names["x"]], name="feature")
-        yield "coefficients", pd.DataFrame(np.vstack([model.intercept_, model.coef_.T]), rows, names["y"])
 
 
-def tables(analysis: "Analysis") -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each table with the stem of its file's name."""
-    found: dict[str, Any] = {}
-    if test := analysis.test:
-        found |= {"predictions": test.predictions, "test_details": test.details, "test_confusion": test._confusion}
-    if result := analysis.validation:
-        found |= {
-            "validation": result.table,
-            "validation_details": result.details,
-            "validation_predictions": result.predictions(),
-        }
-        found |= {"validation_confusion": result.confusion() if analysis.model._classify else None}
-        found |= {"validation_choices": result.choices.map(lambda value: " ".join(map(str, np.ravel(value))))}
-    found["tuning"] = analysis.tuning and analysis.tuning.table
-    found["permutation"] = analysis.permutation and analysis.permutation.components
-    for name in ("features", "groups", "y_features", "y_groups"):
-        found[f"stability_{name}"] = getattr(analysis.stability, name, None)
-    for name in ("x_weights", "y_weights", "coefficients"):
-        found[f"bootstrap_{name}"] = getattr(analysis.bootstrap, name, None)
-    for name, table in (
-        *_model_tables(analysis),
-        *((name, table) for name, table in found.items() if table is not None and table.size),
-    ):
-        yield name, table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
+def _of_sections(results: Results) -> Tables:
+    found: Tables = {}
+    classifies = results.model.method.classifies
+    if results.test is not None:
+        found |= _of_test(results.test, classifies)
+    if results.validation is not None:
+        found |= _of_validation(results.validation, classifies)
+    if results.tuning is not None:
+        found["tuning"] = results.tuning.table
+    if results.permutation is not None:
+        found["permutation"] = results.permutation.components
+    if results.stability is not None:
+        found["stability_features"] = results.stability.features
+        found["stability_groups"] = results.stability.groups
+        found["stability_y_features"] = results.stability.y_features
+        found["stability_y_groups"] = results.stability.y_groups
+    if results.bootstrap is not None:
+        found["bootstrap_x_weights"] = results.bootstrap.x_weights
+        found["bootstrap_y_weights"] = results.bootstrap.y_weights
+        found["bootstrap_coefficients"] = results.bootstrap.coefficients
+    return {name: table for name, table in found.items() if table is not None and not table.empty}
+
+
+def tables(results: Results) -> dict[str, pd.DataFrame]:
+    """By the stem of the file's name. An index that has a name becomes the first columns."""
+    found = _of_model(results.model) | _scores(results.model, results.study) | _of_sections(results)
+    return {
+        name: table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
+        for name, table in found.items()
+        if table is not None
+    }

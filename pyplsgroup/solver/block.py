@@ -1,29 +1,78 @@
 """One block's weights and loadings, as components are added."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from ..data.groups import Groups
 from ..products.blocks import BlockProducts, CopiedProducts
-from .settings import Shrinkage
 from .whitening import Whitening
 
 FAINT = 1e-6  # an explicit XᵀX loses up to 2e-16 / ρ of a score's sum of squares
+INEXACT = 1e-9  # the ρ at which that is worth a warning
+EXHAUSTED = 1e-12  # the ρ at which a score is rounding error
+FIRST_ROOM = 32  # components for which room is made at the start
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One block's part of a new component: u, w and c for X, or v, z and e for Y."""
+
+    weights: np.ndarray
+    adjusted: np.ndarray
+    loadings: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """What a block's products say of a score ξ = Xw."""
+
+    squares: np.ndarray  # ξᵀξ; infinite where the score is rounding error, so that dividing by it gives zero
+    products: np.ndarray  # XᵀXw
+    inexact: np.ndarray  # whether a stored XᵀX has lost digits on it
 
 
 class BlockComponents:
-    """Each array has a row per component, over the columns as the penalty orders and copies them."""
+    """Arrays are models × components × columns, with the columns as the penalty orders and copies them."""
 
-    def __init__(self, side: BlockProducts, shrinkage: Shrinkage, ridge: float | None, name: str) -> None:
-        groups = self.groups = shrinkage.groups
-        self.base = side
-        moved = groups is not None and not np.array_equal(groups.members, np.arange(len(side.norms)))
-        self.copied = CopiedProducts(side, groups.members) if groups is not None and moved else None
-        self.side = self.copied or side
-        self.whitening = None if ridge is None else Whitening(self.side, ridge, name)
-        self.weights = self.adjusted = self.loadings = np.zeros((0, len(self.side.norms)))
+    def __init__(self, block: BlockProducts, groups: Groups | None, models: int, components: int) -> None:
+        self.groups = groups
+        self.scaling = block.scaling  # of the block's own columns
+        self.copied: CopiedProducts | None = None
+        if groups is not None and not np.array_equal(groups.members, np.arange(block.scaling.norms.shape[-1])):
+            self.copied = CopiedProducts(block, groups.members)
+        self.products = self.copied or block
+        self.norms = np.ascontiguousarray(np.atleast_2d(self.products.scaling.norms))
+        self.whitening: Whitening | None = None
+        self.count = 0
+        self._room = np.empty((3, models, min(components, FIRST_ROOM), self.norms.shape[1]))
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self._room[0, :, : self.count]
+
+    @property
+    def adjusted(self) -> np.ndarray:
+        return self._room[1, :, : self.count]
+
+    @property
+    def loadings(self) -> np.ndarray:
+        return self._room[2, :, : self.count]
+
+    def append(self, part: Part, alive: np.ndarray) -> None:
+        """Add a component. It is all zeros for the models that are not `alive`."""
+        if self.count == self._room.shape[2]:
+            self._room = np.concatenate([self._room, np.empty(self._room.shape)], axis=2)
+        new = self._room[:, :, self.count : self.count + 1]
+        new[0], new[1], new[2] = part.weights, part.adjusted, part.loadings
+        if not alive.all():
+            new[:, ~alive] = 0.0
+        self.count += 1
 
     def enter(self, rows: np.ndarray) -> np.ndarray:
         """Rows of the block, in the space where the weights are found."""
-        rows = rows if self.copied is None else rows[:, self.copied.members]
+        if self.copied is not None:
+            rows = rows.take(self.copied.members, axis=-1)
         return rows if self.whitening is None else self.whitening(rows)
 
     def summed(self, weights: np.ndarray) -> np.ndarray:
@@ -34,37 +83,52 @@ class BlockComponents:
         """A column's loading is that of any of its copies."""
         if self.copied is None:
             return loadings
-        out = np.empty((len(loadings), len(self.base.norms)))
-        out[:, self.copied.members] = loadings
+        out = np.empty((*loadings.shape[:-1], self.copied.width))
+        out[..., self.copied.members] = loadings
         return out
 
     def rotations(self, adjusted: np.ndarray) -> np.ndarray:
         """What multiplies the standardised block to give the scores."""
         return self.summed(adjusted if self.whitening is None else self.whitening(adjusted))
 
-    def adjust(self, weights: np.ndarray, twice: bool = False) -> np.ndarray:
-        """w = u − W(Cᵀu), which acts on the undeflated block. A second round removes rounding error."""
-        for _ in range((1 + twice) * bool(len(self.adjusted))):
-            weights = weights - (weights @ self.loadings.T) @ self.adjusted
-        return weights
-
-    def faintness(self, adjusted: np.ndarray, squares: np.ndarray) -> np.ndarray:
-        """ρ: a score's sum of squares, over what it would be if nothing cancelled."""
-        bound = (np.abs(adjusted) @ self.side.norms) ** 2
-        return np.divide(squares, bound, out=np.zeros(len(bound)), where=bound > 0)
-
-    def reread_if_faint(self, rho: np.ndarray) -> bool:
-        """Turn from the explicit XᵀX to the rows, if that is both needed and possible."""
-        rows = self.side.by_rows() if np.any((rho != 0) & (rho < FAINT)) else None
-        self.side = rows or self.side
-        return rows is not None
-
-    def append(self, weights: np.ndarray, adjusted: np.ndarray, loadings: np.ndarray) -> None:
-        self.weights = np.vstack([self.weights, weights])
-        self.adjusted = np.vstack([self.adjusted, adjusted])
-        self.loadings = np.vstack([self.loadings, loadings])
+    def adjust(self, weights: np.ndarray) -> np.ndarray:
+        """w = u − W(Cᵀu), which acts on the undeflated block."""
+        if not self.count:
+            return weights
+        return weights - (weights @ self.loadings.mT) @ self.adjusted
 
     def group_norms(self) -> np.ndarray | None:
         if self.groups is None:
             return None
-        return np.sqrt(np.add.reduceat(self.weights**2, self.groups.pointer[:-1], axis=1)).T
+        return np.sqrt(np.add.reduceat(self.weights**2, self.groups.pointer[:-1], axis=-1))
+
+    def score(self, w: np.ndarray) -> Score:
+        products = self.products.gram(w)
+        squares = np.vecdot(products, w)
+        rho = self._faintness(w, squares)
+        if self._turn_to_rows(rho):
+            return self.score(w)
+        alive = rho > EXHAUSTED
+        return Score(np.where(alive, squares, np.inf), products, alive & (rho < INEXACT) & self.products.explicit)
+
+    def score_squares(self, w: np.ndarray) -> np.ndarray:
+        """The `squares` of `score`, at half the cost."""
+        squares = self.products.squares(w)
+        rho = self._faintness(w, squares)
+        if self._turn_to_rows(rho):
+            return self.score_squares(w)
+        return np.where(rho > EXHAUSTED, squares, np.inf)
+
+    def _faintness(self, w: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        """ρ: a score's sum of squares, over what it would be if nothing cancelled."""
+        bound = np.vecdot(np.abs(w), self.norms[:, None]) ** 2
+        return squares / np.where(bound > 0, bound, np.inf)
+
+    def _turn_to_rows(self, rho: np.ndarray) -> bool:
+        """Turn from the explicit XᵀX to the rows, if that is both needed and possible."""
+        if not self.products.explicit or not np.any((rho != 0) & (rho < FAINT)):
+            return False
+        rows = self.products.by_rows()
+        if rows is not None:
+            self.products = rows
+        return rows is not None

@@ -5,6 +5,7 @@ import numpy as np
 from ..runtime.jit import kernel
 
 DISTANCES = ("max", "centroid", "mahalanobis")
+MANY_ROWS = 2000
 
 
 @kernel
@@ -19,31 +20,37 @@ def _first_largest(by_class: np.ndarray) -> np.ndarray:
 
 
 def winners(decisions: np.ndarray) -> np.ndarray:
-    """`argmax` by row, which NumPy is slow at when there are many rows and few classes."""
-    return _first_largest(np.ascontiguousarray(decisions.T))
+    """`argmax` over the last axis, which NumPy is slow at when there are many rows and few classes."""
+    if decisions.shape[-2] < MANY_ROWS:
+        return decisions.argmax(axis=-1)
+    by_class = np.ascontiguousarray(np.moveaxis(decisions, -1, 0))
+    return _first_largest(by_class.reshape(len(by_class), -1)).reshape(decisions.shape[:-1])
 
 
-def _precision(centroids: np.ndarray, counts: np.ndarray, gram: np.ndarray) -> np.ndarray:
+def _precision(centroids: np.ndarray, weights: np.ndarray, gram: np.ndarray) -> np.ndarray:
     """The inverse of the pooled within-class covariance (divisor n)."""
-    within = gram - np.swapaxes(centroids, -1, -2) @ (counts[:, None] * centroids)
-    size = np.sqrt(np.einsum("...ii->...i", gram))
-    outer = size[..., :, None] * size[..., None, :]
+    within = gram - centroids.mT @ (weights[..., None] * centroids)
+    lengths = np.sqrt(gram.diagonal(0, -2, -1))
+    lengths = np.where(lengths > 0, lengths, 1.0)
+    outer = lengths[..., :, None] * lengths[..., None, :]
     values, vectors = np.linalg.eigh(within / outer)
     # A direction with no spread within classes separates them perfectly: it gets a very large weight.
-    return (vectors / np.maximum(values, 1e-12)[..., None, :]) @ np.swapaxes(vectors, -1, -2) * counts.sum() / outer
+    inverse = (vectors / np.maximum(values, 1e-12)[..., None, :]) @ vectors.mT
+    return inverse * weights.sum(axis=-1)[..., None, None] / outer
 
 
 def closeness(
-    scores: np.ndarray, centroids: np.ndarray, counts: np.ndarray, gram: np.ndarray, distance: str
+    scores: np.ndarray, centroids: np.ndarray, weights: np.ndarray, gram: np.ndarray, distance: str
 ) -> np.ndarray:
     """Minus the squared distance from each row of scores to each class mean. Empty classes are infinitely far.
 
     "R mahalanobis" is sgPLS's rule: it sums the squares of a row of Δ = (t − G) S⁻¹ (t − G)ᵀ.
     """
+    present = weights[..., None, :] > 0
     gaps = scores[..., :, None, :] - centroids[..., None, :, :]
-    weighted = gaps if distance == "centroid" else gaps @ _precision(centroids, counts, gram)[..., None, :, :]
+    weighted = gaps if distance == "centroid" else gaps @ _precision(centroids, weights, gram)[..., None, :, :]
     if distance == "R mahalanobis":
-        distances = np.square(weighted @ np.swapaxes(gaps[..., counts > 0, :], -1, -2)).sum(-1)
+        distances = np.square(weighted @ (gaps * present[..., None]).mT).sum(-1)
     else:
         distances = np.einsum("...i,...i->...", weighted, gaps)
-    return np.where(counts > 0, -distances, -np.inf)
+    return np.where(present, -distances, -np.inf)

@@ -1,4 +1,7 @@
-"""The one component loop. It sees M and products with XᵀX and YᵀY, and never a row."""
+"""The one component loop. It sees M and products with XᵀX and YᵀY, and never a row.
+
+It solves a batch of models side by side, so the first axis of every array is the model. One fit is a batch of one.
+"""
 
 from dataclasses import dataclass
 
@@ -6,175 +9,194 @@ import numpy as np
 
 from ..errors import counted
 from ..products.routes import Products
-from ..runtime.parallel import checkpoint, progress, serial_blas
-from . import kernels
+from ..runtime.parallel import progress, serial_blas
+from .alternation import Candidates, alternate
 from .block import BlockComponents
+from .modes import ByXScores
+from .prediction import Predictor
 from .settings import Settings
 from .solution import BlockSolution, Solution
+from .whitening import Whitening
 
-EXHAUSTED = 1e-12  # the ρ at which a score is rounding error
-INEXACT = 1e-9  # the ρ at which an explicit XᵀX is worth a warning
-WORK_PER_CALL = 1e9  # cells of M that one kernel call may visit, so that Ctrl-C is heard
-
-_NO_FACTOR = np.zeros((0, 0))
+RAISE_LIMITS = "Raise max_iter (max.iter in a formula) or tol"
 
 
-@dataclass(frozen=True)
-class Candidates:
-    """Possible next components, a row each."""
+@dataclass(frozen=True, eq=False)
+class Regressions:
+    """What each candidate would add to a regression. One that holds nothing adds zeros."""
 
-    u: np.ndarray
-    v: np.ndarray
-    iterations: np.ndarray
-    converged: np.ndarray
+    rotations: np.ndarray
+    y_loadings: np.ndarray
+    squares: np.ndarray  # ξᵀξ
 
 
 class Solver:
-    """`propose` finds weights for any number of penalty settings, and `accept` deflates by one of them."""
+    """`propose` finds weights for any number of sparsities, and `accept` deflates by one of them.
+
+    A model whose data hold no further component is no longer `alive`, and its later components are all zeros.
+    """
 
     def __init__(self, products: Products, settings: Settings) -> None:
-        self.products, self.settings, self.mode = products, settings, settings.mode
-        x_ridge, y_ridge = settings.ridge if self.mode == "cca" else (None, None)
-        self.x = BlockComponents(products.x, settings.x, x_ridge, "X")
-        self.y = BlockComponents(products.y, settings.y, y_ridge, "Y")
+        assert settings.mode.deflation is not None
+        self.products, self.settings, self.deflation = products, settings, settings.mode.deflation
+        models = len(products.sizes)
+        self.x = BlockComponents(products.x, settings.x.groups, models, settings.components)
+        self.y = BlockComponents(products.y, settings.y.groups, models, settings.components)
+        self.alive = np.ones(models, bool)
+        self.counts = np.zeros(models, int)  # of the components that each model has
+        self.warnings: list[list[str]] = [[] for _ in range(models)]
+        self._squares: list[np.ndarray] = []
+        self._strengths: list[np.ndarray] = []
+        self._iterations: list[np.ndarray] = []
+        self._x_bounds, self._y_bounds = self.x.norms, self.y.norms  # on the columns' parts in M
+        self._divisors = np.array([size.freedom for size in products.sizes])  # which make covariances of M
+        if settings.mode.whitens:
+            self._whiten()
         self.cross = products.cross.mapped(self.x.enter, self.y.enter)
-        self.norms = self.x.side.norms, self.y.side.norms
-        self.squares: list[float] = []  # ξᵀξ, where deflation needs it
-        self.strengths: list[float] = []
-        self.iterations: list[int] = []
-        self.warnings: list[str] = []
-        self.finished = False
-        if self.mode == "cca":
-            np.divide(self.cross.a, products.x.n - 1, out=self.cross.a)
-            self._prepare_cca()
+        if settings.mode.whitens:  # the penalties of CCA act on correlations
+            np.divide(self.cross.a, self._divisors, out=self.cross.a)
+            self._divisors = np.ones(1)
 
-    def _prepare_cca(self) -> None:
-        bounds = []  # on the norms of the whitened columns, over √(n − 1)
-        for track, ridge in zip((self.x, self.y), self.settings.ridge, strict=True):
-            variance = track.side.norms**2 / (track.side.n - 1)
-            bounds.append(np.sqrt(variance / (variance + ridge + ~track.side.varies)))
-        self.norms = bounds[0], bounds[1]
-        n, columns = self.products.x.n, int(self.x.side.varies.sum() + self.y.side.varies.sum())
-        if columns >= n and not any(self.settings.ridge):
-            self.warnings.append(
-                f"With {columns} columns and only {n} rows, some canonical correlations are 1 by construction. "
-                "Add a ridge."
+    def _whiten(self) -> None:
+        (size,) = self.products.sizes
+        settings = self.settings
+        self.x.whitening = Whitening(self.x.products, size, settings.x_ridge, "X")
+        self.y.whitening = Whitening(self.y.products, size, settings.y_ridge, "Y")
+        self._x_bounds, self._y_bounds = self.x.whitening.deviations[None], self.y.whitening.deviations[None]
+        columns = np.count_nonzero(self.x.norms) + np.count_nonzero(self.y.norms)
+        if columns >= size.rows and not (settings.x_ridge or settings.y_ridge):
+            self.warnings[0].append(
+                f"With {columns} columns and only {size.rows} rows, some canonical correlations are 1 by "
+                "construction. Add a ridge."
             )
 
-    def propose(self, x_rules: np.ndarray, y_rules: np.ndarray) -> Candidates | None:
-        """Weights for each pair of rows of the rules, or None if the data hold no further component."""
-        if self.finished:
-            return None
-        settings, cross, size = self.settings, self.cross, len(x_rules)
-        u, v = cross.leading_pair()
-        if cross.is_spent(v, *self.norms):
-            self.finished = True
-            return None
-        found = Candidates(np.tile(u, (size, 1)), np.tile(v, (size, 1)), np.zeros(size, int), np.zeros(size, bool))
-        x = found.u, settings.x.layout(settings.rules, True), x_rules
-        y = found.v, settings.y.layout(settings.rules, False), y_rules
-        b = _NO_FACTOR if cross.b is None else cross.b
-        stride = max(1, int(WORK_PER_CALL / size / (cross.a.size + b.size + 20 * (len(u) + len(v)))))
-        for start in range(0, settings.max_iter, stride):
-            steps = min(stride, settings.max_iter - start)
-            kernels.alternate(cross.a, b, x, y, settings.limit, steps, found.iterations, found.converged)
-            if found.converged.all():
-                break
-            checkpoint()
+    def propose(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> Candidates:
+        """Weights for each pair of rows of the sparsities. They are zero for a model that is spent."""
+        u, v = self.cross.leading_pair()
+        self.alive &= self.cross.holds_more(v, self._x_bounds, self._y_bounds)
+        found = alternate(self.cross, u, v, x_sparsity, y_sparsity, self.settings)
+        if not self.alive.all():
+            found.u[~self.alive] = found.v[~self.alive] = 0.0
         return found
 
-    def regress(self, found: Candidates) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For regression candidates: rotations, Y loadings and ξᵀξ. One that holds nothing gets zero loadings."""
-        w = self.x.adjust(found.u, twice=True)
-        squares = self.x.side.squares(w)
-        if self.x.reread_if_faint(self.x.faintness(w, squares)):
-            squares = self.x.side.squares(w)
-        squares = np.where(self.x.faintness(w, squares) > EXHAUSTED, squares, np.inf)
-        return (self.x.rotations(w), self.y.single(self.cross.transposed_times(found.u) / squares[:, None]), squares)
+    def regress(self, found: Candidates) -> Regressions:
+        w = ByXScores.adjusted(self.x, found.u)
+        squares = self.x.score_squares(w)
+        loadings = self.y.single(self.cross.transposed_times(found.u) / squares[..., None])
+        holds = np.isfinite(squares)
+        return Regressions(self.x.rotations(w) * holds[..., None], loadings, np.where(holds, squares, 0.0))
 
-    def _loading(self, track: BlockComponents, w: np.ndarray) -> tuple[np.ndarray, float] | None:
-        """XᵀXw / ξᵀξ and ξᵀξ, or None if the score is rounding error."""
-        product = track.side.gram(w)
-        if track.reread_if_faint(track.faintness(w, product @ w[0])):
-            product = track.side.gram(w)
-        squares = float(product[0] @ w[0])
-        rho = track.faintness(w, np.array([squares]))[0]
-        if rho <= EXHAUSTED:
-            return None
-        if rho < INEXACT and track.side.explicit and not any("digits" in note for note in self.warnings):
-            self.warnings.append(
-                f"From component {len(self.strengths) + 1} the scores are so faint that the stored moments lose "
-                "digits. Fit from arrays or files, which can be read again, or use fewer components."
-            )
-        return product / squares, squares
-
-    def accept(self, found: Candidates, k: int = 0) -> None:
-        """Add candidate k to the model, and deflate M."""
-        u, v = found.u[k : k + 1], found.v[k : k + 1]
-        regression = self.mode == "regression"
-        w, z = self.x.adjust(u, twice=regression), v if regression else self.y.adjust(v)
+    def accept(self, found: Candidates) -> None:
+        """Add the first candidate to each model, and deflate M."""
+        u, v = found.u[:, :1], found.v[:, :1]
         along = self.cross.transposed_times(u)
-        x_side: tuple[np.ndarray, float] | None = (u, 1.0)
-        y_side: tuple[np.ndarray, float] | None = (v, 1.0)
-        if regression or self.mode == "canonical":
-            x_side = self._loading(self.x, w)
-            y_side = x_side and ((along / x_side[1], 1.0) if regression else self._loading(self.y, z))
-        if x_side is None or y_side is None or not (u.any() and v.any()):
-            self.finished = True
+        new = self.deflation.component(self.x, self.y, u, v, along)
+        self.alive &= np.isfinite(new.squares[:, 0]) & u.any(axis=(1, 2)) & v.any(axis=(1, 2))
+        if not self.alive.any():
             return
-        (c, squares), (e, _) = x_side, y_side
-        self.x.append(u, w, c)
-        self.y.append(v, z, e)
-        self.cross.deflate_x(c, u)
-        if regression:
-            self.cross.deflate_x(self.x.loadings, self.x.adjusted)  # nothing, but for rounding error
-        else:
-            self.cross.deflate_y(e[0], v[0])
-        self.squares.append(squares)
-        self.strengths.append(float(along[0] @ v[0]) / (1 if self.mode == "cca" else self.products.x.n - 1))
-        self.iterations.append(int(found.iterations[k]))
-        if not found.converged[k]:
-            self.warnings.append(
-                f"Component {len(self.strengths)} did not converge in {counted(self.settings.max_iter, 'iteration')}. "
-                "Raise max.iter or tol, or keep a different number of variables."
+        self.x.append(new.x, self.alive)
+        self.y.append(new.y, self.alive)
+        self.deflation.deflate(self.cross, self.x, self.y)
+        self.counts += self.alive
+        self._squares.append(np.where(self.alive, new.squares[:, 0], 0.0))
+        self._strengths.append(np.vecdot(along, v)[:, 0] * self.alive)
+        self._iterations.append(found.iterations[:, 0])
+        self._warn(new.inexact[:, 0] & self.alive, ~found.converged[:, 0] & self.alive)
+
+    def _warn(self, inexact: np.ndarray, unconverged: np.ndarray) -> None:
+        for m in np.flatnonzero(inexact):
+            if not any("lose digits" in message for message in self.warnings[m]):
+                self.warnings[m].append(
+                    f"From component {self.counts[m]} the scores are so faint that the stored moments lose "
+                    "digits. Fit from arrays or files, which can be read again, or use fewer components."
+                )
+        for m in np.flatnonzero(unconverged):
+            self.warnings[m].append(
+                f"Component {self.counts[m]} did not converge in {counted(self.settings.max_iter, 'iteration')}. "
+                f"{RAISE_LIMITS}, or keep a different number of variables."
             )
 
-    def advance(self, x_rule: np.ndarray, y_rule: np.ndarray) -> None:
-        if found := self.propose(x_rule[None], y_rule[None]):
-            self.accept(found)
+    def advance(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> None:
+        """Add one component, with one row of each sparsity."""
+        if self.alive.any():
+            self.accept(self.propose(x_sparsity[None], y_sparsity[None]))
 
-    def _half(self, track: BlockComponents) -> BlockSolution:
-        loadings = (track.summed if self.mode in ("svd", "cca") else track.single)(track.loadings)
-        side = track.base
-        weights, rotations = track.summed(track.weights), track.rotations(track.adjusted)
-        return BlockSolution(side.mean, side.scale, side.norms, weights.T, rotations.T, loadings.T, track.group_norms())
-
-    def model(self) -> Solution:
-        x, y = self._half(self.x), self._half(self.y)
-        count, squares = len(self.strengths), np.array(self.squares)
-        warnings = list(self.warnings)
-        if self.finished:
+    def run(self) -> "Solver":
+        """Add every component that the settings ask for."""
+        settings = self.settings
+        with serial_blas, progress("Components", settings.components) as tick:
+            for x_sparsity, y_sparsity in zip(settings.x.sparsity, settings.y.sparsity, strict=True):
+                self.advance(x_sparsity, y_sparsity)
+                tick()
+        for m in np.flatnonzero(~self.alive):
+            count = self.counts[m]
             held = f"only {counted(count, 'component')}" if count else "no component (X and Y do not vary together)"
-            warnings.append(f"The data hold {held}, fewer than the {self.settings.components} asked for.")
-        y.products = (
-            y.loadings * squares if self.mode == "regression" else self.products.cross.transposed_times(x.rotations.T).T
-        )
+            self.warnings[m].append(f"The data hold {held}, fewer than the {settings.components} asked for.")
+        return self
+
+    def _by_model(self, by_component: list[np.ndarray]) -> np.ndarray:
+        return np.array(by_component).reshape(self.x.count, len(self.alive)).T
+
+    @property
+    def strengths(self) -> np.ndarray:
+        """uᵀMv for each component: a covariance or, if the blocks are whitened, a correlation."""
+        return self._by_model(self._strengths) / self._divisors[:, None]
+
+    def predictor(self) -> Predictor:
+        """For a regression."""
+        y = self.y.scaling
+        totals = np.array([size.weight for size in self.products.sizes])
+        loadings, squares = self.y.single(self.y.loadings), self._by_model(self._squares)
+        return Predictor.of_orthogonal(np.atleast_2d(y.mean), np.atleast_2d(y.scale), totals, loadings, squares)
+
+    def solutions(self) -> list[Solution]:
+        """Each model, with as many components as it has."""
+        mode, products = self.settings.mode, self.products
+        squares, strengths = self._by_model(self._squares), self.strengths
+        x, y = self._finished(self.x), self._finished(self.y)
+        if mode.symmetric:
+            y.products = products.cross.transposed_times(x.rotations.mT).mT
+        else:
+            y.products = y.loadings * squares[:, None]
         gram = None
-        if self.mode in ("regression", "canonical"):
-            x.products, gram = x.loadings * squares, np.diag(squares)
-        elif self.products.has_gram:
-            x.products = self.products.x.gram(x.rotations.T).T
-            gram = x.rotations.T @ x.products
-        strengths, iterations = np.array(self.strengths), np.array(self.iterations, int)
-        return Solution(self.mode, self.products.x.n, self.products.route, x, y, gram, strengths, iterations, warnings)
+        if self.deflation.by_scores:
+            x.products, gram = x.loadings * squares[:, None], squares[:, None] * np.eye(self.x.count)
+        elif products.has_gram:
+            x.products = products.x.gram(x.rotations.mT).mT
+            gram = x.rotations.mT @ x.products
+        iterations = self._by_model(self._iterations).astype(int)
+        solutions = []
+        for m, (size, count) in enumerate(zip(products.sizes, self.counts, strict=True)):
+            solutions.append(
+                Solution(
+                    mode,
+                    size,
+                    products.route,
+                    x.of_model(m, count),
+                    y.of_model(m, count),
+                    None if gram is None else gram[m, :count, :count],
+                    strengths[m, :count],
+                    iterations[m, :count],
+                    self.warnings[m],
+                )
+            )
+        return solutions
+
+    def _finished(self, block: BlockComponents) -> BlockSolution:
+        """Over the block's own columns."""
+        loadings = block.single(block.loadings) if self.deflation.by_scores else block.summed(block.loadings)
+        group_norms = block.group_norms()
+        return BlockSolution(
+            np.atleast_2d(block.scaling.mean),
+            np.atleast_2d(block.scaling.scale),
+            np.atleast_2d(block.scaling.norms),
+            block.summed(block.weights).mT,
+            block.rotations(block.adjusted).mT,
+            loadings.mT,
+            None if group_norms is None else group_norms.mT,
+        )
 
 
-def solve(products: Products, settings: Settings) -> Solution:
-    with serial_blas, progress("Components", settings.components) as tick:
-        solver = Solver(products, settings)
-        for x_rule, y_rule in zip(settings.x.rules, settings.y.rules, strict=True):
-            solver.advance(x_rule, y_rule)
-            if solver.finished:
-                break
-            tick()
-        return solver.model()
+def solve(products: Products, settings: Settings) -> list[Solution]:
+    with serial_blas:
+        return Solver(products, settings).run().solutions()

@@ -1,11 +1,10 @@
 """The penalties, and the alternating loop that finds one component's weights.
 
-Groups are contiguous here: group k is a[groups[k]:groups[k + 1]]. `subgroups` cuts them finer, and
-group k starts with subgroup nest[k].
 Each penalty gives every variable or group a threshold, the λ at which it vanishes, and then shrinks
-by the λ that leaves `keep` of them. These kernels share a file because numba's cache does not notice
-changes in a callee's file.
+by the λ that leaves `keep` of them.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +12,31 @@ from ..runtime.jit import inner_kernel, kernel
 
 NONE, LASSO, GROUP, SPARSE_GROUP, SUBGROUP = range(5)
 TIE = 1e-12
+
+
+class Shape(NamedTuple):
+    """A penalty as the kernels take it. Group k is a[groups[k]:groups[k + 1]], and starts with subgroup nest[k]."""
+
+    kind: int
+    groups: np.ndarray
+    subgroups: np.ndarray
+    nest: np.ndarray
+    kappa: float
+    slack: float  # if not 0, keeping every group puts λ this far below the least threshold
+
+
+class Weights(NamedTuple):
+    """One block's side of the loop."""
+
+    rows: np.ndarray  # models × candidates × columns
+    shape: Shape
+    sparsity: np.ndarray  # for each candidate: keep, α and the subgroups' α
+
+
+class Scratch(NamedTuple):
+    found: np.ndarray  # variables or groups
+    values: np.ndarray  # their thresholds
+    work: np.ndarray
 
 
 @inner_kernel(summing=True)
@@ -127,9 +151,9 @@ def _subgroup_root(a: np.ndarray, cuts: np.ndarray, t: float, inner: float, g: f
 
 
 @inner_kernel()
-def _thresholds(a: np.ndarray, layout: tuple, alpha: float, inner: float, floor: float, scratch: tuple) -> int:
+def _thresholds(a: np.ndarray, shape: Shape, alpha: float, inner: float, floor: float, scratch: Scratch) -> int:
     """List the variables or groups whose threshold exceeds `floor`, in order, with those thresholds."""
-    kind, groups, subgroups, nest, _, _ = layout
+    kind, groups, subgroups, nest = shape.kind, shape.groups, shape.subgroups, shape.nest
     found, values, work = scratch
     count = 0
     if kind == LASSO:
@@ -154,7 +178,7 @@ def _thresholds(a: np.ndarray, layout: tuple, alpha: float, inner: float, floor:
 
 
 @inner_kernel()
-def _boundary(count: int, keep: int, scratch: tuple) -> tuple[float, int]:
+def _boundary(count: int, keep: int, scratch: Scratch) -> tuple[float, int]:
     """Cut the list down to `keep`; of tied thresholds the earlier stay. Returns λ, the largest below them."""
     found, values, work = scratch
     if count <= keep:
@@ -177,14 +201,10 @@ def _boundary(count: int, keep: int, scratch: tuple) -> tuple[float, int]:
 
 
 @inner_kernel()
-def shrink(a: np.ndarray, out: np.ndarray, layout: tuple, rule: np.ndarray, guess: float, scratch: tuple) -> float:
-    """Write S(a) and return its λ. `rule` is (keep, α, subgroup α); `guess` at λ only saves time.
-
-    `layout` is (kind, groups, subgroups, nest, κ, slack): with a slack, keeping every group puts λ that far
-    below the least threshold.
-    """
-    kind, groups, subgroups, nest, kappa, slack = layout
-    keep, alpha, inner = int(rule[0]), rule[1], rule[2]
+def shrink(a: np.ndarray, out: np.ndarray, shape: Shape, sparsity: np.ndarray, guess: float, scratch: Scratch) -> float:
+    """Write S(a) and return its λ. A `guess` at λ only saves time."""
+    kind, groups, subgroups, nest, kappa, slack = shape
+    keep, alpha, inner = int(sparsity[0]), sparsity[1], sparsity[2]
     found, values, _ = scratch
     everything = keep >= (len(a) if kind == LASSO else len(groups) - 1)
     if kind == NONE or (everything and slack == 0):
@@ -193,8 +213,9 @@ def shrink(a: np.ndarray, out: np.ndarray, layout: tuple, rule: np.ndarray, gues
         return 0.0
     level, kept = 0.0, 0
     for floor in (0.97 * guess, 0.7 * guess, 0.0):  # most thresholds lie far below λ and are never worked out
-        floor *= not everything
-        level, kept = _boundary(_thresholds(a, layout, alpha, inner, floor, scratch), keep, scratch)
+        if everything:
+            floor = 0.0
+        level, kept = _boundary(_thresholds(a, shape, alpha, inner, floor, scratch), keep, scratch)
         if level > 0 or floor == 0:
             break
     if everything and kept == keep:
@@ -244,32 +265,41 @@ def _replace_with_unit(old: np.ndarray, new: np.ndarray) -> float:
 
 
 @kernel
-def alternate(
-    a: np.ndarray, b: np.ndarray, x: tuple, y: tuple, limit: float, steps: int, counts: np.ndarray, done: np.ndarray
-) -> None:
-    """Up to `steps` rounds of u ← unit(S(Mv)), v ← unit(S(Mᵀu)) for each candidate, until ‖Δu‖² ≤ limit.
+def shrunk(a: np.ndarray, shape: Shape, sparsity: np.ndarray) -> np.ndarray:
+    """S(a)."""
+    out, size = np.empty(len(a)), len(a) + 1
+    shrink(a, out, shape, sparsity, 0.0, Scratch(np.empty(size, np.intp), np.empty(size), np.empty(size)))
+    return out
 
-    M is aᵀb, or aᵀ where `b` is empty. `x` and `y` are (weights, layout, rules), a row per candidate.
+
+@kernel
+def alternate(
+    a: np.ndarray, b: np.ndarray, x: Weights, y: Weights, limit: float, steps: int, counts: np.ndarray, done: np.ndarray
+) -> None:
+    """Up to `steps` rounds of u ← unit(S(Mv)), v ← unit(S(Mᵀu)) for each model and candidate, until ‖Δu‖² ≤ limit.
+
+    A model's M is aᵀb, or aᵀ where `b` is empty.
     """
-    (us, x_layout, x_rules), (vs, y_layout, y_rules) = x, y
-    p, q = us.shape[1], vs.shape[1]
+    models, candidates, p = x.rows.shape
+    q, rank, factored = y.rows.shape[2], a.shape[1], b.shape[1] > 0
     size = max(p, q) + 1
-    scratch = (np.empty(size, np.intp), np.empty(size), np.empty(size))
-    raw, shrunk, inner = np.empty(size), np.empty(size), np.empty(len(a))
-    for c in range(len(us)):
-        u, v, x_level, y_level = us[c], vs[c], 0.0, 0.0
-        for _ in range(steps):
-            if done[c]:
-                break
-            for i in range(len(a)):
-                inner[i] = _dot(b[i], v) if len(b) else v[i]
-            _combine(a, inner, raw[:p])
-            x_level = shrink(raw[:p], shrunk[:p], x_layout, x_rules[c], x_level, scratch)
-            done[c] = _replace_with_unit(u, shrunk[:p]) <= limit
-            for i in range(len(a)):
-                inner[i] = _dot(a[i], u)
-            if len(b):
-                _combine(b, inner, raw[:q])
-            y_level = shrink(raw[:q] if len(b) else inner, shrunk[:q], y_layout, y_rules[c], y_level, scratch)
-            _replace_with_unit(v, shrunk[:q])
-            counts[c] += 1
+    scratch = Scratch(np.empty(size, np.intp), np.empty(size), np.empty(size))
+    raw, out, inner = np.empty(size), np.empty(size), np.empty(rank)
+    for m in range(models):
+        for c in range(candidates):
+            u, v, x_level, y_level = x.rows[m, c], y.rows[m, c], 0.0, 0.0
+            for _ in range(steps):
+                if done[m, c]:
+                    break
+                for i in range(rank):
+                    inner[i] = _dot(b[m, i], v) if factored else v[i]
+                _combine(a[m], inner, raw[:p])
+                x_level = shrink(raw[:p], out[:p], x.shape, x.sparsity[c], x_level, scratch)
+                done[m, c] = _replace_with_unit(u, out[:p]) <= limit
+                for i in range(rank):
+                    inner[i] = _dot(a[m, i], u)
+                if factored:
+                    _combine(b[m], inner, raw[:q])
+                y_level = shrink(raw[:q] if factored else inner, out[:q], y.shape, y.sparsity[c], y_level, scratch)
+                _replace_with_unit(v, out[:q])
+                counts[m, c] += 1

@@ -1,12 +1,14 @@
-"""A fitted model, as plain arrays in standardised units."""
+"""What the solver finds, as plain arrays in standardised units."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..errors import PLSError
 from ..products.projection import centred_product
-from .classes import closeness
+from ..products.size import SampleSize
+from .modes import REGRESSION, Mode
+from .prediction import Predictor
 
 
 @dataclass
@@ -25,11 +27,28 @@ class BlockSolution:
     def project(self, chunk: np.ndarray) -> np.ndarray:
         return centred_product(chunk, self.mean, self.rotations / self.scale[:, None])
 
+    def of_model(self, m: int, components: int) -> "BlockSolution":
+        """One model, where each array here has a first axis for the models of a batch."""
+
+        def part(matrix: np.ndarray) -> np.ndarray:
+            return matrix[m, :, :components].copy(order="K")
+
+        return BlockSolution(
+            self.mean[m],
+            self.scale[m],
+            self.norms[m],
+            part(self.weights),
+            part(self.rotations),
+            part(self.loadings),
+            None if self.group_norms is None else part(self.group_norms),
+            None if self.products is None else part(self.products),
+        )
+
 
 @dataclass
 class Solution:
-    mode: str
-    n: int
+    mode: Mode
+    size: SampleSize
     route: str
     x: BlockSolution
     y: BlockSolution
@@ -43,11 +62,6 @@ class Solution:
     def components(self) -> int:
         return self.x.weights.shape[1]
 
-    def slim(self) -> "Solution":
-        """Enough to go from scores to predictions, without the arrays that have a row per feature."""
-        flat, empty = np.zeros(0), np.zeros((0, self.components))
-        return replace(self, x=BlockSolution(flat, flat, flat, empty, empty, empty), extras={})
-
     def score_gram(self) -> np.ndarray:
         if self.gram is None:
             raise PLSError(
@@ -57,82 +71,48 @@ class Solution:
         return self.gram
 
     def scores(self, chunk: np.ndarray) -> np.ndarray:
+        """Of prepared rows of X."""
         return self.x.project(chunk)
-
-    def y_scores(self, chunk: np.ndarray) -> np.ndarray:
-        """Before the part that `y_overlap` gives is taken off."""
-        return self.y.project(chunk)
 
     def y_overlap(self) -> np.ndarray:
         """In regression Y is deflated by the X scores T: its scores are Yv − T·overlap."""
-        return np.triu(self.y.loadings.T @ self.y.weights, 1) * (self.mode == "regression")
+        if self.mode is not REGRESSION:
+            return np.zeros((self.components, self.components))
+        return np.triu(self.y.loadings.T @ self.y.weights, 1)
 
-    def head(self, count: int | None = None) -> np.ndarray:
-        """The regression of standardised Y on the first `count` X scores."""
-        if self.mode in ("regression", "gradient"):
-            return self.y.loadings[:, :count].T
+    def predictor(self, count: int | None = None) -> Predictor:
+        """With the first `count` components."""
         assert self.y.products is not None
-        gram = self.score_gram()[:count, :count]
-        size = np.sqrt(gram.diagonal())[:, None]
-        return np.linalg.pinv(gram / size / size.T, hermitian=True) @ (self.y.products[:, :count].T / size) / size
-
-    def responses(self, scores: np.ndarray, count: int | None = None) -> np.ndarray:
-        out = (self.head(count) * self.y.scale).T @ scores[:, :count].T  # each response contiguous
-        out += self.y.mean[:, None]
-        return out.T
+        gram, products = self.score_gram()[:count, :count], self.y.products[:, :count].T
+        if self.mode.symmetric:
+            lengths = np.sqrt(gram.diagonal())[:, None]
+            head = np.linalg.pinv(gram / lengths / lengths.T, hermitian=True) @ (products / lengths) / lengths
+        else:
+            head = self.y.loadings[:, :count].T
+        return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram)
 
     def coefficients(self, count: int | None = None) -> np.ndarray:
-        """Features × responses, in original units."""
-        return self.x.rotations[:, :count] / self.x.scale[:, None] @ (self.head(count) * self.y.scale)
+        """Features × responses, in the units of the prepared blocks."""
+        return self.x.rotations[:, :count] / self.x.scale[:, None] @ (self.predictor(count).head * self.y.scale)
 
-    def class_counts(self) -> np.ndarray:
-        return np.round(self.y.mean * self.n)
-
-    def centroids(self) -> np.ndarray:
-        """Class means of the training scores, for an indicator Y."""
-        assert self.y.products is not None
-        return self.y.products * (self.y.scale / np.maximum(self.class_counts(), 1))[:, None]
-
-    def decisions(self, scores: np.ndarray, distance: str, count: int | None = None) -> np.ndarray:
-        """A value per row and class, largest for the class chosen."""
-        if distance == "max" or not self.components:
-            return self.responses(scores, count)
-        gram = self.score_gram()[:count, :count]
-        return closeness(scores[:, :count], self.centroids()[:, :count], self.class_counts(), gram, distance)
-
-    def predict(self, count: int | None, distance: str | None, chunk: np.ndarray) -> np.ndarray:
-        """Responses or, with a distance, decisions. They are finite if and only if the chunk is."""
-        scores = self.scores(chunk)
-        if not np.isfinite(scores if scores.size else chunk).all():
-            return np.full((len(chunk), len(self.y.mean)), np.nan)
-        return (
-            self.responses(scores, count)
-            if distance is None
-            else np.maximum(self.decisions(scores, distance, count), -1e300)
-        )
-
-    def classify(self, count: int | None, distance: str, chunk: np.ndarray) -> np.ndarray:
-        values = self.predict(count, distance, chunk)
-        return values[:, 0] if np.isnan(values).any() else values.argmax(axis=1)
-
-    def correlations(self, half: BlockSolution) -> np.ndarray:
+    def correlations(self, block: BlockSolution) -> np.ndarray:
         """Of a block's columns with the X scores."""
-        bound = half.norms[:, None] * np.sqrt(self.score_gram().diagonal())
-        assert half.products is not None
-        return np.divide(half.products, bound, out=np.zeros(bound.shape), where=bound > 0)
+        bound = block.norms[:, None] * np.sqrt(self.score_gram().diagonal())
+        assert block.products is not None
+        return np.divide(block.products, bound, out=np.zeros(bound.shape), where=bound > 0)
 
-    def explained(self, half: BlockSolution) -> np.ndarray:
+    def explained(self, block: BlockSolution) -> np.ndarray:
         """The share of a block's variance that each X score adds to those before it."""
         gram, shares = self.score_gram().copy(), np.zeros(self.components)
-        assert half.products is not None
-        rest, sizes = half.products.copy(), gram.diagonal().copy()
+        assert block.products is not None
+        rest, sizes = block.products.copy(), gram.diagonal().copy()
         for h in range(self.components):
             if gram[h, h] > 1e-12 * sizes[h]:
                 shares[h] = rest[:, h] @ rest[:, h] / gram[h, h]
                 factors = gram[h] / gram[h, h]
                 rest -= np.outer(rest[:, h], factors)
                 gram -= np.outer(gram[:, h], factors)
-        return shares / (half.norms @ half.norms or 1.0)
+        return shares / (block.norms @ block.norms or 1.0)
 
     def vip(self) -> np.ndarray:
         """Variable importance in projection, with the first 1, 2, … components."""

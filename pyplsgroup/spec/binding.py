@@ -2,55 +2,80 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..data.align import align
 from ..data.block import Block
 from ..data.matching import Source, check_matrix, join, source_of
-from ..data.study import Study, class_response
+from ..data.study import Response, Study, class_response
 from ..data.table import check_distinct, number_advice
+from ..engine import task
+from ..engine.method import Method
+from ..engine.model import Model, model_of
 from ..errors import PLSError, counted
-from ..estimators.base import Estimator
-from ..validation.design import Design, Search, design_for
-from ..validation.folds import Scheme
+from ..validation.problem import Problem, for_resampling
+from ..validation.tuning import Tuning, tune
+from .drawing import Drawing
 from .grouping import groups_for, reserve_names
-from .methods import estimator_for
+from .methods import plan_for
 from .nodes import Condition, Formula, Side
 from .scope import ID, Pick, Scope
 from .where import holds
 from .words import error_at
 
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
+
+Rows = dict[str, np.ndarray | None]  # for each table, its rows in the order of the samples; None for all, as they are
+
+
+def as_estimator(model: Model) -> "Estimator":
+    """scikit-learn takes over a second to import, so that waits until an estimator is asked for."""
+    from ..estimators.loading import estimator_of
+
+    return estimator_of(model)
+
+
+class Fitted(NamedTuple):
+    model: Model
+    tuning: Tuning | None
+
 
 @dataclass(frozen=True, eq=False)
 class Bound:
     formula: Formula
-    estimator: Estimator
-    grid: dict[str, list[Any]]
-    samples: Study
+    method: Method
+    grid: dict[str, list[float]]
+    study: Study  # still with any rows that `missing` will drop
     subjects: dict[str, np.ndarray]  # for each `by`, a label per sample
     label_source: Source | None  # where the classes came from
 
     def take(self, rows: np.ndarray) -> "Bound":
         subjects = {name: labels[rows] for name, labels in self.subjects.items()}
-        return replace(self, samples=self.samples.take(rows), subjects=subjects)
+        return replace(self, study=self.study.take(rows), subjects=subjects)
 
-    def design(self, by: Any = None, tuning: dict[str, Any] | None = None) -> Design:
+    def usable(self) -> Study:
+        """The rows that are fitted."""
+        return self.method.study_of(self.study, None)
+
+    def problem(self, by: str | ArrayLike | None, tuning: Drawing) -> Problem:
         """`tuning` has the settings for whatever `tune(…)` marks."""
-        search = search_for(self.grid, tuning or {}) if self.grid else None
         if isinstance(by, str):
-            return design_for(self.estimator, replace(self.samples, subjects=self.subjects[by]), search=search)
-        return design_for(self.estimator, self.samples, by=by, search=search)
+            study = for_resampling(self.method.study_of(replace(self.study, subjects=self.subjects[by]), None))
+        else:
+            study = for_resampling(self.usable(), by)
+        return Problem(self.method, study, as_estimator, tuning.search(self.grid))
 
-
-def scheme_for(settings: dict[str, Any]) -> Scheme:
-    return Scheme(**{name: settings[name] for name in ("folds", "repeats", "seed") if settings.get(name) is not None})
-
-
-def search_for(grid: dict[str, Any], settings: dict[str, Any]) -> Search:
-    return Search(grid, scheme_for(settings), settings.get("measure"), settings.get("rule") or "best")
+    def fit(self, tuning: Drawing) -> Fitted:
+        """Tuned first, if the formula asks for that."""
+        if self.grid:
+            tuned = tune(self.problem(tuning.by, tuning), str(self.formula))
+            return Fitted(model_of(tuned), tuned)
+        return Fitted(task.fit(self.method, self.usable()).with_formula(str(self.formula)), None)
 
 
 def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str, ...] = ()) -> list[Pick]:
@@ -83,7 +108,7 @@ def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str
 
 def _rows(
     scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pick]], drop: bool
-) -> tuple[dict[str, Any], list[str]]:
+) -> tuple[Rows, list[str]]:
     """Each table's rows, in the order of the first's. A row that `where` leaves out need not be in every table."""
     lead, keep, notes = scope.table(names[0]), None, []
     for name in names:
@@ -102,7 +127,7 @@ def _rows(
     return dict(zip(names, joined.rows, strict=True)), notes + joined.notes
 
 
-def _block(scope: Scope, picks: list[Pick], rows: dict[str, Any]) -> tuple[Block, list[Source]]:
+def _block(scope: Scope, picks: list[Pick], rows: Rows) -> tuple[Block, list[Source]]:
     blocks = [scope.table(pick.table).block(pick.columns, rows[pick.table]) for pick in picks]
     sources = [
         source_of(block, str(pick.table), scope.read_options(pick.table))
@@ -111,70 +136,81 @@ def _block(scope: Scope, picks: list[Pick], rows: dict[str, Any]) -> tuple[Block
     return join(blocks, sources), sources
 
 
-def _response(
-    scope: Scope, formula: Formula, picks: list[Pick], rows: dict[str, Any], classify: bool
-) -> tuple[dict[str, Any], Source | None]:
-    first, table = picks[0], scope.table(picks[0].table)
-    if not classify:
-        if len(picks) == len(first.columns) == 1 and first.columns[0] in table.text:
-            labels = pd.Series(scope.labels(first)).dropna()
-            if pd.to_numeric(labels, errors="coerce").isna().all() and not number_advice(str(labels.iloc[0])):
-                method = formula.options.get("method", "PLS").removesuffix("-R")
-                advice = f"method={method}-DA" if method.endswith("PLS") else "a -DA method"
-                raise error_at(
-                    formula.y.terms[0].name,
-                    f"This response holds text, such as {str(labels.iloc[0])!r}. For classes, use {advice}.",
-                )
-        y, sources = _block(scope, picks, rows)
-        return {
-            "y": y,
-            "y_sources": sources,
-            "vector": y.shape[1] == 1 and (table.vector or bool(table.paths) or not first.whole),
-        }, None
-    if len(picks) > 1:
-        raise error_at(formula.y.terms[-1].name, "A -DA method needs one column of classes.")
-    response = class_response(table, first.columns, rows[first.table])
-    columns = None if table.columns is None else table.columns[first.columns].tolist()
-    return response | {"y_sources": [source_of(response["y"], str(first.table))]}, Source(
-        first.table, len(first.columns), columns
+def _refuse_text_response(scope: Scope, formula: Formula, pick: Pick) -> None:
+    """A column of words is classes, given to a method for numbers."""
+    if len(pick.columns) != 1 or pick.columns[0] not in scope.table(pick.table).text:
+        return
+    labels = pd.Series(scope.labels(pick)).dropna()
+    if pd.to_numeric(labels, errors="coerce").notna().any() or number_advice(str(labels.iloc[0])):
+        return
+    method = formula.options.get("method", "PLS").removesuffix("-R")
+    advice = f"method={method}-DA" if method.endswith("PLS") else "a -DA method"
+    raise error_at(
+        formula.y.terms[0].name,
+        f"This response holds text, such as {str(labels.iloc[0])!r}. For classes, use {advice}.",
     )
 
 
-def bind(formula: Formula, scope: Scope, by: Iterable[Any] = (), where: Sequence[Condition] = ()) -> Bound:
-    estimator, grid = estimator_for(formula)
+def _numbers(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> Response:
+    first, table = picks[0], scope.table(picks[0].table)
+    if len(picks) == 1:
+        _refuse_text_response(scope, formula, first)
+    y, sources = _block(scope, picks, rows)
+    is_matrix = first.whole and not table.vector and not table.paths  # as the user passed it
+    return Response(y, sources, vector=y.shape[1] == 1 and not is_matrix)
+
+
+def _classes(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> Response:
+    if len(picks) > 1:
+        raise error_at(formula.y.terms[-1].name, "A -DA method needs one column of classes.")
+    name, columns = picks[0].table, picks[0].columns
+    return replace(class_response(scope.table(name), columns, rows[name], str(name)), vector=False)
+
+
+def _source(scope: Scope, pick: Pick) -> Source:
+    names = scope.table(pick.table).columns
+    return Source(pick.table, len(pick.columns), None if names is None else names[pick.columns].tolist())
+
+
+def _with_groups(method: Method, scope: Scope, formula: Formula, study: Study) -> Method:
+    params = {}
+    for letter, side, block in (("x", formula.x, study.x), ("y", formula.y, study.y)):
+        for parameter, grouping in ((f"{letter}_groups", side.groups), (f"{letter}_subgroups", side.subgroups)):
+            if grouping is None:
+                continue
+            if parameter not in method.params():
+                raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
+            params[parameter] = groups_for(scope, grouping, block.columns, block.shape[1])
+    return method.with_params(params)
+
+
+def bind(formula: Formula, scope: Scope, by: Iterable[object] = (), where: Sequence[Condition] = ()) -> Bound:
+    method, grid = plan_for(formula)
     scope.check_read_options()
     reserve_names(scope, [grouping for side in (formula.x, formula.y) for grouping in (side.groups, side.subgroups)])
     subjects = {name: scope.find_labels(name) for name in by if isinstance(name, str)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = _picks(scope, formula.y)
-    blocks = tuple(pick.table for pick in y_picks if pick.whole)
-    x_picks = _picks(scope, formula.x, [*(pick for pick in y_picks if not pick.whole), *subjects.values()], blocks)
-    names = list(
-        dict.fromkeys(
-            pick.table for pick in (*x_picks, *y_picks, *subjects.values(), *(pick for _, pick in conditions))
-        )
-    )
+    taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values()]
+    x_picks = _picks(scope, formula.x, taken, skip=tuple(pick.table for pick in y_picks if pick.whole))
+    used = [*x_picks, *y_picks, *subjects.values(), *(pick for _, pick in conditions)]
+    names = list(dict.fromkeys(pick.table for pick in used))
     for name in names:
         check_matrix(replace(scope.table(name), vector=False))
-    rows, notes = _rows(scope, names, conditions, estimator.missing == "drop")
-    response, label_source = _response(scope, formula, y_picks, rows, estimator._classify)
+    rows, row_notes = _rows(scope, names, conditions, method.options.missing == "drop")
+
+    response = (_classes if method.classifies else _numbers)(scope, formula, y_picks, rows)
     x, x_sources = _block(scope, x_picks, rows)
-    if x.ids is None and response["y"].ids is not None and x.rows is None and response["y"].rows is None:
-        x = replace(x, ids=response["y"].ids)
-    notes = [*(note for name in names for note in scope.table(name).notes), *notes]
-    paths = (
-        *(path for name in scope.data for path in scope.paths(name)),
-        *(path for name in names for path in scope.table(name).paths),
-    )
-    samples = Study(x=x, x_sources=x_sources, notes=notes, paths=paths, **response)
-    for letter, side, block in (("x", formula.x, samples.x), ("y", formula.y, samples.y)):
-        for parameter, grouping in ((f"{letter}_groups", side.groups), (f"{letter}_subgroups", side.subgroups)):
-            if grouping is not None and not hasattr(estimator, parameter):
-                raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
-            if grouping is not None:
-                estimator.set_params(**{parameter: groups_for(scope, grouping, block.columns, block.shape[1])})
-    labels = {
-        name: scope.labels(pick)[slice(None) if rows[pick.table] is None else rows[pick.table]]
-        for name, pick in subjects.items()
-    }
-    return Bound(formula, estimator, grid, samples, labels, label_source)
+    if x.ids is None and x.rows is None and response.block.rows is None:
+        x = replace(x, ids=response.block.ids)
+    notes = [note for name in names for note in scope.table(name).notes]
+    paths = [path for name in scope.data for path in scope.paths(name)]
+    paths += [path for name in names for path in scope.table(name).paths]
+    study = Study.of(x, x_sources, response, notes + row_notes, tuple(paths))
+
+    labels = {}
+    for name, pick in subjects.items():
+        own_rows = rows[pick.table]
+        labels[name] = scope.labels(pick) if own_rows is None else scope.labels(pick)[own_rows]
+    label_source = _source(scope, y_picks[0]) if method.classifies else None
+    return Bound(formula, _with_groups(method, scope, formula, study), grid, study, labels, label_source)

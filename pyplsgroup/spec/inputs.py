@@ -4,8 +4,8 @@ import codecs
 from collections.abc import Callable, Iterable
 from typing import cast
 
+from ..data.read_options import ReadOptions, ReadValue
 from ..data.readers.datasets import DATASETS
-from ..data.readers.options import ReadOptions, ReadValue
 from ..errors import nearest
 from .nodes import Input
 from .statements import Call, Keyword, Value

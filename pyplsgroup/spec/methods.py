@@ -1,83 +1,82 @@
-"""From a formula's options to an estimator and a tuning grid."""
+"""From a formula's options to a method and a tuning grid."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import NamedTuple
 
-from ..errors import PLSError
-from ..estimators.attention import AttentionPLS
-from ..estimators.base import Estimator
-from ..estimators.gradient import GradientPLS
-from ..estimators.linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
-from ..estimators.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
+from ..engine.method import Method
+from ..engine.methods import METHODS
+from ..errors import OptionError, PLSError
+from ..solver.shrinkage import penalty_options
+from ..validation.grid import starting_params
 from .nodes import Formula, Tune
-from .options import OPTIONS, SHORTHANDS
-from .words import SpecError, error_at
+from .options import described_options, formula_mode, method_names
+from .words import error_at, span_of
 
-BY_MODE = {"regression": PLSR, "canonical": PLSW2A, "svd": PLSC, "cca": RCCA}
-PENALTIES = {"sPLS": Lasso, "gPLS": GroupLasso, "sgPLS": SparseGroupLasso, "sgsPLS": SubgroupLasso}
-APPLIES_TO = {
-    "keep": "the sparse and group methods, such as sPLS and gPLS",
-    "alpha": "sgPLS and sgsPLS",
-    "subgroup": "sgsPLS",
-    "ridge": "mode=cca",
-    "distance": "the -DA methods",
-    "recon": "gradPLS and attnPLS",
-}
+OF_THE_FORMULA = ("method", "mode", "scheduler", "seed")  # options that go with any method
 
 
-def _blank(formula: Formula) -> Estimator:
-    options = formula.options
-    method = options.get("method", "PLS")
-    family, classify = method.removesuffix("-DA"), method.endswith("-DA")
-    fixed = SHORTHANDS.get(method, "regression" if classify or family in ("gradPLS", "attnPLS") else None)
-    mode = options.get("mode", fixed or "regression")
-    if fixed not in (None, mode):
-        raise error_at(formula.places["mode"], f"mode={mode} does not apply to method={method}, whose mode is {fixed}.")
-    if family == "gradPLS":
-        return GradientPLS(discriminant=classify)
-    if family == "attnPLS":
-        return AttentionPLS(discriminant=classify, random_state=options.get("seed", 0))
-    estimator = PLSDA() if classify else BY_MODE[mode]()
-    if penalty := PENALTIES.get(family):
-        estimator.x_penalty = penalty()
-        if not classify and options.keys() & {"keepY", "alpha.y", "subgroup.y"}:
-            estimator.y_penalty = penalty()
-    return estimator
+class Plan(NamedTuple):
+    method: Method  # still without its groups
+    grid: dict[str, list[float]]  # the values that `tune(…)` marks
 
 
-def estimator_for(formula: Formula) -> tuple[Estimator, dict[str, list[Any]]]:
-    """The estimator, still without its groups, and the values that `tune(…)` marks."""
-    estimator, grid = _blank(formula), {}
-    method, known = formula.options.get("method", "PLS"), estimator.get_params()
+def _blank(formula: Formula) -> Method:
+    """The method that `method` and `mode` name, with default options."""
+    name = formula.options.get("method", "PLS")
+    meaning = method_names()[name]
+    mode = formula.options.get("mode", meaning.mode or "regression")
+    if meaning.mode not in (None, mode):
+        message = f"mode={mode} does not apply to method={name}, whose mode is {meaning.mode}."
+        raise error_at(formula.places["mode"], message)
+    kinds = [kind for kind in METHODS.values() if kind.family == meaning.family and formula_mode(kind) == mode]
+    method = next(filter(None, (kind.blank(meaning.classifies) for kind in kinds)), None)
+    if method is None:
+        raise error_at(formula.places.get("method"), f"method={name} does not take this kind of response.")
+    if meaning.penalty is None:
+        return method
+    penalties = {"x_penalty": meaning.penalty()}
+    of_y = [option.name for option in penalty_options(meaning.penalty, "Y").values()]
+    if not meaning.classifies and any(option in formula.options for option in of_y):
+        penalties["y_penalty"] = meaning.penalty()
+    return method.with_params(penalties)
+
+
+def _misplaced(formula: Formula, method: Method, name: str) -> PLSError:
+    message = f"{name} does not apply to method={formula.options.get('method', 'PLS')}."
+    option = described_options()[name]
+    if method.classifies and option.per_component and name.endswith(("Y", ".y")):
+        message += " Classes take no penalty."
+    elif option.use:
+        message += f" It is for {option.use}."
+    return error_at(formula.places[name], message)
+
+
+def plan_for(formula: Formula) -> Plan:
+    method = _blank(formula)
+    parameters = {}  # by their names in formulas
+    for parameter, option in method.described().items():
+        if method.classifies or not option.for_classes:
+            parameters[option.name] = parameter
+    params, grid = {}, {}
     for name, value in formula.options.items():
-        if (parameter := OPTIONS[name][1]) is None:
-            continue
-        if parameter not in known or (name == "distance" and not estimator._classify):
-            use = next((f" It is for {use}." for stem, use in APPLIES_TO.items() if name.startswith(stem)), "")
-            if method.endswith("-DA") and parameter.startswith("y_penalty"):
-                use = " Classes take no penalty."
-            raise error_at(formula.places[name], f"{name} does not apply to method={method}.{use}")
-        if isinstance(value, Tune):
-            grid[parameter] = list(value.values)
-            value = max(value.values) if name == "ncomp" else min(value.values)
-        estimator.set_params(**{parameter: value})
-    return estimator, grid
+        if name not in parameters:
+            if name not in OF_THE_FORMULA:
+                raise _misplaced(formula, method, name)
+        elif isinstance(value, Tune):
+            grid[parameters[name]] = list(value.values)
+        else:
+            params[parameters[name]] = value
+    return Plan(method.with_params(params | starting_params(grid)), grid)
 
 
 @contextmanager
 def pointing_at_options(formula: Formula) -> Iterator[None]:
-    """Underline the option that an estimator's message starts with."""
+    """Underline the option that an error is about."""
     try:
         yield
-    except SpecError:
-        raise
-    except PLSError as error:
-        first = re.match(r"[\w.]*", str(error))
-        place = formula.places.get(first[0] if first else "")
-        if place is None and re.match(r"\w+Lasso needs", str(error)):
-            place = formula.places.get("method")
-        if getattr(place, "span", None):
-            raise error_at(place, str(error)) from None
-        raise
+    except OptionError as error:
+        span = span_of(formula.places.get(error.option))
+        if span is None:
+            raise
+        raise span.error(str(error)) from None

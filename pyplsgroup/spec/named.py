@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data.read_options import ReadOptions
 from ..data.readers import is_path, open_table, options_for, read_table
 from ..data.readers.datasets import load_dataset
 from ..data.readers.gmt import is_gmt, read_gmt
-from ..data.readers.options import ReadOptions
 from ..data.stores import is_dask
 from ..data.table import Table, stack
 from ..data.types import Data, Grouping

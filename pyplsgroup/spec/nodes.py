@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..data.readers.options import ReadOptions
+from ..data.read_options import ReadOptions
 from .printing import BARE_COLUMN, quoted, written, written_call, written_items, written_keywords, written_name
 
 

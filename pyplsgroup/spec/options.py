@@ -1,56 +1,89 @@
-"""The options of a formula, and how each reads its value."""
+"""The options of a formula, and how each reads its value. They are found from what the engine says of itself."""
 
-from collections.abc import Iterable
-from typing import Any
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
-from .values import BOOLEANS, Reader, at_least, between, boolean, listed, one_of, read_fields, text, tunable
-
-FAMILIES = ("PLS", "sPLS", "gPLS", "sgPLS", "sgsPLS", "gradPLS", "attnPLS")
-SHORTHANDS = {"PLS-R": "regression", "PLS-SVD": "svd", "PLS-W2A": "canonical", "CCA": "cca"}
-METHODS = (*FAMILIES, *(f"{family}-DA" for family in FAMILIES), *SHORTHANDS)
-
-_keep = tunable(at_least(1), listed(at_least(1)))
-_mix = tunable(between(0, 1), listed(between(0, 1)))
-_weight = tunable(between(0))
-
-# Each option: its reader, and the estimator's parameter that it sets.
-OPTIONS: dict[str, tuple[Reader, str | None]] = {
-    "method": (one_of(METHODS, {name.lower().replace("-", ""): name for name in METHODS}), None),
-    "mode": (one_of(["regression", "canonical", "svd", "cca"]), None),
-    "ncomp": (tunable(at_least(1)), "n_components"),
-    "keepX": (_keep, "x_penalty__keep"),
-    "keepY": (_keep, "y_penalty__keep"),
-    "alpha.x": (_mix, "x_penalty__alpha"),
-    "alpha.y": (_mix, "y_penalty__alpha"),
-    "subgroup.x": (_mix, "x_penalty__subgroup"),
-    "subgroup.y": (_mix, "y_penalty__subgroup"),
-    "ridge.x": (_weight, "x_ridge"),
-    "ridge.y": (_weight, "y_ridge"),
-    "scale": (one_of(["TRUE", "FALSE", "pareto"], BOOLEANS), "scale"),
-    "transform.x": (one_of(["log", "log1p", "snv"]), "x_transform"),
-    "tol": (between(0), "tol"),
-    "max.iter": (at_least(1), "max_iter"),
-    "rules": (one_of(["sgPLS", "bigsgPLS"]), "rules"),
-    "distance": (
-        one_of(["max", "centroid", "mahalanobis"], {"maxdist": "max", "centroidsdist": "centroid"}),
-        "distance",
-    ),
-    "missing": (one_of(["error", "drop", "mean"]), "missing"),
-    "route": (one_of(["auto", "moments", "passes", "factored"]), "route"),
-    "chunk.rows": (at_least(1), "chunk_rows"),
-    "threads": (at_least(1), "threads"),
-    "device": (one_of(["cpu", "cuda"]), "device"),
-    "scheduler": (text, None),
-    "seed": (at_least(0), None),
-    "recon.x": (_weight, "x_recon"),
-    "recon.y": (_weight, "y_recon"),
-    "diagonal": (boolean, "diagonal"),
-    "attention": (one_of(["softmax", "linear", "none"]), "attention"),
-    "decoder": (boolean, "decoder"),
-    "context": (at_least(1), "context"),
-    "epochs": (at_least(1), "epochs"),
-}
+from ..engine.method import Method
+from ..engine.methods import METHODS
+from ..engine.penalised import Penalised
+from ..parameters import Choice, Count, Number, Option, options_of
+from ..prepare.transforms import transform_names
+from ..solver.penalties import PENALTIES, Penalty
+from ..solver.shrinkage import penalty_options
+from .values import BOOLEANS, Fields, Reader, at_least, between, listed, one_of, read_fields, text, tunable
 
 
-def read_options(pairs: Iterable[tuple[str, Any]]) -> tuple[dict[str, Any], dict[str, str]]:
-    return read_fields(pairs, {name: reader for name, (reader, _) in OPTIONS.items()}, "an option")
+@dataclass(frozen=True)
+class Meaning:
+    """What a value of `method` stands for."""
+
+    family: str
+    penalty: type[Penalty] | None = None
+    classifies: bool = False
+    mode: str | None = None  # if the name fixes it
+
+
+def formula_mode(kind: type[Method]) -> str:
+    """The value of `mode` that a method goes by."""
+    return kind.mode.name if kind.mode.symmetric else "regression"
+
+
+def method_names() -> dict[str, Meaning]:
+    plain = {Penalised.family: Meaning(Penalised.family)}
+    for penalty in PENALTIES.values():
+        plain.setdefault(penalty.prefix + Penalised.family, Meaning(Penalised.family, penalty))
+    for kind in METHODS.values():
+        plain.setdefault(kind.family, Meaning(kind.family, mode=formula_mode(kind)))
+    names = dict(plain)
+    for name, meaning in plain.items():
+        names[f"{name}-DA"] = Meaning(meaning.family, meaning.penalty, classifies=True, mode="regression")
+    for kind in METHODS.values():
+        if kind.shorthand is not None:
+            names[kind.shorthand] = Meaning(kind.family, mode=formula_mode(kind))
+    return names
+
+
+def described_options() -> dict[str, Option]:
+    """Those of every method and penalty, by their names in formulas."""
+    options: list[Option] = []
+    for kind in METHODS.values():
+        options += options_of(kind.options_type).values()
+    for penalty in PENALTIES.values():
+        options += [*penalty_options(penalty, "X").values(), *penalty_options(penalty, "Y").values()]
+    return {option.name: option for option in options}
+
+
+def _choice_reader(choice: Choice) -> Reader:
+    words = [str(value).upper() if isinstance(value, bool) else value for value in choice.values]
+    return one_of(words, {**choice.aliases, **BOOLEANS} if True in choice.values else choice.aliases)
+
+
+def _number_reader(domain: Count | Number) -> Callable[[object], float]:
+    if isinstance(domain, Count):
+        return at_least(domain.least)
+    return between(domain.least, domain.most if domain.most < 1e300 else math.inf)
+
+
+def _reader(option: Option) -> Reader:
+    if isinstance(option.domain, Choice):
+        return _choice_reader(option.domain)
+    if not isinstance(option.domain, Count | Number):
+        return one_of(transform_names())
+    one = _number_reader(option.domain)
+    untuned: Reader = listed(one) if option.per_component else one
+    return untuned if option.simpler is None else tunable(one, untuned)
+
+
+def option_readers() -> dict[str, Reader]:
+    names = method_names()
+    readers: dict[str, Reader] = {
+        "method": one_of(names, {name.lower().replace("-", ""): name for name in names}),
+        "mode": one_of(dict.fromkeys(formula_mode(kind) for kind in METHODS.values())),
+        "scheduler": text,
+    }
+    return readers | {name: _reader(option) for name, option in described_options().items()}
+
+
+def read_options(pairs: Iterable[tuple[str, object]]) -> Fields[object]:
+    return read_fields(pairs, option_readers(), "an option")

@@ -2,19 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ..errors import PLSError, counted
 from ..report.analysis import Analysis
 from ..runtime import memory
 from ..runtime.files import PathLike
-from ..validation import permutation, resampling
+from ..validation.bootstrap import bootstrap
 from ..validation.crossval import Validation
 from ..validation.folds import check_classes
+from ..validation.grid import ready
+from ..validation.permutation import permutation_test
+from ..validation.problem import Problem
+from ..validation.stability import stability
 from ..validation.testing import Evaluation, TestSet
-from ..validation.tuning import ready
-from .api import fit_bound, running
-from .binding import Bound, bind, scheme_for
+from .api import running
+from .binding import Bound, bind
+from .drawing import Drawing
 from .files import read_spec
 from .nodes import Spec
 from .scope import Scope
@@ -36,37 +39,40 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
     return bound, open_test(spec, bound) if spec.test else None
 
 
+def _problems(spec: Spec, bound: Bound) -> dict[str, Problem]:
+    """One for each section that resamples. Each is checked before any long work starts."""
+    tuning, problems = Drawing.of(spec.section("tuning")), {}
+    for name in spec.sections:
+        if name != "test":
+            problems[name] = bound.problem(spec.section(name).get("by") or tuning.by, tuning)
+            check_classes(problems[name].study)
+    return problems
+
+
+def _own_settings(spec: Spec, name: str, *keys: str) -> dict:
+    return {key: value for key, value in spec.section(name).items() if key in keys}
+
+
 def _analyse(spec: Spec, bound: Bound, test: TestSet | None) -> Analysis:
-    tuning = spec.section("tuning")
-
-    def design(name: str) -> Any:
-        return bound.design(spec.section(name).get("by") or tuning.get("by"), tuning)
-
-    def settings(name: str, *keys: str) -> dict[str, Any]:
-        return {key: value for key, value in spec.section(name).items() if key in keys}
-
-    for name in spec.sections.keys() - {"test"}:
-        check_classes(design(name).samples)
-    model, tuned = fit_bound(bound, tuning)
-    results: dict[str, Any] = {"tuning": tuned, "test": test and Evaluation(model, test)}
-    if "validate" in spec.sections:
-        results["validation"] = Validation(
-            design("validate"), scheme_for(spec.section("validate")), **settings("validate", "measure")
-        )
-    if "stability" in spec.sections:
-        results["stability"] = resampling.stability(
-            design("stability"), **settings("stability", "n", "fraction", "seed")
-        )
-    if "permutation" in spec.sections:
-        scheme = scheme_for(spec.section("permutation"))
-        results["permutation"] = permutation.permutation_test(
-            design("permutation"), scheme, **settings("permutation", "n", "measure")
-        )
-    if "bootstrap" in spec.sections:
-        results["bootstrap"] = resampling.bootstrap(design("bootstrap"), **settings("bootstrap", "n", "level", "seed"))
-    inputs = (*bound.samples.paths, *(test.paths if test else ()), *([spec.path] if spec.path else []))
-    samples = model._samples(bound.samples, None)  # without any rows that were dropped
-    return Analysis(model, str(spec), spec.section("validate")["seed"], _samples=samples, _inputs=inputs, **results)
+    problems = _problems(spec, bound)
+    model, tuned = bound.fit(Drawing.of(spec.section("tuning")))
+    results: dict = {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
+    if problem := problems.get("validate"):
+        drawing = Drawing.of(spec.section("validate"))
+        results["validation"] = Validation(problem, drawing.scheme, drawing.measure)
+    if problem := problems.get("stability"):
+        results["stability"] = stability(problem, **_own_settings(spec, "stability", "n", "fraction", "seed"))
+    if problem := problems.get("permutation"):
+        scheme = Drawing.of(spec.section("permutation")).scheme
+        results["permutation"] = permutation_test(problem, scheme, **_own_settings(spec, "permutation", "n", "measure"))
+    if problem := problems.get("bootstrap"):
+        results["bootstrap"] = bootstrap(problem, **_own_settings(spec, "bootstrap", "n", "level", "seed"))
+    inputs = list(bound.study.paths)
+    if test is not None:
+        inputs += test.paths
+    if spec.path is not None:
+        inputs.append(spec.path)
+    return Analysis(model, str(spec), spec.section("validate")["seed"], bound.usable(), tuple(inputs), **results)
 
 
 def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = None) -> Analysis:
@@ -80,7 +86,35 @@ def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = No
 
 
 def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = None) -> Analysis:
-    """Carry out a .yaml or .pls spec. With `out`, also write the model, the tables and the report there."""
+    """Carry out a .yaml or .pls spec.
+
+    Parameters
+    ----------
+    spec : str or Path
+        The spec file. Paths in it are relative to its folder.
+    out : str or Path, optional
+        A folder to write the model, the tables and the report to.
+    scheduler : str, optional
+        The address of a running Dask cluster, in place of the spec's own.
+
+    Returns
+    -------
+    Analysis
+        The fitted `model`, and a result for each section of the spec.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from pathlib import Path
+    >>> spec = '''
+    ... model: target ~ ., method=PLS-DA, ncomp=2
+    ... data: {dataset: wine}
+    ... validate: {folds: 5}
+    ... '''
+    >>> _ = Path("wine.yaml").write_text(spec)
+    >>> pls.run("wine.yaml").validation.beats_baseline
+    True
+    """
     return run_spec(read_spec(spec), out, scheduler)
 
 
@@ -88,36 +122,30 @@ def check(spec: Spec) -> str:
     """What a run would work on. The data are read and checked, and nothing is fitted."""
     with running(replace(spec.formula, options={})):
         bound, test = prepare(spec)
-        tuning = spec.section("tuning")
-        design = ready(bound.design(tuning.get("by"), tuning))
-        task = design.task
-        for name in (spec.sections.keys() | ({"tuning"} if bound.grid else set())) & {
-            "validate",
-            "tuning",
-            "permutation",
-        }:
-            samples = bound.design(spec.section(name).get("by")).samples
-            check_classes(samples)
-            scheme_for(spec.section(name)).draw(samples)
+        tuning = Drawing.of(spec.section("tuning"))
+        problems = _problems(spec, bound)
+        problem = ready(bound.problem(tuning.by, tuning))
+        if bound.grid:
+            check_classes(problem.study)
+            problems["tuning"] = problem
+        for name in problems.keys() & {"validate", "tuning", "permutation"}:
+            Drawing.of(spec.section(name)).scheme.draw(problems[name].study)
+        task = problem.task
         plan = task.plan()
         task.check_values()
-    samples, fitted = task.samples, task.fitted
-    lines = [f"Formula: {spec.formula}"]
-    for side, block in (("X", samples.x), ("Y", samples.y)):
-        groups = fitted.groups.get(side)
-        shape = (
-            f"{counted(block.shape[1], 'class')}"
-            if side == "Y" and samples.classes is not None
-            else f"{counted(block.shape[1], 'column')} of {block.dtype.name}"
-        )
-        lines.append(
-            f"{side}: {counted(len(block), 'row')}, {shape}, from {block.name}"
-            + (f", in {counted(len(groups), 'group')}" if groups else "")
-        )
-    lines += [f"Test: {counted(len(test.x), 'row')}, {'with' if test.truth else 'without'} responses"] if test else []
+    lines, notes = [f"Formula: {spec.formula}"], list(task.study.notes)
+    for columns, block in ((task.layout.x, task.prepared.x), (task.layout.y, task.prepared.y)):
+        shape = f"{counted(columns.width, 'column')} of {block.dtype.name}"
+        if columns.side == "Y" and task.method.classifies:
+            shape = counted(columns.width, "class")
+        lines.append(f"{columns.side}: {counted(len(block), 'row')}, {shape}, from {block.name}")
+        if columns.groups is not None:
+            lines[-1] += f", in {counted(len(columns.groups), 'group')}"
+            notes += columns.groups.notes
+    if test is not None:
+        lines.append(f"Test: {counted(len(test.x), 'row')}, {'without' if test.truth is None else 'with'} responses")
     lines.append(
         f"Route: {plan.route}. Memory: about {memory.describe(plan.bytes)} besides the data, "
         f"of {memory.describe(memory.available())} available."
     )
-    notes = [*samples.notes, *(note for groups in fitted.groups.values() if groups for note in groups.notes)]
     return "\n".join([*lines, *(f"Note: {note}" for note in notes)])

@@ -2,7 +2,7 @@
 
 from ..errors import PLSError, nearest
 from .inputs import ONLY_TABLE
-from .options import OPTIONS
+from .options import option_readers
 from .sections import SECTIONS
 from .statements import Binding, Call, Comparison, Keyword, Statement, Value
 from .syntax import parse
@@ -38,7 +38,7 @@ def yaml_statements(text: str, origin: str) -> list[Statement]:
 
 
 def _unknown_key(key: Word) -> PLSError:
-    is_option = plain_key(key) in [plain_key(option) for option in OPTIONS]
+    is_option = plain_key(key) in [plain_key(option) for option in option_readers()]
     advice = f"Write it in the model, as {key}=…" if is_option else nearest(key, KEYS)
     return error_at(key, f"{str(key)!r} is not a key of a spec. {advice}")
 

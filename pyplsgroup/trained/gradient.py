@@ -8,14 +8,14 @@ L-BFGS moves two free matrices whose orthonormal factors are P and Q. D has a cl
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import OptimizeResult, minimize
 
 from ..errors import PLSError, counted
 from ..products.blocks import BlockProducts
 from ..products.routes import Products
 from ..runtime.parallel import progress
-from ..solver.components import solve
-from ..solver.settings import Settings, Shrinkage
+from ..solver.components import RAISE_LIMITS, solve
+from ..solver.modes import GRADIENT, SVD
+from ..solver.settings import Settings
 from ..solver.solution import BlockSolution, Solution
 
 NEGLIGIBLE = 1e-12  # of a block's sum of squares
@@ -33,18 +33,22 @@ def _pull_back(gradient: np.ndarray, basis: np.ndarray, inverse: np.ndarray) -> 
     return (gradient - basis @ (lower + np.tril(lower, -1).T)) @ inverse.T
 
 
-def _completed(side: BlockProducts, basis: np.ndarray, count: int) -> np.ndarray:
+def _total_squares(block: BlockProducts) -> float:
+    return float(block.scaling.norms @ block.scaling.norms)
+
+
+def _completed(block: BlockProducts, basis: np.ndarray, count: int) -> np.ndarray:
     """Add directions of large variance, up to `count` or the rank of the block."""
     missing = min(count, len(basis)) - basis.shape[1]
     if missing <= 0:
         return basis
     extra = np.random.default_rng(0).standard_normal((len(basis), missing))
     for _ in range(4):
-        extra = side.gram(extra.T).T
+        extra = block.gram(extra.T).T
         for _ in range(2):
             extra -= basis @ (basis.T @ extra)
         extra, sizes, _ = np.linalg.svd(extra, full_matrices=False)
-        extra = extra[:, sizes > NEGLIGIBLE * (side.norms @ side.norms)] * side.varies[:, None]
+        extra = extra[:, sizes > NEGLIGIBLE * _total_squares(block)] * block.scaling.varies[:, None]
     return orthonormal(np.c_[basis, extra])[0] if extra.size else basis
 
 
@@ -64,27 +68,29 @@ class Objective:
     def __call__(self, P: np.ndarray, Q: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """L, and its gradients for P and Q."""
         x, y, cross = self.products.x, self.products.y, self.products.cross
-        xp, yq, mq = x.gram(P.T).T, y.gram(Q.T).T, cross.times(Q.T).T
+        xp, yq, mq = x.gram(P.T).T, y.gram(Q.T).T, cross.times(Q.T)[0].T
         gram, between, kept = P.T @ xp, P.T @ mq, np.vdot(Q, yq)
         D = self.core(gram, between)
         loss = (
             kept
             - np.vdot(D, between)
-            + self.alpha * (x.norms @ x.norms - gram.trace())
-            + self.beta * (y.norms @ y.norms - kept)
+            + self.alpha * (_total_squares(x) - gram.trace())
+            + self.beta * (_total_squares(y) - kept)
         )
         return (
             loss / 2,
             (xp @ D - mq) @ D.T - self.alpha * xp,
-            (1 - self.beta) * yq - cross.transposed_times((P @ D).T).T,
+            (1 - self.beta) * yq - cross.transposed_times((P @ D).T)[0].T,
         )
 
 
 def _descend(
     objective: Objective, P: np.ndarray, Q: np.ndarray, settings: Settings
 ) -> tuple[np.ndarray, np.ndarray, list[float], bool]:
+    from scipy.optimize import OptimizeResult, minimize
+
     y = objective.products.y
-    unit = y.norms @ y.norms  # so that the tolerance is free of units
+    unit = _total_squares(y)  # so that the tolerance is free of units
     curve = [objective(P, Q)[0]]
 
     def factors(free: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], ...]:
@@ -119,9 +125,9 @@ def _signed(basis: np.ndarray) -> np.ndarray:
     return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(basis.shape[1])])
 
 
-def _principal(side: BlockProducts, basis: np.ndarray) -> np.ndarray:
+def _principal(block: BlockProducts, basis: np.ndarray) -> np.ndarray:
     """A full D leaves only the spans determined. This basis has uncorrelated scores, the largest first."""
-    return basis @ np.linalg.eigh(side.gram(basis.T) @ basis)[1][:, ::-1]
+    return basis @ np.linalg.eigh(block.gram(basis.T) @ basis)[1][:, ::-1]
 
 
 def check_diagonal(diagonal: bool, rank: int, components: int) -> None:
@@ -135,35 +141,34 @@ def solve_gradient(
     products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool
 ) -> Solution:
     x, y, wanted = products.x, products.y, settings.components
-    free = Shrinkage(np.zeros((wanted, 3)))
-    start = solve(products, Settings("svd", wanted, free, free))
+    (start,) = solve(products, Settings.unpenalised(SVD, wanted))
     if not start.components:
-        return replace(start, mode="gradient", extras={"D": np.zeros((0, 0)), "loss_curve": np.zeros(0)})
+        return replace(start, mode=GRADIENT, extras={"D": np.zeros((0, 0)), "loss_curve": np.zeros(0)})
     P = _completed(x, start.x.weights, wanted)
-    Q = _completed(y, start.y.weights, count := P.shape[1])
+    count = P.shape[1]
+    Q = _completed(y, start.y.weights, count)
     check_diagonal(diagonal, Q.shape[1], count)
-    alpha = 0.1 * (y.norms @ y.norms) / (x.norms @ x.norms) if alpha is None else alpha
+    alpha = 0.1 * _total_squares(y) / _total_squares(x) if alpha is None else alpha
     objective = Objective(products, alpha, beta, diagonal)
     P, Q, curve, converged = _descend(objective, P, Q, settings)
     P, Q = (_signed(P), _signed(Q)) if diagonal else (_signed(_principal(x, P)), _signed(_principal(y, Q)))
-    xt, yt = x.gram(P.T).T, products.cross.transposed_times(P.T).T
+    xt, yt = x.gram(P.T).T, products.cross.transposed_times(P.T)[0].T
     gram = P.T @ xt
     D = objective.core(gram, yt.T @ Q)
-    warnings = [f"The data hold only {counted(count, 'component')}, fewer than the {wanted} asked for."] * (
-        count < wanted
-    )
-    warnings += [
-        f"Gradient PLS did not converge in {counted(settings.max_iter, 'iteration')}. Raise max.iter or tol."
-    ] * (not converged)
+    warnings = []
+    if count < wanted:
+        warnings.append(f"The data hold only {counted(count, 'component')}, fewer than the {wanted} asked for.")
+    if not converged:
+        warnings.append(f"Gradient PLS did not converge in {counted(settings.max_iter, 'iteration')}. {RAISE_LIMITS}.")
     padded = np.pad(Q, ((0, 0), (0, count - Q.shape[1])))
     return Solution(
-        "gradient",
-        x.n,
+        GRADIENT,
+        start.size,
         products.route,
-        BlockSolution(x.mean, x.scale, x.norms, P, P, xt / gram.diagonal(), products=xt),
-        BlockSolution(y.mean, y.scale, y.norms, padded, padded, Q @ D.T, products=yt),
+        BlockSolution(start.x.mean, start.x.scale, start.x.norms, P, P, xt / gram.diagonal(), products=xt),
+        BlockSolution(start.y.mean, start.y.scale, start.y.norms, padded, padded, Q @ D.T, products=yt),
         gram,
-        np.einsum("ij,ij->j", yt, padded) / (x.n - 1),
+        np.einsum("ij,ij->j", yt, padded) / start.size.freedom,
         np.full(count, len(curve) - 1),
         warnings,
         {"D": D, "loss_curve": np.array(curve)},

@@ -1,51 +1,20 @@
 """The one loop over folds."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import TypeVar
 
 import numpy as np
 
-from ..data.block import Block
-from ..data.chunks import map_rows
-from ..data.study import Study
-from ..estimators.task import Task
 from ..products import plan, routes
 from ..products.moments import Moments, merge
-from ..products.routes import Products
 from ..runtime.parallel import default_threads, map_tasks
-from ..solver.solution import Solution
-from .design import Design
+from .batches import Batch, SingleFold
 from .folds import Fold
+from .problem import Problem
 
 R = TypeVar("R")
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """One fold: everything that is learnt comes from `task`."""
-
-    task: Task
-    test: Study
-    moments: Moments | None
-
-    def products(self) -> Products:
-        task = self.task
-        if self.moments is None:
-            return task.products()
-        return routes.from_moments(self.moments, task.scale, task.execution, task.blocks())
-
-    def test_block(self, side: str, mean: np.ndarray) -> Block:
-        """Missing cells get the training means."""
-        block = self.test.x if side == "X" else self.test.y
-        return replace(block, fill=mean) if self.test.imputed or self.task.samples.imputed else block
-
-    def scores(self, model: Solution) -> np.ndarray:
-        return np.asarray(map_rows(model.scores, self.test_block("X", model.x.mean), self.task.execution))
-
-    def y_scores(self, model: Solution) -> np.ndarray:
-        return np.asarray(map_rows(model.y_scores, self.test_block("Y", model.y.mean), self.task.execution))
 
 
 def _all_but_each(parts: list[Moments]) -> list[Moments]:
@@ -55,48 +24,74 @@ def _all_but_each(parts: list[Moments]) -> list[Moments]:
     return [after[0], *map(merge, before, after[1:]), before[-1]]
 
 
+def _are_partitions(folds: list[Fold], rows: int) -> bool:
+    """Whether each repeat tests every row once, and trains on all the others."""
+    tested = np.bincount([fold.repeat for fold in folds], [len(fold.test) for fold in folds])
+    return bool(np.all(tested == rows)) and all(fold.given_train is None for fold in folds)
+
+
 class FoldLoop:
-    """Where it pays, one pass per repeat gathers the moments of every training fold."""
+    """Gives the folds in batches. Where it pays, one pass per repeat gathers the moments of every training fold."""
 
-    def __init__(self, design: Design, folds: list[Fold]) -> None:
-        self.design, self.folds = design, folds
-        self.moments: list[Moments | None] = [None] * len(folds)
-        if self._can_share():
-            self.moments = [
-                sums for _, repeat in groupby(folds, lambda fold: fold.repeat) for sums in self._gather(list(repeat))
-            ]
+    def __init__(self, problem: Problem, folds: list[Fold]) -> None:
+        self.problem, self.folds = problem, folds
+        self.runs = [range(k, k + 1) for k in range(len(folds))]  # the folds of each batch
+        self.all_moments: Moments | None = None  # of every row, if the folds share a pass
+        self._moments: list[Moments] = []
+        if self._shares_moments():
+            for _, repeat in groupby(folds, lambda fold: fold.repeat):
+                self._gather(list(repeat))
 
-    def _can_share(self) -> bool:
-        design, folds = self.design, self.folds
-        if design.raw is not None or design.samples.imputed or not design.model._linear:
+    def _shares_moments(self) -> bool:
+        problem = self.problem
+        if problem.front is not None or not problem.method.linear or problem.fold_task.recipe.learns:
             return False
-        covered = np.bincount([fold.repeat for fold in folds], [len(fold.test) for fold in folds])
-        if any(fold.given_train is not None for fold in folds) or np.any(covered != len(design.samples)):
+        if not _are_partitions(self.folds, len(problem.study)):
             return False
-        task = design.task
-        return plan.shares_moments(
-            *task.blocks(), task.settings.mode, task.settings.components, task.execution, len(folds)
-        )
+        task = problem.fold_task
+        x, y, demand = task.prepared.x, task.prepared.y, task.settings.demand
+        return plan.shares_moments(x, y, demand, problem.method.execution, len(self.folds))
 
-    def _gather(self, folds: list[Fold]) -> list[Moments]:
-        task = self.design.task
-        (x, y), wanted, execution = task.blocks(), plan.wanted_for(task.settings.mode), task.execution
+    def _gather(self, folds: list[Fold]) -> None:
+        method, prepared = self.problem.method, self.problem.fold_task.prepared
 
         def measure(fold: Fold) -> Moments:
-            return routes.measure(x.take(fold.test), y.take(fold.test), wanted, execution)
+            x, y = prepared.x.take(fold.test), prepared.y.take(fold.test)
+            return routes.measure(x, y, method.mode.wanted, method.execution)
 
-        return _all_but_each(map_tasks(measure, folds, self._threads(len(folds)), "Cross-products"))
+        parts = map_tasks(measure, folds, self._threads(len(folds)), "Cross-products")
+        self._moments += _all_but_each(parts)
+        if self.all_moments is None:
+            self.all_moments = merge(self._moments[0], parts[0])
 
     def _threads(self, tasks: int) -> int:
         """A few large folds are taken in turn, so that the threads go to their rows."""
-        threads, x = self.design.threads or default_threads(), self.design.samples.x
-        few = tasks < 2 * threads and len(x.spans()) > 2 * threads
-        return 1 if few or getattr(self.design.pls, "device", "cpu") == "cuda" else threads
+        threads = self.problem.threads or default_threads()
+        few = tasks < 2 * threads and len(self.problem.study.x.spans()) > 2 * threads
+        return 1 if few or self.problem.method.execution.device == "cuda" else threads
 
-    def part(self, k: int, design: Design | None = None) -> Part:
-        """Fold k, for this design or one that differs only in the solver's settings."""
-        design, fold = design or self.design, self.folds[k]
-        return Part(*design.part(fold.train(len(design.samples)), fold.test), self.moments[k])
+    def for_problem(self, problem: Problem) -> "FoldLoop":
+        """The same folds of the same study, with other parameters. What was shared is kept if it still holds."""
+        if problem.method.recipe != self.problem.method.recipe:
+            return FoldLoop(problem, self.folds)
+        loop = copy.copy(self)
+        loop.problem = problem
+        return loop
 
-    def map(self, work: Callable[[int], R], label: str) -> list[R]:
+    def single(self, k: int, problem: Problem | None = None) -> SingleFold:
+        """Fold k alone, for this problem or for one with other parameters."""
+        problem, fold = problem or self.problem, self.folds[k]
+        shared = bool(self._moments) and problem.method.recipe == self.problem.method.recipe
+        split = problem.split(fold.train(len(problem.study)), fold.test)
+        return SingleFold(split, self._moments[k] if shared else None)
+
+    def batch(self, i: int) -> Batch:
+        return self.single(self.runs[i].start)
+
+    def map_batches(self, work: Callable[[int], R], label: str) -> list[R]:
+        """The work for each batch's number."""
+        return map_tasks(work, range(len(self.runs)), self._threads(len(self.runs)), label)
+
+    def map_folds(self, work: Callable[[int], R], label: str) -> list[R]:
+        """The work for each fold's number."""
         return map_tasks(work, range(len(self.folds)), self._threads(len(self.folds)), label)

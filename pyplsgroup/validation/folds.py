@@ -1,15 +1,29 @@
 """Splitting and resampling rows. Every draw is made in sorted-ID order, so row order changes nothing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..data.study import Study
 from ..errors import PLSError, check_count, counted, listing
 
 MAX_RESAMPLES = 1_000_000
+
+Splits: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]  # the training rows and the test rows of each fold
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """One of scikit-learn's, such as `GroupKFold`."""
+
+    def split(self, X: np.ndarray, y: np.ndarray | None, groups: np.ndarray | None) -> Splits: ...
+
+
+Folds: TypeAlias = int | str | Splitter | Splits
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,47 +61,48 @@ class Units:
         sizes = np.bincount(self.strata)
         wanted = np.clip(np.round(fraction * sizes), 1, np.maximum(sizes - 1, 1))
         units = self.shuffled(rng)
+        strata, starts = self.strata[units], np.cumsum(sizes) - sizes
+        place_in_stratum = np.arange(len(self)) - starts[strata]
         counts = np.empty(len(self), int)
-        counts[units] = (
-            np.arange(len(self)) - (np.cumsum(sizes) - sizes)[self.strata[units]] < wanted[self.strata[units]]
-        )
+        counts[units] = place_in_stratum < wanted[strata]
         return counts
 
 
-def units_of(samples: Study) -> Units:
-    n, ids = len(samples), samples.x.sample_ids
+def units_of(study: Study) -> Units:
+    n, ids = len(study), study.x.sample_ids
     order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
     of_row = np.empty(n, int)
-    of_row[order] = np.arange(n) if samples.subjects is None else pd.factorize(samples.subjects[order])[0]
-    codes = np.zeros(n, np.int32) if samples.codes is None else samples.codes.astype(np.int32)
+    of_row[order] = np.arange(n) if study.subjects is None else pd.factorize(study.subjects[order])[0]
+    codes = np.zeros(n, np.int32) if study.labels is None else study.labels.codes.astype(np.int32)
     strata = np.full(of_row.max() + 1, codes.max())
     np.minimum.at(strata, of_row, codes)
     return Units(of_row, strata, order)
 
 
-def generator(seed: Any, *stream: int) -> np.random.Generator:
+def generator(seed: int, *stream: int) -> np.random.Generator:
     """Each repeat or resample has its own stream, so that threads can take them in any order."""
     return np.random.default_rng([check_count("seed", seed, 0, 2**63), *stream])
 
 
-def check_classes(samples: Study) -> None:
+def check_classes(study: Study) -> None:
     """A class that lies in one unit is never in training when it is tested."""
-    if samples.classes is None:
+    if study.labels is None:
         return
-    units = units_of(samples)
-    pairs = pd.unique(units.of_row * len(samples.classes) + samples.codes)
-    lonely = samples.classes[np.bincount(pairs % len(samples.classes), minlength=len(samples.classes)) == 1]
+    units = units_of(study)
+    classes = study.labels.classes
+    pairs = pd.unique(units.of_row * len(classes) + study.labels.codes)
+    lonely = classes[np.bincount(pairs % len(classes), minlength=len(classes)) == 1]
     if len(lonely):
-        unit = "sample" if samples.subjects is None else "subject"
+        unit = "sample" if study.subjects is None else "subject"
         raise PLSError(
             f"Validation needs at least two {unit}s in every class, but there is only one in {listing(lonely)}. "
             "Leave it out with `where`, or merge it with another class."
         )
 
 
-def _from_splits(splits: Any, samples: Study) -> list[Fold]:
+def _from_splits(splits: Splits, study: Study) -> list[Fold]:
     """A new repeat starts whenever a row is tested again."""
-    n, folds, repeat = len(samples), [], 0
+    n, folds, repeat = len(study), [], 0
     tested = np.zeros(n, bool)
     for k, pair in enumerate(splits, 1):
         try:
@@ -96,7 +111,7 @@ def _from_splits(splits: Any, samples: Study) -> list[Fold]:
             raise PLSError(f"Fold {k} is not a pair (train, test) of row positions below {n}.") from None
         if not len(test) or np.isin(test, train).any():
             raise PLSError(f"Fold {k} has no test rows, or has some that it also trains on.")
-        if samples.subjects is not None and np.isin(samples.subjects[test], samples.subjects[train]).any():
+        if study.subjects is not None and np.isin(study.subjects[test], study.subjects[train]).any():
             raise PLSError(f"Fold {k} has a subject on both sides. With `by`, use a splitter for groups.")
         if tested[test].any():
             repeat, tested[:] = repeat + 1, False
@@ -107,65 +122,87 @@ def _from_splits(splits: Any, samples: Study) -> list[Fold]:
     return folds
 
 
+def _dealt(units: Units, count: int, repeat: int, rng: np.random.Generator | None) -> list[Fold]:
+    """The units are dealt out like cards: as they come, or shuffled within each stratum."""
+    fold_of_unit = np.arange(len(units))
+    if rng is not None:
+        fold_of_unit[units.shuffled(rng)] = np.arange(len(units)) % count
+    fold_of_row = fold_of_unit[units.of_row]
+    tests = np.split(np.argsort(fold_of_row, kind="stable"), np.cumsum(np.bincount(fold_of_row))[:-1])
+    return [Fold(test, repeat) for test in tests]
+
+
 @dataclass(frozen=True)
 class Scheme:
     """`folds` is a number, "loo", a scikit-learn splitter, or a list of (train, test) rows."""
 
-    folds: Any = 5
+    folds: Folds = 5
     repeats: int = 1
     seed: int = 0
 
-    def describe(self, samples: Study) -> str:
+    @property
+    def portable_folds(self) -> int | str:
+        """What `folds` becomes on other rows, which given folds would not fit."""
         if isinstance(self.folds, str):
-            return "leave-one-out" if samples.subjects is None else "leave-one-subject-out"
-        if not isinstance(self.folds, int | np.integer):
-            return type(self.folds).__name__ if hasattr(self.folds, "split") else "given folds"
-        repeated = f" × {counted(self.repeats, 'repeat')}" * (self.repeats > 1)
-        return f"{self.folds} folds{repeated}" + ", by subject" * (samples.subjects is not None)
+            return self.folds
+        return int(self.folds) if isinstance(self.folds, int | np.integer) else 5
 
-    def inner(self, samples: Study) -> "Scheme":
+    def describe(self, study: Study) -> str:
+        if isinstance(self.folds, str):
+            return "leave-one-out" if study.subjects is None else "leave-one-subject-out"
+        if isinstance(self.folds, Splitter):
+            return type(self.folds).__name__
+        if isinstance(self.folds, Iterable):
+            return "given folds"
+        text = f"{self.folds} folds"
+        if self.repeats > 1:
+            text += f" × {counted(self.repeats, 'repeat')}"
+        return text if study.subjects is None else f"{text}, by subject"
+
+    def inner(self, study: Study) -> "Scheme":
         """The scheme for tuning on part of the rows."""
-        if isinstance(self.folds, str) or (hasattr(self.folds, "split") and not hasattr(self.folds, "test_fold")):
+        folds = self.portable_folds
+        is_predefined = hasattr(self.folds, "test_fold")
+        if isinstance(folds, str) or (isinstance(self.folds, Splitter) and not is_predefined):
             return self
-        folds = self.folds if isinstance(self.folds, int | np.integer) else 5
-        return Scheme(min(folds, len(units_of(samples))), self.repeats, self.seed)
+        return Scheme(min(folds, len(units_of(study))), self.repeats, self.seed)
 
-    def draw(self, samples: Study) -> list[Fold]:
-        folds = self._draw(samples)
+    def draw(self, study: Study) -> list[Fold]:
+        check_count("repeats", self.repeats, most=10_000)
+        if isinstance(self.folds, Splitter | Iterable) and not isinstance(self.folds, str):
+            folds = self._given(self.folds, study)
+        else:
+            folds = self._drawn(study)
         for fold in folds:
-            if len(samples) - len(fold.test) < 2 or (fold.given_train is not None and len(fold.given_train) < 2):
+            training = len(study) - len(fold.test) if fold.given_train is None else len(fold.given_train)
+            if training < 2:
                 raise PLSError(
-                    f"With {counted(len(samples), 'sample')}, a training fold has fewer than 2 rows. "
+                    f"With {counted(len(study), 'sample')}, a training fold has fewer than 2 rows. "
                     "Use more folds or rows."
                 )
         return folds
 
-    def _draw(self, samples: Study) -> list[Fold]:
-        repeats = check_count("repeats", self.repeats, most=10_000)
-        loo = isinstance(self.folds, str) and self.folds.lower() == "loo"
-        if not isinstance(self.folds, str) and (hasattr(self.folds, "split") or np.iterable(self.folds)):
-            if repeats > 1:
-                raise PLSError("`repeats` does not apply to a splitter or to given folds.")
-            if not hasattr(self.folds, "split"):
-                return _from_splits(self.folds, samples)
-            try:
-                splits = list(self.folds.split(np.empty((len(samples), 1)), samples.codes, samples.subjects))
-            except ValueError as error:
-                raise PLSError(f"{type(self.folds).__name__} cannot split these data: {error}") from None
-            return _from_splits(splits, samples)
-        units = units_of(samples)
-        count = len(units) if loo else check_count("folds (a number, or loo)", self.folds, 2)
+    def _given(self, given: Splitter | Splits, study: Study) -> list[Fold]:
+        if self.repeats > 1:
+            raise PLSError("`repeats` does not apply to a splitter or to given folds.")
+        if not isinstance(given, Splitter):
+            return _from_splits(given, study)
+        codes = None if study.labels is None else study.labels.codes
+        try:
+            splits = list(given.split(np.empty((len(study), 1)), codes, study.subjects))
+        except ValueError as error:
+            raise PLSError(f"{type(given).__name__} cannot split these data: {error}") from None
+        return _from_splits(splits, study)
+
+    def _drawn(self, study: Study) -> list[Fold]:
+        units = units_of(study)
+        if isinstance(self.folds, str) and self.folds.lower() == "loo":  # there is nothing to repeat
+            return _dealt(units, len(units), 0, None)
+        count = check_count("folds (a number, or loo)", self.folds, 2)
         if count > len(units):
-            raise PLSError(
-                f"folds is {count}, "
-                f"but there are only {counted(len(units), 'sample' if samples.subjects is None else 'subject')}."
-            )
+            unit = "sample" if study.subjects is None else "subject"
+            raise PLSError(f"folds is {count}, but there are only {counted(len(units), unit)}.")
         folds = []
-        for repeat in range(1 if loo else repeats):  # leaving one out has nothing to repeat
-            dealt = np.arange(len(units))
-            if not loo:
-                dealt[units.shuffled(generator(self.seed, repeat))] = np.arange(len(units)) % count
-            owners = dealt[units.of_row]
-            tests = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])
-            folds += [Fold(test, repeat) for test in tests]
+        for repeat in range(self.repeats):
+            folds += _dealt(units, count, repeat, generator(self.seed, repeat))
         return folds

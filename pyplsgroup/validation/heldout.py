@@ -1,88 +1,139 @@
-"""What a fold's model says about the rows that it has not seen."""
+"""What the models of a batch of folds say about the rows that they have not seen."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
 
+from ..data.study import Study
 from ..solver.classes import winners
-from ..solver.solution import Solution
-from .design import Design
-from .foldloop import Part
+from ..solver.components import Solver
+from ..solver.prediction import Predictor
+from .batches import Batch, SingleFold
 from .folds import Fold
+from .outputs import Outputs, Truth
+from .problem import ForeignProblem
 
 
-@dataclass(frozen=True)
-class Outputs:
-    """Responses or class indicators; for symmetric methods, one component's X and Y scores as two columns."""
+def predictions(predictor: Predictor, scores: np.ndarray, distance: str | None) -> Outputs:
+    """With a distance, the classes too."""
+    values = predictor.responses(scores)
+    if distance is None:
+        return Outputs(values)
+    return Outputs(values, winners(values) if distance == "max" else predictor.classes(scores, distance))
 
-    values: np.ndarray
-    classes: np.ndarray | None = None
 
-
-@dataclass
+@dataclass(eq=False, kw_only=True)
 class HeldOut:
-    """Scores are kept, and predictions for any component count are made from them when asked for."""
+    """Scores are kept, and the outputs for a component count are made from them when asked for."""
 
-    models: dict[int, tuple[Solution, np.ndarray]]  # by count; the last also serves the counts that it nests
-    distance: str | None = None
-    y_scores: np.ndarray | None = None
+    truth: Truth
+    means: np.ndarray  # of each fold's training responses
+    counts: list[int]  # those that it has outputs for
+    warnings: list[list[str]] = field(default_factory=list)  # for each fold
     chosen: int | None = None  # the count to report, where tuning chose it
-    params: dict[str, Any] = field(default_factory=dict)
-    fixed: Outputs | None = None  # from an estimator that has no components
-    mean: np.ndarray | None = None  # of the training responses
-
-    @property
-    def warnings(self) -> list[str]:
-        return [message for model, _ in self.models.values() for message in model.warnings]
+    params: dict[str, object] = field(default_factory=dict)  # and what else tuning chose
 
     def at(self, count: int | None = None) -> Outputs:
         """By default, for the model as specified or as tuned."""
-        if self.fixed is not None:
-            return self.fixed
-        count = count or self.chosen or max(self.models)
-        model, scores = self.models.get(count) or self.models[max(self.models)]
-        if self.y_scores is not None:
-            if count > model.components:
-                return Outputs(np.zeros((len(scores), 2)))
-            return Outputs(np.c_[scores[:, count - 1], self.y_scores[:, count - 1]])
-        values = model.responses(scores, count)
-        if self.distance is None:
-            return Outputs(values)
-        decisions = values if self.distance == "max" else model.decisions(scores, self.distance, count)
-        return Outputs(values, winners(decisions))
+        return self._at(count or self.chosen or self.counts[-1])
+
+    def _at(self, count: int) -> Outputs:
+        raise NotImplementedError
 
 
-def hold_out(design: Design, part: Part, every_count: bool = True) -> HeldOut:
-    pls, task = design.needs_pls("This"), part.task
-    most, products = task.settings.components, part.products() if pls._linear else None
-    held = HeldOut({}, pls._distance if design.kind == "classes" else None)
-    for count in range(1, most + 1) if every_count and pls._linear and not pls._nested else [most]:
-        model = pls._solve(replace(task, settings=replace(task.settings, components=count)), products)
-        held.models[count], held.mean = (model.slim(), part.scores(model)), model.y.mean
-    if design.kind == "symmetric":
-        held.y_scores = part.y_scores(model)
-    return held
+@dataclass(eq=False, kw_only=True)
+class Nested(HeldOut):
+    """One regression serves every smaller count."""
+
+    predictor: Predictor
+    scores: np.ndarray
+    distance: str | None
+
+    def _at(self, count: int) -> Outputs:
+        return predictions(self.predictor.first(count), self.scores, self.distance)
 
 
-def hold_out_foreign(design: Design, fold: Fold) -> HeldOut:
-    """For an estimator or pipeline that does not end in PLS."""
-    samples = design.samples
-    training = samples.take(fold.train(len(samples)))
-    model = clone(design.model).fit(*design.as_given(training))
-    new = design.as_given(samples.take(fold.test))[0]
-    predicted = np.asarray(model.predict(new))
-    if samples.classes is None:
-        return HeldOut({}, fixed=Outputs(predicted.reshape(len(fold.test), -1)), mean=training.y[:].mean(axis=0))
-    index = pd.Index(samples.classes)
-    codes = index.get_indexer(predicted)
-    values = np.eye(len(index))[codes]
-    if method := getattr(model, "predict_proba", None) or getattr(model, "decision_function", None):
-        strengths = np.asarray(method(new))
-        values[:] = -np.inf
-        values[:, index.get_indexer(model.classes_)] = (
-            np.c_[-strengths, strengths] if strengths.ndim == 1 else strengths
-        )
-    return HeldOut({}, fixed=Outputs(values, codes))
+@dataclass(eq=False, kw_only=True)
+class Paired(HeldOut):
+    """A symmetric method gives each component's pair of scores."""
+
+    x_scores: np.ndarray
+    y_scores: np.ndarray
+
+    def _at(self, count: int) -> Outputs:
+        if count > self.x_scores.shape[-1]:
+            return Outputs(np.zeros((*self.x_scores.shape[:-1], 2)))
+        return Outputs(np.stack([self.x_scores[..., count - 1], self.y_scores[..., count - 1]], axis=-1))
+
+
+class Scored(NamedTuple):
+    predictor: Predictor
+    scores: np.ndarray
+
+
+@dataclass(eq=False, kw_only=True)
+class Refitted(HeldOut):
+    """Each count has a model of its own."""
+
+    by_count: dict[int, Scored]
+    distance: str | None
+
+    def _at(self, count: int) -> Outputs:
+        scored = self.by_count[count]
+        return predictions(scored.predictor, scored.scores, self.distance)
+
+
+@dataclass(eq=False, kw_only=True)
+class Fixed(HeldOut):
+    """From a model that has no components."""
+
+    outputs: Outputs
+
+    def at(self, count: int | None = None) -> Outputs:
+        return self.outputs
+
+
+def hold_out(batch: Batch, every_count: bool = True) -> HeldOut:
+    method, most = batch.method, batch.settings.components
+    distance = method.distance if method.classifies else None
+    counts = list(range(1, most + 1))
+    if not method.nested:
+        assert isinstance(batch, SingleFold)
+        return _refitted(batch, counts if every_count and method.linear else [most], distance)
+    solver = Solver(batch.products, batch.settings).run()
+    truth, means, warnings = batch.truth, np.atleast_2d(solver.y.scaling.mean), solver.warnings
+    scores = batch.x_scores(solver.x.rotations(solver.x.adjusted))
+    if method.mode.symmetric:
+        y_scores = batch.y_scores(solver.y.rotations(solver.y.adjusted))
+        return Paired(truth=truth, means=means, counts=counts, warnings=warnings, x_scores=scores, y_scores=y_scores)
+    predictor = solver.predictor()
+    return Nested(
+        truth=truth,
+        means=means,
+        counts=counts,
+        warnings=warnings,
+        predictor=predictor,
+        scores=scores,
+        distance=distance,
+    )
+
+
+def _refitted(fold: SingleFold, counts: list[int], distance: str | None) -> HeldOut:
+    by_count, warnings = {}, []
+    for count in counts:
+        solution = fold.solution(count)
+        by_count[count] = Scored(solution.predictor(), fold.scores_under(solution))
+        warnings += solution.warnings
+    means = solution.y.mean[None]
+    return Refitted(
+        truth=fold.truth, means=means, counts=counts, warnings=[warnings], by_count=by_count, distance=distance
+    )
+
+
+def hold_out_foreign(problem: ForeignProblem, fold: Fold) -> HeldOut:
+    study: Study = problem.study
+    training, test = study.take(fold.train(len(study))), study.take(fold.test)
+    found = problem.predict(training, test)
+    outputs = Outputs(found.values[None], None if found.classes is None else found.classes[None])
+    return Fixed(truth=Truth.of(test), means=training.y[:].mean(axis=0)[None], counts=[], outputs=outputs)

@@ -1,20 +1,24 @@
 """One number for how well held-out rows are predicted, from tallies that add up over folds."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..data.chunks import Execution
 from ..data.study import Study
 from ..errors import check_choice
+from ..prepare.gaps import Present
+from ..prepare.imputation import MeanImputation
+from ..prepare.step import FittedStep
 from ..products import routes
-from ..products.missing import filled, gaps_per_column
 from ..products.moments import Wanted
-from .design import Design
 from .folds import Fold
-from .heldout import Outputs
+from .outputs import Outputs, Truth
+from .problem import AnyProblem, Kind
 
-MEASURES = {"classes": ("balanced_error", "error"), "regression": ("rmse", "r2"), "symmetric": ("correlation",)}
+MEASURES = {Kind.CLASSES: ("balanced_error", "error"), Kind.RESPONSES: ("rmse", "r2"), Kind.SCORES: ("correlation",)}
 ALIASES = {"ber": "balanced_error", "overall": "error"}
 WORDS = {
     "balanced_error": "balanced error rate",
@@ -25,90 +29,154 @@ WORDS = {
 }
 
 
-def response_variances(samples: Study) -> np.ndarray:
+def response_variances(study: Study) -> np.ndarray:
     """With divisor n, over the cells present."""
-    y = filled(samples.y, Execution()) if samples.imputed else samples.y
-    present = len(y) - (gaps_per_column(samples.y, Execution()) if samples.imputed else 0)
-    return routes.measure(y, y, Wanted(yx=False), Execution()).y.squares / np.maximum(present, 1)
+    y, counts = study.y, np.array(len(study))
+    if study.has_gaps:
+        present = Present.of(y, Execution())
+        y, counts = FittedStep(MeanImputation(), {"fill": present.mean}).on(y, Execution()), present.count
+    return routes.measure(y, y, Wanted(yx=False), Execution()).y.squares / np.maximum(counts, 1)
+
+
+class Estimate(NamedTuple):
+    """With an entry for each candidate, if there are several."""
+
+    score: np.ndarray
+    error: np.ndarray  # its standard error
 
 
 @dataclass(frozen=True, eq=False)
-class Measure:
-    """A tally is (errors, counts) by class or response; for a correlation, the scores' three cross-products."""
+class Measure(ABC):
+    """The last three axes of a tally are the fold, what is counted, and the class or response.
+
+    Any axes before them are candidates.
+    """
 
     name: str
-    weights: np.ndarray | None = None  # of the responses' mean squared errors
 
     @property
     def sign(self) -> int:
         """Times this, less is better."""
         return -1 if self.name in ("r2", "correlation") else 1
 
-    def tally(self, outputs: Outputs, test: Study) -> np.ndarray:
-        """Leading dimensions of the outputs are candidates."""
-        values = outputs.values
-        if self.name == "correlation":
-            t, w = values[..., 0], values[..., 1]
-            return np.stack([(t * w).sum(-1), (t * t).sum(-1), (w * w).sum(-1)], axis=-1)[..., None]
-        truth = test.y[:].astype(float)
-        if outputs.classes is not None:
-            errors, counts = (outputs.classes != test.codes) @ truth, truth.sum(axis=0)
-        else:
-            present = ~np.isnan(truth)
-            errors, counts = np.square(values - truth).sum(axis=-2, where=present), present.sum(axis=0)
-        return np.stack(np.broadcast_arrays(errors, counts), axis=-2)
+    @abstractmethod
+    def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray: ...
 
-    def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        total = tallies.sum(axis=0)
-        if self.name == "correlation":
-            cross, bound = total[..., 0, 0], np.sqrt(total[..., 1, 0] * total[..., 2, 0])
-            r = np.divide(cross, bound, out=np.zeros(bound.shape), where=bound > 0)
-            return r, (1 - r * r) / np.sqrt(sizes.sum())
-        counts = total[..., 1, :]
-        shares = counts if self.name == "error" else counts > 0
-        weights = shares / shares.sum(axis=-1, keepdims=True) if self.weights is None else self.weights
-        parts = (tallies[..., 0, :] * weights / np.maximum(counts, 1)).sum(axis=-1)  # folds first
-        loss = parts.sum(axis=0)
-        spread = np.square(parts - np.multiply.outer(sizes / sizes.sum(), loss)).sum(axis=0)
-        error = np.sqrt(spread * len(sizes) / max(len(sizes) - 1, 1))
-        if self.name == "rmse":
-            return np.sqrt(loss), np.sqrt(loss + error) - np.sqrt(loss)
-        return (1 - loss if self.name == "r2" else loss), error
+    @abstractmethod
+    def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
+        """The baseline's outputs, given each fold's training means."""
 
-    def score(self, tallies: list[np.ndarray], folds: list[Fold]) -> tuple[np.ndarray, np.ndarray]:
-        """The mean over repeats, and its standard error over the folds of a repeat."""
-        stacked = np.array(tallies)
-        repeats, sizes = np.array([(fold.repeat, len(fold.test)) for fold in folds]).T
-        each = np.array([self._of_repeat(stacked[repeats == r], sizes[repeats == r]) for r in np.unique(repeats)])
-        single = len(each) == len(folds) > 1  # as from ShuffleSplit: the repeats are all there is to compare
-        return each[:, 0].mean(axis=0), each[:, 0].std(axis=0, ddof=1) if single else each[:, 1].mean(axis=0)
+    @abstractmethod
+    def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> Estimate: ...
 
-    def baseline(self, samples: Study, folds: list[Fold], means: list[np.ndarray]) -> float:
-        """With no model: always the largest class, the training fold's mean, or no correlation."""
-        if self.name == "correlation":
-            return 0.0
-        tallies = []
-        largest = None if samples.codes is None else np.bincount(samples.codes).argmax()
-        for fold, mean in zip(folds, means, strict=True):
-            guess = Outputs(mean, None if largest is None else np.full(len(fold.test), largest))
-            tallies.append(self.tally(guess, samples.take(fold.test)))
-        return float(self.score(tallies, folds)[0])
+    def estimate(self, tallies: list[np.ndarray], folds: list[Fold]) -> Estimate:
+        """From each batch's tally: the mean over repeats, and its standard error over the folds of a repeat."""
+        stacked = np.concatenate(tallies, axis=-3)
+        repeats = np.array([fold.repeat for fold in folds])
+        sizes = np.array([len(fold.test) for fold in folds])
+        each = [self._of_repeat(stacked[..., repeats == r, :, :], sizes[repeats == r]) for r in np.unique(repeats)]
+        scores = np.array([estimate.score for estimate in each])
+        if len(each) == len(folds) > 1:  # as from ShuffleSplit: the repeats are all there is to compare
+            return Estimate(scores.mean(axis=0), scores.std(axis=0, ddof=1))
+        return Estimate(scores.mean(axis=0), np.mean([estimate.error for estimate in each], axis=0))
+
+    def baseline_tally(self, truth: Truth, means: np.ndarray) -> np.ndarray:
+        return self.tally(self.no_model(truth, means), truth)
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """By more than two standard errors: noise alone comes out ahead about half the time."""
         return bool(self.sign * (baseline - score) > 2 * error + 1e-12 * abs(baseline))
 
 
-def measure_for(design: Design, name: str | None = None) -> Measure:
+def _mean_loss(tallies: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> Estimate:
+    """From tallies of (losses, counts): the weighted mean over classes or responses of each one's mean loss."""
+    losses, counts = tallies[..., 0, :], tallies[..., 1, :].sum(axis=-2, keepdims=True)
+    by_fold = (losses * weights / np.maximum(counts, 1)).sum(axis=-1)
+    loss = by_fold.sum(axis=-1)
+    spread = np.square(by_fold - loss[..., None] * sizes / sizes.sum()).sum(axis=-1)
+    return Estimate(loss, np.sqrt(spread * len(sizes) / max(len(sizes) - 1, 1)))
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorRate(Measure):
+    largest_class: int
+
+    def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray:
+        assert outputs.classes is not None and truth.codes is not None
+        wrong = (outputs.classes != truth.codes) & truth.present
+        errors, counts = _by_class(wrong, truth), _by_class(truth.present, truth)
+        return np.stack(np.broadcast_arrays(errors, counts), axis=-2)
+
+    def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
+        shape = truth.present.shape
+        return Outputs(np.broadcast_to(0.0, (*shape, truth.width)), np.full(shape, self.largest_class))
+
+    def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> Estimate:
+        counts = tallies[..., 1, :].sum(axis=-2, keepdims=True)
+        shares = counts if self.name == "error" else counts > 0
+        return _mean_loss(tallies, shares / shares.sum(axis=-1, keepdims=True), sizes)
+
+
+def _by_class(marked: np.ndarray, truth: Truth) -> np.ndarray:
+    """How many rows of each true class are marked. The last axis goes from the rows to the classes."""
+    assert truth.codes is not None
+    batch = marked.shape[:-1]
+    size = int(np.prod(batch))
+    cells = np.arange(size).reshape(*batch, 1) * truth.width + truth.codes
+    return np.bincount(cells[marked], minlength=size * truth.width).reshape(*batch, truth.width).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class SquaredError(Measure):
+    weights: np.ndarray  # of the responses' mean squared errors
+
+    def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray:
+        assert truth.values is not None
+        present = ~np.isnan(truth.values)
+        errors = np.square(outputs.values - truth.values).sum(axis=-2, where=present)
+        return np.stack(np.broadcast_arrays(errors, present.sum(axis=-2)), axis=-2)
+
+    def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
+        return Outputs(np.broadcast_to(means[:, None], (*truth.present.shape, truth.width)))
+
+    def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> Estimate:
+        loss, error = _mean_loss(tallies, self.weights, sizes)
+        if self.name == "rmse":
+            return Estimate(np.sqrt(loss), np.sqrt(loss + error) - np.sqrt(loss))
+        return Estimate(1 - loss, error)
+
+
+class Correlation(Measure):
+    """Of held-out scores, about the training means. A tally is their three cross-products."""
+
+    def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray:
+        t, w = outputs.values[..., 0] * truth.present, outputs.values[..., 1] * truth.present
+        return np.stack([np.vecdot(t, w), np.vecdot(t, t), np.vecdot(w, w)], axis=-1)[..., None]
+
+    def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
+        return Outputs(np.zeros((*truth.present.shape, 2)))
+
+    def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> Estimate:
+        total = tallies[..., 0].sum(axis=-2)
+        cross, bound = total[..., 0], np.sqrt(total[..., 1] * total[..., 2])
+        r = np.divide(cross, bound, out=np.zeros(bound.shape), where=bound > 0)
+        return Estimate(r, (1 - r * r) / np.sqrt(sizes.sum()))
+
+
+def measure_for(problem: AnyProblem, name: str | None = None) -> Measure:
     """Several responses are scored by their mean R², in which no response's units count more."""
-    choices, q = MEASURES[design.kind], design.samples.y.shape[1]
-    name = choices[design.kind == "regression" and q > 1] if name is None else str(name).lower()
-    name = ALIASES.get(name, name)
+    study, choices = problem.study, MEASURES[problem.kind]
+    width = study.y.shape[1]
+    if name is None:
+        name = "r2" if problem.kind is Kind.RESPONSES and width > 1 else choices[0]
+    name = ALIASES.get(str(name).lower(), str(name).lower())
     check_choice("measure", name, choices)
-    if design.kind != "regression":
-        return Measure(name)
-    variances = response_variances(design.samples)
-    live = variances > 0
-    return Measure(
-        name, np.full(q, 1 / q) if name == "rmse" else live / np.where(live, variances, 1) / max(live.sum(), 1)
-    )
+    if study.labels is not None:
+        return ErrorRate(name, int(np.bincount(study.labels.codes).argmax()))
+    if problem.kind is Kind.SCORES:
+        return Correlation(name)
+    variances = response_variances(study)
+    if name == "rmse":
+        return SquaredError(name, np.full(width, 1 / width))
+    varies = variances > 0
+    return SquaredError(name, varies / np.where(varies, variances, 1) / max(varies.sum(), 1))

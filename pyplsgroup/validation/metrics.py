@@ -1,10 +1,17 @@
 """The usual figures for predictions set against the truth."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..runtime.jit import kernel
 
 NEAR = 4  # values that are compared at once, with no branch to mispredict
+
+
+class Figures(NamedTuple):
+    overall: dict[str, float]
+    each: dict[str, np.ndarray]  # by class or response
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -63,10 +70,20 @@ def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
 
 
-def class_figures(
-    truth: np.ndarray, predicted: np.ndarray, values: np.ndarray
-) -> tuple[dict[str, float], dict[str, np.ndarray]]:
-    """Overall, and by class."""
+def mean_over_repeats(values: np.ndarray) -> np.ndarray:
+    """Over the second axis, passing over NaN."""
+    present = ~np.isnan(values)
+    return ratio(values.sum(axis=1, where=present), present.sum(axis=1))
+
+
+def spread_over_repeats(values: np.ndarray) -> np.ndarray:
+    """The standard deviation, likewise."""
+    present = ~np.isnan(values)
+    squares = np.square(values - mean_over_repeats(values)[:, None]).sum(axis=1, where=present)
+    return np.sqrt(ratio(squares, present.sum(axis=1) - 1))
+
+
+def class_figures(truth: np.ndarray, predicted: np.ndarray, values: np.ndarray) -> Figures:
     counts = confusion(truth, predicted, values.shape[1])
     errors, areas = 1 - ratio(counts.diagonal(), counts.sum(axis=1)), areas_under_roc(truth, values)
     overall = {
@@ -74,7 +91,7 @@ def class_figures(
         "balanced_error": mean_present(errors),
         "auc": mean_present(areas),
     }
-    return overall, {"error": errors, "auc": areas}
+    return Figures(overall, {"error": errors, "auc": areas})
 
 
 def correlation(t: np.ndarray, w: np.ndarray) -> float:
@@ -88,9 +105,7 @@ def mean_squares(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
     return ratio(np.square(values - truth).sum(axis=0, where=present), present.sum(axis=0))
 
 
-def regression_figures(
-    errors: np.ndarray, variances: np.ndarray, before: np.ndarray | None = None
-) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+def regression_figures(errors: np.ndarray, variances: np.ndarray, before: np.ndarray | None = None) -> Figures:
     """From mean squared errors. Q² sets them against `before`, the fitted ones with a component fewer."""
     each = {"rmse": np.sqrt(errors), "r2": 1 - ratio(errors, variances)}
     overall = {"rmse": float(np.sqrt(mean_present(errors))), "r2": mean_present(each["r2"])}
@@ -98,4 +113,4 @@ def regression_figures(
         each["q2"] = 1 - ratio(errors, before * (before > 1e-12 * variances))
         left = mean_present(ratio(before, variances))
         overall["q2"] = 1 - (1 - overall["r2"]) / left if left > 1e-12 else np.nan
-    return overall, each
+    return Figures(overall, each)

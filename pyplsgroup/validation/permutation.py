@@ -1,26 +1,51 @@
 """`permutation_test`: how often unrelated responses would score as well."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ..data.study import Study
+from ..engine.selection import component_index
 from ..errors import PLSError, check_count, counted
 from ..runtime.parallel import map_tasks
-from .crossval import held_out, score_of
-from .design import Design
-from .foldloop import FoldLoop
-from .folds import MAX_RESAMPLES, Scheme, Units, check_classes, generator, units_of
+from ..solver.modes import SVD
+from .crossing import cross
+from .folds import MAX_RESAMPLES, Scheme, check_classes, generator, units_of
+from .grid import ready
 from .measures import WORDS, measure_for
-from .tuning import choose_within, ready
+from .problem import AnyProblem, Problem
+from .search import choose_within
 
 PERMUTATION = 3  # a random stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Permutation:
-    """`null` has the score of each permutation. For PLS-SVD, `components` tests each singular value."""
+    """The result of `permutation_test`.
+
+    Attributes
+    ----------
+    measure : str
+        The figure that models are judged by, such as "rmse".
+    score : float
+        Its cross-validated value for the real responses.
+    p_value : float
+        (1 + permutations that score as well) / (1 + permutations).
+    null : ndarray
+        The score of each permutation.
+    components : DataFrame or None
+        For PLS-SVD, each `singular_value` and its `p_value` against the permutations' values of the same rank.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> result = pls.permutation_test(pls.PLSR(2), X, y, n=9)
+    >>> result.measure, bool(result.score < result.null.min())
+    ('rmse', True)
+    """
 
     measure: str
     score: float
@@ -29,6 +54,13 @@ class Permutation:
     components: pd.DataFrame | None
 
     def summary(self) -> str:
+        """The p-value in a sentence, and the table of components if there is one.
+
+        Returns
+        -------
+        str
+            Text to print.
+        """
         text = (
             f"Permutation test ({counted(len(self.null), 'permutation')}): cross-validated {WORDS[self.measure]} "
             f"{self.score:.4g}, p = {self.p_value:.3g}."
@@ -40,14 +72,32 @@ class Permutation:
     __repr__ = summary
 
 
-def _is_per_subject(samples: Study, units: Units, first: np.ndarray) -> bool:
-    """Whether each subject has one response throughout."""
-    if samples.subjects is None:
-        return True
-    return all(
-        np.array_equal(samples.y[span], samples.y[first[units.of_row[span]]], equal_nan=True)
-        for span in samples.y.spans()
-    )
+class Shuffler:
+    """Responses are shuffled between subjects if each has just one, and otherwise within subjects."""
+
+    def __init__(self, study: Study, seed: int) -> None:
+        self.units, self.seed = units_of(study), seed
+        if len(self.units) < 2:
+            raise PLSError("A permutation test needs at least two subjects.")
+        self.first_rows = np.unique(self.units.of_row, return_index=True)[1]  # of each unit
+        self.between = study.subjects is None or self._is_per_subject(study)
+
+    def _is_per_subject(self, study: Study) -> bool:
+        """Whether each subject has one response throughout."""
+        firsts = self.first_rows[self.units.of_row]
+        return all(np.array_equal(study.y[span], study.y[firsts[span]], equal_nan=True) for span in study.y.spans())
+
+    def _by_unit(self, rows: np.ndarray) -> np.ndarray:
+        return rows[np.argsort(self.units.of_row[rows], kind="stable")]
+
+    def donors(self, k: int) -> np.ndarray:
+        """For each row, the row whose response it has in permutation k."""
+        units, rng = self.units, generator(self.seed, PERMUTATION, k)
+        if self.between:
+            return self.first_rows[rng.permutation(len(units))][units.of_row]
+        donors = np.empty(len(units.of_row), int)
+        donors[self._by_unit(units.order)] = self._by_unit(rng.permutation(units.order))
+        return donors
 
 
 def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
@@ -55,48 +105,35 @@ def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     return (1 + np.sum(null >= observed - 1e-9 * np.abs(observed), axis=0)) / (1 + len(null))
 
 
-def permutation_test(design: Design, scheme: Scheme, n: int = 199, measure: str | None = None) -> Permutation:
-    """Responses are shuffled between subjects if each has just one, and otherwise within subjects."""
-    check_count("n", n, most=MAX_RESAMPLES)
-    check_classes(samples := design.samples)
-    design = ready(design)
-    judge, units = measure_for(design, measure), units_of(samples)
-    if np.iterable(scheme.folds) and not isinstance(scheme.folds, str):
-        scheme = replace(scheme, folds=list(scheme.folds))
-    first = np.unique(units.of_row, return_index=True)[1]
-    between = _is_per_subject(samples, units, first)
-    pls = design.pls if design.pls is not None and design.pls._mode == "svd" else None
-    if len(units) < 2:
-        raise PLSError("A permutation test needs at least two subjects.")
+def _singular_values(problem: Problem) -> np.ndarray:
+    """One for each component asked for, with zeros for those that the data do not hold."""
+    tuned = problem if problem.search is None else problem.with_params(choose_within(problem).params)
+    strengths = tuned.task.solve().strengths
+    return np.pad(strengths, (0, problem.method.options.n_components - len(strengths)))
 
-    def statistics(trial: Design) -> np.ndarray:
-        loop = FoldLoop(trial, scheme.draw(trial.samples))
-        found = [-judge.sign * score_of(trial, loop.folds, held_out(loop, every_count=False), judge)[0]]
-        if pls is not None:
-            tuned = trial if trial.search is None else trial.with_params(choose_within(trial).params)
-            strengths = pls._solve(tuned.task).strengths
-            found += [*strengths, *[0.0] * (pls.n_components - len(strengths))]
-        return np.array(found)
+
+def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure: str | None = None) -> Permutation:
+    check_count("n", n, most=MAX_RESAMPLES)
+    check_classes(problem.study)
+    if isinstance(problem, Problem):
+        problem = ready(problem)
+    judge, shuffler = measure_for(problem, measure), Shuffler(problem.study, scheme.seed)
+
+    def statistics(trial: AnyProblem) -> np.ndarray:
+        """The score, signed so that larger is better, and then any singular values."""
+        score = cross(trial, scheme.draw(trial.study), every_count=False).estimate(judge).score
+        if isinstance(trial, Problem) and trial.method.mode is SVD:
+            return np.append(-judge.sign * score, _singular_values(trial))
+        return np.array([-judge.sign * score])
 
     def permuted(k: int) -> np.ndarray:
-        rng = generator(scheme.seed, PERMUTATION, k)
-        if between:
-            donors = first[rng.permutation(len(units))][units.of_row]
-        else:
-            places, mixed = (
-                rows[np.argsort(units.of_row[rows], kind="stable")]
-                for rows in (units.order, rng.permutation(units.order))
-            )
-            donors = np.empty(len(samples), int)
-            donors[places] = mixed
-        other = samples.take(donors)
-        return statistics(design.with_samples(replace(samples, y=other.y, codes=other.codes)))
+        return statistics(problem.with_study(problem.study.with_responses_of(shuffler.donors(k))))
 
-    observed, null = (statistics(design), np.array(map_tasks(permuted, range(n), design.threads, "Permutations")))
+    observed = statistics(problem)
+    null = np.array(map_tasks(permuted, range(n), problem.threads, "Permutations"))
     p_values, components = _p_values(observed, null), None
-    if pls is not None:
-        index = pd.RangeIndex(1, len(observed), name="component")
-        components = pd.DataFrame({"singular_value": observed[1:], "p_value": p_values[1:]}, index)[observed[1:] > 0]
-    return Permutation(
-        judge.name, float(-judge.sign * observed[0]), float(p_values[0]), -judge.sign * null[:, 0], components
-    )
+    if len(observed) > 1:
+        table = pd.DataFrame({"singular_value": observed[1:], "p_value": p_values[1:]})
+        components = table.set_index(component_index(len(table)))[observed[1:] > 0]
+    score = float(-judge.sign * observed[0])
+    return Permutation(judge.name, score, float(p_values[0]), -judge.sign * null[:, 0], components)

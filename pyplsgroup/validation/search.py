@@ -1,197 +1,218 @@
 """Choosing parameters by cross-validation: sparsity component by component, then the number of components."""
 
-import math
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..errors import PLSError, check_choice, check_count, nearest
+from ..engine.method import Method
+from ..errors import check_choice
 from ..runtime import memory
 from ..runtime.parallel import progress
-from .candidates import FoldPath
-from .design import Design, Search
+from ..solver.settings import Settings
+from ..solver.shrinkage import leaves_a_share
+from .candidates import Path, Sparsities
 from .foldloop import FoldLoop
+from .grid import COUNT, tunable
 from .heldout import HeldOut, hold_out
-from .measures import Measure, measure_for
+from .measures import Estimate, Measure, measure_for
+from .problem import Kind, Problem, Search
 
-MAX_GRID = 10_000
 RULES = ("best", "1se")
 TIED = 1e-9
 
-# Parameters that are chosen per component: their side and column in the solver's rules, and the sign
-# that sorts the simpler model first.
-SPARSITY = {
-    f"{side}_penalty__{part}": (side == "y", column, sign)
-    for column, (part, sign) in enumerate((("keep", 1), ("alpha", -1), ("subgroup", -1)))
-    for side in "xy"
-}
-WHOLE_MODEL = ("x_ridge", "y_ridge", "x_recon", "y_recon")  # larger is simpler
+
+@dataclass(frozen=True, eq=False)
+class Round:
+    """The candidates for one component, each scored on top of the earlier components as they were chosen."""
+
+    component: int
+    candidates: dict[str, np.ndarray]  # by parameter
+    estimate: Estimate
+    best: int
+
+    @property
+    def score(self) -> float:
+        return float(self.estimate.score[self.best])
+
+    @property
+    def error(self) -> float:
+        return float(self.estimate.error[self.best])
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The search for one setting of the parameters that belong to the whole model."""
+
+    params: dict[str, float]
+    rounds: list[Round]
+    count: int  # of components, as chosen
+    deciding: Round  # the one by which trials are compared
+    baseline: float
 
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    params: dict[str, Any]  # with every component of the search
-    components: int
-    score: float
-    error: float
-    baseline: float
+    trials: list[Trial]
+    best: Trial
     measure: Measure
-    table: pd.DataFrame
 
-    def final_params(self, design: Design) -> dict[str, Any]:
-        """The parameters of the chosen model."""
-        known = design.needs_pls("Tuning").get_params()
-        lists = {name: known[name] for name in SPARSITY if np.ndim(known.get(name)) and len(known[name]) > 1}
-        params: dict[str, Any] = lists | self.params | {"n_components": self.components}
-        return {name: list(value)[: self.components] if name in SPARSITY else value for name, value in params.items()}
+    @property
+    def params(self) -> dict[str, object]:
+        """With a value for every component that was searched."""
+        rounds = self.best.rounds
+        paths = {name: [each.candidates[name][each.best].item() for each in rounds] for name in rounds[0].candidates}
+        return {**self.best.params, **paths}
 
+    def final_params(self, method: Method) -> dict[str, object]:
+        """The parameters of the chosen model, in which each list has only as many values as it has components."""
+        params: dict[str, object] = {**self.params, COUNT: self.best.count}
+        for name, option in tunable(method).items():
+            values = np.asarray(params.get(name, method.param(name)))
+            if option.per_component and (name in params or values.size > 1):
+                params[name] = values[: self.best.count].tolist()
+        return params
 
-def checked_grid(design: Design, grid: dict[str, Any]) -> dict[str, list[Any]]:
-    """Each list without repeats and simplest first, every value having been checked against the data."""
-    known = [
-        name for name in ("n_components", *SPARSITY, *WHOLE_MODEL) if name in design.needs_pls("Tuning").get_params()
-    ]
-    lists = {}
-    for name, values in grid.items():
-        if name not in known:
-            raise PLSError(f"{name!r} cannot be tuned for this model. {nearest(name, known)}")
-        values = np.asarray(list(values) if np.iterable(values) else [values])
-        if values.ndim != 1 or not len(values) or values.dtype.kind not in "iuf":
-            raise PLSError(f"The grid of {name} must be a list of numbers.")
-        sign = 1 if name == "n_components" else SPARSITY[name][2] if name in SPARSITY else -1
-        lists[name] = np.unique(values)[::sign].tolist()
-    if (size := math.prod(len(values) for name, values in lists.items() if name != "n_components")) > MAX_GRID:
-        raise PLSError(f"The tuning grid has {size:,} combinations, above the limit of {MAX_GRID:,}.")
-    for count in lists.get("n_components", ()):
-        check_count("ncomp", count)
-    for name in lists.keys() & {"x_penalty__keep", "y_penalty__keep"}:
-        for keep in lists[name]:
-            check_count(f"keep{name[0].upper()}", int(keep) if float(keep).is_integer() else keep)
-    start = starting_params(lists)
-    for name, values in lists.items():  # every valid range is an interval, so its ends settle it
-        for value in () if name == "n_components" else (values[0], values[-1]):
-            design.with_params(start | {name: value}).task  # noqa: B018
-    return {name: lists[name] for name in known if name in lists}
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for every candidate."""
+        frames = []
+        for trial in self.trials:
+            for each in trial.rounds:
+                scores, errors = each.estimate
+                chosen = (np.arange(len(scores)) == each.best) & (trial is self.best)
+                columns = {"component": each.component, **each.candidates, **trial.params}
+                frames.append(pd.DataFrame({**columns, "score": scores, "se": errors, "chosen": chosen}))
+        return pd.concat(frames, ignore_index=True)
 
 
-def starting_params(grid: dict[str, list[Any]]) -> dict[str, Any]:
-    return {name: max(values) if name == "n_components" else min(values) for name, values in grid.items()}
-
-
-def pick(scores: np.ndarray, errors: np.ndarray, measure: Measure, rule: str) -> int:
+def pick(estimate: Estimate, measure: Measure, rule: str) -> int:
     """The first, and so the simplest, that ties with the best or lies within its standard error."""
-    losses = measure.sign * scores
+    losses = measure.sign * estimate.score
     best = int(np.argmin(losses))
-    slack = TIED * abs(losses[best]) + (errors[best] if rule == "1se" else 0)
+    slack = TIED * abs(losses[best])
+    if rule == "1se":
+        slack += estimate.error[best]
     return int(np.argmax(losses <= losses[best] + slack))
 
 
-def _sparsity_path(
-    loop: FoldLoop, design: Design, search: Search, measure: Measure
-) -> tuple[pd.DataFrame, list[np.ndarray]]:
-    """A row per component and candidate, each scored on top of the earlier components as chosen."""
-    names = [name for name in search.grid if name in SPARSITY]
-    grid = (
-        pd.DataFrame(list(product(*(search.grid[name] for name in names))), columns=names)
-        if names
-        else pd.DataFrame(index=[0])
-    )
-    settings, distance = (
-        design.task.settings,
-        design.needs_pls("Tuning")._distance if design.kind == "classes" else None,
-    )
-    paths: dict[int, FoldPath] = {}
-    means: list[Any] = [None] * len(loop.folds)
-    chosen: list[tuple[np.ndarray, np.ndarray]] = []
-    tables = []
-
-    def score_fold(k: int) -> np.ndarray:
-        path = paths.get(k) or FoldPath(loop.part(k, design), distance)
-        if k not in paths and memory.fits(path.size * (len(loop.folds) - len(paths)), share=0.4):
-            paths[k] = path  # otherwise it is rebuilt for each component
-        means[k] = path.sides["Y"].mean
-        path.catch_up(chosen)
-        return path.tallies(rules[0], rules[1], measure)
-
-    for h in range(settings.components):
-        rules = np.array([np.tile(side.rules[h], (len(grid), 1)) for side in (settings.x, settings.y)])
-        for name in names:
-            rules[int(SPARSITY[name][0]), :, SPARSITY[name][1]] = grid[name]
-        valid = np.all(rules[:, :, 1] + rules[:, :, 2] <= 1 + 1e-12, axis=0)
-        rules = np.ascontiguousarray(rules[:, valid])
-        scores, errors = measure.score(loop.map(score_fold, f"Tuning component {h + 1}"), loop.folds)
-        best = pick(scores, errors, measure, search.rule)
-        chosen.append((rules[0, best], rules[1, best]))
-        tables.append(
-            grid[valid].assign(component=h + 1, score=scores, se=errors, chosen=np.arange(len(scores)) == best)
-        )
-    return pd.concat(tables), means
+def _pick_round(rounds: list[Round], measure: Measure, rule: str) -> int:
+    scores, errors = np.array([each.score for each in rounds]), np.array([each.error for each in rounds])
+    return pick(Estimate(scores, errors), measure, rule)
 
 
-def _refitted_path(
-    loop: FoldLoop, design: Design, search: Search, measure: Measure
-) -> tuple[pd.DataFrame, list[np.ndarray]]:
-    """A row per count, for methods whose components are fitted together."""
-
-    def refit(sized: Design, k: int) -> HeldOut:
-        return hold_out(sized, loop.part(k, sized), every_count=False)
-
-    rows = []
-    for count in search.grid.get("n_components", [design.task.settings.components]):
-        held = loop.map(partial(refit, design.with_params({"n_components": count})), "Tuning")
-        tallies = [
-            measure.tally(each.at(), design.samples.take(fold.test))
-            for each, fold in zip(held, loop.folds, strict=True)
-        ]
-        rows.append((count, *map(float, measure.score(tallies, loop.folds)), True))
-    return pd.DataFrame(rows, columns=["component", "score", "se", "chosen"]), [np.asarray(each.mean) for each in held]
+def _combinations(grid: dict[str, list[float]]) -> list[dict[str, float]]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-def _pick_count(path: pd.DataFrame, counts: list[int], measure: Measure, rule: str) -> int:
-    if measure.name == "correlation":  # each component stands alone: keep them while they hold up
-        holding = int(np.cumprod(path["score"] > 2 * path["se"]).sum())
-        return max(count for count in counts if count <= max(holding, counts[0]))
-    rows = path.loc[counts]
-    return counts[pick(rows["score"].to_numpy(), rows["se"].to_numpy(), measure, rule)]
+def _sparsities(settings: Settings, component: int, candidates: dict[str, np.ndarray], size: int) -> Sparsities:
+    """One component's settings, with each candidate's values put in."""
+    sides = []
+    for holder, shrinkage in (("x_penalty", settings.x), ("y_penalty", settings.y)):
+        sparsity = np.tile(shrinkage.sparsity[component], (size, 1))
+        for column, part in enumerate(shrinkage.parameters):
+            if f"{holder}__{part}" in candidates:
+                sparsity[:, column] = candidates[f"{holder}__{part}"]
+        sides.append(sparsity)
+    return Sparsities(*sides)
 
 
-def run_search(design: Design, search: Search) -> Choice:
-    """`design` has the starting parameters, and `search` a checked grid."""
+class _Searcher:
+    """For one problem, whose whole-model parameters are fixed."""
+
+    def __init__(self, loop: FoldLoop, search: Search, measure: Measure) -> None:
+        self.loop, self.search, self.measure = loop, search, measure
+        self.chosen: list[Sparsities] = []
+        self.paths: dict[int, Path] = {}  # by batch; one that memory cannot hold is rebuilt for each component
+        self.baselines: dict[int, np.ndarray] = {}
+
+    def baseline(self) -> float:
+        tallies = [self.baselines[i] for i in sorted(self.baselines)]
+        return float(self.measure.estimate(tallies, self.loop.folds).score)
+
+    def _path(self, i: int) -> Path:
+        if i in self.paths:
+            return self.paths[i]
+        path = Path(self.loop.batch(i))
+        self.baselines[i] = self.measure.baseline_tally(path.batch.truth, path.means)
+        if memory.fits(path.size * (len(self.loop.runs) - len(self.paths)), share=0.4):
+            self.paths[i] = path
+        return path
+
+    def next_component(self, grid: dict[str, list[float]]) -> Round:
+        h, combinations = len(self.chosen), _combinations(grid)
+        candidates = {name: np.array([each[name] for each in combinations]) for name in grid}
+        x, y = _sparsities(self.loop.problem.task.settings, h, candidates, len(combinations))
+        valid = leaves_a_share(x) & leaves_a_share(y)
+        sparsities = Sparsities(x[valid], y[valid])
+
+        def tally(i: int) -> np.ndarray:
+            path = self._path(i)
+            path.catch_up(self.chosen)
+            return path.tallies(sparsities, self.measure)
+
+        estimate = self.measure.estimate(self.loop.map_batches(tally, f"Tuning component {h + 1}"), self.loop.folds)
+        best = pick(estimate, self.measure, self.search.rule)
+        self.chosen.append(Sparsities(sparsities.x[best], sparsities.y[best]))
+        return Round(h + 1, {name: values[valid] for name, values in candidates.items()}, estimate, best)
+
+    def refit(self, count: int) -> Round:
+        """For a method whose components are fitted together."""
+        sized = self.loop.problem.with_params({COUNT: count})
+
+        def fit(k: int) -> HeldOut:
+            return hold_out(self.loop.single(k, sized), every_count=False)
+
+        held = self.loop.map_folds(fit, "Tuning")
+        self.baselines = {k: self.measure.baseline_tally(each.truth, each.means) for k, each in enumerate(held)}
+        tallies = [self.measure.tally(each.at(), each.truth)[None] for each in held]
+        return Round(count, {}, self.measure.estimate(tallies, self.loop.folds), 0)
+
+
+def _holding_count(rounds: list[Round], counts: list[int]) -> int:
+    """In a symmetric method each component stands alone, so they are kept while their correlations hold up."""
+    holding = 0
+    while holding < len(rounds) and rounds[holding].score > 2 * rounds[holding].error:
+        holding += 1
+    return max(count for count in counts if count <= max(holding, counts[0]))
+
+
+def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, float]) -> Trial:
+    problem, searcher = loop.problem, _Searcher(loop, search, measure)
+    options, most = tunable(problem.method), problem.method.options.n_components
+    counts = [int(count) for count in search.grid.get(COUNT, [most])]
+    if problem.method.nested:
+        grid = {name: values for name, values in search.grid.items() if options[name].per_component}
+        rounds = [searcher.next_component(grid) for _ in range(most)]
+    else:
+        rounds = [searcher.refit(count) for count in counts]
+    if problem.kind is Kind.SCORES:
+        return Trial(params, rounds, _holding_count(rounds, counts), rounds[0], searcher.baseline())
+    eligible = [each for each in rounds if each.component in counts]
+    deciding = eligible[_pick_round(eligible, measure, search.rule)]
+    return Trial(params, rounds, deciding.component, deciding, searcher.baseline())
+
+
+def run_search(problem: Problem, search: Search) -> Choice:
+    """For a problem that is `ready`."""
     check_choice("rule", search.rule, RULES)
-    pls, measure = design.needs_pls("Tuning"), measure_for(design, search.measure)
-    loop = FoldLoop(design, search.scheme.draw(design.samples))
-    counts = search.grid.get("n_components", [pls.n_components])
-    names = [name for name in search.grid if name in WHOLE_MODEL]
-    settings = [dict(zip(names, values, strict=True)) for values in product(*(search.grid[name] for name in names))]
-    tables, paths, ends = [], [], []
-    with progress("Tuning", len(settings)) as tick:
-        for params in settings:
-            trial = design.with_params(params) if params else design
-            table, means = (_sparsity_path if pls._nested else _refitted_path)(loop, trial, search, measure)
-            path = table[table["chosen"]].set_index("component")
-            count = _pick_count(path, counts, measure, search.rule)
-            tables.append(table.assign(**params))
-            paths.append((path, count))
-            ends.append(path.loc[1 if measure.name == "correlation" else count, ["score", "se"]].to_numpy(float))
+    measure, options = measure_for(problem, search.measure), tunable(problem.method)
+    loop = FoldLoop(problem, search.scheme.draw(problem.study))
+    whole = {name: values for name, values in search.grid.items() if name != COUNT and not options[name].per_component}
+    combinations, trials = _combinations(whole), []
+    with progress("Tuning", len(combinations)) as tick:
+        for params in combinations:
+            own_loop = loop.for_problem(problem.with_params(params)) if params else loop
+            trials.append(_trial(own_loop, search, measure, params))
             tick()
-    scores, errors = np.array(ends).T
-    best = pick(scores, errors, measure, search.rule)
-    path, count = paths[best]
-    table = pd.concat(
-        [each.assign(chosen=each["chosen"] & (k == best)) for k, each in enumerate(tables)], ignore_index=True
-    )
-    table = table[["component", *(name for name in search.grid if name != "n_components"), "score", "se", "chosen"]]
-    params = settings[best] | {name: path[name].tolist() for name in search.grid if name in SPARSITY}
-    return Choice(
-        params,
-        count,
-        float(scores[best]),
-        float(errors[best]),
-        measure.baseline(design.samples, loop.folds, means),
-        measure,
-        table,
-    )
+    best = _pick_round([trial.deciding for trial in trials], measure, search.rule)
+    return Choice(trials, trials[best], measure)
+
+
+def choose_within(problem: Problem) -> Choice:
+    """Tune on part of the rows."""
+    search = problem.search
+    assert search is not None
+    return run_search(problem, replace(search, scheme=search.scheme.inner(problem.study)))

@@ -1,20 +1,27 @@
 """A fitted model's predictions for a test set and, where the truth is known, its errors."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..data.block import Block
-from ..data.chunks import map_rows
-from ..data.study import Study, gathered
+from ..data.study import Study
 from ..data.table import as_text
+from ..engine.model import Model
 from ..errors import PLSError, counted, listing
-from ..products.missing import gaps_per_row
+from ..prepare.gaps import gaps_per_row
 from . import metrics
+
+FIGURES = {
+    "accuracy": "accuracy {:.2%}",
+    "balanced_error": "balanced error rate {:.4g}",
+    "auc": "AUC {:.4g}",
+    "correlation": "correlation of the first component {:.4g}",
+    "rmse": "RMSE {:.4g}",
+    "r2": "R² {:.4g}",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,33 +32,60 @@ class TestSet:
     paths: tuple[Path, ...] = ()
 
 
-def prediction_columns(names: Any, **blocks: np.ndarray) -> dict[str, np.ndarray]:
+def prediction_columns(names: pd.Index, **blocks: np.ndarray) -> dict[str, np.ndarray]:
     """`predicted` for one response, and `predicted_fat`, `predicted_protein` for several."""
     ends = [""] if len(names) == 1 else [f"_{name}" for name in names]
     return {what + end: block[:, k] for k, end in enumerate(ends) for what, block in blocks.items()}
 
 
-def class_columns(classes: np.ndarray, codes: Any, values: np.ndarray) -> dict[str, np.ndarray]:
+def class_columns(classes: np.ndarray, codes: np.ndarray, values: np.ndarray) -> dict[str, np.ndarray]:
     return {"predicted": classes[codes]} | {
         f"score_{name}": column for name, column in zip(classes, values.T, strict=True)
     }
 
 
 class Evaluation:
-    """`predictions` has a row per test sample. `metrics` has only `n` if the test set has no responses."""
+    """A model's results on a spec's test set: the `test` of what `run` returns.
 
-    def __init__(self, model: Any, test: TestSet) -> None:
+    Attributes
+    ----------
+    predictions : DataFrame
+        A row per test sample.
+    metrics : dict
+        The number of samples `n` and, if the test set has responses, the figures.
+    details : DataFrame or None
+        The figures by class or response, if the test set has responses.
+    notes : list of str
+        What was not predicted or not scored, and any class that training lacked.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from pathlib import Path
+    >>> spec = '''
+    ... model: target ~ ., method=PLS-DA
+    ... data: {dataset: iris}
+    ... test: {fraction: 0.2}
+    ... '''
+    >>> _ = Path("iris.yaml").write_text(spec)
+    >>> test = pls.run("iris.yaml").test
+    >>> test.metrics["n"], test.confusion().shape
+    (30, (3, 3))
+    """
+
+    def __init__(self, model: Model, test: TestSet) -> None:
         self.notes = list(test.notes)
-        if model._state.params["missing"] == "drop":
+        if model.method.options.missing == "drop":
             test = self._complete_rows(model, test)
         self.metrics: dict[str, float] = {"n": len(test.x)}
         self.details: pd.DataFrame | None = None
         self._confusion: pd.DataFrame | None = None
-        columns = (self._classes if model._classify else self._responses)(model, test)
+        classes = model.layout.classes
+        columns = self._responses(model, test) if classes is None else self._classes(model, classes, test)
         self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns)
 
-    def _complete_rows(self, model: Any, test: TestSet) -> TestSet:
-        complete = gaps_per_row(test.x, model._execution()) == 0
+    def _complete_rows(self, model: Model, test: TestSet) -> TestSet:
+        complete = gaps_per_row(test.x, model.method.execution) == 0
         if not complete.any():
             raise PLSError(f"Every row of {test.x.name} has a missing value.")
         if complete.all():
@@ -61,80 +95,84 @@ class Evaluation:
             f"{counted(int((~complete).sum()), 'row')} ({listing(test.x.sample_names()[~complete], 5)})."
         )
         rows = np.flatnonzero(complete)
-        return replace(test, x=test.x.take(rows), truth=test.truth and test.truth.take(rows))
+        return replace(test, x=test.x.take(rows), truth=None if test.truth is None else test.truth.take(rows))
 
-    def _classes(self, model: Any, test: TestSet) -> dict[str, Any]:
-        classes, fitted = model.classes_, model._model
-        values = np.asarray(
-            map_rows(partial(fitted.predict, None, None), model._block(test.x), model._execution(), "Predicting")
-        )
-        codes = (
-            values.argmax(axis=1)
-            if model._distance == "max"
-            else pd.Index(classes).get_indexer(np.asarray(model.predict(test.x)))
-        )
+    def _classes(self, model: Model, classes: np.ndarray, test: TestSet) -> dict[str, np.ndarray]:
+        values = np.asarray(model.responses(test.x))
+        codes = values.argmax(axis=1) if model.method.distance == "max" else np.asarray(model.class_codes(test.x))
         columns = class_columns(classes, codes, values)
         if test.truth is None:
             return columns
-        truth = gathered(test.truth)
-        assert truth.classes is not None
-        names = as_text(classes).append(as_text(truth.classes[np.unique(truth.codes[truth.codes >= 0])])).unique()
-        observed = truth.with_classes(names.to_numpy(), strict=False).codes
+        truth = test.truth.gathered()
+        assert truth.labels is not None
+        tested = truth.labels.classes[np.unique(truth.labels.codes[truth.labels.codes >= 0])]
+        names = as_text(classes).append(as_text(tested)).unique()
         if len(names) > len(classes):
             self.notes.append(
                 f"The test classes {listing(names[len(classes) :])} were not in training, and count as errors."
             )
-        if not (known := observed >= 0).all():
+        labels = truth.with_classes(names.to_numpy(), strict=False).labels
+        assert labels is not None
+        known = labels.codes >= 0
+        if not known.all():
             self.notes.append(f"{counted(int((~known).sum()), 'test row')} with no label: predicted, but not scored.")
         if known.any():
             padded = np.pad(values[known], ((0, 0), (0, len(names) - len(classes))))
-            overall, each = metrics.class_figures(observed[known], codes[known], padded)
-            self.metrics |= {"accuracy": 1 - overall["error"]} | overall
-            self.details = pd.DataFrame(each, names.rename("class"))
-            self._confusion = pd.DataFrame(
-                metrics.confusion(observed[known], codes[known], len(names)),
-                names.rename("true"),
-                names.rename("predicted"),
-            )
-        return {
-            "predicted": columns["predicted"],
-            "observed": np.append(names.to_numpy(object), [None])[observed],
-        } | columns
+            self._score_classes(names, labels.codes[known], codes[known], padded)
+        observed = np.append(names.to_numpy(object), [None])[labels.codes]
+        return {"predicted": columns["predicted"], "observed": observed} | columns
 
-    def _responses(self, model: Any, test: TestSet) -> dict[str, Any]:
-        names = model._state.names("Y")
-        blocks = {"predicted": np.asarray(model.predict(test.x)).reshape(len(test.x), -1)}
-        if test.truth is not None:
-            blocks["observed"] = truth = test.truth.y[:].astype(float)
-            if np.isinf(truth).any():
-                test.truth.y.refuse_non_finite()
-            if gaps := int(np.isnan(truth).sum()):
-                self.notes.append(f"{counted(gaps, 'missing test response')}: predicted, but not scored.")
-            variances = metrics.mean_squares(
-                truth, metrics.ratio(np.nansum(truth, axis=0), (~np.isnan(truth)).sum(axis=0))
-            )
-            overall, each = metrics.regression_figures(metrics.mean_squares(truth, blocks["predicted"]), variances)
-            if model._symmetric and not gaps and model.n_components_:
-                t, w = (np.asarray(scores)[:, 0] for scores in model.transform(test.truth, test.truth))
-                overall = {"correlation": metrics.correlation(t, w)} | overall
-            self.metrics |= overall
-            self.details = pd.DataFrame(each, names.rename("response"))
-        return prediction_columns(names, **blocks)
+    def _score_classes(self, names: pd.Index, truth: np.ndarray, predicted: np.ndarray, values: np.ndarray) -> None:
+        overall, each = metrics.class_figures(truth, predicted, values)
+        self.metrics |= {"accuracy": 1 - overall["error"]} | overall
+        self.details = pd.DataFrame(each, names.rename("class"))
+        counts = metrics.confusion(truth, predicted, len(names))
+        self._confusion = pd.DataFrame(counts, names.rename("true"), names.rename("predicted"))
+
+    def _responses(self, model: Model, test: TestSet) -> dict[str, np.ndarray]:
+        names, predicted = model.layout.y.names, np.asarray(model.responses(test.x))
+        if test.truth is None:
+            return prediction_columns(names, predicted=predicted)
+        observed = test.truth.y[:].astype(float)
+        if np.isinf(observed).any():
+            test.truth.y.refuse_non_finite()
+        gaps = int(np.isnan(observed).sum())
+        if gaps:
+            self.notes.append(f"{counted(gaps, 'missing test response')}: predicted, but not scored.")
+        means = metrics.ratio(np.nansum(observed, axis=0), (~np.isnan(observed)).sum(axis=0))
+        errors, variances = metrics.mean_squares(observed, predicted), metrics.mean_squares(observed, means)
+        overall, each = metrics.regression_figures(errors, variances)
+        if model.method.mode.symmetric and not gaps and model.components:
+            t, w = (np.asarray(scores)[:, 0] for scores in model.score_pair(test.truth))
+            self.metrics["correlation"] = metrics.correlation(t, w)
+        self.metrics |= overall
+        self.details = pd.DataFrame(each, names.rename("response"))
+        return prediction_columns(names, predicted=predicted, observed=observed)
 
     def confusion(self) -> pd.DataFrame:
-        """True by predicted classes."""
+        """True by predicted classes.
+
+        Returns
+        -------
+        DataFrame
+            Counts, with a row per true class and a column per predicted class.
+        """
         if self._confusion is None:
             raise PLSError("A confusion matrix needs a discriminant model and a test set with labels.")
         return self._confusion
 
     def summary(self) -> str:
-        words = {"accuracy": "accuracy {:.2%}", "balanced_error": "balanced error rate {:.4g}", "auc": "AUC {:.4g}"}
-        words |= {"correlation": "correlation of the first component {:.4g}", "rmse": "RMSE {:.4g}", "r2": "R² {:.4g}"}
-        figures = [
-            text.format(self.metrics[name])
-            for name, text in words.items()
-            if not np.isnan(self.metrics.get(name, np.nan))
-        ]
+        """The test set's figures in a sentence, and any notes.
+
+        Returns
+        -------
+        str
+            Text to print.
+        """
+        figures = []
+        for name, text in FIGURES.items():
+            if not np.isnan(self.metrics.get(name, np.nan)):
+                figures.append(text.format(self.metrics[name]))
         scored = ", ".join(figures) or "predicted; it has no responses to score"
         line = f"Test set ({counted(int(self.metrics['n']), 'sample')}): {scored}."
         return "\n".join([line, *(f"Note: {note}" for note in self.notes)])

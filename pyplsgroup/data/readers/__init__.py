@@ -9,13 +9,13 @@ from typing import TypeGuard
 from ...errors import PLSError, reading
 from ...runtime.files import PathLike
 from ..frames import from_object
+from ..read_options import ReadOptions
 from ..table import Table, stack, transposed
 from ..types import Data
 from .bigmemory import BIGMEMORY
 from .delimited import DELIMITED
 from .idx import IDX
 from .npy import NPY
-from .options import ReadOptions
 from .parquet import PARQUET
 from .reader import Reader
 from .sheets import SHEETS

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ...errors import PLSError, nearest, reading
+from ..read_options import ReadOptions
 from ..stores import Coded, Store
 from ..table import Table, check_distinct
 from .descriptor import descriptor_fields
-from .options import ReadOptions
 from .reader import Reader
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import IO
 
 from ...errors import PLSError, reading
+from ..read_options import ReadOptions
 from ..table import Table
 from .cells import Row
 from .grid import GRID_OPTIONS, read_grid
-from .options import ReadOptions
 from .reader import Reader
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # in order of preference: commas may be decimal marks

@@ -9,11 +9,11 @@ import pandas as pd
 
 from ...errors import PLSError
 from ..ids import with_ids
+from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
 from .cells import PROBED, Row
 from .header import CORNERS, look_like_names
 from .layout import find_layout
-from .options import ReadOptions
 from .scan import Scan
 
 GRID_OPTIONS = ("id", "skip", "header", "decimal")  # the read options that `read_grid` follows

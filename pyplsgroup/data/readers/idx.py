@@ -11,8 +11,8 @@ import numpy as np
 
 from ...errors import PLSError, reading
 from ..frames import from_array
+from ..read_options import ReadOptions
 from ..table import Table
-from .options import ReadOptions
 from .reader import Reader
 from .spool import Spool
 

@@ -4,9 +4,9 @@ import statistics
 from dataclasses import dataclass
 
 from ...errors import PLSError, counted
+from ..read_options import ReadOptions
 from .cells import Row, find_decimal, is_text
 from .header import is_header
-from .options import ReadOptions
 
 
 @dataclass(frozen=True)

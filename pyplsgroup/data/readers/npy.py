@@ -18,9 +18,9 @@ from ...runtime.parallel import progress
 from ..block import Block
 from ..frames import from_array
 from ..ids import is_mostly_words
+from ..read_options import ReadOptions
 from ..stores import SideBySide, Store
 from ..table import Table, TextCell, as_text, check_distinct
-from .options import ReadOptions
 from .reader import Reader
 
 MARKER = b"\x93PLSNAME"

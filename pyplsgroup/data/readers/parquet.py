@@ -11,8 +11,8 @@ from ...errors import reading
 from ..block import CHUNK_CELLS
 from ..frames import frame_numbers
 from ..ids import with_ids
+from ..read_options import ReadOptions
 from ..table import Table, TextCell, as_text, check_distinct
-from .options import ReadOptions
 from .reader import Reader
 from .spool import Spool
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...runtime.files import PathLike
+from ..read_options import ReadOptions
 from ..table import Table
-from .options import ReadOptions
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...errors import PLSError, listing, nearest, reading
+from ..read_options import ReadOptions
 from ..table import Table
 from .cells import Row
 from .grid import GRID_OPTIONS, read_grid
-from .options import ReadOptions
 from .reader import Reader
 
 

@@ -1,0 +1,90 @@
+"""Checking a model file, which may be damaged or forged. A fault here is a ValueError, which `load` words."""
+
+import math
+import zipfile
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...runtime.files import PathLike
+from ...runtime.memory import reserve
+from ..layout import Columns, Layout
+from ..method import Method
+from ..model import Model
+from ..summary import summarise
+
+
+def read_arrays(path: PathLike) -> dict[str, np.ndarray]:
+    arrays = {}
+    with zipfile.ZipFile(path) as archive:
+        reserve(sum(member.file_size for member in archive.infolist()), f"Loading {path}")
+        for member in archive.infolist():
+            with archive.open(member) as file:
+                if np.lib.format.read_magic(file) != (1, 0):
+                    raise ValueError(f"{member.filename} has an unknown header")
+                shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+                if dtype.kind not in "iuf" or math.prod(shape) * dtype.itemsize != member.file_size - file.tell():
+                    raise ValueError(f"{member.filename} does not hold the numbers that its header describes")
+                file.seek(0)
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
+    return arrays
+
+
+def require(holds: object, what: str) -> None:
+    if not holds:
+        raise ValueError(f"it has a fault in its {what}")
+
+
+def _is_text(items: Iterable[object]) -> bool:
+    return all(isinstance(item, str) for item in items)
+
+
+def _check_columns(columns: Columns) -> None:
+    side, groups = columns.side, columns.groups
+    for source in columns.sources:
+        require(_is_text([source.name, *(source.columns or ())]) and source.read_options(), f"sources of {side}")
+    require(len(columns.names) == columns.width and columns.names.is_unique, f"column names of {side}")
+    require(groups is None or (groups.is_valid(columns.width) and _is_text(groups.names)), f"groups of {side}")
+
+
+def check_layout(layout: Layout, method: Method) -> None:
+    if method.classifies:
+        require(layout.classes is not None and layout.classes.shape == (layout.y.width,), "classes")
+    else:
+        require(layout.classes is None, "classes")
+
+
+def check_shapes(layout: Layout, arrays: dict[str, np.ndarray], solved: bool) -> None:
+    """Kernels trust shapes, so every array must fit the others."""
+    h = arrays["x_weights"].shape[1] if solved else 0
+    needed: dict[str, tuple[int, ...]] = {"strengths": (h,)}
+    optional: dict[str, tuple[int, ...]] = {"gram": (h, h), "stream_yx": (layout.y.width, layout.x.width)}
+    for side, columns in (("x", layout.x), ("y", layout.y)):
+        width = columns.width
+        needed |= {f"{side}_{name}": (width,) for name in ("mean", "scale", "norms")}
+        needed |= {f"{side}_{name}": (width, h) for name in ("weights", "rotations", "loadings", "products")}
+        optional[f"{side}_group_norms"] = (len(columns.groups or ()), h)
+        optional |= {f"stream_{side}_{name}": (width,) for name in ("origin", "offset", "squares")}
+        optional[f"stream_{side}_gram"] = (width, width)
+    if "gram" not in arrays:  # a PLS-SVD stream
+        optional["x_products"] = needed.pop("x_products")
+    for name, shape in (needed | optional).items():
+        array = arrays.get(name)
+        if array is None:
+            require(not solved or name in optional, name)
+        else:
+            require(array.shape == shape and array.dtype == float and np.isfinite(array).all(), name)
+    _check_columns(layout.x)  # the arrays have now shown that the widths are real
+    _check_columns(layout.y)
+
+
+def check_model(model: Model) -> None:
+    solution = model.solution
+    require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
+    for chain, columns in ((model.preparation.x, model.layout.x), (model.preparation.y, model.layout.y)):
+        for fitted in chain.steps:
+            require(fitted.is_valid(columns.width), f"step {fitted.step.name} of {columns.side}")
+    summarise(model)
+    if solution.gram is not None:
+        at_the_mean = solution.predictor().responses(solution.scores(solution.x.mean[None]))
+        require(np.isfinite(at_the_mean).all(), "weights")

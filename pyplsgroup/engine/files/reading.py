@@ -1,0 +1,130 @@
+"""Reading a model file."""
+
+import json
+from dataclasses import fields
+from typing import TypeVar
+
+import numpy as np
+
+from ...data.groups import Groups
+from ...data.matching import Source
+from ...errors import PLSError, reading
+from ...prepare.preparation import Chain, Preparation
+from ...prepare.step import FittedStep
+from ...products.moments import BlockMoments, Moments
+from ...products.size import SampleSize
+from ...runtime.files import PathLike
+from ...solver.solution import BlockSolution, Solution
+from ..layout import Columns, Layout
+from ..method import Method
+from ..methods import METHODS
+from ..model import Model
+from ..provenance import Provenance, TunedBy
+from ..stream import Stream
+from . import integrity
+from .migration import from_format_1
+from .values import decoded, decoded_step
+from .writing import FORMAT
+
+Holder = TypeVar("Holder", BlockSolution, BlockMoments)
+Arrays = dict[str, np.ndarray]
+
+
+def _under(prefix: str, arrays: Arrays) -> Arrays:
+    return {name.removeprefix(prefix): value for name, value in arrays.items() if name.startswith(prefix)}
+
+
+def _filled(kind: type[Holder], prefix: str, arrays: Arrays) -> Holder:
+    own = _under(prefix, arrays)
+    return kind(**{each.name: own[each.name] for each in fields(kind) if each.name in own})
+
+
+def _size(stored: dict) -> SampleSize:
+    return SampleSize(int(stored["rows"]), float(stored["weight"]))
+
+
+def _columns(side: str, about: dict, arrays: Arrays) -> Columns:
+    groups = None
+    if stored := about["groups"].get(side):
+        own = _under(f"groups_{side}_", arrays)
+        groups = Groups(stored["names"], own["members"], own["pointer"], own["sub_pointer"], tuple(stored["notes"]))
+    return Columns(side, [Source(**source) for source in about["sources"][side]], groups)
+
+
+def _classes(stored: dict | None) -> np.ndarray | None:
+    if stored is None:
+        return None
+    dtype = np.dtype(stored["dtype"])
+    integrity.require(dtype.kind in "biufUSOM" and dtype.itemsize <= 2**16, "classes")
+    return np.array(stored["labels"], dtype)
+
+
+def _chain(side: str, about: dict, arrays: Arrays) -> Chain:
+    steps = []
+    for k, stored in enumerate(about[f"{side}_steps"]):
+        steps.append(FittedStep(decoded_step(stored), _under(f"step_{side}_{k}_", arrays)))
+    return Chain(tuple(steps))
+
+
+def _solution(method: Method, stored: dict, arrays: Arrays) -> Solution:
+    integrity.require(stored["mode"] == method.mode.name, "method")
+    return method.solution_type(
+        mode=method.mode,
+        size=_size(stored["size"]),
+        route=stored["route"],
+        x=_filled(BlockSolution, "x_", arrays),
+        y=_filled(BlockSolution, "y_", arrays),
+        gram=arrays.get("gram"),
+        strengths=arrays["strengths"],
+        iterations=arrays["iterations"],
+        warnings=list(stored["warnings"]),
+        extras=_under("extra_", arrays),
+    )
+
+
+def _moments(stored: dict, arrays: Arrays) -> Moments:
+    x, y = _filled(BlockMoments, "stream_x_", arrays), _filled(BlockMoments, "stream_y_", arrays)
+    return Moments(_size(stored["size"]), x, y, arrays["stream_yx"])
+
+
+def _provenance(about: dict) -> Provenance:
+    tuning = decoded(about["tuned_by"])
+    tuned_by = TunedBy(**tuning) if isinstance(tuning, dict) else None
+    return Provenance(list(about["notes"]), formula=about["formula"], tuned_by=tuned_by)
+
+
+def _contents(path: PathLike) -> tuple[dict, Arrays]:
+    """The document and the arrays, in the current format."""
+    arrays = integrity.read_arrays(path)
+    if "about" not in arrays:
+        raise PLSError(f"{path} is not a pyplsgroup model.")
+    about = json.loads(arrays["about"].tobytes())
+    if about["format"] == 1:
+        from_format_1(about, arrays)
+    elif about["format"] != FORMAT:
+        raise PLSError(
+            f"{path} has format version {about['format']!r}, and this pyplsgroup reads versions up to {FORMAT}. "
+            "Upgrade it."
+        )
+    return about, arrays
+
+
+def load(path: PathLike) -> Model | Stream:
+    """A stream that was saved before it could be solved is still a stream."""
+    with reading(path, "model file"):
+        about, arrays = _contents(path)
+        method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
+        method.check()
+        x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
+        layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]))
+        integrity.check_layout(layout, method)
+        integrity.check_shapes(layout, arrays, solved="solution" in about)
+        moments = _moments(about["stream"], arrays) if "stream" in about else None
+        if "solution" not in about:
+            assert moments is not None, "it holds no model"
+            return Stream(method, layout, moments, _provenance(about))
+        preparation = Preparation(_chain("x", about, arrays), _chain("y", about, arrays))
+        solution = _solution(method, about["solution"], arrays)
+        model = Model(method, layout, preparation, solution, _provenance(about), moments, moments is not None)
+        integrity.check_model(model)
+        return model

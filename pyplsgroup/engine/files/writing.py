@@ -1,0 +1,93 @@
+"""Writing a model file."""
+
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+
+import numpy as np
+
+from ...prepare.preparation import Chain
+from ...products.moments import Moments
+from ...runtime.files import PathLike, replacing
+from ...solver.solution import Solution
+from ..layout import Layout
+from ..model import Model
+from ..stream import Stream
+from .values import Json, encoded
+
+FORMAT = 2
+
+
+class _Contents:
+    """What goes into the file. Each section adds to the document, and to the arrays under its own prefix."""
+
+    def __init__(self) -> None:
+        self.about: dict[str, Json] = {"format": FORMAT, "written_by": f"pyplsgroup {version('pyplsgroup')}"}
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def _add_arrays(self, prefix: str, holder: object) -> None:
+        for name, value in vars(holder).items():
+            if isinstance(value, np.ndarray):
+                self.arrays[prefix + name] = value
+
+    def add_layout(self, layout: Layout) -> None:
+        sources: dict[str, Json] = {}
+        groups: dict[str, Json] = {}
+        for columns in (layout.x, layout.y):
+            sources[columns.side] = [asdict(source) for source in columns.sources]
+            if columns.groups is not None:
+                groups[columns.side] = {"names": encoded(columns.groups.names), "notes": encoded(columns.groups.notes)}
+                self._add_arrays(f"groups_{columns.side}_", columns.groups)
+        classes: Json = None
+        if layout.classes is not None:
+            classes = {"labels": encoded(layout.classes), "dtype": layout.classes.dtype.str}
+        self.about |= {"sources": sources, "groups": groups, "classes": classes, "vector": layout.vector}
+
+    def add_chain(self, side: str, chain: Chain) -> None:
+        steps: list[Json] = []
+        for k, fitted in enumerate(chain.steps):
+            steps.append(encoded(fitted.step))
+            for name, array in fitted.learnt.items():
+                self.arrays[f"step_{side}_{k}_{name}"] = array
+        self.about[f"{side}_steps"] = steps
+
+    def add_solution(self, solution: Solution) -> None:
+        self.about["solution"] = {
+            "mode": solution.mode.name,
+            "size": asdict(solution.size),
+            "route": solution.route,
+            "warnings": encoded(solution.warnings),
+        }
+        self._add_arrays("", solution)
+        self._add_arrays("x_", solution.x)
+        self._add_arrays("y_", solution.y)
+        self.arrays |= {f"extra_{name}": value for name, value in solution.extras.items()}
+
+    def add_moments(self, moments: Moments) -> None:
+        self.about["stream"] = {"size": asdict(moments.size)}
+        self._add_arrays("stream_", moments)
+        self._add_arrays("stream_x_", moments.x)
+        self._add_arrays("stream_y_", moments.y)
+
+
+def save(fitted: Model | Stream, path: PathLike) -> None:
+    """A stream may be saved before it can be solved, with one class seen, say."""
+    contents, provenance = _Contents(), fitted.provenance
+    contents.about |= {
+        "estimator": fitted.method.name,
+        "params": {name: encoded(value) for name, value in fitted.method.params().items()},
+        "notes": encoded(provenance.notes),
+        "formula": provenance.formula,
+        "tuned_by": None if provenance.tuned_by is None else encoded(vars(provenance.tuned_by)),
+    }
+    contents.add_layout(fitted.layout)
+    if isinstance(fitted, Model):
+        contents.add_chain("x", fitted.preparation.x)
+        contents.add_chain("y", fitted.preparation.y)
+        contents.add_solution(fitted.solution)
+    if fitted.moments is not None and (isinstance(fitted, Stream) or fitted.streamed):
+        contents.add_moments(fitted.moments)
+    document = np.frombuffer(json.dumps(contents.about).encode(), np.uint8)
+    with replacing(path, provenance.paths) as scratch, scratch.open("wb") as file:
+        named: dict = {"about": document, **contents.arrays}
+        np.savez(file, **named)

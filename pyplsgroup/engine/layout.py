@@ -1,0 +1,53 @@
+"""The columns that a model knows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..data.groups import Groups, resolve_groups
+from ..data.matching import Source, joint_names
+from ..data.study import Study, default_names
+from ..data.types import Grouping
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """Those of one block."""
+
+    side: str  # X or Y
+    sources: list[Source]
+    groups: Groups | None = None
+
+    @property
+    def width(self) -> int:
+        return sum(source.width for source in self.sources)
+
+    @cached_property
+    def given_names(self) -> pd.Index | None:
+        """The names that the data had, if they had any."""
+        return joint_names(self.sources)
+
+    @property
+    def names(self) -> pd.Index:
+        return default_names(self.side, self.width) if self.given_names is None else self.given_names
+
+    def grouped(self, groups: Grouping | None, subgroups: Grouping | None) -> "Columns":
+        if groups is None and subgroups is None:
+            return Columns(self.side, self.sources)
+        named = self.given_names is not None
+        return replace(self, groups=resolve_groups(groups, subgroups, self.names, named, self.side))
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    x: Columns
+    y: Columns
+    classes: np.ndarray | None
+    vector: bool  # whether predictions have one dimension
+
+    @classmethod
+    def of(cls, study: Study) -> "Layout":
+        """Still without groups."""
+        return cls(Columns("X", study.x_sources), Columns("Y", study.y_sources), study.classes, study.vector)

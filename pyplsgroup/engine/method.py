@@ -1,0 +1,145 @@
+"""What a method is: its options, its names, and how it gets from products or rows to a solution."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+from ..data.block import Block
+from ..data.chunks import Execution
+from ..data.study import Study, from_arguments
+from ..data.types import Data
+from ..errors import PLSError
+from ..parameters import Option, check_parameters, options_of
+from ..prepare.imputation import usable_rows
+from ..prepare.preparation import Recipe
+from ..prepare.transforms import as_transforms
+from ..products.routes import Products
+from ..solver.modes import Mode
+from ..solver.penalties import Penalty
+from ..solver.settings import Settings
+from ..solver.shrinkage import penalty_options
+from ..solver.solution import Solution
+from .layout import Layout
+from .options import Options
+
+METHODS: dict[str, type["Method"]] = {}  # by `name`
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """A subclass with a `name` can be used in formulas, saved and loaded."""
+
+    options: Options
+
+    name: ClassVar[str]  # of its estimator, and in model files
+    family: ClassVar[str] = "PLS"  # in formulas, where `mode` chooses within a family
+    shorthand: ClassVar[str | None] = None  # another name in formulas, which stands for the family and the mode
+    title: ClassVar[str] = "PLS"  # in summaries
+    mode: ClassVar[Mode]
+    options_type: ClassVar[type[Options]]
+    solution_type: ClassVar[type[Solution]] = Solution
+    linear: ClassVar[bool] = True  # in X; if so, it needs only products, and otherwise rows
+    nested: ClassVar[bool] = True  # whether the first h components are the model with h components
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            METHODS[cls.name] = cls
+
+    @classmethod
+    def of(cls, params: Mapping[str, object]) -> Self:
+        """With copies of the parameters, so that changing them later changes no fitted model."""
+        options = cls.options_type()
+        for name, value in params.items():
+            if not hasattr(options, name):
+                raise PLSError(f"{cls.name} has no parameter {name!r}.")
+            setattr(options, name, copy.copy(value))
+        return cls(options)
+
+    @classmethod
+    def blank(cls, classifies: bool) -> Self | None:
+        """With default options, or None if the method does not take this kind of response."""
+        method = cls(cls.options_type())
+        return method if method.classifies == classifies else None
+
+    @property
+    def classifies(self) -> bool:
+        return False
+
+    @property
+    def distance(self) -> str:
+        """The rule that picks a class."""
+        return "max"
+
+    @property
+    def penalties(self) -> dict[str, Penalty]:
+        """By side, X or Y, for the blocks that have one."""
+        return {}
+
+    @property
+    def label(self) -> str:
+        """As in sgPLS-DA."""
+        prefixes = [penalty.prefix for penalty in self.penalties.values()]
+        return (prefixes[0] if prefixes else "") + self.title + ("-DA" if self.classifies else "")
+
+    @property
+    def execution(self) -> Execution:
+        return Execution(chunk_rows=self.options.chunk_rows, threads=self.options.threads)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return Recipe.of(as_transforms(self.options.x_transform), self.options.missing, self.classifies)
+
+    def params(self) -> dict[str, object]:
+        return {each.name: getattr(self.options, each.name) for each in fields(self.options)}
+
+    def described(self) -> dict[str, Option]:
+        """Each parameter that a formula can set. Those of a penalty are named as in `x_penalty__keep`."""
+        described = dict(options_of(self.options_type))
+        for side, penalty in self.penalties.items():
+            for name, option in penalty_options(type(penalty), side).items():
+                described[f"{side.lower()}_penalty__{name}"] = option
+        return described
+
+    def param(self, name: str) -> object:
+        value: object = self.options
+        for part in name.split("__"):
+            value = getattr(value, part)
+        return value
+
+    def with_params(self, params: Mapping[str, object]) -> Self:
+        options = copy.copy(self.options)
+        for name, value in params.items():
+            holder, nested, part = name.partition("__")
+            if nested:
+                value = replace(getattr(options, holder), **{part: value})
+            setattr(options, holder, value)
+        return type(self)(options)
+
+    def check(self) -> None:
+        """The options that can be checked without data."""
+        check_parameters(self.options)
+
+    def study_of(self, X: Data | Study | Block, y: Data | Block | None) -> Study:
+        """The rows that this method can fit."""
+        self.check()
+        study = from_arguments(X, y, self.classifies, drop=self.options.missing == "drop")
+        return usable_rows(study, self.options.missing, self.execution)
+
+    def grouped(self, layout: Layout) -> Layout:
+        """The layout with the groups that the options give."""
+        x, y = layout.x.grouped(self.options.x_groups, None), layout.y.grouped(self.options.y_groups, None)
+        return replace(layout, x=x, y=y)
+
+    def settings(self, layout: Layout) -> Settings:
+        """The options, checked against the grouped columns."""
+        return Settings.unpenalised(self.mode, self.options.n_components)
+
+    def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
+        """For a linear method: a solution for each model of the products."""
+        raise NotImplementedError
+
+    def solve_rows(self, x: Block, y: Block, settings: Settings) -> Solution:
+        """For a method that is not linear."""
+        raise NotImplementedError

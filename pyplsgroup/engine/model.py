@@ -1,0 +1,178 @@
+"""A fitted model, and applying it to new rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+
+import numpy as np
+
+from ..data.block import Block
+from ..data.chunks import map_rows
+from ..data.matching import match
+from ..data.stores import is_dask
+from ..data.study import Study, from_arguments
+from ..data.table import Table
+from ..data.types import Data
+from ..errors import PLSError, check_choice, check_count
+from ..prepare.preparation import Preparation
+from ..products.moments import Moments
+from ..solver.prediction import Predictor
+from ..solver.solution import BlockSolution, Solution
+from .layout import Columns, Layout
+from .method import Method
+from .provenance import Provenance
+
+NewData: TypeAlias = Data | Table | Block | Mapping[str, Data | Table]
+
+
+class NotLinearError(PLSError, AttributeError):
+    """Asked of a model that has no weight per feature."""
+
+
+class ScorePair(NamedTuple):
+    x: np.ndarray
+    y: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Results for Dask data are lazy Dask arrays."""
+
+    method: Method
+    layout: Layout
+    preparation: Preparation
+    solution: Solution
+    provenance: Provenance
+    moments: Moments | None = None  # of the training rows, if the route formed them: more rows can then be added
+    streamed: bool = False  # whether the moments are saved too
+    training: Study | None = None  # in their place, a reference to the rows
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle never holds the training rows."""
+        return vars(self) | {"training": None}
+
+    @property
+    def components(self) -> int:
+        return self.solution.components
+
+    @property
+    def y_components(self) -> int:
+        """Where the components are fitted together, Y has no more of them than it has dimensions."""
+        return self.components if self.method.nested else self.solution.extras["D"].shape[1]
+
+    def columns(self, side: str) -> Columns:
+        """`side` is x or y, in either case."""
+        return self.layout.x if _is_x(side) else self.layout.y
+
+    def part(self, side: str) -> BlockSolution:
+        return self.solution.x if _is_x(side) else self.solution.y
+
+    def with_formula(self, formula: str) -> "Model":
+        return replace(self, provenance=replace(self.provenance, formula=formula))
+
+    def require_linear(self) -> None:
+        if not self.method.linear:
+            raise NotLinearError(
+                "Attention PLS is not linear in X, so features have no weights. "
+                "See `attention_weights` and `x_loadings_`."
+            )
+
+    def checked_count(self, n_components: int | None) -> int | None:
+        """A number of components that the model can predict with. None stands for all."""
+        if n_components is None:
+            return None
+        if not self.method.nested and n_components != self.components:
+            raise PLSError(f"The components of {self.method.name} are fitted together, so all of them must be used.")
+        if check_count("n_components", n_components) > self.components:
+            raise PLSError(f"The model has {self.components} components, not {n_components}.")
+        return n_components
+
+    def x_block(self, data: NewData) -> Block:
+        """New rows of X, matched to the model's columns and prepared as the training rows were."""
+        block = match(data, self.layout.x.sources, self.method.name)
+        return self.preparation.x.on(block, self.method.execution)
+
+    def y_block(self, study: Study) -> Block:
+        """A study's responses, likewise."""
+        if self.layout.classes is not None:
+            block = study.with_classes(self.layout.classes).y
+        else:
+            block = match(study.y, self.layout.y.sources, self.method.name, "Y")
+        return self.preparation.y.on(block, self.method.execution)
+
+    def scores(self, data: NewData) -> np.ndarray:
+        return map_rows(self.solution.scores, self.x_block(data), self.method.execution, "Scores")
+
+    def score_pair(self, X: Data | Study | Block, y: Data | Block | None = None) -> ScorePair:
+        study = from_arguments(X, y, self.method.classifies)
+        x_scores = self.scores(study.x)
+        y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)
+        y_scores = y_scores - x_scores @ self.solution.y_overlap()
+        return ScorePair(x_scores, y_scores[:, : self.y_components])
+
+    def decisions(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
+        """A value per row and class, largest for the class chosen. By default, with the method's distance."""
+        predictor = self.solution.predictor(self.checked_count(n_components))
+        task = partial(_decisions, self.solution, predictor, distance or self.method.distance)
+        return map_rows(task, self.x_block(data), self.method.execution, "Predicting")
+
+    def responses(self, data: NewData, n_components: int | None = None) -> np.ndarray:
+        """A column for each response or, for classes, each predicted indicator."""
+        return self.decisions(data, n_components, "max")
+
+    def class_codes(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
+        predictor = self.solution.predictor(self.checked_count(n_components))
+        task = partial(_class_codes, self.solution, predictor, distance or self.method.distance)
+        return map_rows(task, self.x_block(data), self.method.execution, "Predicting")
+
+    def predict(self, data: NewData, n_components: int | None = None) -> np.ndarray:
+        """Responses in the shape that they were fitted in, or classes."""
+        classes = self.layout.classes
+        if classes is None:
+            values = self.responses(data, n_components)
+            return values[:, 0] if self.layout.vector else values
+        codes = self.class_codes(data, n_components)
+        return codes.map_blocks(classes.take, meta=classes[:0]) if is_dask(codes) else classes[codes]
+
+    def coefficients(self) -> np.ndarray:
+        """Features × responses, for the prepared columns in their own units."""
+        self.require_linear()
+        return self.solution.coefficients()
+
+    def intercept(self) -> np.ndarray:
+        return self.solution.y.mean - self.solution.x.mean @ self.coefficients()
+
+
+def _is_x(side: str) -> bool:
+    check_choice("side", side.lower() if side in ("X", "Y") else side, ("x", "y"))
+    return side in ("x", "X")
+
+
+def _decisions(solution: Solution, predictor: Predictor, distance: str, chunk: np.ndarray) -> np.ndarray:
+    """They are finite if and only if the chunk is, which is how `map_rows` finds a bad cell."""
+    scores = solution.scores(chunk)
+    if not np.isfinite(scores if scores.size else chunk).all():
+        return np.full((len(chunk), len(predictor.mean)), np.nan)
+    values = predictor.decisions(scores, distance)
+    return values if distance == "max" else np.maximum(values, -1e300)
+
+
+def _class_codes(solution: Solution, predictor: Predictor, distance: str, chunk: np.ndarray) -> np.ndarray:
+    values = _decisions(solution, predictor, distance, chunk)
+    return values[:, 0] if np.isnan(values).any() else values.argmax(axis=1)
+
+
+@runtime_checkable
+class HoldsModel(Protocol):
+    """A door to a model: a fitted estimator, or the result of one of R's functions."""
+
+    def __pls_model__(self) -> Model: ...
+
+
+def model_of(fitted: Model | HoldsModel) -> Model:
+    if isinstance(fitted, Model):
+        return fitted
+    if not isinstance(fitted, HoldsModel):
+        raise PLSError(f"Expected a fitted pyplsgroup model, not {fitted!r:.60}.")
+    return fitted.__pls_model__()

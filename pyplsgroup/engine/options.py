@@ -1,0 +1,95 @@
+"""Every option of a method, described once. The estimators inherit these fields, and formulas read them."""
+
+from dataclasses import KW_ONLY, dataclass
+
+from ..data.types import Grouping
+from ..parameters import FLAG, Choice, Count, Number, Option, Simpler, parameter
+from ..prepare.imputation import POLICIES
+from ..prepare.step import Step
+from ..prepare.transforms import Transforms
+from ..products.blocks import Scale
+from ..products.plan import ROUTES
+from ..solver.classes import DISTANCES
+from ..solver.penalties import Penalty
+from ..solver.settings import RULES
+
+TOL = Option("tol", Number())
+MAX_ITER = Option("max.iter", Count())
+ROUTE = Option("route", Choice(("auto", *ROUTES)), optional=True)
+DEVICE = Option("device", Choice(("cpu", "cuda")))
+DISTANCE = Option(
+    "distance",
+    Choice(DISTANCES, {"maxdist": "max", "centroidsdist": "centroid"}),
+    use="the -DA methods",
+    for_classes=True,
+)
+TRAINED = "gradPLS and attnPLS"
+
+
+@dataclass(eq=False, repr=False)
+class Options:
+    """Those of every method."""
+
+    n_components: int = parameter(
+        2, Option("ncomp", Count(most=10_000), Simpler.SMALLER, called="ncomp (n_components)")
+    )
+    _: KW_ONLY
+    scale: Scale = parameter(True, Option("scale", Choice((True, False, "pareto"))))
+    x_transform: str | Step | None = parameter(None, Option("transform.x", Transforms()))
+    missing: str = parameter("error", Option("missing", Choice(POLICIES)))
+    x_groups: Grouping | None = None
+    y_groups: Grouping | None = None
+    chunk_rows: int | None = parameter(None, Option("chunk.rows", Count(), optional=True))
+    threads: int | None = parameter(None, Option("threads", Count(most=1024), optional=True))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PenalisedOptions(Options):
+    device: str = parameter("cpu", DEVICE)
+    x_penalty: Penalty | None = None
+    y_penalty: Penalty | None = None
+    x_subgroups: Grouping | None = None
+    y_subgroups: Grouping | None = None
+    tol: float = parameter(1e-6, TOL)
+    max_iter: int = parameter(500, MAX_ITER)
+    rules: str = parameter("sgPLS", Option("rules", Choice(RULES)))
+    route: str | None = parameter(None, ROUTE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DiscriminantOptions(PenalisedOptions):
+    distance: str = parameter("max", DISTANCE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CcaOptions(PenalisedOptions):
+    x_ridge: float = parameter(0.0, Option("ridge.x", Number(), Simpler.LARGER, use="mode=cca"))
+    y_ridge: float = parameter(0.0, Option("ridge.y", Number(), Simpler.LARGER, use="mode=cca"))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class JointOptions(Options):
+    """Those of the head P, D, Q that gradient PLS and attention PLS share."""
+
+    discriminant: bool = False
+    x_recon: float | None = parameter(None, Option("recon.x", Number(), Simpler.LARGER, use=TRAINED, optional=True))
+    y_recon: float = parameter(1.0, Option("recon.y", Number(), Simpler.LARGER, use=TRAINED))
+    diagonal: bool = parameter(False, Option("diagonal", FLAG, use=TRAINED))
+    distance: str = parameter("max", DISTANCE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GradientOptions(JointOptions):
+    device: str = parameter("cpu", DEVICE)
+    tol: float = parameter(1e-5, TOL)
+    max_iter: int = parameter(2000, MAX_ITER)
+    route: str | None = parameter(None, ROUTE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AttentionOptions(JointOptions):
+    attention: str = parameter("softmax", Option("attention", Choice(("softmax", "linear", "none")), use="attnPLS"))
+    decoder: bool = parameter(False, Option("decoder", FLAG, use="attnPLS"))
+    context: int = parameter(256, Option("context", Count(), use="attnPLS"))
+    epochs: int = parameter(200, Option("epochs", Count(), use="attnPLS"))
+    random_state: int | None = parameter(0, Option("seed", Count(0, 2**63), optional=True))

@@ -1,0 +1,103 @@
+"""The methods of the component loop, with optional penalties on X and on Y."""
+
+from dataclasses import dataclass, replace
+
+from ..data.chunks import Execution
+from ..errors import OptionError
+from ..products.routes import Products
+from ..solver import modes
+from ..solver.components import solve
+from ..solver.penalties import Penalty
+from ..solver.settings import Settings
+from ..solver.shrinkage import checked_shrinkage
+from ..solver.solution import Solution
+from .layout import Layout
+from .method import Method
+from .options import CcaOptions, DiscriminantOptions, PenalisedOptions
+
+
+@dataclass(frozen=True, eq=False)
+class Penalised(Method):
+    options: PenalisedOptions
+
+    options_type = PenalisedOptions
+
+    @property
+    def penalties(self) -> dict[str, Penalty]:
+        given = {"X": self.options.x_penalty, "Y": self.options.y_penalty}
+        return {side: penalty for side, penalty in given.items() if isinstance(penalty, Penalty)}
+
+    @property
+    def execution(self) -> Execution:
+        options = self.options
+        return Execution.of(options.route, options.chunk_rows, options.threads, options.device)
+
+    def grouped(self, layout: Layout) -> Layout:
+        x = layout.x.grouped(self.options.x_groups, self.options.x_subgroups)
+        y = layout.y.grouped(self.options.y_groups, self.options.y_subgroups)
+        return replace(layout, x=x, y=y)
+
+    def settings(self, layout: Layout) -> Settings:
+        options, count = self.options, self.options.n_components
+        x_nested, y_nested = options.x_subgroups is not None, options.y_subgroups is not None
+        x = checked_shrinkage(options.x_penalty, "X", layout.x.width, layout.x.groups, x_nested, count)
+        y = checked_shrinkage(options.y_penalty, "Y", layout.y.width, layout.y.groups, y_nested, count)
+        return Settings(self.mode, count, x, y, float(options.tol), int(options.max_iter), options.rules)
+
+    def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
+        return solve(products, settings)
+
+
+class Regression(Penalised):
+    name = "PLSR"
+    shorthand = "PLS-R"
+    mode = modes.REGRESSION
+
+
+@dataclass(frozen=True, eq=False)
+class Discriminant(Penalised):
+    options: DiscriminantOptions
+
+    name = "PLSDA"
+    mode = modes.REGRESSION
+    options_type = DiscriminantOptions
+
+    @property
+    def classifies(self) -> bool:
+        return True
+
+    @property
+    def distance(self) -> str:
+        return self.options.distance
+
+    def settings(self, layout: Layout) -> Settings:
+        if self.options.y_penalty is not None:
+            message = "The classes of a -DA method take no penalty, so keepY (y_penalty) does not apply."
+            raise OptionError(message, "keepY")
+        return super().settings(layout)
+
+
+class Canonical(Penalised):
+    name = "PLSW2A"
+    shorthand = title = "PLS-W2A"
+    mode = modes.CANONICAL
+
+
+class Svd(Penalised):
+    name = "PLSC"
+    shorthand = title = "PLS-SVD"
+    mode = modes.SVD
+
+
+@dataclass(frozen=True, eq=False)
+class Cca(Penalised):
+    options: CcaOptions
+
+    name = "RCCA"
+    shorthand = title = "CCA"
+    mode = modes.CCA
+    options_type = CcaOptions
+
+    def settings(self, layout: Layout) -> Settings:
+        ridges = float(self.options.x_ridge), float(self.options.y_ridge)
+        return replace(super().settings(layout), x_ridge=ridges[0], y_ridge=ridges[1])

@@ -1,0 +1,25 @@
+"""Where a model came from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class TunedBy:
+    """How a model was tuned, so that validation can tune it again in every fold."""
+
+    grid: dict[str, list[float]]
+    start: dict[str, object]  # the parameters from which the search began
+    folds: int | str
+    repeats: int
+    seed: int
+    measure: str | None
+    rule: str
+
+
+@dataclass(frozen=True)
+class Provenance:
+    notes: list[str] = field(default_factory=list)  # on the data
+    paths: tuple[Path, ...] = ()  # the files read, which are never overwritten
+    formula: str | None = None
+    tuned_by: TunedBy | None = None

@@ -1,0 +1,110 @@
+"""A fitted model in words."""
+
+import numpy as np
+import pandas as pd
+
+from ..errors import counted, listing
+from .model import Model
+from .selection import component_index, selected, selection_unit
+
+SCALINGS = {True: "centred and scaled", False: "centred", "pareto": "centred and Pareto-scaled"}
+
+
+def _block_notes(model: Model, side: str) -> list[str]:
+    part, columns, penalty = model.part(side), model.columns(side), model.method.penalties.get(side)
+    found: list[str] = []
+    if columns.groups is not None:
+        found += columns.groups.notes
+        if part.group_norms is None:
+            found.append(
+                f"This method has no group penalty on {side}, so the groups serve only to report the selection."
+            )
+    if penalty is not None and penalty.keep is None:
+        unit = "column" if part.group_norms is None else "group"
+        found.append(f"keep{side} was not given, so every {unit} of {side} is kept.")
+    if penalty is not None and model.method.mode.whitens:
+        found.append(
+            f"In CCA the penalty acts on the whitened weights of {side}: the canonical coefficients are not sparse."
+        )
+    constant = columns.names[part.norms == 0]
+    if len(constant) and not (side == "Y" and model.method.classifies):
+        found.append(f"{side} has {counted(len(constant), 'constant column')}, with weight 0: {listing(constant, 3)}.")
+    return found
+
+
+def notes(model: Model) -> list[str]:
+    """What a reader should know about the data and the fit."""
+    return [*model.solution.warnings, *model.provenance.notes, *_block_notes(model, "X"), *_block_notes(model, "Y")]
+
+
+def selecting_sides(model: Model) -> list[str]:
+    """The blocks whose weights are worth listing: X, and Y if it has a penalty."""
+    if not model.method.linear:
+        return []
+    return ["X", "Y"] if "Y" in model.method.penalties else ["X"]
+
+
+def component_table(model: Model) -> pd.DataFrame:
+    solution, mode = model.solution, model.method.mode
+    table = pd.DataFrame(index=component_index(model.components))
+    for side in selecting_sides(model):
+        table[f"{side} selected"] = np.count_nonzero(model.part(side).weights, axis=0)
+        if model.columns(side).groups is not None:
+            components = selected(model, side, by="group")["component"]
+            table[f"{side} groups"] = np.bincount(components, minlength=model.components + 1)[1:]
+    if mode.symmetric:
+        table["correlation" if mode.whitens else "covariance"] = solution.strengths
+    if solution.gram is not None:
+        table["X variance"] = solution.explained(solution.x)
+        table["Y variance"] = solution.explained(solution.y)
+    if model.method.nested:
+        table["iterations"] = solution.iterations
+    return table
+
+
+def headline(model: Model) -> str:
+    samples, features = counted(model.solution.size.rows, "sample"), counted(model.layout.x.width, "feature")
+    responses = counted(model.layout.y.width, "class" if model.method.classifies else "response")
+    return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
+
+
+def preparation(model: Model) -> str:
+    """What was done to the data, in order."""
+    done = [f"{step.words()} of X" for step in model.method.recipe.without_imputation().x]
+    return ", then ".join([*done, SCALINGS[model.method.options.scale]])
+
+
+def _training(model: Model) -> list[str]:
+    curve = model.solution.extras.get("loss_curve", np.zeros(0))
+    if not len(curve):
+        return []
+    steps = counted(int(model.solution.iterations.max(initial=1)), "iteration" if model.method.linear else "epoch")
+    return [f"The loss went from {curve[0]:.5g} to {curve[-1]:.5g} in {steps}."]
+
+
+def _selections(model: Model) -> list[str]:
+    lines = []
+    for side, penalty in model.method.penalties.items():
+        if penalty.keep is None:
+            continue
+        by = selection_unit(model, side)
+        lines += ["", f"Selected {by}s of {side}, largest weights first:"]
+        for component, rows in selected(model, side, by).groupby("component"):
+            lines.append(f"  {component}: {listing(rows[by], 6)}")
+    return lines
+
+
+def summarise(model: Model) -> str:
+    lines = [headline(model)]
+    if model.provenance.formula:
+        lines.append(f"Formula: {model.provenance.formula}")
+    lines.append(f"Preparation: {preparation(model)}. Route: {model.solution.route}.")
+    lines += _training(model)
+    if model.components:
+        shares = dict.fromkeys(["X variance", "Y variance"], "{:.1%}".format)
+        table = component_table(model).reset_index()
+        lines += ["", table.to_string(index=False, formatters=shares, float_format="{:.4g}".format)]
+        lines += _selections(model)
+    if found := notes(model):
+        lines += ["", *(f"Note: {note}" for note in found)]
+    return "\n".join(lines)

@@ -1,0 +1,96 @@
+"""A method checked against a study: ready to fit on all its rows or on some."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data.study import Study, check_enough
+from ..errors import warn
+from ..prepare.preparation import Prepared, Recipe
+from ..products import plan, routes
+from ..products.moments import Moments, Wanted
+from ..products.routes import Products
+from ..runtime.parallel import serial_blas
+from ..solver.settings import Settings
+from ..solver.solution import Solution
+from .layout import Layout
+from .method import Method
+from .model import Model
+from .provenance import Provenance
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    method: Method
+    study: Study
+    layout: Layout
+    settings: Settings
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, method: Method, study: Study) -> "Task":
+        """For a study that `method.study_of` gave."""
+        layout = method.grouped(Layout.of(study))
+        return cls(method, study, layout, method.settings(layout), method.recipe)
+
+    def with_method(self, method: Method) -> "Task":
+        """For a method that has the same groups."""
+        method.check()
+        return Task(method, self.study, self.layout, method.settings(self.layout), method.recipe)
+
+    def with_study(self, study: Study) -> "Task":
+        """For other rows of the same columns."""
+        return replace(self, study=study)
+
+    def take(self, rows: np.ndarray) -> "Task":
+        return self.with_study(self.study.take(rows))
+
+    @cached_property
+    def prepared(self) -> Prepared:
+        """Every step is learnt here, from this task's rows alone."""
+        return self.recipe.learn(self.study, self.method.execution)
+
+    def plan(self) -> plan.Plan:
+        return plan.choose(self.prepared.x, self.prepared.y, self.settings.demand, self.method.execution)
+
+    def check_values(self) -> None:
+        """Find any missing or infinite value, as a fit would."""
+        routes.measure(self.prepared.x, self.prepared.y, Wanted(yx=False), self.method.execution)
+
+    def products(self, moments: Moments | None = None) -> Products:
+        """From the moments of the prepared rows if those are at hand, and otherwise by the fastest route."""
+        x, y, scale, execution = self.prepared.x, self.prepared.y, self.method.options.scale, self.method.execution
+        if moments is None:
+            return routes.build(x, y, scale, self.plan(), execution)
+        return routes.from_moments(moments, scale, execution, x, y)
+
+    def solve(self, products: Products | None = None) -> Solution:
+        if not self.method.linear:
+            return self.method.solve_rows(self.prepared.x, self.prepared.y, self.settings)
+        with serial_blas:
+            (solution,) = self.method.solve_products(products or self.products(), self.settings)
+        return solution
+
+    def fit(self) -> Model:
+        with serial_blas:
+            products = self.products() if self.method.linear else None
+            solution = self.solve(products)
+        for message in solution.warnings:
+            warn(message)
+        moments = None if products is None else products.moments
+        return Model(
+            self.method,
+            self.layout,
+            self.prepared.preparation,
+            solution,
+            Provenance(self.study.notes, self.study.paths),
+            moments=moments,
+            training=self.study if products is not None and moments is None else None,
+        )
+
+
+def fit(method: Method, study: Study) -> Model:
+    """For a study that `method.study_of` gave."""
+    check_enough(len(study), study.classes, study.y.name)
+    return Task.of(method, study).fit()

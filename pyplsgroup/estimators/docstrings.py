@@ -1,0 +1,90 @@
+"""The Parameters and Attributes sections of the estimators' docstrings."""
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import TypeVar
+
+from ..runtime.docstrings import fill, parameters_from
+
+Kind = TypeVar("Kind", bound=type)
+
+PARAMETERS = """
+n_components : int, default 2
+    The number of components. If the data hold fewer, the fit stops there with a warning.
+x_penalty : Lasso, GroupLasso, SparseGroupLasso or SubgroupLasso, optional
+    What selects columns or groups of X. By default every column is kept.
+y_penalty : Lasso, GroupLasso, SparseGroupLasso or SubgroupLasso, optional
+    The same for Y.
+x_groups : array-like or mapping, optional
+    A label per column of X, a feature → group mapping, or a group → features mapping. Groups may overlap.
+    Without a group penalty they serve only in reports.
+y_groups : array-like or mapping, optional
+    The same for Y.
+x_subgroups : array-like or mapping, optional
+    Subgroups within the groups of X, for `SubgroupLasso`.
+y_subgroups : array-like or mapping, optional
+    The same for Y.
+x_ridge : float, default 0
+    Added to the diagonal of the covariance of X.
+y_ridge : float, default 0
+    The same for Y.
+discriminant : bool, default False
+    Whether y holds classes.
+distance : {"max", "centroid", "mahalanobis"}, default "max"
+    How a class is chosen: by the largest predicted indicator, or by the nearest class centroid of the scores.
+x_recon : float, optional
+    α, the weight on reconstructing X. By default 0.1·‖Y‖²/‖X‖² or, in attention PLS, 0.1 × responses / features learnt.
+y_recon : float, default 1
+    β, the weight on reconstructing Y.
+diagonal : bool, default False
+    Whether D is diagonal, which needs `n_components` no larger than the rank of Y.
+attention : {"softmax", "linear", "none"}, default "softmax"
+    The kind of self-attention. "none" leaves the feed-forward network alone.
+decoder : bool, default False
+    Whether to add cross-attention from the first prediction.
+context : int, default 256
+    The number of training rows that are stored, for each row to attend to.
+epochs : int, default 200
+    The most passes over the rows. Training stops once the error on rows set aside stops falling.
+random_state : int, default 0
+    The seed for the start, the context and the mini-batches.
+scale : bool or "pareto", default True
+    True divides each centred column by its standard deviation, and "pareto" by the root of that. False only centres.
+x_transform : {"log", "log1p", "snv"}, optional
+    Applied to X before centring, in fitting and in predicting.
+missing : {"error", "drop", "mean"}, default "error"
+    Whether to refuse missing values, leave out their rows, or fill in the column's training mean.
+tol : float
+    The tolerance at which iteration stops. By default 1e-6 or, in gradient PLS, 1e-5.
+max_iter : int
+    The most iterations. By default 500 for each component or, in gradient PLS, 2000 in all.
+rules : {"sgPLS", "bigsgPLS"}, default "sgPLS"
+    Which R package to follow where the two differ.
+route : {"auto", "moments", "passes", "factored"}, optional
+    How the products are formed; the model is the same up to rounding. By default, the fastest that fits in memory.
+chunk_rows : int, optional
+    The number of rows read at a time. By default it follows from the size of a row.
+threads : int, optional
+    The number of threads. By default, one for each core that the process may use.
+device : {"cpu", "cuda"}, default "cpu"
+    Where the moments are computed.
+"""
+
+
+def documented(without: Collection[str] = ()) -> Callable[[Kind], Kind]:
+    """A decorator that fills in `{parameters}` from an estimator's signature, and `{attributes}` from its properties.
+
+    `without` names the inherited attributes that do not apply to it.
+    """
+
+    def decorate(kind: Kind) -> Kind:
+        attributes = []
+        for name, member in inspect.getmembers(kind):
+            is_fitted_attribute = isinstance(member, property) and name.endswith("_") and not name.startswith("_")
+            if is_fitted_attribute and name not in without:
+                type_name = member.fget.__annotations__["return"].__name__
+                attributes.append(f"{name} : {type_name}\n    {member.__doc__}")
+        fill(kind, "{attributes}", attributes)
+        return parameters_from(PARAMETERS)(kind)
+
+    return decorate

@@ -1,0 +1,42 @@
+"""The estimator for a model that the engine fitted or read."""
+
+from ..engine.files import reading
+from ..engine.model import Model
+from ..engine.stream import Stream
+from ..runtime.files import PathLike
+from .base import Estimator, holding
+from .joint import AttentionPLS, GradientPLS
+from .linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+
+ESTIMATORS: dict[str, type[Estimator]] = {
+    kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, GradientPLS, AttentionPLS)
+}
+
+
+def estimator_of(fitted: Model | Stream) -> Estimator:
+    return holding(ESTIMATORS[fitted.method.name](), fitted)
+
+
+def load(path: PathLike) -> Estimator:
+    """Open a model that `save` wrote. No code from the file is run.
+
+    Parameters
+    ----------
+    path : str or Path
+        The model file.
+
+    Returns
+    -------
+    estimator
+        Fitted, with the class and parameters of the one that was saved.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> pls.PLSDA(3).fit(X, y).save("model.npz")
+    >>> pls.load("model.npz")
+    PLSDA(n_components=3)
+    """
+    return estimator_of(reading.load(path))

@@ -1,0 +1,110 @@
+"""Estimators and pipelines as problems for validation."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from ..data.matching import match, source_of
+from ..data.readers import open_table
+from ..data.study import Study, from_arguments
+from ..data.types import Data
+from ..engine.model import Model, model_of
+from ..errors import PLSError
+from ..prepare.gaps import refuse_unlabelled
+from ..validation.outputs import Outputs
+from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
+from .base import Estimator, as_response, holding
+
+
+@dataclass(frozen=True, eq=False)
+class _Outsider:
+    """An unfitted scikit-learn model, with X as it was given. Its studies have a stand-in for X."""
+
+    model: BaseEstimator
+    X: Data
+    study: Study
+
+    def _x(self, study: Study) -> Data:
+        return _safe_indexing(self.X, study.x.stored_rows())
+
+    def _y(self, study: Study) -> np.ndarray:
+        if study.labels is not None:
+            return study.labels.classes[study.labels.codes]
+        return study.y[:][:, 0] if study.vector else study.y[:]
+
+    def front(self, training: Study, test: Study) -> tuple[Study, Study]:
+        """For a pipeline that ends in PLS."""
+        steps = Pipeline([*clone(self.model).steps[:-1], ("pyplsgroup step", "passthrough")])
+        x = open_table(steps.fit_transform(self._x(training), self._y(training)), "X").block()
+        sources = [source_of(x, "X")]
+        test_x = match(steps.transform(self._x(test)), sources, type(self.model[-1]).__name__)
+        return replace(training, x=x, x_sources=sources), replace(test, x=test_x, x_sources=sources)
+
+    def fitted_pipeline(self, tuned: Model) -> Pipeline:
+        """It is fitted again, since its earlier steps may be random."""
+        pipeline = clone(self.model)
+        last = holding(pipeline[-1], tuned)
+        pipeline.fit(self._x(self.study), self._y(self.study))
+        holding(last, replace(model_of(last), provenance=tuned.provenance))
+        return pipeline
+
+    def predict(self, training: Study, test: Study) -> Outputs:
+        """For any other model."""
+        model, new = clone(self.model).fit(self._x(training), self._y(training)), self._x(test)
+        predicted = np.asarray(model.predict(new))
+        if test.classes is None:
+            return Outputs(predicted.reshape(len(test), -1))
+        classes = pd.Index(test.classes)
+        codes = classes.get_indexer(predicted)
+        method = getattr(model, "predict_proba", None) or getattr(model, "decision_function", None)
+        if method is None:
+            return Outputs(np.eye(len(classes))[codes], codes)
+        strengths = np.asarray(method(new))
+        if strengths.ndim == 1:
+            strengths = np.column_stack([-strengths, strengths])
+        values = np.full((len(test), len(classes)), -np.inf)
+        values[:, classes.get_indexer(model.classes_)] = strengths
+        return Outputs(values, codes)
+
+
+def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None) -> _Outsider:
+    rows = np.shape(cast(np.ndarray, X))[0]
+    stand_in = pd.DataFrame(np.zeros((rows, 1)), X.index if isinstance(X, pd.DataFrame) else None)
+    study = from_arguments(stand_in, y, is_classifier(model))
+    refuse_unlabelled(study)
+    return _Outsider(clone(model), X, for_resampling(study, by))
+
+
+def _fitted_clone(estimator: Estimator, model: Model) -> Estimator:
+    return holding(clone(estimator), model)
+
+
+def problem_for(
+    model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None, search: Search | None
+) -> AnyProblem:
+    """A model that came out of tuning is tuned again wherever it is refitted, unless `search` says otherwise."""
+    if not hasattr(model, "fit"):
+        raise PLSError(f"Expected a formula or an estimator, not {model!r:.60}.")
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if not isinstance(last, Estimator):
+        if search is not None:
+            raise PLSError("Tuning needs a pyplsgroup estimator, or a pipeline that ends in one.")
+        outsider = _outsider(model, X, y, by)
+        return ForeignProblem(outsider.study, outsider.predict)
+    method = last.__pls_method__()
+    tuned_by = model_of(last).provenance.tuned_by if last.__sklearn_is_fitted__() else None
+    if search is None and tuned_by is not None:
+        method, search = method.with_params(tuned_by.start), Search.repeating(tuned_by)
+    if last is model:
+        study = for_resampling(method.study_of(X, as_response(y, method)), by)
+        return Problem(method, study, partial(_fitted_clone, clone(last)), search)
+    method.check()
+    outsider = _outsider(model, X, y, by)
+    return Problem(method, outsider.study, outsider.fitted_pipeline, search, outsider.front)

@@ -1,0 +1,109 @@
+"""metrics.json: a run's figures, for programs to read."""
+
+import json
+import math
+import platform
+from collections.abc import Mapping
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+
+from ..engine.model import Model
+from ..engine.summary import component_table, notes
+from ..validation.crossval import Validation
+from ..validation.permutation import Permutation
+from ..validation.tuning import Tuning
+from .results import Results
+
+
+def _plain(value: object) -> object:
+    """As strict JSON: a table becomes a list of rows, and NaN becomes null."""
+    if isinstance(value, pd.DataFrame):
+        value = value.reset_index().to_dict("records")
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def versions(model: Model) -> dict[str, str]:
+    """Of the software that the results depend on."""
+    packages = ["pyplsgroup", "numpy", "scipy", "numba", "scikit-learn", "pandas"]
+    if not model.method.linear:
+        packages += ["jax", "optax"]
+    return {"python": platform.python_version()} | {name: version(name) for name in packages}
+
+
+def _of_model(model: Model) -> dict[str, object]:
+    return {
+        "method": model.method.label,
+        "formula": model.provenance.formula,
+        "ncomp": model.components,
+        "samples": model.solution.size.rows,
+        "features": model.layout.x.width,
+        "route": model.solution.route,
+        "components": component_table(model),
+    }
+
+
+def _of_tuning(tuning: Tuning) -> dict[str, object]:
+    return {
+        "scheme": tuning.scheme,
+        "measure": tuning.measure,
+        "best": tuning.best,
+        "optimistic_score": tuning.optimistic_score,
+        "baseline": tuning.baseline,
+        "beats_baseline": tuning.beats_baseline,
+    }
+
+
+def _of_validation(validation: Validation) -> dict[str, object]:
+    return {
+        **validation.metrics,
+        "scheme": validation.scheme,
+        "nested": validation.nested,
+        "measure": validation.measure,
+        "score": validation.score,
+        "standard_error": validation.standard_error,
+        "baseline": validation.baseline,
+        "beats_baseline": validation.beats_baseline,
+        "table": validation.table,
+        "notes": validation.notes,
+    }
+
+
+def _of_permutation(permutation: Permutation) -> dict[str, object]:
+    return {
+        "measure": permutation.measure,
+        "score": permutation.score,
+        "p_value": permutation.p_value,
+        "components": permutation.components,
+    }
+
+
+def record(results: Results) -> dict[str, object]:
+    found: dict[str, object] = {"model": _of_model(results.model)}
+    if results.tuning is not None:
+        found["tuning"] = _of_tuning(results.tuning)
+    if results.validation is not None:
+        found["validation"] = _of_validation(results.validation)
+    if results.test is not None:
+        found["test"] = {**results.test.metrics, "notes": results.test.notes}
+    if results.stability is not None:
+        found["stability"] = {"n": results.stability.n, "fraction": results.stability.fraction}
+    if results.permutation is not None:
+        found["permutation"] = _of_permutation(results.permutation)
+    if results.bootstrap is not None:
+        found["bootstrap"] = {"n": results.bootstrap.n, "level": results.bootstrap.level}
+    found |= {"notes": notes(results.model), "seed": results.seed, "versions": versions(results.model)}
+    return {name: _plain(value) for name, value in found.items()}
+
+
+def json_text(metrics: Mapping[str, object]) -> str:
+    return json.dumps(metrics, indent=2, allow_nan=False)

@@ -1,0 +1,28 @@
+"""What a run found, as the tables and the page are made from it."""
+
+from dataclasses import dataclass
+
+from ..data.study import Study
+from ..engine.model import Model
+from ..validation.bootstrap import Bootstrap
+from ..validation.crossval import Validation
+from ..validation.permutation import Permutation
+from ..validation.stability import Stability
+from ..validation.testing import Evaluation
+from ..validation.tuning import Tuning
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """A section that the spec does not have is None."""
+
+    model: Model
+    spec: str
+    seed: int
+    study: Study  # the rows that were fitted
+    tuning: Tuning | None
+    validation: Validation | None
+    test: Evaluation | None
+    stability: Stability | None
+    permutation: Permutation | None
+    bootstrap: Bootstrap | None

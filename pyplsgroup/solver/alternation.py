@@ -1,0 +1,91 @@
+"""Finding one component's penalised weights: u ← unit(S(Mv)) and v ← unit(S(Mᵀu)), in turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import PLSError
+from ..products.cross import Cross
+from ..runtime.parallel import checkpoint
+from . import kernels
+from .settings import Settings
+from .shrinkage import Shrinkage
+
+WORK_PER_CALL = 1e9  # cells of M that one kernel call may visit, so that Ctrl-C is heard
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """Possible next components. The first two axes of each array are the model and the candidate."""
+
+    u: np.ndarray
+    v: np.ndarray
+    iterations: np.ndarray
+    converged: np.ndarray
+
+
+def alternate(
+    cross: Cross, u: np.ndarray, v: np.ndarray, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
+) -> Candidates:
+    """From the leading pair u and v, a candidate for each pair of rows of the sparsities."""
+    shape = len(u), len(x_sparsity)
+    u, v = np.repeat(u, shape[1], axis=1), np.repeat(v, shape[1], axis=1)
+    if not settings.is_penalised:  # the leading pair is already the answer
+        return Candidates(u, v, np.ones(shape, int), np.ones(shape, bool))
+    found = Candidates(u, v, np.zeros(shape, int), np.zeros(shape, bool))
+    if settings.x.is_compiled and settings.y.is_compiled:
+        _in_kernel(cross, found, x_sparsity, y_sparsity, settings)
+    else:
+        _in_numpy(cross, found, x_sparsity, y_sparsity, settings)
+    return found
+
+
+def _in_kernel(
+    cross: Cross, found: Candidates, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
+) -> None:
+    x = kernels.Weights(found.u, settings.x.for_kernel(settings.rules, is_x=True), x_sparsity)
+    y = kernels.Weights(found.v, settings.y.for_kernel(settings.rules, is_x=False), y_sparsity)
+    b = np.zeros((len(cross.a), 0, 0)) if cross.b is None else cross.b
+    work = len(x_sparsity) * (cross.a.size + b.size) + 20 * (found.u.size + found.v.size)
+    stride = max(1, int(WORK_PER_CALL / work))
+    for start in range(0, settings.max_iter, stride):
+        steps = min(stride, settings.max_iter - start)
+        kernels.alternate(cross.a, b, x, y, settings.limit, steps, found.iterations, found.converged)
+        if found.converged.all():
+            return
+        checkpoint()
+
+
+def _unit_shrunk(a: np.ndarray, shrinkage: Shrinkage, sparsity: np.ndarray, shape: kernels.Shape) -> np.ndarray:
+    if shrinkage.penalty is None:
+        shrunk = a
+    elif shrinkage.is_compiled:
+        shrunk = kernels.shrunk(a, shape, sparsity)
+    else:
+        values = dict(zip(shrinkage.parameters, sparsity.tolist(), strict=True))
+        shrunk = np.asarray(shrinkage.penalty.shrink(a, shrinkage.groups, values), float)
+        if shrunk.shape != a.shape or not np.isfinite(shrunk).all():
+            raise PLSError(f"{type(shrinkage.penalty).__name__}.shrink must give a finite number for each weight.")
+    return shrunk / (np.linalg.norm(shrunk) or 1.0)
+
+
+def _in_numpy(
+    cross: Cross, found: Candidates, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
+) -> None:
+    """The same loop, for a penalty that is written in Python."""
+    x_shape = settings.x.for_kernel(settings.rules, is_x=True)
+    y_shape = settings.y.for_kernel(settings.rules, is_x=False)
+    for _ in range(settings.max_iter):
+        moving = np.argwhere(~found.converged).tolist()
+        if not moving:
+            return
+        towards = cross.times(found.v)
+        for m, k in moving:
+            u = _unit_shrunk(towards[m, k], settings.x, x_sparsity[k], x_shape)
+            found.converged[m, k] = np.sum((u - found.u[m, k]) ** 2) <= settings.limit
+            found.iterations[m, k] += 1
+            found.u[m, k] = u
+        along = cross.transposed_times(found.u)
+        for m, k in moving:
+            found.v[m, k] = _unit_shrunk(along[m, k], settings.y, y_sparsity[k], y_shape)
+        checkpoint()

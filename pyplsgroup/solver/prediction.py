@@ -1,0 +1,77 @@
+"""The one prediction: from X scores to responses and classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .classes import closeness, winners
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Leading axes, if there are any, are a batch of models, and broadcast against those of the scores.
+
+    Scores are rows × components. A component that a model of a batch lacks is all zeros.
+    """
+
+    mean: np.ndarray  # of Y
+    scale: np.ndarray
+    total: np.ndarray  # the training rows' weight
+    head: np.ndarray  # components × responses: the regression of standardised Y on the scores
+    products: np.ndarray  # components × responses: TᵀY
+    gram: np.ndarray  # TᵀT
+
+    @classmethod
+    def of_orthogonal(
+        cls, mean: np.ndarray, scale: np.ndarray, total: np.ndarray, loadings: np.ndarray, squares: np.ndarray
+    ) -> "Predictor":
+        """For orthogonal scores, with these Y loadings and sums of squares."""
+        gram = squares[..., None] * np.eye(squares.shape[-1])
+        return cls(mean, scale, total, loadings, loadings * squares[..., None], gram)
+
+    @property
+    def components(self) -> int:
+        return self.head.shape[-2]
+
+    def first(self, count: int | None) -> "Predictor":
+        """With only the first components, which must be orthogonal."""
+        head, products = self.head[..., :count, :], self.products[..., :count, :]
+        return Predictor(self.mean, self.scale, self.total, head, products, self.gram[..., :count, :count])
+
+    def with_candidates(self, loadings: np.ndarray, squares: np.ndarray) -> "Predictor":
+        """With one more orthogonal component, in several versions that lie along a new first axis."""
+        loadings = append_candidates(self.head.mT, loadings).mT
+        squares = append_candidates(self.gram.diagonal(0, -2, -1), squares)
+        return Predictor.of_orthogonal(self.mean, self.scale, self.total, loadings, squares)
+
+    def responses(self, scores: np.ndarray) -> np.ndarray:
+        """In Y's own units; for classes, the predicted indicators."""
+        out = (self.head * self.scale[..., None, :]).mT @ scores[..., : self.components].mT  # each response contiguous
+        out += self.mean[..., None]
+        return out.mT
+
+    def class_weights(self) -> np.ndarray:
+        """How much of the training rows each class has, for an indicator Y."""
+        return self.mean * self.total[..., None]
+
+    def centroids(self) -> np.ndarray:
+        """Classes × components: the class means of the training scores."""
+        weights = self.class_weights()
+        return self.products.mT * (self.scale / np.where(weights > 0, weights, 1.0))[..., None]
+
+    def decisions(self, scores: np.ndarray, distance: str) -> np.ndarray:
+        """A value per row and class, largest for the class chosen. With no component, that is the largest class."""
+        if distance == "max" or not self.components:
+            return self.responses(scores)
+        values = closeness(scores[..., : self.components], self.centroids(), self.class_weights(), self.gram, distance)
+        empty = self.gram[..., :1, :1] == 0
+        return np.where(empty, self.responses(scores), values) if empty.any() else values
+
+    def classes(self, scores: np.ndarray, distance: str) -> np.ndarray:
+        return winners(self.decisions(scores, distance))
+
+
+def append_candidates(earlier: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Each candidate, along the first axis of `new`, as one more entry on the last axis of `earlier`."""
+    repeated = np.broadcast_to(earlier, (len(new), *earlier.shape))
+    return np.concatenate([repeated, new[..., None]], axis=-1)

@@ -1,0 +1,117 @@
+"""A penalty checked against its block, in the form that the solver takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.groups import Groups
+from ..errors import OptionError, PLSError, counted
+from ..parameters import Count, Number, Option, options_of
+from . import kernels
+from .penalties import PENALTIES, Penalty, stored_kind
+
+COMPILED_PARAMETERS = ("keep", "alpha", "subgroup")  # the first columns of a sparsity, which the kernels read
+
+_UNCUT = np.zeros(1, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Shrinkage:
+    """`sparsity` has a row per component, and a column for each of the `parameters`."""
+
+    sparsity: np.ndarray
+    penalty: Penalty | None = None
+    groups: Groups | None = None  # for the group penalties only
+    parameters: tuple[str, ...] = COMPILED_PARAMETERS
+
+    @classmethod
+    def none(cls, components: int) -> "Shrinkage":
+        return cls(np.zeros((components, len(COMPILED_PARAMETERS))))
+
+    def values(self, name: str) -> np.ndarray:
+        """One parameter, for each component."""
+        return self.sparsity[:, self.parameters.index(name)]
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.penalty is None or self.penalty.is_compiled()
+
+    def for_kernel(self, rules: str, is_x: bool) -> kernels.Shape:
+        """The two R packages' `rules` differ only for the sparse group penalty."""
+        kind = kernels.NONE if self.penalty is None else self.penalty.kernel
+        as_sgpls = kind == kernels.SPARSE_GROUP and rules == "sgPLS"
+        groups = _UNCUT if self.groups is None else self.groups.pointer
+        subgroups = _UNCUT if self.groups is None else self.groups.sub_pointer
+        kappa = 0.5 if as_sgpls or kind == kernels.GROUP else 1.0
+        slack = 1.0 if as_sgpls and is_x else 0.0
+        return kernels.Shape(kind, groups, subgroups, np.searchsorted(subgroups, groups), kappa, slack)
+
+
+def leaves_a_share(sparsity: np.ndarray) -> np.ndarray:
+    """For each row, whether α and the subgroups' α add up to at most 1. The groups have the rest."""
+    return sparsity[:, 1] + sparsity[:, 2] <= 1 + 1e-12
+
+
+def penalty_options(kind: type[Penalty], side: str) -> dict[str, Option]:
+    """A penalty's parameters, with the names that they have on X or on Y."""
+    options = {}
+    for name, option in options_of(kind).items():
+        options[name] = replace(option, name=option.name.format(x=side.lower(), X=side.upper()))
+    return options
+
+
+def _per_component(option: Option, given: object, components: int) -> list[float]:
+    values = np.asarray(given, dtype=object).reshape(-1).tolist()
+    if len(values) not in (1, components):
+        raise OptionError(
+            f"{option.name} has {counted(len(values), 'value')} for {counted(components, 'component')}. "
+            "Give one, or one each.",
+            option.name,
+        )
+    for value in values:
+        whole = isinstance(option.domain, Count) and isinstance(value, float) and value.is_integer()
+        option.check(option.name, int(value) if whole else value)
+    return values * (components // len(values))
+
+
+def _check_groups(penalty: Penalty, groups: Groups | None, has_subgroups: bool, side: str) -> None:
+    name, letter = type(penalty).__name__, side.lower()
+    if penalty.needs_subgroups and not has_subgroups:
+        raise OptionError(
+            f"{name} needs subgroups: write `{side} | groups / subgroups`, or give {letter}_subgroups.", "method"
+        )
+    if penalty.needs_groups and groups is None:
+        raise OptionError(f"{name} needs groups of {side}: write `{side} | groups`, or give {letter}_groups.", "method")
+
+
+def checked_shrinkage(
+    penalty: object, side: str, width: int, groups: Groups | None, has_subgroups: bool, components: int
+) -> Shrinkage:
+    """`side` is X or Y, which has this width and these groups."""
+    if penalty is None:
+        return Shrinkage.none(components)
+    if not isinstance(penalty, Penalty):
+        raise PLSError(f"{side.lower()}_penalty must be one of {', '.join(PENALTIES)}, or None, not {penalty!r}.")
+    _check_groups(penalty, groups, has_subgroups, side)
+    groups = groups if penalty.needs_groups else None
+    most = width if groups is None else len(groups)
+    options = penalty_options(stored_kind(penalty), side)
+    parameters = tuple(dict.fromkeys([*COMPILED_PARAMETERS, *options]))
+    sparsity = np.zeros((components, len(parameters)))
+    for name, option in options.items():
+        given = getattr(penalty, name)
+        if given is None and name == "keep":
+            given = most
+        if given is None:
+            wanted = "a number"
+            if isinstance(option.domain, Number):
+                wanted += f" from {option.domain.least:g} to {option.domain.most:g}"
+            raise OptionError(f"{type(penalty).__name__} needs {option.name} (its `{name}`), {wanted}.", "method")
+        sparsity[:, parameters.index(name)] = _per_component(option, given, components)
+    if (keep := int(sparsity[:, 0].max())) > most:
+        available = counted(most, "column" if groups is None else "group")
+        raise OptionError(f"keep{side} is {keep}, but {side} has only {available}.", f"keep{side}")
+    if not leaves_a_share(sparsity).all():
+        letter = side.lower()
+        raise OptionError(f"alpha.{letter} and subgroup.{letter} must add up to at most 1.", f"alpha.{letter}")
+    return Shrinkage(sparsity, penalty, groups, parameters)

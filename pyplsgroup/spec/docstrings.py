@@ -1,0 +1,37 @@
+"""The Parameters section of the functions that validate a model."""
+
+from ..runtime.docstrings import parameters_from
+
+PARAMETERS = """
+model : str, estimator or Pipeline
+    A formula, or a scikit-learn estimator or pipeline, which need not be fitted and is not changed.
+data : mapping, DataFrame, array-like or path
+    With a formula, what its names stand for, as in `fit`. With an estimator, X.
+y : array-like, optional
+    With an estimator, the responses or classes.
+n : int
+    The number of subsamples, resamples or permutations to draw.
+fraction : float, default 0.5
+    The share of the samples, or of the subjects, in each subsample.
+level : float, default 0.95
+    The nominal level of the intervals.
+folds : int, "loo", splitter or list of (train, test), default 5
+    The number of folds, which are stratified by class; leave-one-out; a scikit-learn splitter; or the rows themselves.
+repeats : int, default 1
+    How many times the folds are drawn.
+by : str or array-like, optional
+    Each row's subject, so that a subject's rows stay together: a column's name with a formula, or a value per row.
+seed : int, optional
+    For the random draws. By default the formula's `seed`, or 0.
+measure : {"balanced_error", "error", "rmse", "r2", "correlation"}, optional
+    What a model is judged by. By default "balanced_error" for classes, "rmse" for one response, "r2" for several,
+    and "correlation" for symmetric methods.
+rule : {"best", "1se"}, default "best"
+    Whether tuning takes the best candidate, or the simplest within one standard error of it.
+grid : mapping, optional
+    With an estimator, the values to tune over, such as ``{"x_penalty__keep": [5, 10]}``. A formula uses ``tune(…)``.
+**options
+    With a formula, any of its options, with ``_`` for ``.``.
+"""
+
+documented = parameters_from(PARAMETERS)

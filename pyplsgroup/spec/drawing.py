@@ -1,0 +1,36 @@
+"""The settings that say how rows are drawn and scored, from a spec's section or a function's keywords."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+
+from numpy.typing import ArrayLike
+
+from ..validation.folds import Folds, Scheme
+from ..validation.problem import Search
+
+
+@dataclass(frozen=True)
+class Drawing:
+    folds: Folds = 5
+    repeats: int = 1
+    seed: int = 0
+    by: str | ArrayLike | None = None  # a column's name, or a value per row
+    measure: str | None = None
+    rule: str = "best"
+
+    @classmethod
+    def of(cls, settings: Mapping[str, object]) -> "Drawing":
+        """From those of the settings that are its own and are not None."""
+        given: dict = {}
+        for each in fields(cls):
+            value = settings.get(each.name)
+            if value is not None:
+                given[each.name] = list(value) if isinstance(value, Iterator) else value  # it is read many times
+        return cls(**given)
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme(self.folds, self.repeats, self.seed)
+
+    def search(self, grid: Mapping[str, list[float]] | None) -> Search | None:
+        return Search(dict(grid), self.scheme, self.measure, self.rule) if grid else None

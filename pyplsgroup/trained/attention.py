@@ -1,0 +1,103 @@
+"""Attention PLS, from prepared rows to a solution."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.block import Block
+from ..data.chunks import Execution, map_rows
+from ..products import routes
+from ..products.blocks import BlockProducts, Scale
+from ..products.moments import Wanted
+from ..products.size import SampleSize
+from ..runtime.memory import reserve
+from ..solver.modes import GRADIENT
+from ..solver.solution import BlockSolution, Solution
+from .gradient import check_diagonal
+from .network import AttentionSolution
+from .training import HIDDEN_WIDTH, Architecture, train
+
+
+@dataclass(frozen=True, eq=False)
+class _Input:
+    """A block as the network sees it. It learns best near unit size, so the scale includes one overall spread."""
+
+    block: Block
+    mean: np.ndarray
+    scale: np.ndarray
+    norms: np.ndarray
+
+    @classmethod
+    def of(cls, block: Block, products: BlockProducts, size: SampleSize) -> "_Input":
+        scaling = products.scaling
+        spread = np.sqrt(np.mean(scaling.norms**2) / size.freedom) or 1.0
+        return cls(block, scaling.mean, scaling.scale * spread, scaling.norms / spread)
+
+    def rows(self, rows: np.ndarray) -> np.ndarray:
+        return ((self.block.take(rows).chunk() - self.mean) / self.scale).astype(np.float32)
+
+
+def _principal_directions(y: BlockProducts, count: int) -> np.ndarray:
+    """As columns: `count` of them, or as many as the rank of Y."""
+    variances, directions = y.spectrum
+    rank = int(np.sum(variances > 1e-12 * variances.max()))
+    return directions[np.argsort(-variances)[: max(1, min(count, rank))]].T
+
+
+def solve_attention(
+    x_block: Block, y_block: Block, shape: Architecture, scale: Scale, seed: int, execution: Execution
+) -> Solution:
+    (n, p), count = x_block.shape, shape.components
+    context = min(shape.context, n)
+    needed = 8 * context * (4 * p + 4096 + 4 * context * shape.decoder) + 48 * p * (HIDDEN_WIDTH + 400)
+    reserve(needed, f"Attention PLS with a context of {context:,} rows", "Lower `context`.")
+    sums = routes.measure(x_block, y_block, Wanted(yy=True, yx=False), execution)
+    y_products = routes.block_products(sums.y, sums.size, scale, y_block, execution)
+    x = _Input.of(x_block, routes.block_products(sums.x, sums.size, scale, x_block, execution), sums.size)
+    y = _Input.of(y_block, y_products, sums.size)
+    basis = _principal_directions(y_products.by_rows() or y_products, count)
+    check_diagonal(shape.diagonal, basis.shape[1], count)
+
+    ids = x_block.sample_ids
+    order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
+    extras, context_rows = train(lambda rows: (x.rows(rows), y.rows(rows)), order, basis, shape, seed)
+    names = json.dumps(x_block.take(context_rows).sample_names().tolist()).encode()
+    extras["context"] = x.rows(context_rows).astype(float)
+    extras["context_names"] = np.frombuffer(names, np.uint8)
+    extras["score_mean"] = np.zeros(count)
+
+    no_weights = np.zeros((p, count))
+    y_weights = np.pad(extras["Q"], ((0, 0), (0, count - basis.shape[1])))
+    y_loadings = extras["Q"] @ extras["D"].T * (y.norms > 0)[:, None]
+    solution = AttentionSolution(
+        GRADIENT,
+        sums.size,
+        "mini-batches",
+        BlockSolution(x.mean, x.scale, x.norms, no_weights, no_weights, no_weights),
+        BlockSolution(y.mean, y.scale, y.norms, y_weights, y_weights, y_loadings),
+        gram=None,
+        strengths=np.zeros(count),
+        iterations=np.full(count, len(extras["loss_curve"])),
+        extras=extras,
+    )
+    return _described(solution, x_block, y_block, execution)
+
+
+def _described(solution: Solution, x: Block, y: Block, execution: Execution) -> Solution:
+    """Centre the training scores and relate them to the columns, for class distances and plots."""
+    scores = Block(map_rows(solution.scores, x, execution, "Scores"))
+    with_x = routes.measure(x, scores, Wanted(yy=True), execution)
+    with_y = routes.measure(y, scores, Wanted(), execution)
+    assert with_x.yx is not None and with_y.yx is not None
+    x_products = with_x.yx.T / solution.x.scale[:, None]
+    y_products = with_y.yx.T / solution.y.scale[:, None]
+    squares = with_x.y.squares
+    return replace(
+        solution,
+        x=replace(solution.x, products=x_products, loadings=x_products / np.where(squares > 0, squares, 1)),
+        y=replace(solution.y, products=y_products),
+        gram=with_x.y.gram,
+        strengths=np.einsum("ij,ij->j", y_products, solution.y.weights) / solution.size.freedom,
+        extras=solution.extras | {"score_mean": with_x.y.mean},
+    )

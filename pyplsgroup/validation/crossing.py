@@ -1,0 +1,62 @@
+"""One cross-validation: every fold's held-out outputs, and the score that they add up to."""
+
+from dataclasses import dataclass
+
+from ..products.moments import Moments
+from ..runtime.parallel import map_tasks
+from .foldloop import FoldLoop
+from .folds import Fold
+from .grid import tunable
+from .heldout import HeldOut, hold_out, hold_out_foreign
+from .measures import Estimate, Measure
+from .problem import AnyProblem, ForeignProblem, Kind
+from .search import choose_within
+
+LABEL = "Cross-validation"
+
+
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    folds: list[Fold]
+    held: list[HeldOut]  # one for each batch of the folds, in their order
+    kind: Kind
+    all_moments: Moments | None = None  # of every row, if they came by the way
+
+    def estimate(self, measure: Measure) -> Estimate:
+        """A symmetric method is judged by its first component."""
+        count = 1 if self.kind is Kind.SCORES else None
+        return measure.estimate([measure.tally(each.at(count), each.truth) for each in self.held], self.folds)
+
+    def baseline(self, measure: Measure) -> float:
+        tallies = [measure.baseline_tally(each.truth, each.means) for each in self.held]
+        return float(measure.estimate(tallies, self.folds).score)
+
+
+def _tuned_fold(loop: FoldLoop, k: int) -> HeldOut:
+    """Tune on the fold's training rows, and hold out with what that chose."""
+    problem = loop.problem
+    assert problem.search is not None
+    training = problem.study.take(loop.folds[k].train(len(problem.study)))
+    choice = choose_within(problem.with_study(training))
+    final = choice.final_params(problem.method)
+    tuned = problem.with_params(choice.params if problem.method.nested else final)
+    held = hold_out(loop.single(k, tuned), every_count=False)
+    options = tunable(problem.method)
+    held.chosen = choice.best.count
+    held.params = {options[name].name: final[name] for name in problem.search.grid}
+    return held
+
+
+def cross(problem: AnyProblem, folds: list[Fold], every_count: bool = True) -> Crossing:
+    """For a problem that is `ready`."""
+    if isinstance(problem, ForeignProblem):
+        foreign = problem
+        return Crossing(
+            folds, map_tasks(lambda fold: hold_out_foreign(foreign, fold), folds, None, LABEL), problem.kind
+        )
+    loop = FoldLoop(problem, folds)
+    if problem.search is None:
+        held = loop.map_batches(lambda i: hold_out(loop.batch(i), every_count), LABEL)
+    else:
+        held = loop.map_folds(lambda k: _tuned_fold(loop, k), LABEL)
+    return Crossing(folds, held, problem.kind, loop.all_moments)

@@ -1,0 +1,137 @@
+"""A cross-validation's figures for every component count, repeat by repeat."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data.study import default_names
+from ..runtime.parallel import map_tasks
+from . import metrics
+from .crossing import Crossing
+from .heldout import HeldOut
+from .measures import Measure, response_variances
+from .outputs import Outputs
+from .problem import AnyProblem, Kind, Problem
+
+FINAL = -1  # stands for the count of the model as tuned in each fold, or of one that has no components
+
+
+class Tables(NamedTuple):
+    metrics: dict[str, float]
+    by_count: pd.DataFrame
+    details: pd.DataFrame
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+class HeldRows:
+    """The held-out rows of every fold, end to end."""
+
+    def __init__(self, problem: AnyProblem, crossing: Crossing, measure: Measure) -> None:
+        self.problem, self.crossing, self.measure = problem, crossing, measure
+        folds = crossing.folds
+        sizes = [len(fold.test) for fold in folds]
+        repeats = np.array([fold.repeat for fold in folds])
+        self.rows = np.concatenate([fold.test for fold in folds])  # in the study
+        self.repeat = np.repeat(repeats, sizes)
+        self.fold = np.repeat(np.arange(len(folds)) - np.searchsorted(repeats, repeats), sizes)  # within its repeat
+        ends = np.cumsum(np.bincount(self.repeat))
+        self.repeats = [slice(start, end) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
+        truths = [each.truth for each in crossing.held]
+        cells = [truth.values if truth.codes is None else truth.codes for truth in truths]
+        self.truth = _joined([truth.unpadded(np.asarray(own)) for truth, own in zip(truths, cells, strict=True)])
+
+    def names(self) -> pd.Index:
+        """Of the classes or responses."""
+        study = self.problem.study
+        if study.classes is not None:
+            return pd.Index(study.classes, name="class")
+        return (default_names("Y", study.y.shape[1]) if study.y.columns is None else study.y.columns).rename("response")
+
+    def _of_batch(self, held: HeldOut, count: int) -> Outputs:
+        if count == 0:
+            return self.measure.no_model(held.truth, held.means)
+        if count == FINAL:
+            return held.at(1 if self.problem.kind is Kind.SCORES else None)
+        return held.at(count)
+
+    def outputs(self, count: int) -> Outputs:
+        """With this many components; 0 is no model."""
+        values, classes = [], []
+        for held in self.crossing.held:
+            outputs = self._of_batch(held, count)
+            values.append(held.truth.unpadded(outputs.values))
+            if outputs.classes is not None:
+                classes.append(held.truth.unpadded(outputs.classes))
+        return Outputs(_joined(values), _joined(classes) if classes else None)
+
+
+def _fitted_errors(problem: AnyProblem, crossing: Crossing, variances: np.ndarray) -> np.ndarray | None:
+    """Mean squared residuals of the fit to all rows, with 0, 1, … components."""
+    if not isinstance(problem, Problem) or not problem.method.nested or problem.search is not None:
+        return None
+    task = problem.fold_task if problem.front is None else problem.task
+    solution = task.solve(task.products(crossing.all_moments))
+    explained = np.zeros((task.settings.components + 1, len(variances)))
+    explained[1 : solution.components + 1] = np.square(solution.correlations(solution.y)).T
+    return variances * np.maximum(1 - np.cumsum(explained, axis=0), 0)
+
+
+class _Scorer:
+    def __init__(self, held: HeldRows) -> None:
+        self.held, self.kind = held, held.problem.kind
+        if self.kind is Kind.RESPONSES:
+            self.variances = response_variances(held.problem.study)
+            self.fitted_errors = _fitted_errors(held.problem, held.crossing, self.variances)
+
+    def __call__(self, count: int) -> list[metrics.Figures]:
+        """For each repeat."""
+        outputs = self.held.outputs(count)
+        return [self._of_repeat(count, outputs, rows) for rows in self.held.repeats]
+
+    def _of_repeat(self, count: int, outputs: Outputs, rows: slice) -> metrics.Figures:
+        values, truth = outputs.values[rows], self.held.truth[rows]
+        if self.kind is Kind.SCORES:
+            return metrics.Figures({"correlation": metrics.correlation(values[:, 0], values[:, 1])}, {})
+        if outputs.classes is not None:
+            return metrics.class_figures(truth, outputs.classes[rows], values)
+        before = self.fitted_errors[count - 1] if count > 0 and self.fitted_errors is not None else None
+        return metrics.regression_figures(metrics.mean_squares(truth, values), self.variances, before)
+
+
+def tabulate(held: HeldRows) -> Tables:
+    problem = held.problem
+    counts = held.crossing.held[0].counts
+    if isinstance(problem, Problem) and problem.search is not None and not problem.method.nested:
+        counts = []  # each fold has fitted only the count that it chose
+    as_specified = bool(counts) and problem.search is None and problem.kind is not Kind.SCORES
+    own = counts[-1] if as_specified else FINAL
+    counts = list(dict.fromkeys([0, *counts, own]))
+    by_count = map_tasks(_Scorer(held), counts, problem.threads, "Scoring")  # each is a list, by repeat
+
+    overall = np.array(
+        [[[each.overall.get(name, np.nan) for name in _names(by_count)] for each in r] for r in by_count]
+    )
+    index = pd.Index(counts, name="components")
+    table = pd.DataFrame(metrics.mean_over_repeats(overall), index, _names(by_count))
+    if len(held.repeats) > 1:
+        table = table.join(pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns + "_sd"))
+    details = pd.DataFrame() if problem.kind is Kind.SCORES else _details(by_count, counts, held.names())
+    return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
+
+
+def _names(by_count: list[list[metrics.Figures]]) -> list[str]:
+    return list(dict.fromkeys(name for repeats in by_count for name in repeats[0].overall))
+
+
+def _details(by_count: list[list[metrics.Figures]], counts: list[int], names: pd.Index) -> pd.DataFrame:
+    """A row for each count and class or response."""
+    absent, columns = np.full(len(names), np.nan), {}
+    for figure in dict.fromkeys(name for repeats in by_count for name in repeats[0].each):
+        values = np.array([[figures.each.get(figure, absent) for figures in repeats] for repeats in by_count])
+        columns[figure] = metrics.mean_over_repeats(values).ravel()
+    labels = pd.Index(["final" if count == FINAL else count for count in counts], name="components")
+    return pd.DataFrame(columns, pd.MultiIndex.from_product([labels, names]))

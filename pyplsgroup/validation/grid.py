@@ -1,0 +1,62 @@
+"""Checking what is to be tuned."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..engine.method import Method
+from ..errors import PLSError, nearest
+from ..parameters import Count, Option
+from .problem import Problem
+
+MAX_GRID = 10_000
+COUNT = "n_components"
+
+
+def tunable(method: Method) -> dict[str, Option]:
+    """The number of components, then what is chosen for each component, then what is chosen for the whole model."""
+    options = {name: option for name, option in method.described().items() if option.simpler is not None}
+    parts = list(dict.fromkeys(name.partition("__")[2] for name in options))
+
+    def place(name: str) -> tuple[bool, bool, int]:
+        return name != COUNT, not options[name].per_component, parts.index(name.partition("__")[2])
+
+    return {name: options[name] for name in sorted(options, key=place)}
+
+
+def starting_params(grid: Mapping[str, list[float]]) -> dict[str, object]:
+    return {name: max(values) if name == COUNT else min(values) for name, values in grid.items()}
+
+
+def _checked_values(name: str, option: Option, given: object) -> list[float]:
+    """Without repeats, and simplest first."""
+    values = np.asarray(list(given) if np.iterable(given) else [given])
+    if values.ndim != 1 or not len(values) or values.dtype.kind not in "iuf":
+        raise PLSError(f"The grid of {name} must be a list of numbers.")
+    ordered = np.unique(values)[:: option.simpler].tolist()
+    for value in ordered:
+        whole = option.per_component and isinstance(option.domain, Count) and float(value).is_integer()
+        option.check(option.name, int(value) if whole else value)
+    return ordered
+
+
+def ready(problem: Problem) -> Problem:
+    """The problem with its grid checked against the data, and its parameters where the search starts."""
+    if problem.search is None:
+        return problem
+    options, given = tunable(problem.method), problem.search.grid
+    for name in given:
+        if name not in options:
+            raise PLSError(f"{name!r} cannot be tuned for this model. {nearest(name, options)}")
+    grid = {name: _checked_values(name, option, given[name]) for name, option in options.items() if name in given}
+    combinations = math.prod(len(values) for name, values in grid.items() if name != COUNT)
+    if combinations > MAX_GRID:
+        raise PLSError(f"The tuning grid has {combinations:,} combinations, above the limit of {MAX_GRID:,}.")
+    start = problem.with_params(starting_params(grid))
+    task = start.task
+    for name, values in grid.items():
+        if name != COUNT:  # every valid range is an interval, so its ends settle it
+            task.with_method(start.method.with_params({name: max(values)}))
+    return replace(start, search=replace(problem.search, grid=grid), checked=task)

@@ -1,0 +1,161 @@
+"""What is being validated: a method, its study, and any tuning that it involves."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple, Self, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..data.study import Study, check_enough
+from ..engine.method import Method
+from ..engine.model import Model
+from ..engine.provenance import TunedBy
+from ..engine.task import Task
+from ..errors import PLSError, counted
+from ..prepare.imputation import usable_rows
+from .folds import Scheme
+from .outputs import Outputs
+
+
+class Kind(Enum):
+    """What held-out rows are judged on."""
+
+    CLASSES = "classes"
+    RESPONSES = "responses"
+    SCORES = "scores"  # the symmetric methods
+
+
+@dataclass(frozen=True)
+class Search:
+    """What to tune, by the names of the method's parameters, and how."""
+
+    grid: dict[str, list[float]]
+    scheme: Scheme
+    measure: str | None = None
+    rule: str = "best"
+
+    @classmethod
+    def repeating(cls, tuned_by: TunedBy) -> "Search":
+        scheme = Scheme(tuned_by.folds, tuned_by.repeats, tuned_by.seed)
+        return cls(tuned_by.grid, scheme, tuned_by.measure, tuned_by.rule)
+
+    def record(self, start: dict[str, object]) -> TunedBy:
+        """For the tuned model to carry."""
+        scheme = self.scheme
+        return TunedBy(self.grid, start, scheme.portable_folds, scheme.repeats, scheme.seed, self.measure, self.rule)
+
+
+class Split(NamedTuple):
+    """One fold: everything that is learnt comes from `task`."""
+
+    task: Task
+    test: Study
+
+
+# The steps of a pipeline that come before PLS. It learns from the first study, and gives both with their new X.
+Front: TypeAlias = Callable[[Study, Study], tuple[Study, Study]]
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    method: Method
+    study: Study
+    present: Callable[[Model], object]  # makes a fitted model into what the user expects: an estimator or a pipeline
+    search: Search | None = None
+    front: Front | None = None
+    checked: Task | None = None  # for the same columns and groups, which saves resolving them again
+
+    @property
+    def kind(self) -> Kind:
+        if self.study.labels is not None:
+            return Kind.CLASSES
+        return Kind.SCORES if self.method.mode.symmetric else Kind.RESPONSES
+
+    @property
+    def threads(self) -> int | None:
+        return self.method.options.threads
+
+    @cached_property
+    def task(self) -> Task:
+        """For all the rows."""
+        if self.front is not None:
+            return self.split(np.arange(len(self.study)), np.arange(1)).task
+        if self.checked is None:
+            return Task.of(self.method, self.study)
+        task = self.checked.with_study(self.study)
+        return task if task.method is self.method else task.with_method(self.method)
+
+    @cached_property
+    def fold_task(self) -> Task:
+        """The same, for models that will see no rows but these: if they have no gaps, no fill need be learnt."""
+        task = self.task
+        return task if self.study.has_gaps else replace(task, recipe=task.recipe.without_imputation())
+
+    def with_study(self, study: Study) -> Self:
+        return replace(self, study=study, checked=self.task if self.front is None else None)
+
+    def with_params(self, params: Mapping[str, object]) -> Self:
+        """With no search."""
+        checked = vars(self).get("task", self.checked)  # only if it has been worked out
+        return replace(self, method=self.method.with_params(params), search=None, checked=checked)
+
+    def split(self, train: np.ndarray, test: np.ndarray) -> Split:
+        training, testing = self.study.take(train), self.study.take(test)
+        if self.front is not None:
+            training, testing = self.front(training, testing)
+            training = usable_rows(training, self.method.options.missing, self.method.execution)
+            return Split(Task.of(self.method, training), testing)
+        return Split(self.fold_task.with_study(training), testing)
+
+
+@dataclass(frozen=True, eq=False)
+class ForeignProblem:
+    """A model that is not PLS, on the same folds and measures. `predict` fits one study and predicts another."""
+
+    study: Study
+    predict: Callable[[Study, Study], Outputs]
+    search: None = None
+    threads: None = None
+
+    @property
+    def kind(self) -> Kind:
+        return Kind.RESPONSES if self.study.labels is None else Kind.CLASSES
+
+    def with_study(self, study: Study) -> Self:
+        return replace(self, study=study)
+
+
+AnyProblem: TypeAlias = Problem | ForeignProblem
+
+
+def require_pls(problem: AnyProblem, what: str) -> Problem:
+    if isinstance(problem, ForeignProblem):
+        raise PLSError(f"{what} needs a pyplsgroup estimator, or a pipeline that ends in one.")
+    return problem
+
+
+def _subjects(study: Study, by: ArrayLike | pd.Series) -> np.ndarray:
+    """For the rows in use, from a value for each row that was given."""
+    if isinstance(by, str):
+        raise PLSError(f"With an estimator, `by` is a value per row of X, not a name such as {by!r}.")
+    ids = study.x.sample_ids
+    if isinstance(by, pd.Series) and ids is not None and by.index.dtype.kind not in "iu" and by.index.is_unique:
+        return by.set_axis(by.index.astype(str)).reindex(ids).to_numpy()
+    subjects, rows = np.asarray(by).reshape(-1), study.x.values.shape[0]
+    if len(subjects) != rows:
+        raise PLSError(f"`by` has {counted(len(subjects), 'value')} for {counted(rows, 'row')}.")
+    return subjects[study.x.stored_rows()]
+
+
+def for_resampling(study: Study, by: ArrayLike | pd.Series | None = None) -> Study:
+    """The study, checked, and with its subjects if `by` gives them."""
+    check_enough(len(study), study.classes, study.y.name)
+    if by is not None:
+        study = replace(study, subjects=_subjects(study, by))
+    if study.subjects is not None and (unknown := pd.isna(study.subjects)).any():
+        raise PLSError(f"`by` has no value for {study.x.place(int(unknown.argmax()))}.")
+    return study.gathered()

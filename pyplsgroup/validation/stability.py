@@ -1,0 +1,121 @@
+"""`stability`: how often each feature and group is selected over subsamples."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..engine.selection import group_norms
+from ..errors import PLSError, check_count, check_number, counted, listing
+from ..solver.solution import Solution
+from .folds import MAX_RESAMPLES, generator
+from .problem import AnyProblem
+from .refitting import Refitter, with_components
+
+SUBSAMPLE = 1  # a random stream
+STABLE = 0.8  # the share of subsamples from which the summary lists a selection
+
+Counts = dict[str, np.ndarray]  # by what is counted, such as "X group"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability:
+    """The result of `stability`.
+
+    Attributes
+    ----------
+    features : DataFrame
+        The share of subsamples that selected each feature of X: in any component (`frequency`), and in each.
+    groups : DataFrame or None
+        The same for its groups, if it has any.
+    y_features, y_groups : DataFrame or None
+        The same for Y, if it is penalised.
+    n : int
+        The number of subsamples.
+    fraction : float
+        The share of the samples in each.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> result = pls.stability(pls.PLSR(2, x_penalty=pls.Lasso(keep=2)), X, y, n=20)
+    >>> list(result.features.columns)
+    ['frequency', 'comp1', 'comp2']
+    """
+
+    features: pd.DataFrame
+    groups: pd.DataFrame | None
+    y_features: pd.DataFrame | None
+    y_groups: pd.DataFrame | None
+    n: int
+    fraction: float
+
+    def summary(self) -> str:
+        """What was selected in most subsamples.
+
+        Returns
+        -------
+        str
+            Text to print.
+        """
+        lines = [f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%}:"]
+        tables = {
+            "feature": self.features,
+            "group": self.groups,
+            "Y feature": self.y_features,
+            "Y group": self.y_groups,
+        }
+        for noun, table in tables.items():
+            if table is None:
+                continue
+            frequency = table["frequency"]
+            stable = frequency[frequency >= STABLE].sort_values(ascending=False, kind="stable").index
+            line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
+            lines.append(f"{line}: {listing(stable)}" if len(stable) else line)
+        return "\n".join(lines)
+
+    __repr__ = summary
+
+
+def _added(a: Counts, b: Counts) -> Counts:
+    return {key: a[key] + b[key] for key in a}
+
+
+def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: int = 0) -> Stability:
+    check_count("n", n, most=MAX_RESAMPLES)
+    if check_number("fraction", fraction, 0, 1) in (0, 1):
+        raise PLSError(f"fraction must lie between 0 and 1, not be {fraction}.")
+    refitter = Refitter(problem, "Stability")
+    layout, settings = refitter.task.layout, refitter.task.settings
+    if not settings.is_penalised:
+        raise PLSError("Stability counts selections, so it needs a sparse or group method.")
+    sides = [layout.x] if settings.y.penalty is None else [layout.x, layout.y]
+
+    def draw(k: int) -> np.ndarray:
+        return refitter.units.drawn(generator(seed, SUBSAMPLE, k), fraction)
+
+    def marks(values: np.ndarray) -> np.ndarray:
+        """1 for what was selected: in any component, and in each."""
+        return np.column_stack([values.any(axis=1), with_components(values, settings.components) != 0]).astype(int)
+
+    def selections(_: int, solution: Solution) -> Counts:
+        found = {}
+        for columns, part in zip(sides, (solution.x, solution.y), strict=False):
+            found[f"{columns.side} feature"] = marks(part.weights)
+            if columns.groups is not None:
+                found[f"{columns.side} group"] = marks(group_norms(part, columns.groups))
+        return found
+
+    totals = refitter.reduce(n, draw, selections, _added)
+    headings = ["frequency", *(f"comp{h + 1}" for h in range(settings.components))]
+    tables = {}
+    for columns in sides:
+        names = {"feature": columns.names, "group": [] if columns.groups is None else columns.groups.names}
+        for noun, index in names.items():
+            if (key := f"{columns.side} {noun}") in totals:
+                tables[key] = pd.DataFrame(totals[key] / n, pd.Index(index, name=noun), headings)
+    return Stability(
+        tables["X feature"], tables.get("X group"), tables.get("Y feature"), tables.get("Y group"), n, fraction
+    )
