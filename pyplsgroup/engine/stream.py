@@ -76,7 +76,7 @@ def _moments_again(model: Model) -> Moments:
     moments = _measure(model.method, model.training.x, model.training.y)
     for sums, part in ((moments.x, model.solution.x), (moments.y, model.solution.y)):
         lengths = part.norms * part.scale
-        slack = 1e-9 * (lengths + np.abs(part.mean))
+        slack = np.where(lengths > 0, 1e-9, 1e-4) * (lengths + np.abs(part.mean))  # a constant may hold rounding
         if np.any(np.abs(sums.mean - part.mean) > slack) or np.any(np.abs(np.sqrt(sums.squares) - lengths) > slack):
             raise PLSError(
                 "The data that `fit` was given have changed since, so rows cannot be added to them. "

@@ -11,16 +11,22 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from ..data.chunks import Execution
 from ..data.matching import match, source_of
 from ..data.readers import open_table
 from ..data.study import Study, from_arguments
 from ..data.types import Data
 from ..engine.model import Model, model_of
 from ..errors import PLSError
-from ..prepare.gaps import refuse_unlabelled
+from ..prepare.imputation import usable_rows
 from ..validation.outputs import Outputs
 from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
 from .base import Estimator, as_response, holding
+
+
+def _front_of(pipeline: Pipeline) -> Pipeline:
+    """Its steps but the last, unfitted."""
+    return Pipeline([*clone(pipeline).steps[:-1], ("pyplsgroup step", "passthrough")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,7 @@ class _Outsider:
 
     def front(self, training: Study, test: Study) -> tuple[Study, Study]:
         """For a pipeline that ends in PLS."""
-        steps = Pipeline([*clone(self.model).steps[:-1], ("pyplsgroup step", "passthrough")])
+        steps = _front_of(self.model)
         x = open_table(steps.fit_transform(self._x(training), self._y(training)), "X").block()
         sources = [source_of(x, "X")]
         test_x = match(steps.transform(self._x(test)), sources, type(self.model[-1]).__name__)
@@ -74,11 +80,13 @@ class _Outsider:
         return Outputs(values, codes)
 
 
-def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None) -> _Outsider:
-    rows = np.shape(cast(np.ndarray, X))[0]
-    stand_in = pd.DataFrame(np.zeros((rows, 1)), X.index if isinstance(X, pd.DataFrame) else None)
-    study = from_arguments(stand_in, y, is_classifier(model))
-    refuse_unlabelled(study)
+def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None, missing: str = "error") -> _Outsider:
+    """`missing` is that of the PLS step. Rows that it would drop from any fold are dropped from all."""
+    marks = np.zeros((np.shape(cast(np.ndarray, X))[0], 1))
+    if missing == "drop":
+        marks[np.asarray(pd.isna(_front_of(model).fit_transform(X, y))).any(axis=1)] = np.nan
+    stand_in = pd.DataFrame(marks, X.index if isinstance(X, pd.DataFrame) else None)
+    study = usable_rows(from_arguments(stand_in, y, is_classifier(model)), missing, Execution())
     return _Outsider(clone(model), X, for_resampling(study, by))
 
 
@@ -106,5 +114,5 @@ def problem_for(
         study = for_resampling(method.study_of(X, as_response(y, method)), by)
         return Problem(method, study, partial(_fitted_clone, clone(last)), search)
     method.check()
-    outsider = _outsider(model, X, y, by)
+    outsider = _outsider(model, X, y, by, method.options.missing)
     return Problem(method, outsider.study, outsider.fitted_pipeline, search, outsider.front)

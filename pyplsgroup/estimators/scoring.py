@@ -1,24 +1,55 @@
 """An estimator's `score`."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score, r2_score
 
 from ..data.matching import match
-from ..data.study import from_arguments
+from ..data.study import Study, from_arguments
 from ..data.types import Data
 from ..engine.model import Model
+from ..errors import PLSError, counted
+from ..prepare.imputation import usable_rows
+
+
+def _weights(sample_weight: ArrayLike | None, given: Study, study: Study) -> np.ndarray:
+    """For the rows that are scored, from a weight for each row that was given."""
+    if sample_weight is None:
+        return np.ones(len(study))
+    weights, rows = np.asarray(sample_weight, float).reshape(-1), given.x.values.shape[0]
+    if len(weights) != rows:
+        raise PLSError(f"sample_weight has {counted(len(weights), 'value')} for {counted(rows, 'row')}.")
+    return weights[study.x.stored_rows()]
+
+
+def _r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """The mean over the responses, each on the rows that have it."""
+    scores = []
+    for observed, values in zip(truth.T, predicted.T, strict=True):
+        if (present := ~np.isnan(observed)).any():
+            scores.append(r2_score(observed[present], values[present], sample_weight=weights[present]))
+    return float(np.mean(scores))
 
 
 def score(model: Model, X: Data, y: Data, sample_weight: ArrayLike | None) -> float:
-    study = from_arguments(X, y, model.method.classifies)
-    weights = np.ones(len(study)) if sample_weight is None else np.asarray(sample_weight)
-    if model.method.mode.symmetric:
+    """Rows that a fit would leave out are left out here too, and a missing response is never scored."""
+    method, policy = model.method, model.method.options.missing
+    given = from_arguments(X, y, method.classifies, drop=policy == "drop")
+    if model.layout.classes is None:
+        given = replace(given, y=match(given.y, model.layout.y.sources, method.name, "Y"))
+    given = replace(given, x=match(given.x, model.layout.x.sources, method.name))
+    study = usable_rows(given, policy, method.execution)
+    weights = _weights(sample_weight, given, study)
+    if method.mode.symmetric:
         t, w = (np.asarray(scores) for scores in model.score_pair(study))
         return float(np.mean(weights @ (t * w) / np.sqrt((weights @ t**2) * (weights @ w**2))))
     if model.layout.classes is not None:
         labels = study.with_classes(model.layout.classes, strict=False).labels
         assert labels is not None
         return accuracy_score(np.asarray(labels.codes), np.asarray(model.class_codes(study.x)), sample_weight=weights)
-    truth = match(study.y, model.layout.y.sources, model.method.name, "Y")[:]
-    return r2_score(truth, np.asarray(model.responses(study.x)), sample_weight=weights)
+    truth = study.y[:].astype(float)
+    if np.isinf(truth).any() or (policy == "error" and np.isnan(truth).any()):
+        study.y.refuse_non_finite()
+    return _r2(truth, np.asarray(model.responses(study.x)), weights)

@@ -17,6 +17,9 @@ from .projection import centred_product
 
 FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 
+# A column whose deviation is at most this share of its mean is constant but for rounding.
+DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-14, float(np.finfo(np.float32).eps)
+
 Scale = bool | str
 
 
@@ -36,18 +39,30 @@ class Scaling:
     norms: np.ndarray  # of the standardised columns
 
     @classmethod
-    def of(cls, mean: np.ndarray, squares: np.ndarray, freedom: float | np.ndarray, scale: Scale) -> "Scaling":
-        """From each column's sum of squares about its mean. A constant column has scale 1."""
-        lengths = np.sqrt(squares)
+    def of(
+        cls, mean: np.ndarray, squares: np.ndarray, freedom: float | np.ndarray, scale: Scale, single: bool = False
+    ) -> "Scaling":
+        """From each column's sum of squares about its mean. A constant column has scale 1 and norm 0.
+
+        `single` says that the values were stored in single precision.
+        """
+        lengths = np.sqrt(np.maximum(squares, 0.0))
+        deviation = lengths / np.sqrt(freedom)
+        varies = deviation > (SINGLE_ROUNDING if single else DOUBLE_ROUNDING) * np.abs(mean)
+        lengths *= varies
         if not scale:
             return cls(mean, np.ones(lengths.shape), lengths)
-        deviation = np.where(lengths > 0, lengths / np.sqrt(freedom), 1.0)
-        divisor = np.sqrt(deviation) if scale == "pareto" else deviation
+        divisor = np.where(varies, np.sqrt(deviation) if scale == "pareto" else deviation, 1.0)
         return cls(mean, divisor, lengths / divisor)
 
     @property
     def varies(self) -> np.ndarray:
         return self.norms > 0
+
+    @cached_property
+    def divisor(self) -> np.ndarray:
+        """The scale, but infinite for a constant column, whose rounding errors then become exact zeros."""
+        return np.where(self.varies, self.scale, np.inf)
 
     def columns(self, members: np.ndarray) -> "Scaling":
         return Scaling(self.mean[..., members], self.scale[..., members], self.norms[..., members])
@@ -117,7 +132,7 @@ class RowProducts(BlockProducts):
 
     def _unscaled(self, w: np.ndarray) -> np.ndarray:
         """A matrix of weights for the centred block."""
-        return np.ascontiguousarray(w / self.scaling.scale).reshape(-1, w.shape[-1])
+        return np.ascontiguousarray(w / self.scaling.divisor).reshape(-1, w.shape[-1])
 
     def gram(self, w: np.ndarray) -> np.ndarray:
         weights, width = self._unscaled(w), self.block.shape[1]
@@ -126,7 +141,7 @@ class RowProducts(BlockProducts):
         rows = self.execution.rows_per_chunk(max(1, width // 4) if long else width)
         task = partial(_gram_times, self.scaling.mean, weights)
         total = reduce_rows(task, [self.block], operator.add, self.execution, rows=rows)
-        return total.reshape(w.shape) / self.scaling.scale
+        return total.reshape(w.shape) / self.scaling.divisor
 
     def squares(self, w: np.ndarray) -> np.ndarray:
         task = partial(_squares, self.scaling.mean, self._unscaled(w))
@@ -137,11 +152,11 @@ class RowProducts(BlockProducts):
         n, p = self.block.shape
         reserve(32 * p * min(n, p), f"Whitening {self.block.name}")
         if p > n:
-            return spectrum_of_rows(standardised(self.block, self.scaling.mean, self.scaling.scale))
+            return spectrum_of_rows(standardised(self.block, self.scaling.mean, self.scaling.divisor))
         nothing = Block(np.zeros((n, 1), np.uint8))
         gram = moments.gather(self.block, nothing, Wanted(xx=True), self.execution).x.gram
         assert gram is not None
-        return _spectrum_of_gram(gram, self.scaling.scale)
+        return _spectrum_of_gram(gram, self.scaling.divisor)
 
 
 class GramProducts(BlockProducts):
@@ -153,12 +168,12 @@ class GramProducts(BlockProducts):
         self.matrix, self.scaling, self.rows = matrix, scaling, rows
 
     def gram(self, w: np.ndarray) -> np.ndarray:
-        return (w / self.scaling.scale) @ self.matrix / self.scaling.scale
+        return (w / self.scaling.divisor) @ self.matrix / self.scaling.divisor
 
     @cached_property
     def spectrum(self) -> Spectrum:
         assert self.matrix is not None
-        return _spectrum_of_gram(self.matrix, self.scaling.scale)
+        return _spectrum_of_gram(self.matrix, self.scaling.divisor)
 
     def by_rows(self) -> BlockProducts | None:
         return self.rows

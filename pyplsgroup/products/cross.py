@@ -7,7 +7,6 @@ import numpy as np
 
 from . import kernels
 
-SPENT = 1e-12  # a correlation this small is rounding error
 LANCZOS_FROM = 128
 
 
@@ -102,13 +101,13 @@ class Cross:
         u = _signed(_unit(u))
         return u, _unit(self.transposed_times(u))
 
-    def holds_more(self, v: np.ndarray, x_norms: np.ndarray, y_norms: np.ndarray) -> np.ndarray:
-        """Whether some column of X is still correlated with one of Y. Factors are tested along the leading v."""
+    def exceeds(self, v: np.ndarray, x_bounds: np.ndarray, y_bounds: np.ndarray) -> np.ndarray:
+        """Whether some entry of M is above the product of its two bounds. Factors are tested along the leading v."""
         found = np.empty(len(self.a), bool)
         if self.b is None:
-            kernels.any_above(self.a, SPENT * y_norms, x_norms, found)
+            kernels.any_above(self.a, y_bounds, x_bounds, found)
         else:
-            kernels.any_above(self.times(v), SPENT * np.vecdot(np.abs(v), y_norms[:, None]), x_norms, found)
+            kernels.any_above(self.times(v), np.vecdot(np.abs(v), y_bounds[:, None]), x_bounds, found)
         return found
 
 

@@ -38,7 +38,8 @@ def block_products(
     sums: BlockMoments, size: SampleSize, scale: Scale, block: Block | None, execution: Execution
 ) -> BlockProducts:
     """From the stored XᵀX if there is one, and otherwise from the rows."""
-    scaling = Scaling.of(sums.mean, sums.squares, size.freedom, scale)
+    single = block is not None and block.dtype.kind == "f" and block.dtype.itemsize <= 4
+    scaling = Scaling.of(sums.mean, sums.squares, size.freedom, scale, single)
     rows = None if block is None else RowProducts(block, scaling, execution)
     if rows is not None and sums.gram is None:
         return rows
@@ -57,13 +58,13 @@ def from_moments(
     x = block_products(sums.x, sums.size, scale, x_block, execution)
     y = block_products(sums.y, sums.size, scale, y_block, execution)
     if sums.yx is not None:
-        matrix = sums.yx / x.scaling.scale
-        matrix /= y.scaling.scale[:, None]
+        matrix = sums.yx / x.scaling.divisor
+        matrix /= y.scaling.divisor[:, None]
         cross = Cross(matrix[None])
     else:
         assert x_block is not None and y_block is not None
-        x_rows = standardised(x_block, x.scaling.mean, x.scaling.scale)
-        y_rows = standardised(y_block, y.scaling.mean, y.scaling.scale)
+        x_rows = standardised(x_block, x.scaling.mean, x.scaling.divisor)
+        y_rows = standardised(y_block, y.scaling.mean, y.scaling.divisor)
         cross = Cross(x_rows[None], y_rows[None])
     return Products(x, y, cross, [sums.size], route, sums if route == "moments" else None)
 

@@ -10,7 +10,8 @@ from .whitening import Whitening
 
 FAINT = 1e-6  # an explicit XᵀX loses up to 2e-16 / ρ of a score's sum of squares
 INEXACT = 1e-9  # the ρ at which that is worth a warning
-EXHAUSTED = 1e-12  # the ρ at which a score is rounding error
+EXHAUSTED = 1e-12  # the ρ at which a score from an explicit XᵀX is rounding error
+EXHAUSTED_BY_ROWS = 1e-24  # a score from the rows loses only 2e-16 / √ρ
 FIRST_ROOM = 32  # components for which room is made at the start
 
 
@@ -108,7 +109,7 @@ class BlockComponents:
         rho = self._faintness(w, squares)
         if self._turn_to_rows(rho):
             return self.score(w)
-        alive = rho > EXHAUSTED
+        alive = rho > self._exhausted
         return Score(np.where(alive, squares, np.inf), products, alive & (rho < INEXACT) & self.products.explicit)
 
     def score_squares(self, w: np.ndarray) -> np.ndarray:
@@ -117,7 +118,11 @@ class BlockComponents:
         rho = self._faintness(w, squares)
         if self._turn_to_rows(rho):
             return self.score_squares(w)
-        return np.where(rho > EXHAUSTED, squares, np.inf)
+        return np.where(rho > self._exhausted, squares, np.inf)
+
+    @property
+    def _exhausted(self) -> float:
+        return EXHAUSTED if self.products.explicit else EXHAUSTED_BY_ROWS
 
     def _faintness(self, w: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """ρ: a score's sum of squares, over what it would be if nothing cancelled."""

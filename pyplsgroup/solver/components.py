@@ -18,6 +18,9 @@ from .settings import Settings
 from .solution import BlockSolution, Solution
 from .whitening import Whitening
 
+SPENT = 1e-12  # a correlation this small is the end of the components
+# If the components so far hold all of X but this share, as one wild row can, the rest may still have signal.
+DOMINATED, SPENT_IF_DOMINATED = 1e-6, 4e-15
 RAISE_LIMITS = "Raise max_iter (max.iter in a formula) or tol"
 
 
@@ -73,11 +76,20 @@ class Solver:
     def propose(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> Candidates:
         """Weights for each pair of rows of the sparsities. They are zero for a model that is spent."""
         u, v = self.cross.leading_pair()
-        self.alive &= self.cross.holds_more(v, self._x_bounds, self._y_bounds)
+        self.alive &= self._holds_more(v)
         found = alternate(self.cross, u, v, x_sparsity, y_sparsity, self.settings)
         if not self.alive.all():
             found.u[~self.alive] = found.v[~self.alive] = 0.0
         return found
+
+    def _holds_more(self, v: np.ndarray) -> np.ndarray:
+        """Whether some column of X is still correlated with one of Y."""
+        more = self.cross.exceeds(v, self._x_bounds, SPENT * self._y_bounds)
+        if more.all() or not self.deflation.by_scores:
+            return more
+        explained = np.vecdot(self._by_model(self._squares), np.vecdot(self.x.loadings, self.x.loadings))
+        dominated = explained > (1 - DOMINATED) * np.vecdot(self.x.norms, self.x.norms)
+        return more | (dominated & self.cross.exceeds(v, self._x_bounds, SPENT_IF_DOMINATED * self._y_bounds))
 
     def regress(self, found: Candidates) -> Regressions:
         w = ByXScores.adjusted(self.x, found.u)
