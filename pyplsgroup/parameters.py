@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -85,6 +85,11 @@ class Option:
 def parameter(default: T, option: Option) -> T:
     """A dataclass field that describes itself."""
     return field(default=default, metadata={"option": option})
+
+
+def required(option: Option) -> Any:
+    """The same, with no default."""
+    return field(metadata={"option": option})
 
 
 def options_of(kind: type) -> dict[str, Option]:

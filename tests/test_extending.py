@@ -8,7 +8,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.parameters import Number, Option, Simpler, parameter
-from pyplsgroup.prepare.gaps import Present
+from pyplsgroup.prepare.columns import Present
 from pyplsgroup.prepare.step import STEPS
 from pyplsgroup.prepare.transforms import Transform
 from pyplsgroup.solver.penalties import PENALTIES, Penalty

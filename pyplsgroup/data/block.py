@@ -1,7 +1,7 @@
 """A named matrix of samples by features, read a chunk of rows at a time and never written."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -50,9 +50,10 @@ class Stage:
 
     change: Callable[..., np.ndarray]
     per_row: np.ndarray | None = None
+    columns: np.ndarray | None = None  # if it changes them: the stored column that each of its own stands for
 
     def take(self, rows: np.ndarray) -> "Stage":
-        return self if self.per_row is None else Stage(self.change, self.per_row[rows])
+        return self if self.per_row is None else replace(self, per_row=self.per_row[rows])
 
     def __call__(self, chunk: np.ndarray, start: int) -> np.ndarray:
         if self.per_row is None:
@@ -68,11 +69,16 @@ class Block:
     ids: pd.Index | None = None  # one per stored row
     rows: np.ndarray | None = None  # the stored rows in use, in order
     stages: tuple[Stage, ...] = ()
+    facts: Mapping[str, np.ndarray] = field(default_factory=dict)  # these two have an entry per row in use
+    weights: np.ndarray | None = None  # all above 0
     first_row: int = 0  # where a partition starts in the whole
 
     @property
     def shape(self) -> tuple[int, int]:
-        return (self.values.shape[0] if self.rows is None else len(self.rows)), self.values.shape[1]
+        width = self.values.shape[1]
+        for stage in self.stages:
+            width = width if stage.columns is None else len(stage.columns)
+        return (self.values.shape[0] if self.rows is None else len(self.rows)), width
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -98,6 +104,14 @@ class Block:
     def stored_rows(self) -> np.ndarray:
         return np.arange(len(self)) if self.rows is None else self.rows
 
+    def stored_columns(self) -> np.ndarray:
+        """Those that the stages pass on."""
+        changes = [stage.columns for stage in self.stages if stage.columns is not None]
+        return changes[-1] if changes else np.arange(self.values.shape[1])
+
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
     def sample_names(self) -> pd.Index:
         """IDs, or else row numbers in the source, counted from 1."""
         ids = self.sample_ids
@@ -105,10 +119,13 @@ class Block:
 
     def take(self, rows: np.ndarray) -> "Block":
         stages = tuple(stage.take(rows) for stage in self.stages)
+        facts = {name: fact[rows] for name, fact in self.facts.items()}
+        weights = None if self.weights is None else self.weights[rows]
         if is_dask(self.values):
             ids = None if self.ids is None else self.ids[rows]
-            return replace(self, values=self.values[rows], ids=ids, stages=stages)
-        return replace(self, rows=rows if self.rows is None else self.rows[rows], stages=stages)
+            return replace(self, values=self.values[rows], ids=ids, stages=stages, facts=facts, weights=weights)
+        stored = rows if self.rows is None else self.rows[rows]
+        return replace(self, rows=stored, stages=stages, facts=facts, weights=weights)
 
     def then(self, stage: Stage) -> "Block":
         """The same block, with one more thing done to each chunk."""
@@ -127,27 +144,43 @@ class Block:
         return chunk
 
     def _staged(self, chunk: np.ndarray, start: int) -> np.ndarray:
-        shape = chunk.shape
-        with np.errstate(invalid="ignore"):
+        rows, columns = len(chunk), np.arange(chunk.shape[1])
+        with np.errstate(all="ignore"):  # what is not finite is found, and placed, later
             chunk = np.multiply(chunk, 1.0, dtype=float, order="C")  # a copy, in which R's signalling NA is quiet
-        try:
             for stage in self.stages:
-                chunk = stage(chunk, self.first_row + start)
-        except CellError as error:
-            place = self.place(start + error.row, error.column)
-            raise PLSError(error.template.replace("{place}", place)) from None
-        if chunk.shape != shape:  # kernels trust shapes
-            raise PLSError(f"A step changed the shape of {self.name} from {shape} to {chunk.shape}.")
+                try:
+                    chunk = np.ascontiguousarray(stage(chunk, self.first_row + start), float)
+                except CellError as error:
+                    place = self.place(start + error.row, None if error.column is None else columns[error.column])
+                    raise PLSError(error.template.replace("{place}", place)) from None
+                columns = columns if stage.columns is None else stage.columns
+                if chunk.shape != (rows, len(columns)):  # kernels trust shapes
+                    raise PLSError(f"A step changed the shape of {self.name} to {chunk.shape}.")
         return chunk
+
+    def _column_name(self, column: int) -> str:
+        return f"column {column + 1 if self.columns is None else repr(str(self.columns[column]))}"
+
+    def column_place(self, column: int) -> str:
+        return f"{self.name}, {self._column_name(column)}"
 
     def place(self, row: int, column: int | None = None) -> str:
         stored = row if self.rows is None else self.rows[row]
         text = f"{self.name}, row {self.first_row + stored + 1}"
         if self.ids is not None:
             text += f" (sample {str(self.ids[stored])!r})"
-        if column is not None:
-            text += f", column {column + 1 if self.columns is None else repr(str(self.columns[column]))}"
-        return text
+        return text if column is None else f"{text}, {self._column_name(column)}"
+
+    def _culprits(self, span: slice) -> np.ndarray:
+        """The chunk, in the stored columns. Where a step has spread a bad cell along its row, only that cell is bad."""
+        if not self.stages:
+            return self.chunk(span)
+        stored = self[span].astype(float)
+        chunk = np.zeros(stored.shape)
+        chunk[:, self.stored_columns()] = self.chunk(span)
+        bad = ~np.isfinite(chunk)
+        at_fault = bad & ~np.isfinite(stored)
+        return np.where(bad & at_fault.any(axis=1, keepdims=True), stored, chunk)
 
     def spans(self) -> list[slice]:
         return spans(len(self), max(1, CHUNK_CELLS // self.shape[1]))
@@ -157,7 +190,7 @@ class Block:
         missing, first = 0, ""
         largest, largest_place = 0.0, ""
         for span in self.spans():
-            chunk = self.chunk(span)
+            chunk = self._culprits(span)
             if infinite := first_cell(np.isinf(chunk)):
                 raise PLSError(f"{self.place(span.start + infinite.row, infinite.column)} is infinite (inf).")
             gaps = np.isnan(chunk)

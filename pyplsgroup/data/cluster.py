@@ -120,7 +120,7 @@ def _merge_copies(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
 
 def _template(block: Block) -> Block:
     """A block without its rows, which is cheap to send to a worker."""
-    return replace(block, values=np.empty((0, block.shape[1])), ids=None, rows=None)
+    return replace(block, values=np.empty((0, block.values.shape[1])), ids=None, rows=None, facts={}, weights=None)
 
 
 def reduce_partitions(work: Callable[..., R], blocks: Sequence[Block], merge: Callable[[R, R], R]) -> R:

@@ -90,6 +90,7 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
         id_name=None if frame.index.name is None else str(frame.index.name),
         text=numbers.text,
         cells=lambda j: frame.iloc[:, j].to_numpy(),
+        factors=frozenset(str(frame.columns[j]) for j in _text_columns(frame) if frame.dtypes.iloc[j] == "category"),
     )
     return table if columns is None else with_ids(table, None)
 

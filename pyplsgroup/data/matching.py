@@ -1,7 +1,7 @@
 """Finding a model's columns in new data, by name."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -83,12 +83,13 @@ def join(blocks: Sequence[Block], sources: Sequence[Source]) -> Block:
         return blocks[0]
     distinct_names = dict.fromkeys(block.name for block in blocks)
     name = " + ".join(distinct_names)
+    facts = {key: fact for block in blocks for key, fact in block.facts.items()}
     if all(is_dask(block.values) for block in blocks):
         lazy: list = [block.values for block in blocks]
-        return Block(np.hstack(lazy), name, joint_names(sources))  # NumPy hands this to Dask
+        return Block(np.hstack(lazy), name, joint_names(sources), facts=facts)  # NumPy hands this to Dask
     named = [block for block in blocks if block.ids is not None]
     ids = named[0].sample_ids if named else None
-    return Block(side_by_side(blocks), name, joint_names(sources), ids)
+    return Block(side_by_side(blocks), name, joint_names(sources), ids, facts=facts)
 
 
 def check_matrix(table: Table) -> Table:
@@ -112,11 +113,12 @@ def match(
     if isinstance(data, Mapping):
         return _match_mapping(data, sources, owner)
     if isinstance(data, Block):
-        table = Table(data.name, data.values, data.columns, data.ids)
-        rows = data.rows
-    else:
-        table = open_table(data, name, sources[0].read_options())
-        rows = None
+        block = _match_table(Table(data.name, data.values, data.columns, data.ids), data.rows, sources, owner, name)
+        return replace(block, facts=data.facts, weights=data.weights)
+    return _match_table(open_table(data, name, sources[0].read_options()), None, sources, owner, name)
+
+
+def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source], owner: str, name: str) -> Block:
     whole = _as_one_source(sources, name)
     # A lone response, or a named series for a lone feature, is taken whatever it is called.
     is_series = table.vector and table.columns is not None

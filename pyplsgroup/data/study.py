@@ -54,6 +54,7 @@ class Study:
     has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
+    fact_sources: list[Source] = field(default_factory=list)  # the files that facts came from, with how they were read
 
     @classmethod
     def of(
@@ -79,9 +80,10 @@ class Study:
         )
 
     def with_responses_of(self, donors: np.ndarray) -> "Study":
-        """Row i keeps its X, and has the response of row `donors[i]`."""
+        """Row i keeps its X, and has the response of row `donors[i]`. Each keeps its own covariates."""
         labels = None if self.labels is None else self.labels.take(donors)
-        return replace(self, y=self.y.take(donors), labels=labels)
+        y = replace(self.y, facts=self.x.facts) if self.x.facts else self.y
+        return replace(self, y=y.take(donors), labels=labels)
 
     def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Study":
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""
@@ -139,7 +141,7 @@ def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, s
 
 
 def from_arguments(
-    X: Data | Study | Block, y: Data | Table | Block | None, classify: bool, drop: bool = False
+    X: Data | Table | Study | Block, y: Data | Table | Block | None, classify: bool, drop: bool = False
 ) -> Study:
     """A study from the (X, y) of an estimator's method."""
     if isinstance(X, Study):

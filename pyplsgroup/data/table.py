@@ -38,6 +38,8 @@ class Table:
     paths: tuple[Path, ...] = ()  # the files that were read
     vector: bool = False  # given with one dimension
     padded: frozenset[str] = frozenset()  # numeric columns written like codes, such as 01
+    factors: frozenset[str] = frozenset()  # columns whose type says that they hold labels, even if those are numbers
+    facts: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -66,7 +68,7 @@ class Table:
             columns = np.arange(self.width)
         self.refuse_text(columns, rows)
         names = None if self.columns is None else self.columns[columns]
-        block = Block(pick(self.values, columns), self.name, names, self.ids)
+        block = Block(pick(self.values, columns), self.name, names, self.ids, facts=self.facts)
         return block if rows is None else block.take(rows)
 
     def refuse_text(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> None:

@@ -83,6 +83,8 @@ class Attention(Joint):
             raise OptionError("decoder is cross-attention, so it does not apply with attention=none.", "decoder")
 
     def solve_rows(self, x: Block, y: Block, settings: Settings) -> Solution:
+        if x.weights is not None:
+            raise OptionError("Attention PLS does not take weights.", "weights")
         options = self.options
         shape = Architecture(
             components=settings.components,
@@ -94,4 +96,4 @@ class Attention(Joint):
             beta=options.y_recon,
             diagonal=options.diagonal,
         )
-        return solve_attention(x, y, shape, options.scale, options.random_state or 0, self.execution)
+        return solve_attention(x, y, shape, self.recipe.scale, options.random_state or 0, self.execution)

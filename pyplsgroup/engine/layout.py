@@ -1,6 +1,6 @@
 """The columns that a model knows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -46,8 +46,10 @@ class Layout:
     y: Columns
     classes: np.ndarray | None
     vector: bool  # whether predictions have one dimension
+    fact_sources: list[Source] = field(default_factory=list)  # the tables that held covariates, subjects or studies
 
     @classmethod
     def of(cls, study: Study) -> "Layout":
         """Still without groups."""
-        return cls(Columns("X", study.x_sources), Columns("Y", study.y_sources), study.classes, study.vector)
+        x, y = Columns("X", study.x_sources), Columns("Y", study.y_sources)
+        return cls(x, y, study.classes, study.vector, study.fact_sources)

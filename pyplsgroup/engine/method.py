@@ -6,15 +6,21 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import ClassVar, Self
 
+from numpy.typing import ArrayLike
+
 from ..data.block import Block
 from ..data.chunks import Execution
+from ..data.facts import split_off
+from ..data.readers import open_table
 from ..data.study import Study, from_arguments
+from ..data.table import Table
 from ..data.types import Data
-from ..errors import PLSError
+from ..errors import OptionError, PLSError
 from ..parameters import Option, check_parameters, options_of
 from ..prepare.imputation import usable_rows
 from ..prepare.preparation import Recipe
-from ..prepare.transforms import as_transforms
+from ..prepare.roles import BALANCED, Roles, with_sample_weight
+from ..prepare.transforms import as_transforms, with_step_param
 from ..products.routes import Products
 from ..solver.modes import Mode
 from ..solver.penalties import Penalty
@@ -25,6 +31,7 @@ from .layout import Layout
 from .options import Options
 
 METHODS: dict[str, type["Method"]] = {}  # by `name`
+CHAINS = ("x_transform", "y_transform")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,30 +96,46 @@ class Method:
 
     @cached_property
     def recipe(self) -> Recipe:
-        return Recipe.of(as_transforms(self.options.x_transform), self.options.missing, self.classifies)
+        options = self.options
+        x, y = as_transforms(options.x_transform), as_transforms(options.y_transform, "y_transform")
+        return Recipe.of(x, y, options.missing, self.roles, options.scale, self.classifies)
+
+    @property
+    def roles(self) -> Roles:
+        options = self.options
+        return Roles.of(options.adjust, options.multilevel, options.study, options.weights)
 
     def params(self) -> dict[str, object]:
         return {each.name: getattr(self.options, each.name) for each in fields(self.options)}
 
     def described(self) -> dict[str, Option]:
-        """Each parameter that a formula can set. Those of a penalty are named as in `x_penalty__keep`."""
+        """Each parameter that a formula can set, with names such as `x_penalty__keep` and `x_transform__0__window`."""
         described = dict(options_of(self.options_type))
         for side, penalty in self.penalties.items():
             for name, option in penalty_options(type(penalty), side).items():
                 described[f"{side.lower()}_penalty__{name}"] = option
+        for chain in CHAINS:
+            for k, step in enumerate(as_transforms(getattr(self.options, chain), chain)):
+                for name, option in options_of(type(step)).items():
+                    shown = f"{step.name}.{name}" if chain == "x_transform" else f"{step.name}.{name}.y"
+                    if shown in [each.name for each in described.values()]:
+                        shown += f".{k + 1}"
+                    described[f"{chain}__{k}__{name}"] = replace(option, name=shown)
         return described
 
     def param(self, name: str) -> object:
         value: object = self.options
         for part in name.split("__"):
-            value = getattr(value, part)
+            value = as_transforms(value)[int(part)] if part.isdecimal() else getattr(value, part)
         return value
 
     def with_params(self, params: Mapping[str, object]) -> Self:
         options = copy.copy(self.options)
         for name, value in params.items():
             holder, nested, part = name.partition("__")
-            if nested:
+            if nested and holder in CHAINS:
+                value = with_step_param(getattr(options, holder), part, value)
+            elif nested:
                 value = replace(getattr(options, holder), **{part: value})
             setattr(options, holder, value)
         return type(self)(options)
@@ -120,12 +143,29 @@ class Method:
     def check(self) -> None:
         """The options that can be checked without data."""
         check_parameters(self.options)
+        if self.classifies and self.options.y_transform:
+            raise OptionError("Classes take no transform, so transform.y (y_transform) does not apply.", "transform.y")
+        if not self.classifies and self.options.weights == BALANCED:
+            raise OptionError("weights=balanced evens out classes, so it needs a -DA method.", "weights")
 
-    def study_of(self, X: Data | Study | Block, y: Data | Block | None) -> Study:
-        """The rows that this method can fit."""
+    def study_of(
+        self, X: Data | Study | Block, y: Data | Block | None, sample_weight: ArrayLike | None = None
+    ) -> Study:
+        """The rows that this method can fit. The columns of X that have another role are set apart."""
         self.check()
-        study = from_arguments(X, y, self.classifies, drop=self.options.missing == "drop")
-        return usable_rows(study, self.options.missing, self.execution)
+        roles, drop = self.roles, self.options.missing == "drop"
+        given: Data | Table | Study | Block = X
+        if (roles.for_training or sample_weight is not None) and not isinstance(X, Study | Block):
+            given = with_sample_weight(split_off(open_table(X, "X"), roles.for_training), sample_weight)
+        study = from_arguments(given, y, self.classifies, drop)
+        if drop and roles.for_training:
+            study = roles.with_known_facts(study)
+        study = usable_rows(roles.weighted(study), self.options.missing, self.execution)
+        mixing = [step.name for step in self.recipe.y if step.mixes_columns]
+        if mixing and study.y.shape[1] == 1:
+            raise OptionError(f"{mixing[0]} works across a row's columns, and Y has only one.", "transform.y")
+        roles.check(study, self.execution)
+        return study
 
     def grouped(self, layout: Layout) -> Layout:
         """The layout with the groups that the options give."""

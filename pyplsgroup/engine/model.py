@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import map_rows
+from ..data.facts import only_columns, with_facts
 from ..data.matching import match
+from ..data.readers import open_table
 from ..data.stores import is_dask
 from ..data.study import Study, from_arguments
 from ..data.table import Table
@@ -21,9 +23,9 @@ from ..solver.prediction import Predictor
 from ..solver.solution import BlockSolution, Solution
 from .layout import Columns, Layout
 from .method import Method
+from .newrows import NewData as NewData
+from .newrows import new_rows
 from .provenance import Provenance
-
-NewData: TypeAlias = Data | Table | Block | Mapping[str, Data | Table]
 
 
 class NotLinearError(PLSError, AttributeError):
@@ -88,10 +90,29 @@ class Model:
             raise PLSError(f"The model has {self.components} components, not {n_components}.")
         return n_components
 
+    def rows(self, data: NewData) -> Block:
+        """New rows of X as they are, in the model's columns, with their facts."""
+        return new_rows(data, self.layout, self.method)
+
+    def study_of(self, X: NewData | Study, y: Data | Block | None) -> Study:
+        """New rows with their responses, joined as in a fit."""
+        roles = self.method.roles
+        if isinstance(X, Mapping):
+            rows = self.rows(X)
+            X = Table(rows.name, rows, rows.columns, rows.sample_ids, facts=dict(rows.facts))
+        elif roles.for_training and not isinstance(X, Study | Block):
+            table = with_facts(open_table(X, "X", self.layout.x.sources[0].read_options()), roles.for_new_rows)
+            X = only_columns(table, self.layout.x.given_names)
+        return from_arguments(X, y, self.method.classifies, drop=self.method.options.missing == "drop")
+
+    def observed(self, study: Study) -> np.ndarray:
+        """A study's numeric responses, in the units of their predictions."""
+        y = match(study.y, self.layout.y.sources, self.method.name, "Y")
+        return self.preparation.y.comparable(y, study.x, self.method.execution)
+
     def x_block(self, data: NewData) -> Block:
         """New rows of X, matched to the model's columns and prepared as the training rows were."""
-        block = match(data, self.layout.x.sources, self.method.name)
-        return self.preparation.x.on(block, self.method.execution)
+        return self.preparation.x.on(self.rows(data), self.method.execution)
 
     def y_block(self, study: Study) -> Block:
         """A study's responses, likewise."""
@@ -99,13 +120,13 @@ class Model:
             block = study.with_classes(self.layout.classes).y
         else:
             block = match(study.y, self.layout.y.sources, self.method.name, "Y")
-        return self.preparation.y.on(block, self.method.execution)
+        return self.preparation.y.on(replace(block, facts=study.x.facts), self.method.execution)
 
     def scores(self, data: NewData) -> np.ndarray:
         return map_rows(self.solution.scores, self.x_block(data), self.method.execution, "Scores")
 
-    def score_pair(self, X: Data | Study | Block, y: Data | Block | None = None) -> ScorePair:
-        study = from_arguments(X, y, self.method.classifies)
+    def score_pair(self, X: NewData | Study, y: Data | Block | None = None) -> ScorePair:
+        study = self.study_of(X, y)
         x_scores = self.scores(study.x)
         y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)
         y_scores = y_scores - x_scores @ self.solution.y_overlap()
@@ -114,14 +135,18 @@ class Model:
     def decisions(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
         """A value per row and class, largest for the class chosen. By default, with the method's distance."""
         predictor = self.solution.predictor(self.checked_count(n_components))
-        task = partial(_decisions, self.solution, predictor, distance or self.method.distance)
-        return map_rows(task, self.x_block(data), self.method.execution, "Predicting")
+        rows, distance = self.rows(data), distance or self.method.distance
+        task = partial(_decisions, self.solution, predictor, distance)
+        values = map_rows(task, self.preparation.x.on(rows, self.method.execution), self.method.execution, "Predicting")
+        return self.preparation.y.restorer(rows, self.layout.y.width)(values) if distance == "max" else values
 
     def responses(self, data: NewData, n_components: int | None = None) -> np.ndarray:
         """A column for each response or, for classes, each predicted indicator."""
         return self.decisions(data, n_components, "max")
 
     def class_codes(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
+        if not self.preparation.y.only_fills:
+            return self.decisions(data, n_components, distance).argmax(axis=1)
         predictor = self.solution.predictor(self.checked_count(n_components))
         task = partial(_class_codes, self.solution, predictor, distance or self.method.distance)
         return map_rows(task, self.x_block(data), self.method.execution, "Predicting")

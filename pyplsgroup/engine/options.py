@@ -1,12 +1,13 @@
 """Every option of a method, described once. The estimators inherit these fields, and formulas read them."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from ..data.types import Grouping
 from ..parameters import FLAG, Choice, Count, Number, Option, Simpler, parameter
 from ..prepare.imputation import POLICIES
-from ..prepare.step import Step
-from ..prepare.transforms import Transforms
+from ..prepare.roles import Names
+from ..prepare.transforms import Chained, Transforms
 from ..products.blocks import Scale
 from ..products.plan import ROUTES
 from ..solver.classes import DISTANCES
@@ -35,7 +36,12 @@ class Options:
     )
     _: KW_ONLY
     scale: Scale = parameter(True, Option("scale", Choice((True, False, "pareto"))))
-    x_transform: str | Step | None = parameter(None, Option("transform.x", Transforms()))
+    x_transform: Chained = parameter(None, Option("transform.x", Transforms()))
+    y_transform: Chained = parameter(None, Option("transform.y", Transforms()))
+    adjust: str | Sequence[str] | None = parameter(None, Option("adjust", Names(several=True), optional=True))
+    multilevel: str | None = parameter(None, Option("multilevel", Names(), optional=True))
+    study: str | None = parameter(None, Option("study", Names(), optional=True))
+    weights: str | None = parameter(None, Option("weights", Names(), optional=True))
     missing: str = parameter("error", Option("missing", Choice(POLICIES)))
     x_groups: Grouping | None = None
     y_groups: Grouping | None = None

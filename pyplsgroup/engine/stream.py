@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.labels import sort_classes
@@ -50,7 +51,7 @@ class Stream:
         method.check()
         layout = method.grouped(self.layout)
         with serial_blas:
-            products = routes.from_moments(self.moments, method.options.scale, method.execution)
+            products = routes.from_moments(self.moments, method.recipe.scale, method.execution)
             (solution,) = method.solve_products(products, method.settings(layout))
         for message in solution.warnings:
             warn(message)
@@ -62,7 +63,8 @@ def _measure(method: Method, x: Block, y: Block) -> Moments:
     cells = p * q + wanted.xx * p * p + wanted.yy * q * q
     reserve(32 * cells, f"Streaming {p:,} columns", "PLS-SVD keeps only XᵀY.")
     preparation = method.recipe.unlearnt()
-    return routes.measure(preparation.x.on(x, execution), preparation.y.on(y, execution), wanted, execution)
+    prepared = replace(preparation.x.on(x, execution), weights=x.weights)
+    return routes.measure(prepared, preparation.y.on(y, execution), wanted, execution)
 
 
 def _moments_again(model: Model) -> Moments:
@@ -93,13 +95,15 @@ def _check_streamable(method: Method) -> None:
             "Use missing=drop."
         )
     for step in (*method.recipe.x, *method.recipe.y):
-        if step.learns:
+        if step.learns or step.mixes_rows:
             raise PLSError(f"{step.name} is learnt from all the rows, and a stream gives them once. Use `fit`.")
+    if method.recipe.balances:
+        raise PLSError("weights=balanced needs the class sizes before the rows, which a stream cannot give.")
 
 
 def _check_unchanged(earlier: Method, now: Method) -> None:
-    if earlier.recipe.without_imputation() != now.recipe.without_imputation():
-        raise PLSError("x_transform cannot change in the middle of a stream.")
+    if not earlier.recipe.without_imputation().has_steps_of(now.recipe.without_imputation()):
+        raise PLSError("y_transform and x_transform cannot change in the middle of a stream.")
 
 
 def _with_classes(layout: Layout, moments: Moments | None, more: list[np.ndarray]) -> tuple[Layout, Moments | None]:
@@ -116,7 +120,12 @@ def _with_classes(layout: Layout, moments: Moments | None, more: list[np.ndarray
 
 
 def absorb(
-    method: Method, stream: Stream | None, X: Data | Study, y: Data | None, classes: Iterable[object] | None = None
+    method: Method,
+    stream: Stream | None,
+    X: Data | Study,
+    y: Data | None,
+    classes: Iterable[object] | None = None,
+    sample_weight: ArrayLike | None = None,
 ) -> Stream | None:
     """The stream with one more chunk. `classes` makes room for some that may come later."""
     _check_streamable(method)
@@ -127,7 +136,7 @@ def absorb(
             raise PLSError("X has 0 samples.")
         return stream
     try:
-        study = method.study_of(X, y)
+        study = method.study_of(X, y, sample_weight)
     except NoRowsError as error:
         warn(f"A chunk was dropped. {error}")
         return stream

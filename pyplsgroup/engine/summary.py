@@ -6,8 +6,7 @@ import pandas as pd
 from ..errors import counted, listing
 from .model import Model
 from .selection import component_index, selected, selection_unit
-
-SCALINGS = {True: "centred and scaled", False: "centred", "pareto": "centred and Pareto-scaled"}
+from .steps import beyond_covariates, preparation, unit_notes
 
 
 def _block_notes(model: Model, side: str) -> list[str]:
@@ -26,7 +25,8 @@ def _block_notes(model: Model, side: str) -> list[str]:
         found.append(
             f"In CCA the penalty acts on the whitened weights of {side}: the canonical coefficients are not sparse."
         )
-    constant = columns.names[part.norms == 0]
+    chain = model.preparation.x if side == "X" else model.preparation.y
+    constant = columns.names[(part.norms == 0) & ~chain.filtered_out(columns.width)]
     if len(constant) and not (side == "Y" and model.method.classifies):
         found.append(f"{side} has {counted(len(constant), 'constant column')}, with weight 0: {listing(constant, 3)}.")
     return found
@@ -34,7 +34,8 @@ def _block_notes(model: Model, side: str) -> list[str]:
 
 def notes(model: Model) -> list[str]:
     """What a reader should know about the data and the fit."""
-    return [*model.solution.warnings, *model.provenance.notes, *_block_notes(model, "X"), *_block_notes(model, "Y")]
+    of_blocks = [*_block_notes(model, "X"), *_block_notes(model, "Y")]
+    return [*model.solution.warnings, *model.provenance.notes, *of_blocks, *unit_notes(model)]
 
 
 def selecting_sides(model: Model) -> list[str]:
@@ -68,12 +69,6 @@ def headline(model: Model) -> str:
     return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
 
 
-def preparation(model: Model) -> str:
-    """What was done to the data, in order."""
-    done = [f"{step.words()} of X" for step in model.method.recipe.without_imputation().x]
-    return ", then ".join([*done, SCALINGS[model.method.options.scale]])
-
-
 def _training(model: Model) -> list[str]:
     curve = model.solution.extras.get("loss_curve", np.zeros(0))
     if not len(curve):
@@ -100,6 +95,8 @@ def summarise(model: Model) -> str:
         lines.append(f"Formula: {model.provenance.formula}")
     lines.append(f"Preparation: {preparation(model)}. Route: {model.solution.route}.")
     lines += _training(model)
+    if added := beyond_covariates(model):
+        lines.append(added)
     if model.components:
         shares = dict.fromkeys(["X variance", "Y variance"], "{:.1%}".format)
         table = component_table(model).reset_index()

@@ -14,6 +14,7 @@ from ..products.routes import Products
 from ..runtime.parallel import serial_blas
 from ..solver.settings import Settings
 from ..solver.solution import Solution
+from .centroids import with_class_sums
 from .layout import Layout
 from .method import Method
 from .model import Model
@@ -51,6 +52,11 @@ class Task:
         """Every step is learnt here, from this task's rows alone."""
         return self.recipe.learn(self.study, self.method.execution)
 
+    @property
+    def changes_indicators(self) -> bool:
+        """Whether Y is classes, and has a step. The class centroids must then be found from the rows."""
+        return self.study.labels is not None and bool(self.recipe.y)
+
     def plan(self) -> plan.Plan:
         return plan.choose(self.prepared.x, self.prepared.y, self.settings.demand, self.method.execution)
 
@@ -60,16 +66,20 @@ class Task:
 
     def products(self, moments: Moments | None = None) -> Products:
         """From the moments of the prepared rows if those are at hand, and otherwise by the fastest route."""
-        x, y, scale, execution = self.prepared.x, self.prepared.y, self.method.options.scale, self.method.execution
+        x, y, scale, execution = self.prepared.x, self.prepared.y, self.recipe.scale, self.method.execution
         if moments is None:
             return routes.build(x, y, scale, self.plan(), execution)
         return routes.from_moments(moments, scale, execution, x, y)
 
-    def solve(self, products: Products | None = None) -> Solution:
-        if not self.method.linear:
-            return self.method.solve_rows(self.prepared.x, self.prepared.y, self.settings)
-        with serial_blas:
-            (solution,) = self.method.solve_products(products or self.products(), self.settings)
+    def solve(self, products: Products | None = None, settings: Settings | None = None) -> Solution:
+        settings = settings or self.settings
+        if self.method.linear:
+            with serial_blas:
+                (solution,) = self.method.solve_products(products or self.products(), settings)
+        else:
+            solution = self.method.solve_rows(self.prepared.x, self.prepared.y, settings)
+        if self.changes_indicators:
+            return with_class_sums(solution, self.prepared.x, self.study.y, self.method.execution)
         return solution
 
     def fit(self) -> Model:

@@ -79,7 +79,7 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
         method.check()
         return replace(model, method=method)
 
-    def fit(self, X: Data, y: Data | None = None) -> Self:
+    def fit(self, X: Data, y: Data | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths.
 
         Parameters
@@ -88,6 +88,8 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
             Samples × features.
         y : array-like, DataFrame or path
             The responses or classes.
+        sample_weight : array-like, optional
+            A weight for each row. A whole number counts as that many copies of the row.
 
         Returns
         -------
@@ -95,7 +97,7 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
             The estimator.
         """
         method = self.__pls_method__()
-        self._fitted = task.fit(method, method.study_of(X, as_response(y, method)))
+        self._fitted = task.fit(method, method.study_of(X, as_response(y, method), sample_weight))
         return self
 
     def transform(self, X: NewData, y: Data | None = None) -> np.ndarray | ScorePair:
@@ -151,7 +153,7 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
         values = self._model.decisions(X, n_components)
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
-    def score(self, X: Data, y: Data, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: NewData, y: Data, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy for classes, R² for regression, and for symmetric methods the scores' mean correlation.
 
         Parameters
@@ -190,7 +192,12 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
 class LinearEstimator(Estimator):
     """One that needs only the moments, and so can take its rows a chunk at a time."""
 
-    def fit(self, X: Data | Iterator[object], y: Data | Iterator[object] | None = None) -> Self:
+    def fit(
+        self,
+        X: Data | Iterator[object],
+        y: Data | Iterator[object] | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths.
 
         Parameters
@@ -199,6 +206,8 @@ class LinearEstimator(Estimator):
             Samples × features, or an iterator of (X, y) chunks, which is read once.
         y : array-like, DataFrame, path or iterator, optional
             The responses or classes, unless X's chunks hold them. An iterator, if X is one.
+        sample_weight : array-like, optional
+            A weight for each row. A whole number counts as that many copies of the row.
 
         Returns
         -------
@@ -206,13 +215,17 @@ class LinearEstimator(Estimator):
             The estimator.
         """
         if not isinstance(X, Iterator):
-            return super().fit(X, y)
+            return super().fit(X, y, sample_weight)
+        if sample_weight is not None:
+            raise PLSError("With an iterator, name a column of the chunks as `weights`, or use partial_fit.")
         if y is not None and not isinstance(y, Iterable):
             raise PLSError("X is an iterator, so y must be one too, or else be in X's chunks.")
         self._fitted = fit_chunks(self.__pls_method__(), X if y is None else zip(X, y, strict=True))
         return self
 
-    def partial_fit(self, X: Data, y: Data, classes: Iterable[object] | None = None) -> Self:
+    def partial_fit(
+        self, X: Data, y: Data, classes: Iterable[object] | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Add rows. The model is that of one fit to all rows so far, and is worked out when next used.
 
         Parameters
@@ -223,6 +236,8 @@ class LinearEstimator(Estimator):
             The responses or classes.
         classes : array-like, optional
             The classes. They need not be given, since a class may first appear in any chunk.
+        sample_weight : array-like, optional
+            A weight for each row. A whole number counts as that many copies of the row.
 
         Returns
         -------
@@ -232,7 +247,7 @@ class LinearEstimator(Estimator):
         method, earlier = self.__pls_method__(), getattr(self, "_fitted", None)
         if isinstance(earlier, Model):
             earlier = Stream.continuing(earlier)
-        stream = absorb(method, earlier, X, as_response(y, method), classes)
+        stream = absorb(method, earlier, X, as_response(y, method), classes, sample_weight)
         if stream is not None:
             self._fitted = stream
         return self

@@ -50,10 +50,20 @@ random_state : int, default 0
     The seed for the start, the context and the mini-batches.
 scale : bool or "pareto", default True
     True divides each centred column by its standard deviation, and "pareto" by the root of that. False only centres.
-x_transform : {"log", "log1p", "snv"}, optional
-    Applied to X before centring, in fitting and in predicting.
-missing : {"error", "drop", "mean"}, default "error"
-    Whether to refuse missing values, leave out their rows, or fill in the column's training mean.
+x_transform : str or list of str, optional
+    Steps applied to X in order, such as "log2" or ["savgol(11, 2, deriv=1)", "snv"], in fitting and in predicting.
+y_transform : str or list of str, optional
+    The same for a numeric Y. A single response is predicted in its own units.
+adjust : str or list of str, optional
+    Columns of X that are covariates. They are regressed out of the other columns, and out of a numeric Y.
+multilevel : str, optional
+    The column of X that names the subject, whose mean is taken off its rows.
+study : str, optional
+    The column of X that names the study or batch, each of which is standardised alone.
+weights : str, optional
+    The column of X that holds the rows' weights, or "balanced" to give every class the same total.
+missing : {"error", "drop", "mean", "median", "low", "knn", "lowrank"}, default "error"
+    Whether to refuse missing values, to leave out their rows, or how to fill them in from the training rows.
 tol : float
     The tolerance at which iteration stops. By default 1e-6 or, in gradient PLS, 1e-5.
 max_iter : int

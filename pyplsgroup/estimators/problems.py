@@ -17,7 +17,7 @@ from ..data.readers import open_table
 from ..data.study import Study, from_arguments
 from ..data.types import Data
 from ..engine.model import Model, model_of
-from ..errors import PLSError
+from ..errors import PLSError, listing
 from ..prepare.imputation import usable_rows
 from ..validation.outputs import Outputs
 from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
@@ -114,5 +114,7 @@ def problem_for(
         study = for_resampling(method.study_of(X, as_response(y, method)), by)
         return Problem(method, study, partial(_fitted_clone, clone(last)), search)
     method.check()
+    if names := method.roles.for_training:
+        raise PLSError(f"The steps of a pipeline do not pass on {listing(names)}. Use x_transform in their place.")
     outsider = _outsider(model, X, y, by, method.options.missing)
     return Problem(method, outsider.study, outsider.fitted_pipeline, search, outsider.front)

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score, r2_score
 
 from ..data.matching import match
-from ..data.study import Study, from_arguments
+from ..data.study import Study
 from ..data.types import Data
-from ..engine.model import Model
+from ..engine.model import Model, NewData
 from ..errors import PLSError, counted
 from ..prepare.imputation import usable_rows
 
@@ -33,10 +33,10 @@ def _r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
     return float(np.mean(scores))
 
 
-def score(model: Model, X: Data, y: Data, sample_weight: ArrayLike | None) -> float:
+def score(model: Model, X: NewData, y: Data, sample_weight: ArrayLike | None) -> float:
     """Rows that a fit would leave out are left out here too, and a missing response is never scored."""
     method, policy = model.method, model.method.options.missing
-    given = from_arguments(X, y, method.classifies, drop=policy == "drop")
+    given = model.study_of(X, y)
     if model.layout.classes is None:
         given = replace(given, y=match(given.y, model.layout.y.sources, method.name, "Y"))
     given = replace(given, x=match(given.x, model.layout.x.sources, method.name))
@@ -49,7 +49,7 @@ def score(model: Model, X: Data, y: Data, sample_weight: ArrayLike | None) -> fl
         labels = study.with_classes(model.layout.classes, strict=False).labels
         assert labels is not None
         return accuracy_score(np.asarray(labels.codes), np.asarray(model.class_codes(study.x)), sample_weight=weights)
-    truth = study.y[:].astype(float)
+    truth = model.observed(study)
     if np.isinf(truth).any() or (policy == "error" and np.isnan(truth).any()):
         study.y.refuse_non_finite()
     return _r2(truth, np.asarray(model.responses(study.x)), weights)

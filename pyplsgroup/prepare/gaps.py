@@ -1,11 +1,11 @@
 """Finding missing cells, and dropping the rows that cannot be used."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..data.block import Block
-from ..data.chunks import Execution, map_rows, reduce_rows
+from ..data.chunks import Execution, map_rows
 from ..data.study import Study
 from ..errors import PLSError, counted, listing
 
@@ -22,42 +22,6 @@ def gaps_per_row(block: Block, execution: Execution) -> np.ndarray:
     return np.asarray(map_rows(_row_gaps, block, execution))
 
 
-@dataclass(frozen=True, eq=False)
-class Present:
-    """Of each column's cells that are not missing."""
-
-    count: np.ndarray
-    total: np.ndarray
-    least: np.ndarray
-    greatest: np.ndarray
-
-    @classmethod
-    def of_chunk(cls, chunk: np.ndarray) -> "Present":
-        present = ~np.isnan(chunk)
-        with np.errstate(invalid="ignore", over="ignore"):
-            total = chunk.sum(0, float, where=present)
-            # Not fmin and fmax: they do not skip a signalling NaN, which is how R stores NA.
-            least = np.minimum.reduce(chunk, 0, float, where=present, initial=np.inf)
-            greatest = np.maximum.reduce(chunk, 0, float, where=present, initial=-np.inf)
-        return cls(present.sum(0), total, least, greatest)
-
-    @classmethod
-    def of(cls, block: Block, execution: Execution) -> "Present":
-        return reduce_rows(cls.of_chunk, [block], cls.merged, execution)
-
-    def merged(self, other: "Present") -> "Present":
-        with np.errstate(invalid="ignore"):
-            total = self.total + other.total
-        least, greatest = np.fmin(self.least, other.least), np.fmax(self.greatest, other.greatest)
-        return Present(self.count + other.count, total, least, greatest)
-
-    @property
-    def mean(self) -> np.ndarray:
-        """Exact for a constant column, and 0 for an empty one."""
-        mean = np.clip(self.total / np.maximum(self.count, 1), self.least, self.greatest)
-        return np.where(np.isfinite(mean), mean, 0.0)
-
-
 def refuse_unlabelled(study: Study) -> None:
     """Missing numbers need no such search: the first pass over the rows meets them at no cost."""
     if study.labels is None:
@@ -71,7 +35,7 @@ def refuse_unlabelled(study: Study) -> None:
         )
 
 
-def _without(study: Study, dropped: np.ndarray, reason: str) -> Study:
+def without_rows(study: Study, dropped: np.ndarray, reason: str) -> Study:
     """Classes whose rows have all gone are forgotten."""
     if not dropped.any():
         return study
@@ -93,7 +57,7 @@ def complete_rows(study: Study, execution: Execution) -> Study:
     dropped = gaps_per_row(study.x, execution) + _response_gaps(study, execution) > 0
     if dropped.all():
         raise NoRowsError("Every row has a missing value, so none is left. Try missing=mean.")
-    return _without(study, dropped, "missing values")
+    return without_rows(study, dropped, "missing values")
 
 
 def rows_to_fill(study: Study, filling: str, execution: Execution) -> Study:
@@ -103,7 +67,7 @@ def rows_to_fill(study: Study, filling: str, execution: Execution) -> Study:
     if dropped.all():
         raise NoRowsError("Every row has a missing value, so none is left.")
     gaps = int((gaps_per_row(study.x, execution) + y_gaps)[~dropped].sum())
-    study = _without(study, dropped, "no response")
+    study = without_rows(study, dropped, "no response")
     if not gaps:
         return study
     return replace(

@@ -1,6 +1,6 @@
 """The steps that fill missing cells, which `missing` chooses by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -8,8 +8,10 @@ import numpy as np
 from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import Study
-from .gaps import Present, complete_rows, refuse_unlabelled, rows_to_fill
-from .step import STEPS, Learnt, Step
+from ..errors import PLSError
+from .columns import Present, column_medians
+from .gaps import complete_rows, refuse_unlabelled, rows_to_fill
+from .step import STEPS, Learnt, Step, Undo
 
 POLICIES = ["error", "drop"]  # the values of `missing`; each imputation adds its name
 
@@ -18,7 +20,7 @@ POLICIES = ["error", "drop"]  # the values of `missing`; each imputation adds it
 class Imputation(Step):
     """By default, it learns one value for each column."""
 
-    learns = ("fill",)
+    learns: ClassVar[tuple[str, ...]] = ("fill",)
     filling: ClassVar[str]  # what the gaps are filled with, in words
 
     def __init_subclass__(cls) -> None:
@@ -30,17 +32,46 @@ class Imputation(Step):
         np.copyto(chunk, learnt["fill"], where=np.isnan(chunk))
         return chunk
 
-    def words(self) -> str:
-        return f"gaps filled with {self.filling}"
+    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+        return Undo()
+
+    def words(self, block: str, learnt: Learnt) -> str:
+        return f"gaps in {block} filled with {self.filling}"
 
 
-@dataclass(frozen=True)
 class MeanImputation(Imputation):
     name = "mean"
     filling = "column means"
 
     def learn(self, block: Block, execution: Execution) -> Learnt:
         return {"fill": Present.of(block, execution).mean}
+
+
+class MedianImputation(Imputation):
+    name = "median"
+    filling = "column medians"
+
+    def learn(self, block: Block, execution: Execution) -> Learnt:
+        return {"fill": column_medians(block)}
+
+
+class LowImputation(Imputation):
+    """For values below a detection limit. Half the smallest raw value goes through the same steps as the rest."""
+
+    name = "low"
+    filling = "half of each column's smallest value"
+
+    def learn(self, block: Block, execution: Execution) -> Learnt:
+        least = Present.of(replace(block, stages=()), execution).least
+        negative = np.intersect1d(np.flatnonzero(least < 0), block.stored_columns())
+        if len(negative):
+            raise PLSError(
+                f"missing=low takes half of a column's smallest value, but in {block.column_place(negative[0])} "
+                f"that is {least[negative[0]]:g}. Give the values before any logarithm, and take that with transform.x."
+            )
+        half = np.where(np.isfinite(least), least / 2, np.nan)
+        fill = Block(half[None], f"half the smallest value of {block.name}", block.columns, stages=block.stages).chunk()
+        return {"fill": np.nan_to_num(fill[0], nan=1.0)}  # an empty column is constant, whatever fills it
 
 
 def imputation_for(policy: str) -> Imputation | None:

@@ -3,25 +3,23 @@
 Centring and scaling come after the last step. The routes fold them into their products, which costs no pass.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import Study
+from ..products.blocks import Scale
+from . import borrowing as borrowing  # each of these registers its steps
+from . import cellwise as cellwise
+from . import compositions as compositions
+from . import filters as filters
+from .chain import Chain, widened
+from .covariates import Adjust
 from .imputation import Imputation, MeanImputation, imputation_for
+from .repeated import ByStudy, Multilevel
+from .roles import BALANCED, Roles, balanced
+from .spectra import Snv
 from .step import FittedStep, Step
-
-
-@dataclass(frozen=True, eq=False)
-class Chain:
-    """One block's fitted steps, in order."""
-
-    steps: tuple[FittedStep, ...] = ()
-
-    def on(self, block: Block, execution: Execution) -> Block:
-        for fitted in self.steps:
-            block = fitted.on(block, execution)
-        return block
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,30 +39,58 @@ class Prepared:
     preparation: Preparation
 
 
+def _with_imputation(transforms: tuple[Step, ...], imputation: Imputation | None) -> tuple[Step, ...]:
+    """Gaps are filled before the first step that mixes a row's columns, or else last."""
+    if imputation is None:
+        return transforms
+    place = next((k for k, step in enumerate(transforms) if step.mixes_columns), len(transforms))
+    if transforms == (Snv(),) and imputation == MeanImputation():  # snv alone passes over the gaps instead
+        place = 1
+    return (*transforms[:place], imputation, *transforms[place:])
+
+
 @dataclass(frozen=True)
 class Recipe:
     """The steps for each block, in order, before anything is learnt."""
 
     x: tuple[Step, ...] = ()
     y: tuple[Step, ...] = ()
+    scale: Scale = True  # after the last step
+    balances: bool = False  # whether the classes get equal weight
 
     @classmethod
-    def of(cls, transforms: tuple[Step, ...], missing: str, classes: bool) -> "Recipe":
+    def of(
+        cls, x: tuple[Step, ...], y: tuple[Step, ...], missing: str, roles: Roles, scale: Scale, classes: bool
+    ) -> "Recipe":
+        """From each block's transforms. Subjects, covariates and studies follow, in that order."""
         imputation = imputation_for(missing)
-        if imputation is None:
-            return cls(transforms)
-        return cls((*transforms, imputation), () if classes else (MeanImputation(),))
+        x = _with_imputation(x, imputation)
+        if imputation is not None and not classes:
+            y = _with_imputation(y, MeanImputation())
+        design: tuple[Step, ...] = ()
+        if roles.subject is not None:
+            design += (Multilevel(roles.subject),)
+        if roles.covariates:
+            design += (Adjust(roles.covariates),)
+        x, y = x + design, y if classes else y + design
+        if roles.study is not None:
+            by_study = ByStudy(roles.study, scale if isinstance(scale, str) else bool(scale))
+            x, y, scale = (*x, by_study), (*y, by_study), False
+        return cls(x, y, scale, roles.weights == BALANCED)
 
     @property
-    def learns(self) -> bool:
-        """If nothing is learnt, a row is prepared alike in every fold, and folds may share their sums."""
-        return any(step.learns for step in (*self.x, *self.y))
+    def is_row_wise(self) -> bool:
+        """Whether a row is prepared alike whatever the other rows are. If so, folds may share their sums."""
+        return not self.balances and not any(step.learns or step.mixes_rows for step in (*self.x, *self.y))
+
+    def has_steps_of(self, other: "Recipe") -> bool:
+        return (self.x, self.y, self.balances) == (other.x, other.y, other.balances)
 
     def without_imputation(self) -> "Recipe":
         """For rows that are known to have no gaps."""
         x = tuple(step for step in self.x if not isinstance(step, Imputation))
         y = tuple(step for step in self.y if not isinstance(step, Imputation))
-        return Recipe(x, y)
+        return replace(self, x=x, y=y)
 
     def unlearnt(self) -> Preparation:
         """For a recipe that learns nothing."""
@@ -72,13 +98,22 @@ class Recipe:
         y = tuple(FittedStep(step, {}) for step in self.y)
         return Preparation(Chain(x), Chain(y))
 
+    def weighted_blocks(self, study: Study) -> tuple[Block, Block]:
+        """X and Y, with the same weights, and each with its facts."""
+        x, y = study.x, study.y
+        weights = balanced(study) if self.balances else x.weights
+        if weights is None and not x.facts:
+            return x, y
+        return replace(x, weights=weights), replace(y, weights=weights, facts=y.facts or x.facts)
+
     def learn(self, study: Study, execution: Execution) -> Prepared:
-        x, x_chain = _learn(self.x, study.x, study.has_gaps, execution)
-        y, y_chain = _learn(self.y, study.y, study.has_gaps, execution)
+        x, y = self.weighted_blocks(study)
+        x, x_chain = learn_chain(self.x, x, study.has_gaps, execution)
+        y, y_chain = learn_chain(self.y, y, study.has_gaps, execution)
         return Prepared(x, y, Preparation(x_chain, y_chain))
 
 
-def _learn(steps: tuple[Step, ...], block: Block, has_gaps: bool, execution: Execution) -> tuple[Block, Chain]:
+def learn_chain(steps: tuple[Step, ...], block: Block, has_gaps: bool, execution: Execution) -> tuple[Block, Chain]:
     """Each step learns from what the earlier ones give."""
     chain = []
     for step in steps:
@@ -86,4 +121,4 @@ def _learn(steps: tuple[Step, ...], block: Block, has_gaps: bool, execution: Exe
         chain.append(fitted)
         if has_gaps or not isinstance(step, Imputation):  # otherwise it is learnt for new rows alone
             block = fitted.on(block, execution)
-    return block, Chain(tuple(chain))
+    return widened(block), Chain(tuple(chain))

@@ -1,6 +1,7 @@
 """What a step is. A subclass with a `name` can be used in formulas, saved and loaded."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import ClassVar, TypeAlias
 
@@ -15,19 +16,42 @@ Learnt: TypeAlias = dict[str, np.ndarray]
 STEPS: dict[str, type["Step"]] = {}
 
 
+@dataclass(frozen=True, eq=False)
+class Undo:
+    """How to take one step off predictions for some rows: function(values) × factor + shift."""
+
+    function: Callable[[np.ndarray], np.ndarray] | None = None
+    factor: np.ndarray | None = None  # these have a row per row
+    shift: np.ndarray | None = None
+    stuck: np.ndarray | None = None  # True for rows that keep the step, and so all the steps before it
+
+    def rows(self, span: slice) -> "Undo":
+        parts = [None if part is None else part[span] for part in (self.factor, self.shift, self.stuck)]
+        return Undo(self.function, *parts)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        if self.function is not None:
+            values = self.function(values)
+        if self.factor is not None:
+            values = values * self.factor
+        return values if self.shift is None else values + self.shift
+
+
 @dataclass(frozen=True)
 class Step:
     """One change to a block's rows. Its dataclass fields are its parameters, and never hold anything learnt."""
 
     name: ClassVar[str]  # in formulas and model files
     learns: ClassVar[tuple[str, ...]] = ()  # the arrays that `learn` gives; the last axis of each is the columns
+    mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it
+    mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
             STEPS[cls.name] = cls
 
     def learn(self, block: Block, execution: Execution) -> Learnt:
-        """From the training rows, as the earlier steps have left them."""
+        """From the training rows, with their weights, as the earlier steps have left them."""
         return {}
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
@@ -38,15 +62,38 @@ class Step:
         """What to do to this block's chunks. A step that needs more than one chunk at a time overrides this."""
         return Stage(partial(self.apply, learnt))
 
-    def words(self) -> str:
-        """What the summary calls it."""
-        return self.name
+    def undo(self, learnt: Learnt, rows: Block) -> Undo | None:
+        """For a step on Y: how to take it off predictions for these rows of X. None if that cannot be done."""
+        return None
+
+    def kept(self, learnt: Learnt) -> np.ndarray | None:
+        """For a filter, the positions of the columns that it passes on."""
+        return None
+
+    def check(self) -> None:
+        """The parameters."""
+        check_parameters(self)
+
+    def written(self) -> str:
+        """As in a formula. Parameters after the first two go by name, and only if they are not the default."""
+        arguments = []
+        for k, each in enumerate(fields(self)):
+            value = getattr(self, each.name)
+            if k < 2:
+                arguments.append(f"{value:.15g}")
+            elif value != each.default:
+                arguments.append(f"{each.name}={value:.15g}")
+        return f"{self.name}({', '.join(arguments)})" if arguments else self.name
+
+    def words(self, block: str, learnt: Learnt) -> str:
+        """What the summary says was done to the block, which is X or Y."""
+        return f"{self.written()} of {block}"
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         """Whether arrays from a model file could have come from `learn`."""
-        if set(learnt) != set(self.learns):
+        if not set(learnt) >= set(self.learns):
             return False
-        return all(array.shape[-1:] == (width,) and np.isfinite(array).all() for array in learnt.values())
+        return all(learnt[name].shape[-1:] == (width,) and np.isfinite(learnt[name]).all() for name in self.learns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +103,3 @@ class FittedStep:
 
     def on(self, block: Block, execution: Execution) -> Block:
         return block.then(self.step.stage(self.learnt, block, execution))
-
-    def is_valid(self, width: int) -> bool:
-        check_parameters(self.step)
-        return self.step.is_valid(self.learnt, width)

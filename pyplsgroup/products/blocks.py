@@ -112,16 +112,26 @@ def standardised(block: Block, mean: np.ndarray, scale: np.ndarray) -> np.ndarra
     return out
 
 
-def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray) -> np.ndarray:
-    if len(w) <= FUSED:
+def weighted_rows(block: Block, scaling: Scaling) -> np.ndarray:
+    """The standardised rows, each times the root of its weight, so that plain products of them are weighted."""
+    rows = standardised(block, scaling.mean, scaling.divisor)
+    if block.weights is not None:
+        rows *= np.sqrt(block.weights)[:, None]
+    return rows
+
+
+def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    if len(w) <= FUSED and weights is None:
         return np.array([kernels.gram_times(chunk, mean, row) for row in w]).reshape(w.shape)
     centred = np.empty(chunk.shape)
     kernels.subtract(chunk, mean, centred)
-    return (w @ centred.T) @ centred
+    scores = w @ centred.T
+    return (scores if weights is None else scores * weights.T) @ centred
 
 
-def _squares(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray) -> np.ndarray:
-    return np.square(centred_product(chunk, mean, w.T)).sum(axis=0)
+def _squares(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    squares = np.square(centred_product(chunk, mean, w.T))
+    return (squares if weights is None else squares * weights).sum(axis=0)
 
 
 class RowProducts(BlockProducts):
@@ -129,6 +139,7 @@ class RowProducts(BlockProducts):
 
     def __init__(self, block: Block, scaling: Scaling, execution: Execution) -> None:
         self.block, self.scaling, self.execution = block, scaling, execution
+        self._read = [block] if block.weights is None else [block, Block(block.weights[:, None])]
 
     def _unscaled(self, w: np.ndarray) -> np.ndarray:
         """A matrix of weights for the centred block."""
@@ -137,22 +148,27 @@ class RowProducts(BlockProducts):
     def gram(self, w: np.ndarray) -> np.ndarray:
         weights, width = self._unscaled(w), self.block.shape[1]
         # Views cost no memory, so they can be long enough that handing them out takes no time.
-        long = self.block.in_place and len(weights) <= FUSED and len(self.block.spans()) > 32
+        long = (
+            self.block.in_place
+            and self.block.weights is None
+            and len(weights) <= FUSED
+            and len(self.block.spans()) > 32
+        )
         rows = self.execution.rows_per_chunk(max(1, width // 4) if long else width)
         task = partial(_gram_times, self.scaling.mean, weights)
-        total = reduce_rows(task, [self.block], operator.add, self.execution, rows=rows)
+        total = reduce_rows(task, self._read, operator.add, self.execution, rows=rows)
         return total.reshape(w.shape) / self.scaling.divisor
 
     def squares(self, w: np.ndarray) -> np.ndarray:
         task = partial(_squares, self.scaling.mean, self._unscaled(w))
-        return reduce_rows(task, [self.block], operator.add, self.execution).reshape(w.shape[:-1])
+        return reduce_rows(task, self._read, operator.add, self.execution).reshape(w.shape[:-1])
 
     @cached_property
     def spectrum(self) -> Spectrum:
         n, p = self.block.shape
         reserve(32 * p * min(n, p), f"Whitening {self.block.name}")
         if p > n:
-            return spectrum_of_rows(standardised(self.block, self.scaling.mean, self.scaling.divisor))
+            return spectrum_of_rows(weighted_rows(self.block, self.scaling))
         nothing = Block(np.zeros((n, 1), np.uint8))
         gram = moments.gather(self.block, nothing, Wanted(xx=True), self.execution).x.gram
         assert gram is not None

@@ -31,6 +31,30 @@ def centre(chunk: np.ndarray, out: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
 
 
 @kernel
+def centre_weighted(
+    chunk: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`centre` about the weighted means. Each row is written times the root of its weight."""
+    rows, width = chunk.shape
+    origin = chunk[0].astype(np.float64)
+    offset, squares, total = np.zeros(width), np.zeros(width), 0.0
+    for i in range(rows):
+        weight = weights[i]
+        total += weight
+        for j in range(width):
+            offset[j] += weight * (chunk[i, j] - origin[j])
+    for j in range(width):
+        offset[j] /= total
+    for i in range(rows):
+        root = np.sqrt(weights[i])
+        for j in range(width):
+            value = root * ((chunk[i, j] - origin[j]) - offset[j])
+            out[i, j] = value
+            squares[j] += value * value
+    return origin, offset, squares
+
+
+@kernel
 def subtract(chunk: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
     for i in range(chunk.shape[0]):
         for j in range(chunk.shape[1]):

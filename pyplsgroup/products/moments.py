@@ -84,10 +84,10 @@ def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
         return Moments(size, x, y, pooled(a.yx, b.yx, y_gap, x_gap))
 
 
-def _centred(chunk: np.ndarray, gram: bool) -> tuple[BlockMoments, np.ndarray]:
+def _centred(chunk: np.ndarray, gram: bool, weights: np.ndarray | None = None) -> tuple[BlockMoments, np.ndarray]:
     out = np.empty(chunk.shape)
-    origin, offset, squares = kernels.centre(chunk, out)
-    return BlockMoments(origin, offset, squares, out.T @ out if gram else None), out
+    sums = kernels.centre(chunk, out) if weights is None else kernels.centre_weighted(chunk, weights, out)
+    return BlockMoments(*sums, out.T @ out if gram else None), out
 
 
 def _is_indicator(y: np.ndarray) -> bool:
@@ -154,10 +154,20 @@ def of_chunk(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     return _of_floats(wanted, x, y)
 
 
+def _of_weighted(wanted: Wanted, x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> Moments:
+    """The weights are a column."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        x_sums, x_centred = _centred(x, wanted.xx, weights.ravel())
+        y_sums, y_centred = _centred(y, wanted.yy, weights.ravel())
+        yx = y_centred.T @ x_centred if wanted.yx else None
+    return Moments(SampleSize(len(x), float(weights.sum())), x_sums, y_sums, yx)
+
+
 def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     """Enough rows that a chunk's products outweigh the merging of its result."""
     p, q = x.shape[1], y.shape[1]
-    if (wanted.xx and x.dtype.itemsize == 1) or (x.in_place and is_tiled(wanted, len(x), p, q)):
+    uncopied = (wanted.xx and x.dtype.itemsize == 1) or (x.in_place and is_tiled(wanted, len(x), p, q))
+    if uncopied and x.weights is None:
         return execution.rows_per_chunk(p // 5 + q, 4096)
     if wanted.xx or wanted.yy:
         return execution.rows_per_chunk(p + q, least=1024)
@@ -175,4 +185,7 @@ def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
     """One pass over the rows, on the CPU or a cluster."""
     rows = chunk_rows(x, y, wanted, execution)
     join = partial(merge, in_place=True)
-    return reduce_rows(partial(of_chunk, wanted), (x, y), join, execution, "Cross-products", rows)
+    if x.weights is None:
+        return reduce_rows(partial(of_chunk, wanted), (x, y), join, execution, "Cross-products", rows)
+    blocks = x, y, Block(x.weights[:, None])
+    return reduce_rows(partial(_of_weighted, wanted), blocks, join, execution, "Cross-products", rows)

@@ -21,6 +21,7 @@ BYTE_FLOP = FLOP / (8 if HAS_VNNI else 2)
 BYTE = 1 / 12.5e9  # streamed from memory
 CELL = 0.26e-9  # one cell in a fused pass
 COPY = 2e-9  # gathering, converting or transposing one cell
+STAGE = 3e-9  # a step on one cell
 CALL = 1e-4  # starting a pass
 ITERATIONS = 10  # of the alternating loop
 
@@ -44,7 +45,8 @@ class Plan:
 
 
 def _pass_seconds(block: Block) -> float:
-    cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place)
+    cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place or block.weights is not None)
+    cell += STAGE * len(block.stages)
     return CALL + block.shape[0] * block.shape[1] * cell
 
 
@@ -66,7 +68,11 @@ def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Pla
         return result * min(chunks, threads + 3) + buffers * min(chunks, threads) + 24 * p * q * wanted.yx
 
     matrix = 2 * n * p * q * FLOP + components * p * q * (min(p, q) * FLOP + ITERATIONS * 16 * BYTE)
-    flop = BYTE_FLOP if x.dtype.itemsize == 1 else TILED_FLOP if is_tiled(full, n, p, q) else FLOP
+    flop = FLOP
+    if x.weights is None and x.dtype.itemsize == 1:
+        flop = BYTE_FLOP
+    elif x.weights is None and is_tiled(full, n, p, q):
+        flop = TILED_FLOP
     grams = full.xx * n * p * p * flop + full.yy * n * q * q * FLOP
     grams += (products + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
     factors = components * (3 * n * min(n, q) * (p + 2 * q) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from ..data.block import Block
 from ..data.chunks import Execution
+from ..errors import OptionError
 from . import cuda, moments
-from .blocks import BlockProducts, GramProducts, RowProducts, Scale, Scaling, standardised
+from .blocks import BlockProducts, GramProducts, RowProducts, Scale, Scaling, weighted_rows
 from .cross import Cross
 from .moments import BlockMoments, Moments, Wanted
 from .plan import Plan
@@ -30,6 +31,8 @@ class Products:
 
 
 def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
+    if execution.device == "cuda" and x.weights is not None:
+        raise OptionError("device=cuda does not take weights. Leave out one or the other.", "device")
     gather = cuda.gather if execution.device == "cuda" else moments.gather
     return moments.check_finite(gather(x, y, wanted, execution), x, y)
 
@@ -63,8 +66,8 @@ def from_moments(
         cross = Cross(matrix[None])
     else:
         assert x_block is not None and y_block is not None
-        x_rows = standardised(x_block, x.scaling.mean, x.scaling.divisor)
-        y_rows = standardised(y_block, y.scaling.mean, y.scaling.divisor)
+        x_rows = weighted_rows(x_block, x.scaling)
+        y_rows = weighted_rows(y_block, y.scaling)
         cross = Cross(x_rows[None], y_rows[None])
     return Products(x, y, cross, [sums.size], route, sums if route == "moments" else None)
 

@@ -15,8 +15,8 @@ class SampleSize:
 
     @property
     def freedom(self) -> float:
-        """What divides a variance."""
-        return max(self.weight - 1, 1.0)
+        """What divides a variance. Weights count rows, unless they average under 1: then they are relative."""
+        return self.weight - min(1.0, self.weight / self.rows) or self.weight
 
     def __add__(self, other: "SampleSize") -> "SampleSize":
         return SampleSize(self.rows + other.rows, self.weight + other.weight)

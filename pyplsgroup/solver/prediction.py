@@ -1,10 +1,18 @@
 """The one prediction: from X scores to responses and classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .classes import closeness, winners
+
+
+class ClassScores(NamedTuple):
+    """Of the training rows in each class."""
+
+    weights: np.ndarray
+    sums: np.ndarray  # components × classes
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +28,7 @@ class Predictor:
     head: np.ndarray  # components × responses: the regression of standardised Y on the scores
     products: np.ndarray  # components × responses: TᵀY
     gram: np.ndarray  # TᵀT
+    given_classes: ClassScores | None = None  # where Y is not the plain indicators, from which they would follow
 
     @classmethod
     def of_orthogonal(
@@ -36,7 +45,10 @@ class Predictor:
     def first(self, count: int | None) -> "Predictor":
         """With only the first components, which must be orthogonal."""
         head, products = self.head[..., :count, :], self.products[..., :count, :]
-        return Predictor(self.mean, self.scale, self.total, head, products, self.gram[..., :count, :count])
+        classes = self.given_classes
+        if classes is not None:
+            classes = ClassScores(classes.weights, classes.sums[..., :count, :])
+        return replace(self, head=head, products=products, gram=self.gram[..., :count, :count], given_classes=classes)
 
     def with_candidates(self, loadings: np.ndarray, squares: np.ndarray) -> "Predictor":
         """With one more orthogonal component, in several versions that lie along a new first axis."""
@@ -50,20 +62,23 @@ class Predictor:
         out += self.mean[..., None]
         return out.mT
 
-    def class_weights(self) -> np.ndarray:
-        """How much of the training rows each class has, for an indicator Y."""
-        return self.mean * self.total[..., None]
+    def class_scores(self) -> ClassScores:
+        if self.given_classes is not None:
+            return self.given_classes
+        return ClassScores(self.mean * self.total[..., None], self.products * self.scale[..., None, :])
 
     def centroids(self) -> np.ndarray:
         """Classes × components: the class means of the training scores."""
-        weights = self.class_weights()
-        return self.products.mT * (self.scale / np.where(weights > 0, weights, 1.0))[..., None]
+        weights, sums = self.class_scores()
+        return sums.mT / np.where(weights > 0, weights, 1.0)[..., None]
 
     def decisions(self, scores: np.ndarray, distance: str) -> np.ndarray:
         """A value per row and class, largest for the class chosen. With no component, that is the largest class."""
         if distance == "max" or not self.components:
             return self.responses(scores)
-        values = closeness(scores[..., : self.components], self.centroids(), self.class_weights(), self.gram, distance)
+        values = closeness(
+            scores[..., : self.components], self.centroids(), self.class_scores().weights, self.gram, distance
+        )
         empty = self.gram[..., :1, :1] == 0
         return np.where(empty, self.responses(scores), values) if empty.any() else values
 

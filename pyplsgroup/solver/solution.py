@@ -8,7 +8,7 @@ from ..errors import PLSError
 from ..products.projection import centred_product
 from ..products.size import SampleSize
 from .modes import REGRESSION, Mode
-from .prediction import Predictor
+from .prediction import ClassScores, Predictor
 
 
 @dataclass
@@ -89,7 +89,10 @@ class Solution:
             head = np.linalg.pinv(gram / lengths / lengths.T, hermitian=True) @ (products / lengths) / lengths
         else:
             head = self.y.loadings[:, :count].T
-        return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram)
+        classes = None
+        if "class_sums" in self.extras:
+            classes = ClassScores(self.extras["class_weights"], self.extras["class_sums"][:count])
+        return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram, classes)
 
     def coefficients(self, count: int | None = None) -> np.ndarray:
         """Features × responses, in the units of the prepared blocks."""

@@ -23,6 +23,7 @@ from .drawing import Drawing
 from .grouping import groups_for, reserve_names
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
+from .roles import fact_picks, with_fact_columns
 from .scope import ID, Pick, Scope
 from .where import holds
 from .words import error_at
@@ -95,7 +96,9 @@ def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str
             raise error_at(term.name, f"{term} holds the sample IDs.")
         free = without(pick, taken)
         if len(pick.columns) and not len(free.columns):
-            raise error_at(term.name, f"{term} is already the response or `by`, so it cannot be a predictor.")
+            raise error_at(
+                term.name, f"{term} is already the response, `by` or part of the design, so it cannot be a predictor."
+            )
         free = without(free, picks)
         if picks and picks[-1].table == free.table:
             free = Pick(free.table, np.r_[picks.pop().columns, free.columns])
@@ -191,9 +194,10 @@ def bind(formula: Formula, scope: Scope, by: Iterable[object] = (), where: Seque
     subjects = {name: scope.find_labels(name) for name in by if isinstance(name, str)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = _picks(scope, formula.y)
-    taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values()]
+    facts = fact_picks(formula, scope, method.roles, y_picks)
+    taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *facts.values()]
     x_picks = _picks(scope, formula.x, taken, skip=tuple(pick.table for pick in y_picks if pick.whole))
-    used = [*x_picks, *y_picks, *subjects.values(), *(pick for _, pick in conditions)]
+    used = [*x_picks, *y_picks, *subjects.values(), *facts.values(), *(pick for _, pick in conditions)]
     names = list(dict.fromkeys(pick.table for pick in used))
     for name in names:
         check_matrix(replace(scope.table(name), vector=False))
@@ -207,6 +211,7 @@ def bind(formula: Formula, scope: Scope, by: Iterable[object] = (), where: Seque
     paths = [path for name in scope.data for path in scope.paths(name)]
     paths += [path for name in names for path in scope.table(name).paths]
     study = Study.of(x, x_sources, response, notes + row_notes, tuple(paths))
+    study = with_fact_columns(study, scope, facts, rows)
 
     labels = {}
     for name, pick in subjects.items():

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ..engine.method import Method
+from ..engine.method import CHAINS, Method
 from ..engine.methods import METHODS
 from ..errors import OptionError, PLSError
+from ..prepare.transforms import as_parameter, transform_kinds
 from ..solver.shrinkage import penalty_options
 from ..validation.grid import starting_params
+from .designs import Factor, StepCall
 from .nodes import Formula, Tune
 from .options import described_options, formula_mode, method_names
-from .words import error_at, span_of
+from .words import error_at, pointing_at, span_of
 
 OF_THE_FORMULA = ("method", "mode", "scheduler", "seed")  # options that go with any method
 
@@ -52,21 +54,48 @@ def _misplaced(formula: Formula, method: Method, name: str) -> PLSError:
     return error_at(formula.places[name], message)
 
 
+def _chain(parameter: str, value: object, place: str) -> tuple[str | list[str], dict[str, list[float]]]:
+    """The steps, each with its least values, and the grid of those that are tuned."""
+    steps, grid = [], {}
+    for k, item in enumerate(value if isinstance(value, list) else [value]):
+        call = item if isinstance(item, StepCall) else StepCall(str(item), {})
+        least = {}
+        for name, argument in call.arguments.items():
+            least[name] = min(argument.values) if isinstance(argument, Tune) else argument
+            if isinstance(argument, Tune):
+                grid[f"{parameter}__{k}__{name}"] = list(argument.values)
+        steps.append(transform_kinds()[call.name](**least))
+        with pointing_at(place):
+            steps[-1].check()
+    return as_parameter(steps), grid
+
+
+def covariate_names(value: object) -> list[str]:
+    items = value if isinstance(value, list) else [value]
+    return [f"factor({item.column})" if isinstance(item, Factor) else str(item) for item in items]
+
+
 def plan_for(formula: Formula) -> Plan:
     method = _blank(formula)
     parameters = {}  # by their names in formulas
     for parameter, option in method.described().items():
         if method.classifies or not option.for_classes:
             parameters[option.name] = parameter
-    params, grid = {}, {}
+    params: dict[str, object] = {}
+    grid: dict[str, list[float]] = {}
     for name, value in formula.options.items():
         if name not in parameters:
             if name not in OF_THE_FORMULA:
                 raise _misplaced(formula, method, name)
+        elif parameters[name] in CHAINS:
+            params[parameters[name]], step_grid = _chain(parameters[name], value, formula.places[name])
+            grid |= step_grid
+        elif name == "adjust":
+            params[parameters[name]] = covariate_names(value)
         elif isinstance(value, Tune):
             grid[parameters[name]] = list(value.values)
         else:
-            params[parameters[name]] = value
+            params[parameters[name]] = str(value) if isinstance(value, str) else value  # without its place
     return Plan(method.with_params(params | starting_params(grid)), grid)
 
 

@@ -1,17 +1,17 @@
 """The options of a formula, and how each reads its value. They are found from what the engine says of itself."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..engine.method import Method
 from ..engine.methods import METHODS
 from ..engine.penalised import Penalised
 from ..parameters import Choice, Count, Number, Option, options_of
-from ..prepare.transforms import transform_names
+from ..prepare.roles import Names
 from ..solver.penalties import PENALTIES, Penalty
 from ..solver.shrinkage import penalty_options
-from .values import BOOLEANS, Fields, Reader, at_least, between, listed, one_of, read_fields, text, tunable
+from .designs import read_covariates, read_steps
+from .values import BOOLEANS, Fields, Reader, listed, number_reader, one_of, read_fields, text, tunable
 
 
 @dataclass(frozen=True)
@@ -59,18 +59,14 @@ def _choice_reader(choice: Choice) -> Reader:
     return one_of(words, {**choice.aliases, **BOOLEANS} if True in choice.values else choice.aliases)
 
 
-def _number_reader(domain: Count | Number) -> Callable[[object], float]:
-    if isinstance(domain, Count):
-        return at_least(domain.least)
-    return between(domain.least, domain.most if domain.most < 1e300 else math.inf)
-
-
 def _reader(option: Option) -> Reader:
     if isinstance(option.domain, Choice):
         return _choice_reader(option.domain)
+    if isinstance(option.domain, Names):
+        return read_covariates if option.domain.several else text
     if not isinstance(option.domain, Count | Number):
-        return one_of(transform_names())
-    one = _number_reader(option.domain)
+        return read_steps
+    one = number_reader(option.domain)
     untuned: Reader = listed(one) if option.per_component else one
     return untuned if option.simpler is None else tunable(one, untuned)
 

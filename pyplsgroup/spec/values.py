@@ -3,11 +3,13 @@
 Whatever describes a field takes its readers from here: those of `scalars`, and those below, which are built on them.
 """
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from ..errors import PLSError, nearest
+from ..parameters import Count, Number
 from .lists import flatten
 from .nodes import Tune
 from .scalars import BOOLEANS, at_least, between, boolean, integer, label, number, one_of, text
@@ -27,6 +29,7 @@ __all__ = [
     "label",
     "listed",
     "number",
+    "number_reader",
     "one_of",
     "read_fields",
     "text",
@@ -38,6 +41,12 @@ Given = TypeVar("Given")
 
 # Takes a value from the parser or from Python, and gives the field's value or raises a PLSError.
 Reader: TypeAlias = Callable[[object], object]
+
+
+def number_reader(domain: Count | Number) -> Callable[[object], float]:
+    if isinstance(domain, Count):
+        return at_least(domain.least)
+    return between(domain.least, domain.most if domain.most < 1e300 else math.inf)
 
 
 def listed(read: Callable[[object], T]) -> Callable[[object], T | list[T]]:

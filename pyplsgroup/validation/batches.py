@@ -8,11 +8,14 @@ import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import map_rows
+from ..engine.centroids import ClassSums
 from ..engine.method import Method
 from ..engine.task import Task
+from ..prepare.chain import Restorer
 from ..products.moments import Moments
 from ..products.projection import centred_product
 from ..products.routes import Products
+from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from ..solver.solution import Solution
 from .outputs import Truth
@@ -41,6 +44,21 @@ class Batch(ABC):
     @abstractmethod
     def y_scores(self, rotations: np.ndarray) -> np.ndarray: ...
 
+    @property
+    def restorer(self) -> Restorer:
+        """What leads the held-out predictions from the prepared Y to the units of the truth."""
+        return Restorer()
+
+    def baseline(self, means: np.ndarray) -> np.ndarray:
+        """What is predicted from the training means of the prepared Y: with covariates, by those alone."""
+        if not self.restorer.undos:
+            return means[:, None]
+        return self.restorer(np.broadcast_to(means[:, None], (*self.truth.present.shape, self.truth.width)))
+
+    def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
+        """Those that a predictor must be given, because it cannot work them out."""
+        return None
+
     def solutions(self) -> list[Solution]:
         return self.method.solve_products(self.products, self.settings)
 
@@ -60,7 +78,24 @@ class SingleFold(Batch):
 
     @cached_property
     def truth(self) -> Truth:
-        return Truth.of(self.test)
+        if self.test.labels is not None:
+            return Truth.of(self.test)
+        chain = self.task.prepared.preparation.y
+        return Truth.of(self.test, chain.comparable(self.test.y, self.test.x, self.method.execution))
+
+    @cached_property
+    def restorer(self) -> Restorer:
+        rows = replace(self.test.x, facts=self.test.y.facts) if self.test.y.facts else self.test.x
+        return self.task.prepared.preparation.y.restorer(rows, self.test.y.shape[1])
+
+    @cached_property
+    def _class_sums(self) -> ClassSums:
+        return ClassSums.of(self.task.prepared.x, self.task.study.y, self.method.execution)
+
+    def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
+        if not self.task.changes_indicators or self.method.distance == "max":
+            return None
+        return self._class_sums.of_scores(rotations / self.products.x.scaling.scale)
 
     @cached_property
     def _test_x(self) -> Block:
@@ -68,7 +103,8 @@ class SingleFold(Batch):
 
     @cached_property
     def _test_y(self) -> Block:
-        return self.task.prepared.preparation.y.on(self.test.y, self.method.execution)
+        y = replace(self.test.y, facts=self.test.y.facts or self.test.x.facts)
+        return self.task.prepared.preparation.y.on(y, self.method.execution)
 
     def _project(self, block: Block, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
         task = partial(centred_product, mean=mean, matrix=weights[0].T)
@@ -88,9 +124,7 @@ class SingleFold(Batch):
     def solution(self, components: int) -> Solution:
         """Fewer components than the settings have are for a method whose components are fitted together."""
         settings = replace(self.settings, components=components)
-        if self.method.linear:
-            return self.method.solve_products(self.products, settings)[0]
-        return self.method.solve_rows(self.task.prepared.x, self.task.prepared.y, settings)
+        return self.task.solve(self.products if self.method.linear else None, settings)
 
     def scores_under(self, solution: Solution) -> np.ndarray:
         """The held-out rows' X scores, whether the solution is linear or not."""

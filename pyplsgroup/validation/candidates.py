@@ -1,5 +1,6 @@
 """Scoring a whole grid for the next component, from a batch's M and its earlier components."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from ..data.block import spans
 from ..products.blocks import GramProducts
 from ..solver.alternation import Candidates
 from ..solver.components import Solver
-from ..solver.prediction import append_candidates
+from ..solver.prediction import ClassScores, append_candidates
 from .batches import Batch
 from .heldout import predictions
 from .measures import Measure
@@ -30,7 +31,7 @@ class Path:
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.solver = Solver(batch.products, batch.settings)
-        self.means = np.atleast_2d(batch.products.y.scaling.mean)
+        self.means = batch.baseline(np.atleast_2d(batch.products.y.scaling.mean))
         self._distance = batch.method.distance if batch.method.classifies else None
         self._symmetric = batch.settings.mode.symmetric
         self._steps = 0
@@ -73,12 +74,23 @@ class Path:
         pairs = np.stack([np.moveaxis(x_scores, -1, 0), np.moveaxis(y_scores, -1, 0)], axis=-1)
         return measure.tally(Outputs(pairs), self.batch.truth)
 
+    def _class_scores(self, candidates: np.ndarray) -> ClassScores | None:
+        """For the earlier components, and then each of these rotations."""
+        new = self.batch.class_scores(candidates)
+        if new is None:
+            return None
+        earlier = self.batch.class_scores(self.solver.x.rotations(self.solver.x.adjusted))
+        assert earlier is not None
+        return ClassScores(new.weights, append_candidates(earlier.sums.mT, new.sums.swapaxes(0, 1)).mT)
+
     def _errors(self, found: Candidates, measure: Measure) -> np.ndarray:
         truth, new = self.batch.truth, self.solver.regress(found)
         new_scores = np.moveaxis(self.batch.x_scores(new.rotations), -1, 0)  # candidates first
         predictor = self.solver.predictor().with_candidates(new.y_loadings.swapaxes(0, 1), new.squares.T)
+        predictor = replace(predictor, given_classes=self._class_scores(new.rotations))
         tallies = []
         for rows in spans(truth.present.shape[1], max(1, CELLS_AT_ONCE // predictor.head.size)):
             scores = append_candidates(self._scores[:, rows], new_scores[..., rows])
-            tallies.append(measure.tally(predictions(predictor, scores, self._distance), truth.rows(rows)))
+            outputs = predictions(predictor, scores, self._distance, self.batch.restorer.rows(rows))
+            tallies.append(measure.tally(outputs, truth.rows(rows)))
         return np.sum(tallies, axis=0)

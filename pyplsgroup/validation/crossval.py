@@ -70,7 +70,8 @@ class Validation:
         check_classes(problem.study)
         if isinstance(problem, Problem):
             problem = ready(problem)
-        folds, judge = scheme.draw(problem.study), measure_for(problem, measure)
+        folds = scheme.draw(problem.study)
+        judge = measure_for(problem, measure, folds)
         crossing = cross(problem, folds)
         estimate = crossing.estimate(judge)
         self._study, self._kind = problem.study, problem.kind

@@ -10,7 +10,7 @@ from ..runtime.parallel import map_tasks
 from . import metrics
 from .crossing import Crossing
 from .heldout import HeldOut
-from .measures import Measure, response_variances
+from .measures import Measure, truth_variances
 from .outputs import Outputs
 from .problem import AnyProblem, Kind, Problem
 
@@ -73,6 +73,8 @@ def _fitted_errors(problem: AnyProblem, crossing: Crossing, variances: np.ndarra
     """Mean squared residuals of the fit to all rows, with 0, 1, … components."""
     if not isinstance(problem, Problem) or not problem.method.nested or problem.search is not None:
         return None
+    if problem.method.recipe.without_imputation().y or problem.study.x.weights is not None:
+        return None  # they would not be in the units of the held-out errors
     task = problem.fold_task if problem.front is None else problem.task
     solution = task.solve(task.products(crossing.all_moments))
     explained = np.zeros((task.settings.components + 1, len(variances)))
@@ -84,7 +86,7 @@ class _Scorer:
     def __init__(self, held: HeldRows) -> None:
         self.held, self.kind = held, held.problem.kind
         if self.kind is Kind.RESPONSES:
-            self.variances = response_variances(held.problem.study)
+            self.variances = truth_variances(held.problem, held.crossing.folds)
             self.fitted_errors = _fitted_errors(held.problem, held.crossing, self.variances)
 
     def __call__(self, count: int) -> list[metrics.Figures]:

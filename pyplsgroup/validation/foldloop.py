@@ -44,7 +44,7 @@ class FoldLoop:
 
     def _shares_moments(self) -> bool:
         problem = self.problem
-        if problem.front is not None or not problem.method.linear or problem.fold_task.recipe.learns:
+        if problem.front is not None or not problem.method.linear or not problem.fold_task.recipe.is_row_wise:
             return False
         if not _are_partitions(self.folds, len(problem.study)):
             return False

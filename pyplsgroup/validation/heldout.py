@@ -1,11 +1,12 @@
 """What the models of a batch of folds say about the rows that they have not seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.study import Study
+from ..prepare.chain import Restorer
 from ..solver.classes import winners
 from ..solver.components import Solver
 from ..solver.prediction import Predictor
@@ -15,9 +16,9 @@ from .outputs import Outputs, Truth
 from .problem import ForeignProblem
 
 
-def predictions(predictor: Predictor, scores: np.ndarray, distance: str | None) -> Outputs:
+def predictions(predictor: Predictor, scores: np.ndarray, distance: str | None, restorer: Restorer) -> Outputs:
     """With a distance, the classes too."""
-    values = predictor.responses(scores)
+    values = restorer(predictor.responses(scores))
     if distance is None:
         return Outputs(values)
     return Outputs(values, winners(values) if distance == "max" else predictor.classes(scores, distance))
@@ -28,7 +29,8 @@ class HeldOut:
     """Scores are kept, and the outputs for a component count are made from them when asked for."""
 
     truth: Truth
-    means: np.ndarray  # of each fold's training responses
+    means: np.ndarray  # the responses that are predicted with no component: for each fold, or for each row
+    restorer: Restorer = field(default_factory=Restorer)
     counts: list[int]  # those that it has outputs for
     warnings: list[list[str]] = field(default_factory=list)  # for each fold
     chosen: int | None = None  # the count to report, where tuning chose it
@@ -51,7 +53,7 @@ class Nested(HeldOut):
     distance: str | None
 
     def _at(self, count: int) -> Outputs:
-        return predictions(self.predictor.first(count), self.scores, self.distance)
+        return predictions(self.predictor.first(count), self.scores, self.distance, self.restorer)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -81,7 +83,7 @@ class Refitted(HeldOut):
 
     def _at(self, count: int) -> Outputs:
         scored = self.by_count[count]
-        return predictions(scored.predictor, scored.scores, self.distance)
+        return predictions(scored.predictor, scored.scores, self.distance, self.restorer)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -102,13 +104,15 @@ def hold_out(batch: Batch, every_count: bool = True) -> HeldOut:
         assert isinstance(batch, SingleFold)
         return _refitted(batch, counts if every_count and method.linear else [most], distance)
     solver = Solver(batch.products, batch.settings).run()
-    truth, means, warnings = batch.truth, np.atleast_2d(solver.y.scaling.mean), solver.warnings
-    scores = batch.x_scores(solver.x.rotations(solver.x.adjusted))
+    truth, means, warnings = batch.truth, batch.baseline(np.atleast_2d(solver.y.scaling.mean)), solver.warnings
+    rotations = solver.x.rotations(solver.x.adjusted)
+    scores = batch.x_scores(rotations)
     if method.mode.symmetric:
         y_scores = batch.y_scores(solver.y.rotations(solver.y.adjusted))
         return Paired(truth=truth, means=means, counts=counts, warnings=warnings, x_scores=scores, y_scores=y_scores)
-    predictor = solver.predictor()
+    predictor = replace(solver.predictor(), given_classes=batch.class_scores(rotations))
     return Nested(
+        restorer=batch.restorer,
         truth=truth,
         means=means,
         counts=counts,
@@ -125,9 +129,15 @@ def _refitted(fold: SingleFold, counts: list[int], distance: str | None) -> Held
         solution = fold.solution(count)
         by_count[count] = Scored(solution.predictor(), fold.scores_under(solution))
         warnings += solution.warnings
-    means = solution.y.mean[None]
+    means = fold.baseline(solution.y.mean[None])
     return Refitted(
-        truth=fold.truth, means=means, counts=counts, warnings=[warnings], by_count=by_count, distance=distance
+        restorer=fold.restorer,
+        truth=fold.truth,
+        means=means,
+        counts=counts,
+        warnings=[warnings],
+        by_count=by_count,
+        distance=distance,
     )
 
 
@@ -136,4 +146,4 @@ def hold_out_foreign(problem: ForeignProblem, fold: Fold) -> HeldOut:
     training, test = study.take(fold.train(len(study))), study.take(fold.test)
     found = problem.predict(training, test)
     outputs = Outputs(found.values[None], None if found.classes is None else found.classes[None])
-    return Fixed(truth=Truth.of(test), means=training.y[:].mean(axis=0)[None], counts=[], outputs=outputs)
+    return Fixed(truth=Truth.of(test), means=training.y[:].mean(axis=0)[None, None], counts=[], outputs=outputs)

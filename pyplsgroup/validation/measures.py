@@ -1,22 +1,24 @@
 """One number for how well held-out rows are predicted, from tallies that add up over folds."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
+from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import Study
 from ..errors import check_choice
-from ..prepare.gaps import Present
+from ..prepare.columns import Present
 from ..prepare.imputation import MeanImputation
+from ..prepare.preparation import learn_chain
 from ..prepare.step import FittedStep
 from ..products import routes
 from ..products.moments import Wanted
 from .folds import Fold
 from .outputs import Outputs, Truth
-from .problem import AnyProblem, Kind
+from .problem import AnyProblem, ForeignProblem, Kind
 
 MEASURES = {Kind.CLASSES: ("balanced_error", "error"), Kind.RESPONSES: ("rmse", "r2"), Kind.SCORES: ("correlation",)}
 ALIASES = {"ber": "balanced_error", "overall": "error"}
@@ -31,11 +33,25 @@ WORDS = {
 
 def response_variances(study: Study) -> np.ndarray:
     """With divisor n, over the cells present."""
-    y, counts = study.y, np.array(len(study))
+    y, counts = study.y, np.array(len(study.y))
     if study.has_gaps:
         present = Present.of(y, Execution())
         y, counts = FittedStep(MeanImputation(), {"fill": present.mean}).on(y, Execution()), present.count
     return routes.measure(y, y, Wanted(yx=False), Execution()).y.squares / np.maximum(counts, 1)
+
+
+def truth_variances(problem: AnyProblem, folds: list[Fold]) -> np.ndarray:
+    """The same, in the units in which the folds are judged, which steps on Y may change."""
+    study = problem.study
+    if isinstance(problem, ForeignProblem) or not problem.method.recipe.without_imputation().y:
+        return response_variances(study)
+    recipe, execution, truths = problem.method.recipe, problem.method.execution, []
+    for fold in folds:
+        if fold.repeat == 0:
+            training, test = study.take(fold.train(len(study))), study.take(fold.test)
+            chain = learn_chain(recipe.y, recipe.weighted_blocks(training)[1], study.has_gaps, execution)[1]
+            truths.append(chain.comparable(test.y, test.x, execution))
+    return response_variances(replace(study, y=Block(np.concatenate(truths))))
 
 
 class Estimate(NamedTuple):
@@ -64,7 +80,7 @@ class Measure(ABC):
 
     @abstractmethod
     def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
-        """The baseline's outputs, given each fold's training means."""
+        """The baseline's outputs, given what each fold predicts with no component."""
 
     @abstractmethod
     def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> Estimate: ...
@@ -137,7 +153,7 @@ class SquaredError(Measure):
         return np.stack(np.broadcast_arrays(errors, present.sum(axis=-2)), axis=-2)
 
     def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
-        return Outputs(np.broadcast_to(means[:, None], (*truth.present.shape, truth.width)))
+        return Outputs(np.broadcast_to(means, (*truth.present.shape, truth.width)))
 
     def _of_repeat(self, tallies: np.ndarray, sizes: np.ndarray) -> Estimate:
         loss, error = _mean_loss(tallies, self.weights, sizes)
@@ -163,7 +179,7 @@ class Correlation(Measure):
         return Estimate(r, (1 - r * r) / np.sqrt(sizes.sum()))
 
 
-def measure_for(problem: AnyProblem, name: str | None = None) -> Measure:
+def measure_for(problem: AnyProblem, name: str | None, folds: list[Fold]) -> Measure:
     """Several responses are scored by their mean R², in which no response's units count more."""
     study, choices = problem.study, MEASURES[problem.kind]
     width = study.y.shape[1]
@@ -175,8 +191,8 @@ def measure_for(problem: AnyProblem, name: str | None = None) -> Measure:
         return ErrorRate(name, int(np.bincount(study.labels.codes).argmax()))
     if problem.kind is Kind.SCORES:
         return Correlation(name)
-    variances = response_variances(study)
     if name == "rmse":
         return SquaredError(name, np.full(width, 1 / width))
+    variances = truth_variances(problem, folds)
     varies = variances > 0
     return SquaredError(name, varies / np.where(varies, variances, 1) / max(varies.sum(), 1))

@@ -27,12 +27,12 @@ class Truth:
     codes: np.ndarray | None = None  # the classes
 
     @classmethod
-    def of(cls, test: Study) -> "Truth":
-        """For a batch of one fold."""
+    def of(cls, test: Study, responses: np.ndarray | None = None) -> "Truth":
+        """For a batch of one fold. `responses` stand for the study's, in the units of the predictions."""
         present, width = np.ones((1, len(test)), bool), test.y.shape[1]
         if test.labels is not None:
             return cls(present, width, codes=test.labels.codes[None])
-        return cls(present, width, values=test.y[:].astype(float)[None])
+        return cls(present, width, values=(test.y[:].astype(float) if responses is None else responses)[None])
 
     def rows(self, span: slice) -> "Truth":
         values = None if self.values is None else self.values[:, span]

@@ -117,7 +117,7 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     check_classes(problem.study)
     if isinstance(problem, Problem):
         problem = ready(problem)
-    judge, shuffler = measure_for(problem, measure), Shuffler(problem.study, scheme.seed)
+    judge, shuffler = measure_for(problem, measure, scheme.draw(problem.study)), Shuffler(problem.study, scheme.seed)
 
     def statistics(trial: AnyProblem) -> np.ndarray:
         """The score, signed so that larger is better, and then any singular values."""

@@ -198,8 +198,8 @@ def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, f
 def run_search(problem: Problem, search: Search) -> Choice:
     """For a problem that is `ready`."""
     check_choice("rule", search.rule, RULES)
-    measure, options = measure_for(problem, search.measure), tunable(problem.method)
     loop = FoldLoop(problem, search.scheme.draw(problem.study))
+    measure, options = measure_for(problem, search.measure, loop.folds), tunable(problem.method)
     whole = {name: values for name, values in search.grid.items() if name != COUNT and not options[name].per_component}
     combinations, trials = _combinations(whole), []
     with progress("Tuning", len(combinations)) as tick:

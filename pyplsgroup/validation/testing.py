@@ -133,9 +133,9 @@ class Evaluation:
         names, predicted = model.layout.y.names, np.asarray(model.responses(test.x))
         if test.truth is None:
             return prediction_columns(names, predicted=predicted)
-        observed = test.truth.y[:].astype(float)
-        if np.isinf(observed).any():
+        if np.isinf(test.truth.y[:]).any():
             test.truth.y.refuse_non_finite()
+        observed = model.observed(test.truth)
         gaps = int(np.isnan(observed).sum())
         if gaps:
             self.notes.append(f"{counted(gaps, 'missing test response')}: predicted, but not scored.")

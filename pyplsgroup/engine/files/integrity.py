@@ -82,8 +82,12 @@ def check_model(model: Model) -> None:
     solution = model.solution
     require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
     for chain, columns in ((model.preparation.x, model.layout.x), (model.preparation.y, model.layout.y)):
+        width = columns.width
         for fitted in chain.steps:
-            require(fitted.is_valid(columns.width), f"step {fitted.step.name} of {columns.side}")
+            fitted.step.check()
+            require(fitted.step.is_valid(fitted.learnt, width), f"step {fitted.step.name} of {columns.side}")
+            kept = fitted.step.kept(fitted.learnt)
+            width = width if kept is None else len(kept)
     summarise(model)
     if solution.gram is not None:
         at_the_mean = solution.predictor().responses(solution.scores(solution.x.mean[None]))

@@ -9,7 +9,8 @@ import numpy as np
 from ...data.groups import Groups
 from ...data.matching import Source
 from ...errors import PLSError, reading
-from ...prepare.preparation import Chain, Preparation
+from ...prepare.chain import Chain
+from ...prepare.preparation import Preparation
 from ...prepare.step import FittedStep
 from ...products.moments import BlockMoments, Moments
 from ...products.size import SampleSize
@@ -62,7 +63,8 @@ def _classes(stored: dict | None) -> np.ndarray | None:
 def _chain(side: str, about: dict, arrays: Arrays) -> Chain:
     steps = []
     for k, stored in enumerate(about[f"{side}_steps"]):
-        steps.append(FittedStep(decoded_step(stored), _under(f"step_{side}_{k}_", arrays)))
+        labels = {name: np.array(texts, str) for name, texts in stored.get("labels", {}).items()}
+        steps.append(FittedStep(decoded_step(stored), _under(f"step_{side}_{k}_", arrays) | labels))
     return Chain(tuple(steps))
 
 
@@ -116,7 +118,8 @@ def load(path: PathLike) -> Model | Stream:
         method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
         method.check()
         x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
-        layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]))
+        fact_sources = [Source(**source) for source in about.get("fact_sources", ())]
+        layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]), fact_sources)
         integrity.check_layout(layout, method)
         integrity.check_shapes(layout, arrays, solved="solution" in about)
         moments = _moments(about["stream"], arrays) if "stream" in about else None

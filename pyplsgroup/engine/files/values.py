@@ -20,12 +20,16 @@ def _fields(holder: Penalty | Step, kind: type) -> dict[str, Json]:
     return {each.name: encoded(getattr(holder, each.name)) for each in fields(kind)}
 
 
+def encoded_step(step: Step) -> dict[str, Json]:
+    return {"step": step.name, "params": _fields(step, STEPS[step.name])}
+
+
 def encoded(value: object) -> Json:
     if isinstance(value, Penalty):
         kind = stored_kind(value)
         return {"penalty": kind.__name__, "params": _fields(value, kind)}
     if isinstance(value, Step):
-        return {"step": value.name, "params": _fields(value, STEPS[value.name])}
+        return encoded_step(value)
     if isinstance(value, pd.Series):
         return {"index": encoded(value.index), "series": encoded(value.to_numpy())}
     if isinstance(value, Mapping):  # as pairs, so that keys keep their types

@@ -6,14 +6,14 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ...prepare.preparation import Chain
+from ...prepare.chain import Chain
 from ...products.moments import Moments
 from ...runtime.files import PathLike, replacing
 from ...solver.solution import Solution
 from ..layout import Layout
 from ..model import Model
 from ..stream import Stream
-from .values import Json, encoded
+from .values import Json, encoded, encoded_step
 
 FORMAT = 2
 
@@ -42,13 +42,18 @@ class _Contents:
         if layout.classes is not None:
             classes = {"labels": encoded(layout.classes), "dtype": layout.classes.dtype.str}
         self.about |= {"sources": sources, "groups": groups, "classes": classes, "vector": layout.vector}
+        self.about["fact_sources"] = [asdict(source) for source in layout.fact_sources]
 
     def add_chain(self, side: str, chain: Chain) -> None:
         steps: list[Json] = []
         for k, fitted in enumerate(chain.steps):
-            steps.append(encoded(fitted.step))
+            labels: dict[str, Json] = {}
             for name, array in fitted.learnt.items():
-                self.arrays[f"step_{side}_{k}_{name}"] = array
+                if array.dtype.kind == "U":
+                    labels[name] = array.tolist()
+                else:
+                    self.arrays[f"step_{side}_{k}_{name}"] = array.astype(np.uint8) if array.dtype == bool else array
+            steps.append({**encoded_step(fitted.step), "labels": labels})
         self.about[f"{side}_steps"] = steps
 
     def add_solution(self, solution: Solution) -> None:

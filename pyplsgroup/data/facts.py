@@ -1,0 +1,114 @@
+"""Facts: columns that describe the rows, such as covariates, subjects and studies, and are no part of X.
+
+A fact is an array of floats, with NaN for a gap, or of text, with None. It goes by its name in the formula.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import PLSError, listing, nearest
+from .align import align
+from .stores import pick
+from .table import Table, as_text
+
+
+def column_of(name: str) -> str:
+    """The name without any `factor(…)` around it, which asks for numbers to be read as labels."""
+    wrapped = re.fullmatch(r"factor\((.+)\)", name)
+    return wrapped[1] if wrapped else name
+
+
+def as_labels(fact: np.ndarray) -> np.ndarray:
+    """A fact as text, so that 7, 7.0 and "7" are one label."""
+    codes, distinct = pd.factorize(fact)
+    if distinct.dtype == object:
+        distinct = np.array(distinct.tolist())  # numbers held as objects get their own type
+    return np.append(as_text(distinct).to_numpy(object), [None])[codes]
+
+
+def read_fact(table: Table, column: int, name: str) -> np.ndarray:
+    """Numbers if the column holds only those and is not marked as labels, and otherwise text."""
+    header = None if table.columns is None else table.columns[column]
+    if column in table.text or header in table.padded or header in table.factors or column_of(name) != name:
+        return as_labels(np.asarray(table.labels(column)))
+    cells = np.asarray(pick(table.values, np.array([column]))[:])[:, 0]
+    if cells.dtype.kind in "iu" and np.abs(cells).max(initial=0) > 2**53:  # codes that floats cannot tell apart
+        return as_labels(cells)
+    return cells.astype(float)
+
+
+def _position(table: Table, name: str) -> int | None:
+    """Of the column with this name or, for `table$column`, with its second part."""
+    if table.columns is None:
+        return None
+    for header in (column_of(name), column_of(name).partition("$")[2]):
+        if header in table.columns:
+            return table.columns.get_loc(header)
+    return None
+
+
+def _absent(name: str, tables: Sequence[Table]) -> PLSError:
+    headers = [header for table in tables if table.columns is not None for header in table.columns[:5000]]
+    where = listing(table.name for table in tables)
+    advice = nearest(column_of(name), headers) if headers else ""
+    return PLSError(
+        f"The model needs the column {column_of(name)!r} for each row, and it is not in {where}. "
+        f"Add it as a named column, or give a mapping that also has the table with it. {advice}".strip()
+    )
+
+
+def with_facts(table: Table, names: Sequence[str], others: Mapping[str, Table] | None = None) -> Table:
+    """The table with these facts, found by name in it or in other tables of the same samples."""
+    others, facts = others or {}, dict(table.facts)
+    for name in names:
+        if name not in facts:
+            holder, column = _holder(name, table, others)
+            fact = read_fact(holder, column, name)
+            rows = None if holder is table else align([table, holder]).rows[1]
+            facts[name] = fact if rows is None else fact[rows]
+    return replace(table, facts=facts)
+
+
+def _holder(name: str, table: Table, others: Mapping[str, Table]) -> tuple[Table, int]:
+    """The table that has a fact, and its column there."""
+    alone = others.get(column_of(name))
+    if alone is not None and alone.width == 1:
+        return alone, 0
+    named = others.get(column_of(name).partition("$")[0])
+    searched = [named] if named is not None else list(dict.fromkeys([table, *others.values()]))
+    found = [(each, column) for each in searched if (column := _position(each, name)) is not None]
+    if not found:
+        raise _absent(name, searched)
+    if len(found) > 1:
+        raise PLSError(f"{column_of(name)!r} is ambiguous: it is in {listing(each.name for each, _ in found)}.")
+    return found[0]
+
+
+def _without(table: Table, columns: Sequence[int]) -> Table:
+    if not len(columns):
+        return table
+    kept = np.delete(np.arange(table.width), columns)
+    return replace(
+        table,
+        values=pick(table.values, kept),
+        columns=None if table.columns is None else table.columns[kept],
+        text={int(np.searchsorted(kept, j)): cell for j, cell in table.text.items() if j not in columns},
+        cells=lambda j: table.labels(int(kept[j])),
+    )
+
+
+def split_off(table: Table, names: Sequence[str]) -> Table:
+    """The table with these columns as facts, and no longer among its own."""
+    columns = [_position(table, name) for name in names]
+    return _without(with_facts(table, names), [column for column in columns if column is not None])
+
+
+def only_columns(table: Table, names: pd.Index | None) -> Table:
+    """Without the columns that have other names than these."""
+    if table.columns is None or names is None:
+        return table
+    return _without(table, np.flatnonzero(~table.columns.isin(names)).tolist())

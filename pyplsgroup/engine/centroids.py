@@ -1,0 +1,36 @@
+"""Class centroids for a Y that is no longer the plain indicators, from which they would follow at no cost."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.block import Block
+from ..data.chunks import Execution, map_rows
+from ..products import routes
+from ..products.moments import Wanted
+from ..solver.prediction import ClassScores
+from ..solver.solution import Solution
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSums:
+    weights: np.ndarray  # of each class
+    sums: np.ndarray  # classes × the centred columns of a block
+
+    @classmethod
+    def of(cls, block: Block, indicators: Block, execution: Execution) -> "ClassSums":
+        moments = routes.measure(block, indicators, Wanted(), execution)
+        assert moments.yx is not None
+        return cls(moments.y.mean * moments.size.weight, moments.yx)
+
+    def of_scores(self, weights: np.ndarray) -> ClassScores:
+        """For the scores that have these rows of weights on the centred columns."""
+        return ClassScores(self.weights, weights @ self.sums.T)
+
+
+def with_class_sums(solution: Solution, x: Block, indicators: Block, execution: Execution) -> Solution:
+    if not solution.components:
+        return solution
+    scores = Block(map_rows(solution.scores, x, execution), weights=x.weights)
+    found = ClassSums.of(scores, indicators, execution)
+    return replace(solution, extras=solution.extras | {"class_weights": found.weights, "class_sums": found.sums.T})

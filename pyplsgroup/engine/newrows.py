@@ -1,0 +1,42 @@
+"""New rows of X, with the facts that a model's steps need."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import pandas as pd
+
+from ..data.block import Block
+from ..data.facts import column_of, with_facts
+from ..data.matching import match
+from ..data.readers import open_table
+from ..data.table import Table
+from ..data.types import Data
+from .layout import Layout
+from .method import Method
+
+NewData: TypeAlias = Data | Table | Block | Mapping[str, Data | Table]
+
+
+def _opened(data: Mapping[str, Data | Table], layout: Layout, names: list[str]) -> dict[str, Table]:
+    """The entries that may be tables of samples: the rest may be groups, say."""
+    sources = {source.name: source for source in (*layout.fact_sources, *layout.x.sources)}
+    tables = {}
+    for name, value in data.items():
+        if name in sources:
+            tables[name] = open_table(value, name, sources[name].read_options())
+        elif isinstance(value, Table | pd.DataFrame) or name in map(column_of, names):
+            tables[name] = open_table(value, name)
+    return tables
+
+
+def new_rows(data: NewData, layout: Layout, method: Method) -> Block:
+    """Facts are found by name: in the one table, or in any table of a mapping."""
+    names, sources = method.roles.for_new_rows, layout.x.sources
+    if not names or isinstance(data, Block):
+        return match(data, sources, method.name)
+    if not isinstance(data, Mapping):
+        return match(with_facts(open_table(data, "X", sources[0].read_options()), names), sources, method.name)
+    tables, first = _opened(data, layout, names), sources[0].name
+    if first in tables:
+        tables[first] = with_facts(tables[first], names, tables)
+    return match(tables, sources, method.name)

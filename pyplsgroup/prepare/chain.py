@@ -1,0 +1,96 @@
+"""One block's fitted steps: applying them to new rows, and taking them off predictions again."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ..data.block import Block, Stage
+from ..data.chunks import Execution
+from .imputation import Imputation
+from .step import FittedStep, Undo
+from .transforms import Transform
+
+
+def _spread(kept: np.ndarray, width: int, chunk: np.ndarray) -> np.ndarray:
+    out = np.zeros((len(chunk), width))
+    out[:, kept] = chunk
+    return out
+
+
+def widened(block: Block) -> Block:
+    """With the columns that filters left out put back, as zeros, so that every table keeps them."""
+    width = block.values.shape[1]
+    if block.shape[1] == width:
+        return block
+    return block.then(Stage(partial(_spread, block.stored_columns(), width), columns=np.arange(width)))
+
+
+@dataclass(frozen=True, eq=False)
+class Restorer:
+    """Takes steps off the predictions for some rows, the last step first. The rows are the last axis but one."""
+
+    undos: tuple[Undo, ...] = ()
+    complete: bool = True  # whether that leads every row back to Y's own units
+
+    def rows(self, span: slice) -> "Restorer":
+        return Restorer(tuple(undo.rows(span) for undo in self.undos), self.complete)
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        stuck = None
+        for undo in self.undos:
+            with np.errstate(over="ignore"):
+                values = undo(values) if stuck is None else np.where(stuck, values, undo(values))
+            stuck = undo.stuck if stuck is None else stuck
+        return values
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    steps: tuple[FittedStep, ...] = ()
+
+    def on(self, block: Block, execution: Execution) -> Block:
+        """For new rows, whose weights are unknown."""
+        if block.weights is not None:
+            block = replace(block, weights=None)
+        for fitted in self.steps:
+            block = fitted.on(block, execution)
+        return widened(block)
+
+    def filtered_out(self, width: int) -> np.ndarray:
+        """For each of the block's columns, whether a filter left it out."""
+        columns = np.arange(width)
+        for fitted in self.steps:
+            kept = fitted.step.kept(fitted.learnt)
+            columns = columns if kept is None else columns[kept]
+        return ~np.isin(np.arange(width), columns)
+
+    @property
+    def only_fills(self) -> bool:
+        return all(isinstance(fitted.step, Imputation) for fitted in self.steps)
+
+    def restorer(self, rows: Block, width: int) -> Restorer:
+        """For Y, which has this width, and these rows of X. Transforms are taken off a single response only."""
+        if self.only_fills:
+            return Restorer()
+        if self.filtered_out(width).any():
+            return Restorer(complete=False)
+        undos: list[Undo] = []
+        for fitted in reversed(self.steps):
+            undo = None if width > 1 and isinstance(fitted.step, Transform) else fitted.step.undo(fitted.learnt, rows)
+            if undo is None:
+                return Restorer(tuple(undos), complete=False)
+            undos.append(undo)
+        return Restorer(tuple(undos), complete=all(undo.stuck is None for undo in undos))
+
+    def comparable(self, y: Block, rows: Block, execution: Execution) -> np.ndarray:
+        """The true responses of these rows of X, in the units of their predictions. A gap stays one."""
+        facts = y.facts or rows.facts
+        given, restorer = y[:].astype(float), self.restorer(replace(rows, facts=facts), y.shape[1])
+        if restorer.complete:
+            return given
+        known = np.flatnonzero(~np.isnan(given).all(axis=1))  # the rest would spoil a subject's or study's mean
+        prepared = np.full(given.shape, np.nan)
+        if len(known):
+            prepared[known] = self.on(replace(y, facts=facts).take(known), execution).chunk()
+        return np.where(np.isnan(given), np.nan, restorer(prepared))

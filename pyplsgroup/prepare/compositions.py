@@ -1,0 +1,90 @@
+"""The transforms for counts and concentrations, which take out each row's total or dilution."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from ..data.block import Block, CellError, Stage
+from ..data.chunks import Execution
+from ..errors import PLSError
+from ..parameters import Number, Option, Simpler, parameter
+from .cellwise import require_above, require_not_negative
+from .columns import column_medians
+from .step import Learnt
+from .transforms import Transform
+
+
+def _shares(chunk: np.ndarray, step: str) -> np.ndarray:
+    """Each row over its sum, in place."""
+    require_not_negative(chunk, step)
+    sums = chunk.sum(axis=1, keepdims=True)
+    if (sums == 0).any():
+        raise CellError(f"{step} divides each row by its sum, and {{place}} is all zeros.", int(np.argmax(sums == 0)))
+    return np.divide(chunk, sums, out=chunk)
+
+
+class Tss(Transform):
+    """Total sum scaling."""
+
+    name = "tss"
+    mixes_columns = True
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        return _shares(chunk, self.name)
+
+
+class LogCpm(Transform):
+    """log₂(1 + counts per million)."""
+
+    name = "logcpm"
+    mixes_columns = True
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        chunk = _shares(chunk, self.name)
+        chunk *= 1e6
+        chunk += 1
+        return np.log2(chunk, out=chunk)
+
+
+@dataclass(frozen=True)
+class Clr(Transform):
+    """The centred log-ratio."""
+
+    offset: float = parameter(0, Option("offset", Number(), Simpler.SMALLER))
+
+    name = "clr"
+    mixes_columns = True
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        require_above(0 - self.offset, chunk, self.written(), "An offset, as in clr(1), allows zeros.")
+        chunk += self.offset
+        np.log(chunk, out=chunk)
+        chunk -= chunk.mean(axis=1, keepdims=True)
+        return chunk
+
+
+class Pqn(Transform):
+    """Probabilistic quotient normalisation, against the median of the training rows' shares."""
+
+    name = "pqn"
+    learns = ("reference",)
+    mixes_columns = True
+
+    def learn(self, block: Block, execution: Execution) -> Learnt:
+        reference = column_medians(block.then(Stage(partial(_shares, step=self.name))))
+        if not reference.any():
+            raise PLSError(f"pqn needs a column of {block.name} that is above 0 in most rows, and there is none.")
+        return {"reference": reference}
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        chunk, reference = _shares(chunk, self.name), learnt["reference"]
+        used = reference > 0
+        ratios = chunk[:, used] / reference[used]
+        ratios.sort(axis=1)
+        count = ratios.shape[1]
+        dilution = (ratios[:, (count - 1) // 2] + ratios[:, count // 2]) / 2
+        if (dilution == 0).any():
+            message = "pqn divides each row by its median ratio to the reference, and {place} is mostly zeros."
+            raise CellError(message, int(np.argmax(dilution == 0)))
+        return np.divide(chunk, dilution[:, None], out=chunk)

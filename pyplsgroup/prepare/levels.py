@@ -1,0 +1,105 @@
+"""A fact that sorts the rows into levels, such as subjects or studies, and a block's sums within each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..data.block import Block
+from ..data.facts import as_labels, column_of
+from ..errors import PLSError
+from ..products.blocks import DOUBLE_ROUNDING
+from ..runtime.jit import kernel
+from ..runtime.memory import reserve
+from ..runtime.parallel import checkpoint
+
+
+def fact_of(block: Block, name: str) -> np.ndarray:
+    """A fact, which must have a value for every row."""
+    if name not in block.facts:
+        raise PLSError(f"The model needs the column {column_of(name)!r} for each row of {block.name}.")
+    fact = block.facts[name]
+    bad = ~np.isfinite(fact) if fact.dtype.kind == "f" else pd.isna(fact)
+    if bad.any():
+        row = int(bad.argmax())
+        state = "missing" if pd.isna(fact[row]) else "infinite"
+        raise PLSError(f"{column_of(name)!r} is {state} for {block.place(row)}.")
+    return fact
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    names: np.ndarray  # as text, sorted
+    codes: np.ndarray  # for each row
+
+    @classmethod
+    def of(cls, block: Block, name: str) -> "Levels":
+        codes, distinct = pd.factorize(fact_of(block, name))
+        names, places = np.unique(as_labels(distinct).astype(str), return_inverse=True)
+        return cls(names, places[codes])
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def among(self, known: np.ndarray) -> np.ndarray:
+        """Each level's place among some that are known, or -1."""
+        return pd.Index(known).get_indexer(self.names)
+
+    def single(self) -> np.ndarray:
+        """For each level, whether it has only one row."""
+        return np.bincount(self.codes) == 1
+
+    def first_row(self, level: int) -> int:
+        return int(np.argmax(self.codes == level))
+
+
+@kernel
+def _add_by_level(
+    chunk: np.ndarray, codes: np.ndarray, weights: np.ndarray, totals: np.ndarray, sums: np.ndarray
+) -> None:
+    """sums[level] holds the level's first row, and the sum and the sum of squares of the rows less that."""
+    for i in range(len(chunk)):
+        row, level, weight = chunk[i], codes[i], weights[i]
+        origin, total, squares = sums[level, 0], sums[level, 1], sums[level, 2]
+        if totals[level] == 0:
+            for j in range(len(row)):
+                origin[j] = row[j]
+        totals[level] += weight
+        for j in range(len(row)):
+            value = row[j] - origin[j]
+            total[j] += weight * value
+            squares[j] += weight * value * value
+
+
+@dataclass(frozen=True, eq=False)
+class Within:
+    """Each level's weighted means and deviations. Where a column is constant in a level, they are exact."""
+
+    means: np.ndarray
+    deviations: np.ndarray
+
+    @classmethod
+    def of(cls, block: Block, levels: Levels) -> "Within":
+        width, weights = block.shape[1], block.row_weights()
+        reserve(48 * len(levels) * width, f"The means of {len(levels):,} subjects or studies")
+        totals, sums = np.zeros(len(levels)), np.zeros((len(levels), 3, width))
+        for span in block.spans():
+            _add_by_level(block.chunk(span), levels.codes[span], weights[span], totals, sums)
+            checkpoint()
+        if not np.isfinite(sums).all():
+            block.refuse_non_finite()
+        offsets = sums[:, 1] / totals[:, None]
+        means, squares = sums[:, 0] + offsets, np.maximum(sums[:, 2] - sums[:, 1] * offsets, 0.0)
+        freedom = totals - np.minimum(1.0, totals / np.bincount(levels.codes))
+        deviations = np.sqrt(squares / np.where(freedom > 0, freedom, 1.0)[:, None])
+        return cls(means, np.where(deviations > DOUBLE_ROUNDING * np.abs(means), deviations, 0.0))
+
+
+@kernel
+def standardise_by_level(chunk: np.ndarray, codes: np.ndarray, means: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """(row − its level's means) × its level's factors, in place. One row of factors may serve every level."""
+    for i in range(len(chunk)):
+        row, mean, factor = chunk[i], means[codes[i]], factors[codes[i] if len(factors) > 1 else 0]
+        for j in range(len(row)):
+            row[j] = (row[j] - mean[j]) * factor[j]
+    return chunk

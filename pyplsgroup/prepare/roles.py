@@ -1,0 +1,144 @@
+"""The parts that facts play in a study's design, and the designs that leave nothing to learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..data.block import Block
+from ..data.chunks import Execution
+from ..data.facts import column_of
+from ..data.study import Study
+from ..data.table import Table, as_text
+from ..errors import OptionError, PLSError, counted, listing
+from ..parameters import Domain
+from .covariates import EXPLAINED, Adjust
+from .gaps import without_rows
+from .levels import Levels, Within, fact_of
+
+BALANCED = "balanced"
+SAMPLE_WEIGHT = "sample_weight"  # the fact that holds the weights passed to `fit`
+
+
+@dataclass(frozen=True)
+class Names(Domain):
+    """The name of a column or, if `several`, a list of them."""
+
+    several: bool = False
+
+    def check(self, name: str, value: object) -> None:
+        items = value if self.several and isinstance(value, list | tuple) else [value]
+        if not all(isinstance(item, str) and item for item in items):
+            wanted = "the names of columns" if self.several else "the name of a column"
+            advice = " Pass a weight for each row to `fit`, as sample_weight." if name == "weights" else ""
+            raise PLSError(f"{name} must be {wanted} of X, not {value!r:.60}.{advice}")
+
+
+@dataclass(frozen=True)
+class Roles:
+    covariates: tuple[str, ...] = ()
+    subject: str | None = None
+    study: str | None = None
+    weights: str | None = None  # a column, or BALANCED
+
+    @classmethod
+    def of(
+        cls, adjust: str | Sequence[str] | None, subject: str | None, study: str | None, weights: str | None
+    ) -> "Roles":
+        return cls((adjust,) if isinstance(adjust, str) else tuple(adjust or ()), subject, study, weights)
+
+    @property
+    def for_new_rows(self) -> list[str]:
+        """The facts that a prediction needs."""
+        return [name for name in (*self.covariates, self.subject, self.study) if name is not None]
+
+    @property
+    def for_training(self) -> list[str]:
+        return self.for_new_rows if self.weights in (None, BALANCED) else [*self.for_new_rows, str(self.weights)]
+
+    def with_known_facts(self, study: Study) -> Study:
+        """Without the rows that lack a fact."""
+        lacking = np.zeros(len(study), bool)
+        for name in self.for_training:
+            lacking |= pd.isna(study.x.facts[name])
+        if lacking.all():
+            raise PLSError(f"Every row lacks one of {listing(self.for_training)}, so none is left.")
+        return without_rows(study, lacking, f"no value for one of {listing(self.for_training)}")
+
+    def weighted(self, study: Study) -> Study:
+        """With the rows' weights, and without the rows whose weight is 0. Class balance is left to each fit."""
+        names = [name for name in (self.weights, SAMPLE_WEIGHT) if name in study.x.facts]
+        if not names:
+            return study
+        weights = np.prod([_weights(study.x, str(name)) for name in dict.fromkeys(names)], axis=0)
+        if not weights.any():
+            raise PLSError("Every sample weight is zero, so no row is left.")
+        return without_rows(replace(study, x=replace(study.x, weights=weights)), weights == 0, "weight 0")
+
+    def check(self, study: Study, execution: Execution) -> None:
+        """Refuse a design that removes the response along with what it is meant to remove."""
+        if not self.for_new_rows:
+            return
+        y = Block(study.y.chunk(), study.y.name, study.y.columns, study.x.sample_ids, facts=study.x.facts)
+        if not np.isfinite(y.chunk()).all():
+            return  # gaps are filled, or reported, later
+        noun = "response" if study.labels is None else "class"
+        varies = np.ptp(y.chunk(), axis=0) > 0
+        for option, name in (("multilevel", self.subject), ("study", self.study)):
+            if name is not None:
+                levels = Levels.of(replace(y, name=study.x.name), name)
+                lost = varies & ~Within.of(y, levels).deviations.any(axis=0)
+                _refuse_confounded(y, lost, noun, f"is the same throughout each {column_of(name)}", option)
+        if self.covariates:
+            explained = Adjust(self.covariates).learn(replace(y, name=study.x.name), execution)["explained"]
+            how = f"follows exactly from {listing(self.covariates)}"
+            _refuse_confounded(y, explained >= EXPLAINED, noun, how, "adjust")
+
+
+def _weights(block: Block, name: str) -> np.ndarray:
+    fact = fact_of(block, name)
+    weights = fact if fact.dtype.kind == "f" else pd.to_numeric(fact, errors="coerce").astype(float)
+    if not (valid := weights >= 0).all():
+        row = int(valid.argmin())
+        shown = f"negative ({weights[row]:g})" if weights[row] < 0 else repr(fact[row])
+        raise OptionError(
+            f"A weight is a number of at least 0, but {name!r} is {shown} for {block.place(row)}.", "weights"
+        )
+    return weights
+
+
+def _refuse_confounded(y: Block, lost: np.ndarray, noun: str, how: str, option: str) -> None:
+    if not lost.any():
+        return
+    which = f"The {noun}" if y.columns is None else f"The {noun} {listing(y.columns[lost][:1])}"
+    advice = " To keep each subject's rows together in validation, use `by` instead." if option == "multilevel" else ""
+    raise OptionError(
+        f"{which} is wholly confounded: it {how}, so `{option}` would remove all trace of it.{advice}", option
+    )
+
+
+def with_sample_weight(table: Table, given: ArrayLike | None) -> Table:
+    """A series that has the table's sample IDs is matched by them."""
+    if given is None:
+        return table
+    if isinstance(given, pd.Series) and table.ids is not None and table.ids.isin(as_text(given.index)).all():
+        given = given.set_axis(as_text(given.index)).loc[table.ids]
+    try:
+        weights = np.array(np.asarray(given), float)
+    except (TypeError, ValueError):
+        raise PLSError(f"sample_weight must be numbers, not {given!r:.60}.") from None
+    if weights.ndim == 0:
+        weights = np.full(len(table), weights)
+    if weights.shape != (len(table),):
+        raise PLSError(f"sample_weight has shape {weights.shape}, but X has {counted(len(table), 'row')}.")
+    return replace(table, facts={**table.facts, SAMPLE_WEIGHT: weights})
+
+
+def balanced(study: Study) -> np.ndarray:
+    """The rows' weights, scaled so that every class has the same total and the whole keeps its own."""
+    assert study.labels is not None
+    codes, weights = np.asarray(study.labels.codes), study.x.row_weights()
+    totals = np.bincount(codes, weights)
+    return weights * (totals.sum() / np.count_nonzero(totals)) / totals[codes]

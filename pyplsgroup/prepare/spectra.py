@@ -1,0 +1,111 @@
+"""The transforms for spectra, which take out scatter, baselines and noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..data.block import Block, CellError, Stage
+from ..data.chunks import Execution
+from ..errors import PLSError
+from ..parameters import Count, Option, Simpler, parameter, required
+from ..products import routes
+from ..products.moments import Wanted
+from .step import Learnt
+from .transforms import Transform
+
+FLAT = 1e-14  # a row whose spread is at most this share of its level has none
+BAND = 64  # columns that are filtered by one matrix product
+
+
+class Snv(Transform):
+    """The standard normal variate: each row less its mean, over its deviation. It passes over gaps."""
+
+    name = "snv"
+    mixes_columns = True
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        counts: int | np.ndarray = chunk.shape[1]
+        mean, gaps = chunk.mean(axis=1), None
+        if not np.isfinite(mean).all():
+            if np.isinf(chunk).any():
+                return chunk  # reported as it stands
+            gaps = np.isnan(chunk)
+            counts = counts - gaps.sum(axis=1)
+            mean = chunk.sum(axis=1, where=~gaps) / counts
+        chunk -= mean[:, None]
+        present = chunk if gaps is None else np.where(gaps, 0.0, chunk)
+        deviation = np.sqrt(np.vecdot(present, present) / (counts - 1))
+        spread = deviation > FLAT * np.abs(mean)
+        if not spread.all():
+            raise CellError("snv needs spread within each row, and {place} has none.", int(spread.argmin()))
+        return np.divide(chunk, deviation[:, None], out=chunk)
+
+
+class Msc(Transform):
+    """Multiplicative scatter correction: a row that is about a + b·(the training mean) becomes (row − a) / b."""
+
+    name = "msc"
+    learns = ("reference",)
+    mixes_columns = True
+
+    def learn(self, block: Block, execution: Execution) -> Learnt:
+        reference = routes.measure(block, Block(np.zeros((len(block), 1))), Wanted(yx=False), execution).x.mean
+        if np.ptp(reference) <= FLAT * np.abs(reference).max():
+            raise PLSError(f"msc needs a mean spectrum with some shape, and that of {block.name} is flat.")
+        return {"reference": reference}
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        level = learnt["reference"].mean()
+        shape = learnt["reference"] - level
+        mean = chunk.mean(axis=1)
+        chunk -= mean[:, None]
+        along = chunk @ shape
+        flat = np.abs(along) <= FLAT * np.abs(mean) * np.abs(shape).sum()
+        if flat.any():
+            raise CellError("msc needs each row to follow the mean spectrum, and {place} is flat.", int(flat.argmax()))
+        chunk *= (shape @ shape / along)[:, None]
+        chunk += level
+        return chunk
+
+
+@dataclass(frozen=True)
+class Savgol(Transform):
+    """The Savitzky–Golay filter, with unit spacing. Each end takes the polynomial of its own window."""
+
+    window: int = required(Option("window", Count(3), Simpler.LARGER))
+    order: int = required(Option("order", Count(0), Simpler.SMALLER))
+    deriv: int = parameter(0, Option("deriv", Count(0), Simpler.SMALLER))
+
+    name = "savgol"
+    mixes_columns = True
+
+    def check(self) -> None:
+        super().check()
+        if self.window % 2 == 0 or not self.deriv <= self.order < self.window:
+            raise PLSError(
+                f"{self.written()} needs an odd window, an order below that, and a deriv of at most the order."
+            )
+
+    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+        if self.window > block.shape[1]:
+            raise PLSError(f"{self.written()} has a window wider than the {block.shape[1]} columns of {block.name}.")
+        return super().stage(learnt, block, execution)
+
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        """The filter on a short row: its first and last columns serve the ends, and those between any band."""
+        from scipy.signal import savgol_filter
+
+        return savgol_filter(np.eye(BAND + self.window - 1), self.window, self.order, self.deriv, mode="interp")
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        matrix, window, half, width = self._matrix, self.window, self.window // 2, chunk.shape[1]
+        out = np.empty(chunk.shape)
+        out[:, :half] = chunk[:, :window] @ matrix[:window, :half]
+        out[:, -half:] = chunk[:, -window:] @ matrix[-window:, -half:]
+        for start in range(half, width - half, BAND):
+            size = min(BAND, width - half - start)
+            band = matrix[: size + 2 * half, half : half + size]
+            np.matmul(chunk[:, start - half : start + size + half], band, out=out[:, start : start + size])
+        return out
