@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import fields
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from .data.read_options import ReadOptions
 from .errors import PLSError, PLSWarning, nearest
+from .runtime.files import check_file, refuse_inputs, replacing
+from .runtime.streams import prepare_streams, printing, show, tell
 
 if TYPE_CHECKING:
     from .spec.nodes import Input, Spec
@@ -19,21 +21,37 @@ if TYPE_CHECKING:
 FAILED_COMPARISON, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
-class _Commands(click.Group):
+class _Command(click.Command):
+    def parse_args(self, context: click.Context, args: list[str]) -> list[str]:
+        with printing():  # click prints the help and the version itself
+            return super().parse_args(context, args)
+
+
+class _Commands(_Command, click.Group):
+    command_class = _Command
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:  # click's own signature
+        prepare_streams()
+        try:
+            return super().main(*args, **kwargs)
+        except PLSError as error:
+            tell(f"Error: {error}")
+            sys.exit(BAD_INPUT)
+
     def invoke(self, context: click.Context) -> object:
         with warnings.catch_warnings():
             warnings.simplefilter("default", PLSWarning)
-            warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+            warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             try:
                 return super().invoke(context)
-            except PLSError as error:
-                click.echo(f"Error: {error}", err=True)
+            except (PLSError, OSError) as error:
+                tell(f"Error: {error}")
                 context.exit(BAD_INPUT)
             except MemoryError as error:
-                click.echo(f"Error: Out of memory. {error}", err=True)
+                tell(f"Error: Out of memory. {error}")
                 context.exit(BAD_INPUT)
             except KeyboardInterrupt:
-                click.echo("Interrupted.", err=True)
+                tell("Interrupted.")
                 context.exit(INTERRUPTED)
 
 
@@ -80,15 +98,18 @@ def _run(spec: "Spec", out: str | None, as_json: bool, scheduler: str | None) ->
     from .report.record import json_text
     from .spec.run import run_spec
 
-    analysis = run_spec(spec, out, scheduler)
-    if not as_json:
-        click.echo(analysis.summary())
-    elif out is None:
-        click.echo(json_text(analysis.metrics))
+    analysis, written = run_spec(spec, out, scheduler)
+    if as_json:  # not read back from the folder, where another run may have followed this one
+        show(json_text(analysis.metrics | ({} if written is None else {"files": written})))
     else:
-        click.echo(Path(out, "metrics.json").read_text("utf-8"), nl=False)
+        show(analysis.summary())
     if out is not None:
-        click.echo(f"\nWrote the results to {out}; open {Path(out, 'report.html')}", err=True)
+        tell(f"\nWrote the results to {out}; open {Path(out, 'report.html')}")
+
+
+def _check_output(out: str, inputs: list[str], kind: str, is_of_kind: Callable[[Path], bool]) -> None:
+    refuse_inputs([Path(out)], map(Path, inputs))
+    check_file(Path(out), kind, is_of_kind)
 
 
 @main.command()
@@ -110,6 +131,7 @@ def fit(formula: str, data: tuple[str, ...], out: str | None, as_json: bool, sch
     from .spec.nodes import Spec
     from .spec.syntax import parse
 
+    formula = formula.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, where the locale is ASCII
     _run(Spec(parse(formula, "lone_formula"), _inputs(data, ReadOptions())), out, as_json, scheduler)
 
 
@@ -122,20 +144,24 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     """Predict new samples with a saved MODEL, as CSV. Files are read as the training files were."""
     from .engine.files.reading import load
     from .engine.stream import Stream
-    from .report.csvfile import write_csv
-    from .runtime.files import replacing
+    from .report.csvfile import holds_predictions, write_csv
     from .spec.testset import new_samples
     from .validation.testing import Evaluation
 
+    inputs = _inputs(data, _checked(read))
+    if out is not None:
+        paths = [model, *(argument.split("=", 1)[-1] for argument in data)]
+        _check_output(out, paths, "a table of predictions", holds_predictions)
     fitted = load(model)
     if isinstance(fitted, Stream):
         fitted = fitted.solve(fitted.method)
-    test = new_samples(fitted.layout, _inputs(data, _checked(read)))
+    test = new_samples(fitted.layout, inputs)
     result = Evaluation(fitted, test)
     for note in result.notes:
-        click.echo(f"Note: {note}", err=True)
+        tell(f"Note: {note}")
     if out is None:
-        write_csv(result.predictions, sys.stdout)
+        with printing() as output:
+            write_csv(result.predictions, output)
         return
     with replacing(out, [Path(model), *test.paths]) as scratch:
         write_csv(result.predictions, scratch)
@@ -147,7 +173,7 @@ def check(spec: str) -> None:
     """Read a SPEC's data and show their shapes, the route and the memory. Nothing is fitted."""
     from .spec import files, run
 
-    click.echo(run.check(files.read_spec(spec)))
+    show(run.check(files.read_spec(spec)))
 
 
 @main.command()
@@ -161,17 +187,16 @@ def example(name: str | None) -> None:
     }
     if name is None:
         for stem, item in sorted(shipped.items()):
-            click.echo(f"{stem:16}{item.read_text('utf-8').splitlines()[0].lstrip('# ')}")
+            show(f"{stem:16}{item.read_text('utf-8').splitlines()[0].lstrip('# ')}")
         return
     found = shipped.get(Path(name).stem)
     if found is None:
         raise PLSError(f"There is no example {name!r}. {nearest(name, shipped)}")
-    try:
-        with open(found.name, "xb") as file:
-            file.write(found.read_bytes())
-    except OSError as error:
-        raise PLSError(f"Cannot write {found.name}: {error.strerror}.") from None
-    click.echo(f"Wrote {found.name}. Run it with: pyplsgroup run {found.name}")
+    if Path(found.name).exists():
+        raise PLSError(f"Cannot write {found.name}: File exists.")
+    with replacing(found.name) as scratch:
+        scratch.write_bytes(found.read_bytes())
+    show(f"Wrote {found.name}. Run it with: pyplsgroup run {found.name}")
 
 
 @main.command()
@@ -181,12 +206,13 @@ def example(name: str | None) -> None:
 def convert(path: str, out: str, **read: str | None) -> None:
     """Stream the table at PATH into OUT, a memory-mappable .npy that keeps the names."""
     from .data.readers import read_table
-    from .data.readers.npy import write_npy
+    from .data.readers.npy import is_converted, write_npy
 
     if not out.lower().endswith(".npy"):
         raise PLSError(f"The output's name must end in .npy, and {out} does not.")
+    _check_output(out, [path], "a converted table", is_converted)
     rows, columns = write_npy(read_table(path, _checked(read)), Path(out))
-    click.echo(f"Wrote {out}: {rows:,} samples × {columns:,} numeric columns.")
+    show(f"Wrote {out}: {rows:,} samples × {columns:,} numeric columns.")
 
 
 @main.command()
@@ -196,6 +222,6 @@ def compare(spec: str) -> None:
     from .r.comparison import compare
 
     result = compare(spec)
-    click.echo(result.summary())
+    show(result.summary())
     if not result.passed:
         sys.exit(FAILED_COMPARISON)

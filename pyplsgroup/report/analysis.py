@@ -1,7 +1,5 @@
 """The result of a run, and its folder."""
 
-import json
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +9,7 @@ from ..data.study import Study
 from ..engine.files import writing
 from ..engine.model import Model
 from ..engine.summary import summarise
-from ..runtime.files import PathLike, staged
+from ..runtime.files import PathLike
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
@@ -19,20 +17,13 @@ from ..validation.stability import Stability
 from ..validation.testing import Evaluation
 from ..validation.tuning import Tuning
 from .csvfile import write_csv
+from .folder import replacing_results
 from .record import json_text, record
 from .results import Results
 from .tables import tables
 
 if TYPE_CHECKING:
     from ..estimators.base import Estimator
-
-
-def _earlier_results(folder: Path) -> list[Path]:
-    """The files that the last run wrote here, by its own list. Nothing else in the folder is ever removed."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = json.loads((folder / "metrics.json").read_text("utf-8"))["files"]
-        return [path for path in folder.glob("*.csv") if path.name in listed]
-    return []
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,13 +136,19 @@ class Analysis:
 
     __repr__ = summary
 
-    def save(self, out: PathLike) -> None:
+    def save(self, out: PathLike) -> list[str]:
         """Write the results folder: model.npz, the tables as CSV, metrics.json and report.html.
 
         Parameters
         ----------
         out : str or path
             The folder, which is made if need be. Earlier results there stay whole until every new file is on disk.
+            A file that no earlier run wrote, or that was changed since, is never replaced: that is an error.
+
+        Returns
+        -------
+        list of str
+            The names of the model's file and the tables, as under "files" in metrics.json.
 
         Examples
         --------
@@ -162,18 +159,20 @@ class Analysis:
         >>> spec = Path(folder.name, "iris.yaml")
         >>> _ = spec.write_text("{data: {dataset: iris}, model: 'target ~ ., method=PLS-DA', test: {fraction: 0.2}}")
         >>> analysis = pls.run(spec)
-        >>> analysis.save(Path(folder.name, "results"))
+        >>> "predictions.csv" in analysis.save(Path(folder.name, "results"))
+        True
         >>> Path(folder.name, "results", "report.html").exists()
         True
         >>> folder.cleanup()
         """
         from .page import render  # only this needs matplotlib
 
-        folder, results = Path(out), self._results()
-        with staged(folder, self._inputs, _earlier_results(folder)) as stage:
+        results = self._results()
+        with replacing_results(Path(out), self._inputs) as stage:
             writing.save(self._fitted, stage / "model.npz")
             for name, table in tables(results).items():
                 write_csv(table, stage / f"{name}.csv")
             written = sorted(path.name for path in stage.iterdir())
-            (stage / "report.html").write_text(render(results, written), "utf-8")
+            (stage / "report.html").write_text(render(results, written), "utf-8", "backslashreplace")
             (stage / "metrics.json").write_text(json_text(self.metrics | {"files": written}) + "\n", "utf-8")
+        return written

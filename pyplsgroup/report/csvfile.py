@@ -33,6 +33,19 @@ def _needs_quotes(table: pa.Table) -> bool:
     return any(pc.any(pc.match_substring_regex(cells, '[,"\r\n]')).as_py() for cells in texts)
 
 
+def holds_predictions(path: Path) -> bool:
+    """Whether a file has the columns that `predict` writes, and no others."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        if file.read(len("sample,")) != "sample,":
+            return False
+        try:
+            names = next(csv.reader(file), [])
+        except csv.Error:
+            return False
+    has_prediction = any(name.startswith("predicted") for name in names)
+    return has_prediction and all(name.startswith(("predicted", "observed", "score_")) for name in names)
+
+
 def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:
     """Numbers are written in full. The index is not written."""
     if isinstance(target, Path):

@@ -4,8 +4,8 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import PLSError
@@ -36,7 +36,7 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(signal.SIGINT)
 
 
-def _swap(stage: Path, attic: Path, folder: Path, stale: Iterable[Path]) -> None:
+def _move(stage: Path, attic: Path, folder: Path, stale: Iterable[Path]) -> None:
     """Move the staged files into the folder: all of them or, if one move fails, none."""
     names = sorted(path.name for path in stage.iterdir())
     if len(names) == 1 and not stale:
@@ -54,35 +54,75 @@ def _swap(stage: Path, attic: Path, folder: Path, stale: Iterable[Path]) -> None
             raise
 
 
+def swap(stage: Path, folder: Path, stale: Iterable[Path] = ()) -> None:
+    """Once the files of a `scratch_folder` are safely on disk, put them in the folder and remove the stale ones."""
+    for path in stage.iterdir():
+        with path.open("rb+") as file:
+            os.fsync(file.fileno())
+    with _uninterrupted():
+        _move(stage, stage.parent, folder, stale)
+
+
 @contextmanager
-def staged(folder: Path, inputs: Iterable[Path] = (), stale: Iterable[Path] = ()) -> Iterator[Path]:
-    """A scratch folder whose files replace those in `folder` once all are safely on disk."""
-    created = not folder.exists()
-    stale = list(stale)
+def writing_in(folder: Path) -> Iterator[None]:
+    """Report what the system refuses as a PLSError."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".pyplsgroup-", dir=folder) as scratch:
-            stage = Path(tempfile.mkdtemp(dir=scratch))
-            yield stage
-            refuse_inputs([*stale, *(folder / path.name for path in stage.iterdir())], inputs)
-            for path in stage.iterdir():
-                with path.open("rb+") as file:
-                    os.fsync(file.fileno())
-            with _uninterrupted():
-                _swap(stage, Path(scratch), folder, stale)
+        yield
     except OSError as error:
         raise PLSError(f"Cannot write in {folder}: {error.strerror or error}. Nothing was replaced.") from error
-    finally:
-        if created and folder.is_dir() and not any(folder.iterdir()):
-            folder.rmdir()
+
+
+def check_writable(folder: Path) -> None:
+    """Try a write in the folder or, if it is yet to be made, in the nearest one above it."""
+    with writing_in(folder):
+        existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+            probe.write(b"\0")
+
+
+def check_file(path: Path, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
+    """Before the work starts: the file can be written, and is new, empty or an earlier output of the same kind."""
+    check_writable(path.parent)
+    with writing_in(path.parent):
+        _refuse_special(path)
+        if path.exists() and path.stat().st_size and not is_of_kind(path):
+            raise PLSError(f"{path} is not {kind}, and will not be overwritten. Remove it, or choose another output.")
+
+
+def _refuse_special(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        raise PLSError(f"{path} is not an ordinary file, so it cannot be replaced.")
+
+
+@contextmanager
+def scratch_folder(folder: Path) -> Iterator[Path]:
+    """An empty folder inside this one, which is made if need be, and removed again if nothing comes of it."""
+    with writing_in(folder):
+        created = not folder.exists()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".pyplsgroup-", dir=folder) as scratch:
+                yield Path(tempfile.mkdtemp(dir=scratch))
+        finally:
+            if created:
+                with suppress(OSError):  # it is not empty
+                    folder.rmdir()
+
+
+@contextmanager
+def staged(folder: Path, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """A scratch folder whose files replace those in `folder` once all are safely on disk."""
+    with scratch_folder(folder) as stage:
+        yield stage
+        refuse_inputs([folder / path.name for path in stage.iterdir()], inputs)
+        swap(stage, folder)
 
 
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """A scratch path that becomes `path` when the block succeeds."""
-    path, inputs = Path(path), list(inputs)
+    path = Path(path)
     refuse_inputs([path], inputs)
-    if path.exists() and not path.is_file():
-        raise PLSError(f"{path} is not an ordinary file, so it cannot be replaced.")
+    _refuse_special(path)
     with staged(path.parent) as stage:
         yield stage / path.name

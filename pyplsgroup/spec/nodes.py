@@ -7,6 +7,13 @@ from typing import Any
 from ..data.read_options import ReadOptions
 from .printing import BARE_COLUMN, quoted, written, written_call, written_items, written_keywords, written_name
 
+SECTIONS_BY_RANK = ("validate", "tuning", "test", "permutation", "stability", "bootstrap")  # whose `by` the others take
+
+
+def turns_off(by: str) -> bool:
+    """`by: none`. A column of that name is written `table$none`."""
+    return by.lower() == "none"
+
 
 @dataclass(frozen=True)
 class Tune:
@@ -140,13 +147,23 @@ class Spec:
             lines.append(written_call(name, written_keywords(settings)))
         return "\n".join(lines) + "\n"
 
+    def subject_columns(self) -> list[str]:
+        """Every column that a `by` names. The first is for the sections that have no `by`."""
+        given = [self.sections.get(name, {}).get("by") for name in SECTIONS_BY_RANK]
+        return [by for by in given if by is not None and not turns_off(by)]
+
     def section(self, name: str) -> dict[str, Any]:
-        """A section's settings, over those that it inherits from `validate` and the formula's seed."""
-        inherited = ["by", "seed"]
+        """A section's settings, over those that it inherits: from `validate`, any section's `by`, and the seed."""
+        inherited = ["seed"]
         if name not in ("test", "stability", "bootstrap"):  # these draw no folds
             inherited += ["folds", "repeats", "measure"]
         settings = {"seed": self.formula.options.get("seed", 0)}
+        if columns := self.subject_columns():
+            settings["by"] = columns[0]
         for key, value in self.sections.get("validate", {}).items():
             if key in inherited:
                 settings[key] = value
-        return settings | self.sections.get(name, {})
+        settings |= self.sections.get(name, {})
+        if "by" in settings and turns_off(settings["by"]):
+            del settings["by"]
+        return settings

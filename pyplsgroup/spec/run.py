@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from ..errors import PLSError, counted
+from ..errors import PLSError, counted, warn
 from ..report.analysis import Analysis
+from ..report.folder import check_folder, possible_files
 from ..runtime import memory
 from ..runtime.files import PathLike
 from ..validation.bootstrap import bootstrap
@@ -19,17 +21,27 @@ from .api import running
 from .binding import Bound, bind
 from .drawing import Drawing
 from .files import read_spec
-from .nodes import Spec
+from .nodes import Spec, turns_off
 from .scope import Scope
 from .testset import hold_out, open_test
+
+
+def _warn_of_a_column_called_none(spec: Spec, scope: Scope) -> None:
+    for by in {settings["by"] for settings in spec.sections.values() if turns_off(settings.get("by", ""))}:
+        try:
+            table = scope.find_labels(by).table
+        except PLSError:
+            continue
+        warn(f"`by: {by}` means no subjects. For the column of that name, write `by: {table}${by}`.")
 
 
 def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
     """Read and check everything, the test set too, before any long work starts."""
     if not spec.data:
         raise PLSError("The spec has no data. Bind a file to each name in the formula.")
-    subjects = [settings.get("by") for settings in spec.sections.values()]
-    bound = bind(spec.formula, Scope(spec.data, spec.path and spec.path.parent), subjects, spec.where)
+    scope = Scope(spec.data, spec.path and spec.path.parent)
+    bound = bind(spec.formula, scope, spec.subject_columns(), spec.where)
+    _warn_of_a_column_called_none(spec, scope)
     if "tuning" in spec.sections and not bound.grid:
         raise PLSError(
             "The spec has a `tuning` section, but the model marks nothing to tune, as keepX=tune(1:10) would."
@@ -44,13 +56,22 @@ def _problems(spec: Spec, bound: Bound) -> dict[str, Problem]:
     tuning, problems = Drawing.of(spec.section("tuning")), {}
     for name in spec.sections:
         if name != "test":
-            problems[name] = bound.problem(spec.section(name).get("by") or tuning.by, tuning)
+            problems[name] = bound.problem(spec.section(name).get("by"), tuning)
             check_classes(problems[name].study)
     return problems
 
 
 def _own_settings(spec: Spec, name: str, *keys: str) -> dict:
     return {key: value for key, value in spec.section(name).items() if key in keys}
+
+
+def _inputs(spec: Spec, bound: Bound, test: TestSet | None) -> tuple[Path, ...]:
+    inputs = list(bound.study.paths)
+    if test is not None:
+        inputs += test.paths
+    if spec.path is not None:
+        inputs.append(spec.path)
+    return tuple(inputs)
 
 
 def _analyse(spec: Spec, bound: Bound, test: TestSet | None) -> Analysis:
@@ -67,22 +88,34 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None) -> Analysis:
         results["permutation"] = permutation_test(problem, scheme, **_own_settings(spec, "permutation", "n", "measure"))
     if problem := problems.get("bootstrap"):
         results["bootstrap"] = bootstrap(problem, **_own_settings(spec, "bootstrap", "n", "level", "seed"))
-    inputs = list(bound.study.paths)
+    inputs = _inputs(spec, bound, test)
+    return Analysis(model, str(spec), spec.section("validate")["seed"], bound.usable(), inputs, **results)
+
+
+def _possible_files(spec: Spec, bound: Bound, test: TestSet | None) -> list[str]:
+    sections = list(spec.sections)
+    if bound.grid:
+        sections.append("tuning")
     if test is not None:
-        inputs += test.paths
-    if spec.path is not None:
-        inputs.append(spec.path)
-    return Analysis(model, str(spec), spec.section("validate")["seed"], bound.usable(), tuple(inputs), **results)
+        sections.append("test")
+    return possible_files(sections)
 
 
-def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = None) -> Analysis:
-    if out is not None and Path(out).exists() and not Path(out).is_dir():
-        raise PLSError(f"{out} is a file, but the results need a folder.")
-    with running(spec.formula, scheduler):
-        analysis = _analyse(spec, *prepare(spec))
+class Outcome(NamedTuple):
+    analysis: Analysis
+    files: list[str] | None  # as metrics.json lists them, if the results were written
+
+
+def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = None) -> Outcome:
+    """The folder is checked before the data are read, and again once they say what the run will write."""
     if out is not None:
-        analysis.save(out)
-    return analysis
+        check_folder(Path(out), [])
+    with running(spec.formula, scheduler):
+        bound, test = prepare(spec)
+        if out is not None:
+            check_folder(Path(out), _possible_files(spec, bound, test), _inputs(spec, bound, test))
+        analysis = _analyse(spec, bound, test)
+    return Outcome(analysis, None if out is None else analysis.save(out))
 
 
 def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = None) -> Analysis:
@@ -93,7 +126,7 @@ def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = 
     spec : str or Path
         The spec file. Paths in it are relative to its folder.
     out : str or Path, optional
-        A folder to write the model, the tables and the report to.
+        A folder to write the model, the tables and the report to. It is checked before the work starts.
     scheduler : str, optional
         The address of a running Dask cluster, in place of the spec's own.
 
@@ -115,7 +148,7 @@ def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = 
     >>> pls.run("wine.yaml").validation.beats_baseline
     True
     """
-    return run_spec(read_spec(spec), out, scheduler)
+    return run_spec(read_spec(spec), out, scheduler).analysis
 
 
 def check(spec: Spec) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from ..data.spelling import composed
 from ..data.table import as_text
 from ..errors import nearest
 from .nodes import Condition
@@ -42,11 +43,11 @@ def _in_order(condition: Condition, labels: np.ndarray) -> np.ndarray:
 def _equal_to_any(condition: Condition, labels: np.ndarray) -> np.ndarray:
     """A value is compared as text, and in its other spellings only if no label has that text."""
     present = pd.notna(labels)
-    texts = as_text(labels)
+    texts = as_text(labels).map(composed, na_action="ignore")
     numbers = _numbers(labels)
     equal = np.zeros(len(labels), bool)
     for value, number in zip(condition.values, _numbers(condition.values), strict=True):
-        same = np.asarray(texts == value) & present
+        same = np.asarray(texts == composed(value)) & present
         if not same.any():
             same = numbers == number  # 1.0 for 1
             if labels.dtype == bool:

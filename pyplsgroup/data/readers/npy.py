@@ -84,6 +84,17 @@ def read_npy(path: Path, _: ReadOptions) -> Table:
 NPY = Reader(read_npy, endings=(".npy",), words=".npy")
 
 
+def is_converted(path: Path) -> bool:
+    """Whether `write_npy` wrote this file."""
+    try:
+        values = np.lib.format.open_memmap(path, "r")
+    except ValueError:
+        return False
+    with path.open("rb") as file:
+        file.seek(values.offset + values.nbytes)
+        return file.read(len(MARKER)) == MARKER
+
+
 def write_npy(table: Table, path: Path) -> tuple[int, int]:
     """Stream a table's numbers into a .npy, with its names. Returns the shape of the array."""
     if table.ids is not None:

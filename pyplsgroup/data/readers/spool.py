@@ -1,6 +1,7 @@
 """Collecting an array of unknown length in bounded memory."""
 
 import tempfile
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -21,7 +22,8 @@ class Spool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()  # a map outlives its file
+        with suppress(OSError):  # closing tries a failed write again, which `write` has reported
+            self._file.close()  # a map outlives its file
 
     def write(self, data: bytes) -> None:
         try:
@@ -29,7 +31,7 @@ class Spool:
             self._file.flush()
         except OSError as error:
             raise PLSError(
-                f"Cannot keep a large table in {tempfile.gettempdir()}: {error.strerror}. "
+                f"Cannot keep a large table in {tempfile.tempdir or 'a temporary file'}: {error.strerror}. "
                 "Set TMPDIR to a folder with room."
             ) from None
 

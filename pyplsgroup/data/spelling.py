@@ -1,0 +1,56 @@
+"""Labels that are spelt differently and look the same."""
+
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from ..errors import listing, warn
+
+MOST_SHOWN = 3  # sets of lookalikes in a message
+
+
+def composed(text: str) -> str:
+    """The one Unicode form in which labels are compared: é as one character, not as e and an accent."""
+    return unicodedata.normalize("NFC", text)
+
+
+def one_form_each(labels: np.ndarray) -> np.ndarray:
+    """Distinct labels, less those that are another in a different Unicode form.
+
+    The one that stays is a spelling that was given, so that predictions equal the user's own labels.
+    """
+    if labels.dtype.kind not in "OU":
+        return labels
+    chosen: dict[str, int] = {}
+    for k, label in enumerate(map(str, labels)):
+        if composed(label) not in chosen or composed(label) == label:
+            chosen[composed(label)] = k
+    return labels[sorted(chosen.values())]
+
+
+def _look(label: str) -> str:
+    """Without case, spaces, invisible characters and typographic variants such as full-width letters."""
+    folded = unicodedata.normalize("NFKD", label).casefold()
+    return "".join(letter for letter in folded if not letter.isspace() and unicodedata.category(letter) != "Cf")
+
+
+def lookalike_warnings(classes: Iterable[object], name: str) -> list[str]:
+    """A message if some classes are probably one class typed in several ways."""
+    by_look: dict[str, list[str]] = {}
+    for label in classes:
+        if isinstance(label, str):
+            by_look.setdefault(_look(label), []).append(label)
+    alike = [listing(labels) for labels in by_look.values() if len(labels) > 1]
+    if not alike:
+        return []
+    shown = "; ".join(alike[:MOST_SHOWN]) + ("; …" if len(alike) > MOST_SHOWN else "")
+    return [
+        f"{name} has labels that differ only in case, spaces or lookalike characters ({shown}). "
+        "They count as different classes: if they are one, spell them alike."
+    ]
+
+
+def warn_of_lookalikes(classes: Iterable[object], name: str) -> None:
+    for message in lookalike_warnings(classes, name):
+        warn(message)
