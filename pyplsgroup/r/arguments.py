@@ -40,6 +40,11 @@ def as_list(values: ArrayLike | None) -> list:
     return [] if values is None else np.atleast_1d(values).tolist()
 
 
+def _first(values: ArrayLike | None, count: int) -> ArrayLike | None:
+    listed = as_list(values)
+    return listed[:count] if len(listed) > count else values
+
+
 def matched(name: str, value: Choices, choices: tuple[str, ...]) -> list[str]:
     """R's `match.arg`: each value is a choice, or the start of just one."""
     several = np.iterable(value) and not isinstance(value, str)
@@ -75,6 +80,10 @@ class BlockArguments:
     keep: ArrayLike | None = None
     cuts: ArrayLike | None = None
     alpha: ArrayLike | None = None
+
+    def first(self, components: int) -> "BlockArguments":
+        """R reads a value for each component, and ignores any beyond them."""
+        return replace(self, keep=_first(self.keep, components), alpha=_first(self.alpha, components))
 
     def penalty(self, kind: Regularised) -> Penalty:
         penalty: Penalty = Lasso() if kind is Regularised.SPARSE else GroupLasso()

@@ -95,16 +95,17 @@ def bigsgpls(
     check_choice("case", case, CASES)
     check_choice("regularised", regularised, [kind.value for kind in Regularised])
     study, kind = numeric_study(X, Y), Regularised(regularised)
+    components = check_count("H", whole(H))
     params: dict[str, object] = {
-        "n_components": whole(H),
+        "n_components": components,
         "tol": epsilon,
         "scale": scale,
         "rules": "bigsgPLS",
         "device": "cuda" if GPU else "cpu",
         "chunk_rows": _chunk_rows(study, check_count("ng", whole(ng))),
     }
-    params |= BlockArguments(keepX, ind_block_x, alpha_x).params(kind, "x", study.x.shape[1])
-    params |= BlockArguments(keepY, ind_block_y, alpha_y).params(kind, "y", study.y.shape[1])
+    params |= BlockArguments(keepX, ind_block_x, alpha_x).first(components).params(kind, "x", study.x.shape[1])
+    params |= BlockArguments(keepY, ind_block_y, alpha_y).first(components).params(kind, "y", study.y.shape[1])
     if CASES[case] is Cca:
         if np.size(lambda_) not in (1, 2):
             raise PLSError("lambda_ is one ridge, or one for X and one for Y.")

@@ -122,7 +122,7 @@ def compare(spec: PathLike) -> Comparison:
     findings = Findings(model, call)
     if tuned is not None:
         findings.notes.append(f"Tuned here first: {tuned.choice()}.")
-    if any(len(call.columns[side]) < model.columns(side).width for side in "XY"):
+    if not all(model.part(side).norms.all() for side in "XY"):
         findings.notes.append("R fails on constant columns, so it got the data without them. Here their weight is 0.")
     if mode is modes.CCA:
         findings.add_cca(bridge.from_r(fitted))

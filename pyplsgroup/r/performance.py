@@ -14,6 +14,8 @@ from .prediction import DISTANCES, chosen_distances
 from .refits import Refit, refit, selection_shares
 from .result import Fit, SgplsFit, require_sgpls
 
+CRITERIA = ("all", "MSEP", "R2", "Q2")
+
 
 def perf(object: Fit, *args: Any, **kwargs: Any) -> dict[str, Any]:
     """Cross-validate a fit, with R's folds and R's measures.
@@ -26,7 +28,8 @@ def perf(object: Fit, *args: Any, **kwargs: Any) -> dict[str, Any]:
         In this order:
 
         - `criterion="all"`: any of "MSEP", "R2" and "Q2". After a da fit, `method_predict="all"` takes its place:
-          any of "max.dist", "centroids.dist" and "mahalanobis.dist".
+          any of "max.dist", "centroids.dist" and "mahalanobis.dist". A `criterion` given by name then has no
+          effect, as in R.
         - `validation="Mfold"`, or "loo" to leave one row out at a time.
         - `folds=10`: the number of folds, or the rows of each, counting from 1.
         - `progressBar=True`, which has no effect.
@@ -88,7 +91,7 @@ def _regression(
     progressBar: bool = True,
     setseed: int = 1,
 ) -> dict[str, Any]:
-    wanted = matched("criterion", criterion, ("all", "MSEP", "R2", "Q2"))
+    wanted = matched("criterion", criterion, CRITERIA)
     if "all" in wanted:
         wanted = ["MSEP", "R2", "Q2"]
     if model_of(fit).method.mode.symmetric:
@@ -132,7 +135,10 @@ def _discriminant(
     folds: RFolds = 10,
     progressBar: bool = True,
     setseed: int = 1,
+    *,
+    criterion: Choices = "all",
 ) -> dict[str, Any]:
+    matched("criterion", criterion, CRITERIA)  # sgPLS's manual passes it, and R ignores it
     distances = [DISTANCES[name] for name in chosen_distances("method_predict", method_predict)]
     refits = refit(fit, Folding(validation, folds, setseed))
     codes = fit["ind.mat"].argmax(axis=1)

@@ -10,6 +10,7 @@ from ..engine import task
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.penalised import Canonical, Discriminant, Regression
+from ..errors import check_count
 from ..products.blocks import standardised
 from ..runtime.memory import reserve
 from .arguments import BlockArguments, Regularised, matched, whole
@@ -39,16 +40,17 @@ class Request:
 
     def method(self) -> Method:
         (mode,) = matched("mode", self.mode, ("regression", "canonical"))
+        components = check_count("ncomp", whole(self.ncomp))
         params: dict[str, object] = {
-            "n_components": whole(self.ncomp),
+            "n_components": components,
             "max_iter": whole(self.max_iter),
             "tol": self.tol,
             "scale": self.scale,
         }
-        params |= self.x.params(self.kind, "x", self.study.x.shape[1])
+        params |= self.x.first(components).params(self.kind, "x", self.study.x.shape[1])
         if self.study.labels is not None:
             return Discriminant.of(params)
-        params |= self.y.params(self.kind, "y", self.study.y.shape[1])
+        params |= self.y.first(components).params(self.kind, "y", self.study.y.shape[1])
         return Regression.of(params) if mode == "regression" else Canonical.of(params)
 
     def fit(self) -> SgplsFit:

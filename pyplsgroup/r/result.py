@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 from ..data.study import Study
 from ..engine.model import Model
+from ..engine.summary import headline
 from ..errors import PLSError
 
 if TYPE_CHECKING:
@@ -21,6 +23,9 @@ class Fit(dict[str, Any]):
 
     def __pls_model__(self) -> Model:
         return self._model
+
+    def __repr__(self) -> str:
+        return headline(self._model) + "\n" + fill(f"Keys: {', '.join(self)}", 80, subsequent_indent=" " * 6)
 
     @cached_property
     def estimator(self) -> "Estimator":
