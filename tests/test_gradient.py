@@ -96,3 +96,13 @@ def test_tuning_and_validation():
 @pytest.mark.parametrize("discriminant", [False, True])
 def test_scikit_learn_checks(discriminant):
     check_estimator(pls.GradientPLS(discriminant=discriminant))
+
+
+@pytest.mark.parametrize("rounding", [-1e-15, 0, 1e-15])
+def test_the_first_of_equal_weights_is_positive(rounding):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    y = X[:, 0] + X[:, 1]
+    for seed in range(5):
+        rows = np.random.default_rng(seed).permutation(30)
+        model = pls.GradientPLS(1).fit(X[rows], np.c_[y, -y * (3 + rounding)][rows])
+        assert model.y_weights_[0, 0] > 0 > model.y_weights_[1, 0]

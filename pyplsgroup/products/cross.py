@@ -43,7 +43,7 @@ def _squared(rows: np.ndarray) -> np.ndarray:
     return _over(matrices, largest[:, None, None])
 
 
-def _signed(u: np.ndarray) -> np.ndarray:
+def signed(u: np.ndarray) -> np.ndarray:
     """Each row with its entry of largest size made positive: the first of equals, whatever the rounding."""
     sizes = np.abs(u)
     first = np.argmax(sizes >= sizes.max(axis=-1, keepdims=True) * (1 - 1e-9), axis=-1, keepdims=True)
@@ -98,7 +98,7 @@ class Cross:
             u = _top_eigenvectors(_squared(a)) @ a
         else:
             u = _top_eigenvectors(_squared(a.mT))
-        u = _signed(_unit(u))
+        u = signed(_unit(u))
         return u, _unit(self.transposed_times(u))
 
     def exceeds(self, v: np.ndarray, x_bounds: np.ndarray, y_bounds: np.ndarray) -> np.ndarray:

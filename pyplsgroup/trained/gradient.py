@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import PLSError, counted
 from ..products.blocks import BlockProducts
+from ..products.cross import signed
 from ..products.routes import Products
 from ..runtime.parallel import progress
 from ..solver.components import RAISE_LIMITS, solve
@@ -122,7 +123,7 @@ def _descend(
 
 
 def _signed(basis: np.ndarray) -> np.ndarray:
-    return basis * np.sign(basis[np.abs(basis).argmax(axis=0), np.arange(basis.shape[1])])
+    return signed(basis.T).T
 
 
 def _principal(block: BlockProducts, basis: np.ndarray) -> np.ndarray:
