@@ -40,6 +40,20 @@ class Number(Domain):
 
 
 @dataclass(frozen=True)
+class CountRange(Domain):
+    """The smallest and the largest of some counts. The largest may be infinite."""
+
+    def check(self, name: str, value: object) -> None:
+        ends = np.asarray(value, dtype=object)
+        if ends.shape != (2,):
+            raise PLSError(f"{name} must be two numbers, the smallest and the largest, not {value!r}.")
+        smallest, largest = ends
+        check_count(f"The smallest {name}", smallest)
+        if largest != np.inf:
+            check_count(f"The largest {name}", largest, least=smallest)
+
+
+@dataclass(frozen=True)
 class Choice(Domain):
     """Words, with True and False among them if they are allowed. `aliases` are further spellings in formulas."""
 

@@ -1,25 +1,39 @@
 """Groups of columns, which may overlap and need not be contiguous."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..errors import PLSError, listing
+from ..errors import OptionError, PLSError, counted, listing
 from .memberships import Memberships, find_memberships
 from .types import Grouping
 
 
 @dataclass(frozen=True, eq=False)
+class GroupRules:
+    """Which of the given groups are used, and what becomes of the columns that are then in none."""
+
+    ungrouped: str = "keep"  # each as a group of its own, or "drop"
+    size: Sequence[float] | None = None  # of the smallest and the largest group
+
+
+@dataclass(frozen=True, eq=False)
 class Groups:
-    """Group k holds the columns `members[pointer[k]:pointer[k + 1]]`; subgroups cut those runs finer."""
+    """Group k holds the columns `members[pointer[k]:pointer[k + 1]]`; subgroups cut those runs finer.
+
+    A column that is in no group is left out of the model.
+    """
 
     names: list[str]
     members: np.ndarray
     pointer: np.ndarray
     sub_pointer: np.ndarray
+    width: int  # of the block
     notes: tuple[str, ...] = ()
+    singletons: tuple[int, ...] = ()  # the groups made for columns that were given none; a model file omits them
 
     def __len__(self) -> int:
         return len(self.names)
@@ -29,23 +43,29 @@ class Groups:
         """The group of each entry of `members`."""
         return np.repeat(np.arange(len(self)), np.diff(self.pointer))
 
+    @property
+    def used(self) -> np.ndarray | None:
+        """The columns that are in some group, or None if all are."""
+        covered = np.bincount(self.members, minlength=self.width) > 0
+        return None if covered.all() else np.flatnonzero(covered)
+
     def norms(self, weights: np.ndarray) -> np.ndarray:
         """Each group's norm in each column of the weights."""
         return np.sqrt(np.add.reduceat(weights[self.members] ** 2, self.pointer[:-1]))
 
     def is_valid(self, width: int) -> bool:
-        """Whether the arrays describe groups that cover this many columns."""
+        """Whether the arrays describe groups within this many columns."""
         if self.members.ndim != 1 or self.members.dtype.kind != "i":
             return False
         if not _is_pointer(self.pointer, len(self.members)) or not _is_pointer(self.sub_pointer, len(self.members)):
             return False
         if len(self.pointer) != len(self) + 1:
             return False
-        return np.array_equal(np.unique(self.members), np.arange(width))
+        return bool(self.members.min() >= 0 and self.members.max() < width)
 
     def of_columns(self) -> np.ndarray:
-        """Each column's group name, or names."""
-        labels = np.full(self.members.max() + 1, "", dtype=object)
+        """Each column's group name, or names. That of a column that was left out is empty."""
+        labels = np.full(self.width, "", dtype=object)
         for column, owner in zip(self.members.tolist(), self.owners.tolist(), strict=True):
             if labels[column]:
                 labels[column] += "; "
@@ -61,7 +81,7 @@ def _is_pointer(cuts: np.ndarray, length: int) -> bool:
 
 
 def resolve_groups(
-    given: Grouping | None, subgroups: Grouping | None, columns: pd.Index, named: bool, side: str
+    given: Grouping | None, subgroups: Grouping | None, columns: pd.Index, named: bool, side: str, rules: GroupRules
 ) -> Groups | None:
     """Groups from a label per column, a feature → group mapping or a group → features mapping.
 
@@ -73,7 +93,19 @@ def resolve_groups(
             raise PLSError(f"The subgroups of {side} need groups to lie in.")
         return None
     width = len(columns)
-    groups = find_memberships(given, columns, named, f"The grouping of {side}")
+    what = f"The grouping of {side}"
+    groups = _of_size(find_memberships(given, columns, named, what), rules.size, what)
+    named_groups = len(groups.names)
+    alone = groups.ungrouped(width)
+    if rules.ungrouped == "keep":
+        groups = groups.with_singletons(alone, columns, what)
+    elif not named_groups:
+        raise OptionError(f"{what} puts no column in a group, so ungrouped=drop leaves none.", "ungrouped")
+    elif len(alone):
+        groups = groups.noting(
+            f"{what}: ungrouped=drop left out {counted(len(alone), 'column')} of {width:,}, with weight 0 "
+            f"({listing(columns[alone], 3)})."
+        )
     notes = list(groups.notes)
     order = _by_first_column(groups, width)
     ranks = np.argsort(order)
@@ -85,7 +117,9 @@ def resolve_groups(
 
     subgroup_of = np.zeros(width, dtype=int)
     if subgroups is not None:
-        finer = find_memberships(subgroups, columns, named, f"The subgrouping of {side}")
+        what = f"The subgrouping of {side}"
+        finer = find_memberships(subgroups, columns, named, what)
+        finer = finer.with_singletons(np.intersect1d(finer.ungrouped(width), members), columns, what)
         notes += finer.notes
         subgroup_of = _subgroup_of_columns(finer, columns)
         members = members[np.lexsort((subgroup_of[members], owners))]  # by group, and then by subgroup
@@ -97,7 +131,31 @@ def resolve_groups(
         members=members,
         pointer=_pointer(group_changes),
         sub_pointer=_pointer(group_changes | subgroup_changes),
+        width=width,
         notes=tuple(notes),
+        singletons=tuple(ranks[named_groups:].tolist()),
+    )
+
+
+def _of_size(groups: Memberships, limits: Sequence[float] | None, what: str) -> Memberships:
+    """The groups whose number of columns in the data lies within the limits."""
+    if limits is None or not groups.names:
+        return groups
+    smallest, largest = limits
+    sizes = groups.sizes()
+    fitting = (sizes >= smallest) & (sizes <= largest)
+    if fitting.all():
+        return groups
+    if not fitting.any():
+        raise OptionError(
+            f"{what} has no group of {smallest:g} to {largest:g} columns, as group.size asks. "
+            f"In these data its groups have {sizes.min():,} to {sizes.max():,}.",
+            "group.size",
+        )
+    left_out = sorted(groups.names[k] for k in np.flatnonzero(~fitting))
+    return groups.only(fitting).noting(
+        f"{what}: group.size left out {counted(len(left_out), 'group')} of {len(sizes):,}, with fewer than "
+        f"{smallest:g} or more than {largest:g} columns ({listing(left_out, 3)})."
     )
 
 

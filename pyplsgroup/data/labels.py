@@ -1,13 +1,16 @@
 """Class labels, and their indicator matrix."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing
+from .spelling import composed, one_form_each, warn_of_lookalikes
 from .stores import Indicator, Store, is_dask
+from .table import as_text
 
 MOST_FRACTIONAL_CLASSES = 20  # up to this many fractions written as text, such as doses, are always classes
 
@@ -20,35 +23,66 @@ class Encoded(NamedTuple):
 
 
 def sort_classes(labels: np.ndarray | Sequence[Hashable]) -> np.ndarray:
-    """Distinct labels in order. Text that is all numbers is ordered by value, so that 2 comes before 10."""
+    """Distinct labels in the order that scikit-learn's scorers assume, in which the text "10" comes before "2"."""
     try:
         classes = np.unique(np.asarray(labels))
     except TypeError:
         raise PLSError(f"Unknown label type: the class labels mix text and numbers ({listing(labels)}).") from None
     if classes.dtype == object and not all(isinstance(label, str) for label in classes):
         classes = np.array(classes.tolist())  # numbers held as objects get their own type
+    return classes
+
+
+def order_by_value(classes: np.ndarray) -> np.ndarray:
+    """The positions that sort text which is all numbers by value. Other classes stay as they are."""
     if classes.dtype.kind in "OU":
         values = pd.to_numeric(classes.astype(object), errors="coerce")
         if not np.isnan(values).any():
-            return classes[np.argsort(values, kind="stable")]
-    return classes
+            return np.argsort(values, kind="stable")
+    return np.arange(len(classes))
+
+
+def class_numbers(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Which of the classes each of some distinct labels is, or -1. They are compared as text, in any Unicode form."""
+    names, wanted = as_text(classes), as_text(labels)
+    numbers = {composed(name): k for k, name in enumerate(names)}
+    numbers |= {name: k for k, name in enumerate(names)}  # a stored model may have a class for each form
+    return np.array([numbers.get(name, numbers.get(composed(name), -1)) for name in wanted], np.intp)
+
+
+def more_classes(classes: np.ndarray, labels: np.ndarray, name: str) -> np.ndarray:
+    """The classes, with any of the labels that are new. Classes that a stored model orders by value stay so."""
+    unseen = labels[~pd.Index(labels).isin(classes)]
+    if not len(unseen):
+        return classes
+    merged = sort_classes(np.concatenate([classes.astype(object), unseen.astype(object)]))
+    is_old = pd.Index(merged).isin(classes)
+    is_new = (class_numbers(classes, merged) < 0) & pd.Index(merged).isin(one_form_each(merged))
+    merged = merged[is_old | is_new]
+    warn_of_lookalikes(merged, name)
+    return merged if np.array_equal(classes, sort_classes(classes)) else merged[order_by_value(merged)]
 
 
 def encode(labels: np.ndarray, name: str) -> Encoded:
     """Number the labels, which may be a Dask array, by their sorted classes."""
     distinct = _distinct(labels)
-    classes = sort_classes(distinct[pd.notna(distinct)])
-    if _is_continuous(classes, labels.shape[0]):
+    spellings = sort_classes(distinct[pd.notna(distinct)])
+    if _is_continuous(spellings, labels.shape[0]):
         raise PLSError(
-            f"Unknown label type: {name} is continuous ({listing(classes, 4)}), but a -DA method needs classes. "
+            f"Unknown label type: {name} is continuous ({listing(spellings, 4)}), but a -DA method needs classes. "
             "Use a regression method, or give the labels as text."
         )
-    index = pd.Index(classes)
+    classes = one_form_each(spellings)
+    warn_of_lookalikes(classes, name)
+    numbers = np.append(class_numbers(classes, spellings), -1)  # a missing label stays -1
+    number = partial(_numbered, pd.Index(spellings), numbers)
     if is_dask(labels):
-        codes = labels.map_blocks(index.get_indexer, meta=np.zeros(0, np.intp))
-    else:
-        codes = index.get_indexer(np.asarray(labels).astype(distinct.dtype, copy=False))
-    return Encoded(classes, codes)
+        return Encoded(classes, labels.map_blocks(number, meta=numbers[:0]))
+    return Encoded(classes, number(np.asarray(labels).astype(distinct.dtype, copy=False)))
+
+
+def _numbered(spellings: pd.Index, numbers: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return numbers[spellings.get_indexer(labels)]
 
 
 def _distinct(labels: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Which columns belong to which group, from any of the forms in which a user may say so."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeGuard
 
 import numpy as np
@@ -14,12 +14,45 @@ from .types import Grouping
 
 @dataclass(frozen=True, eq=False)
 class Memberships:
-    """Column `positions[i]` is in the group `names[codes[i]]`. Every column is in at least one group."""
+    """Column `positions[i]` is in the group `names[codes[i]]`."""
 
     positions: np.ndarray
     codes: np.ndarray
     names: list[str]
     notes: list[str]
+
+    def ungrouped(self, width: int) -> np.ndarray:
+        """The columns that are in no group."""
+        return np.flatnonzero(np.bincount(self.positions, minlength=width) == 0)
+
+    def sizes(self) -> np.ndarray:
+        """The columns in each group. One that was listed twice counts once."""
+        codes, _ = np.unique([self.codes, self.positions], axis=1)
+        return np.bincount(codes, minlength=len(self.names))
+
+    def only(self, wanted: np.ndarray) -> "Memberships":
+        """Without the groups that are not marked as wanted."""
+        kept = wanted[self.codes]
+        new_codes = np.cumsum(wanted) - 1
+        names = [self.names[k] for k in np.flatnonzero(wanted)]
+        return Memberships(self.positions[kept], new_codes[self.codes[kept]], names, self.notes)
+
+    def noting(self, note: str) -> "Memberships":
+        return replace(self, notes=[*self.notes, note])
+
+    def with_singletons(self, alone: np.ndarray, columns: pd.Index, what: str) -> "Memberships":
+        """With a group at the end for each of these columns."""
+        if not len(alone):
+            return self
+        taken = set(self.names)
+        return Memberships(
+            np.concatenate([self.positions, alone]),
+            np.concatenate([self.codes, len(self.names) + np.arange(len(alone))]),
+            self.names + [f"{name} (alone)" if name in taken else name for name in columns[alone]],
+            self.notes,
+        ).noting(
+            f"{what}: {counted(len(alone), 'column')} in no group; each is its own ({listing(columns[alone], 3)})."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +65,7 @@ class _Labelled:
 
 
 def find_memberships(given: Grouping, columns: pd.Index, named: bool, what: str) -> Memberships:
-    """Number the groups, and make a group of each column that is in none.
+    """Number the groups, and find their columns.
 
     `named` says whether the columns' names are the data's own, and `what` is the grouping's name in messages.
     """
@@ -40,19 +73,7 @@ def find_memberships(given: Grouping, columns: pd.Index, named: bool, what: str)
     codes, distinct = pd.factorize(labelled.labels)
     names = list(as_text(list(distinct)))
     has_label = codes >= 0
-    positions, codes = labelled.positions[has_label], codes[has_label]
-    notes = list(labelled.notes)
-
-    alone = np.flatnonzero(np.bincount(positions, minlength=len(columns)) == 0)
-    if len(alone):
-        notes.append(
-            f"{what}: {counted(len(alone), 'column')} in no group; each is its own ({listing(columns[alone], 3)})."
-        )
-        positions = np.concatenate([positions, alone])
-        codes = np.concatenate([codes, len(names) + np.arange(len(alone))])
-        taken = set(names)
-        names += [f"{name} (alone)" if name in taken else name for name in columns[alone]]
-    return Memberships(positions, codes, names, notes)
+    return Memberships(labelled.positions[has_label], codes[has_label], names, labelled.notes)
 
 
 def _label_columns(given: Grouping, columns: pd.Index, named: bool, what: str) -> _Labelled:

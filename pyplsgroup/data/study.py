@@ -9,9 +9,10 @@ import pandas as pd
 from ..errors import PLSError, listing
 from .align import align
 from .block import Block
-from .labels import encode, indicator
+from .labels import class_numbers, encode, indicator, order_by_value
 from .matching import Source, check_matrix, source_of
 from .readers import open_table
+from .spelling import warn_of_lookalikes
 from .stores import is_dask
 from .table import Table, as_text
 from .types import Data
@@ -26,6 +27,11 @@ class Labels:
 
     def take(self, rows: np.ndarray) -> "Labels":
         return Labels(self.classes, self.codes[rows])
+
+    def strata(self) -> np.ndarray:
+        """The codes with the classes in order of value, so that labels give the same folds as text and as numbers."""
+        ranks = np.argsort(order_by_value(self.classes))
+        return np.append(ranks, -1)[self.codes]
 
     def block(self, name: str, ids: pd.Index | None = None) -> Block:
         """The indicator matrix."""
@@ -51,6 +57,7 @@ class Study:
     labels: Labels | None = None
     vector: bool = False  # whether the response had one dimension, so that predictions should too
     subjects: np.ndarray | None = None  # rows with the same value are resampled together
+    subject_name: str = "subject"  # the column that they came from
     has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
@@ -89,11 +96,13 @@ class Study:
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""
         assert self.labels is not None
         own, codes = self.labels.classes, self.labels.codes
-        places = as_text(classes).get_indexer(as_text(own))
+        places = class_numbers(classes, own)
         if strict:
             unknown = [k for k in np.flatnonzero(places < 0) if (codes == k).any()]
             if unknown:
                 raise PLSError(f"{self.y.name} has the classes {listing(own[unknown])}, which the model has not seen.")
+        elif (places < 0).any():
+            warn_of_lookalikes([*classes, *own[places < 0]], f"With the model's classes, {self.y.name}")
         renumber = np.append(places, -1).take  # a missing label stays -1
         labels = Labels(classes, codes.map_blocks(renumber, meta=places[:0]) if is_dask(codes) else renumber(codes))
         y = labels.block(self.y.name, self.y.sample_ids)

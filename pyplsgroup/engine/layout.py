@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..data.groups import Groups, resolve_groups
+from ..data.groups import GroupRules, Groups, resolve_groups
 from ..data.matching import Source, joint_names
 from ..data.study import Study, default_names
 from ..data.types import Grouping
@@ -33,11 +33,11 @@ class Columns:
     def names(self) -> pd.Index:
         return default_names(self.side, self.width) if self.given_names is None else self.given_names
 
-    def grouped(self, groups: Grouping | None, subgroups: Grouping | None) -> "Columns":
+    def grouped(self, groups: Grouping | None, subgroups: Grouping | None, rules: GroupRules) -> "Columns":
         if groups is None and subgroups is None:
             return Columns(self.side, self.sources)
         named = self.given_names is not None
-        return replace(self, groups=resolve_groups(groups, subgroups, self.names, named, self.side))
+        return replace(self, groups=resolve_groups(groups, subgroups, self.names, named, self.side, rules))
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.facts import split_off
+from ..data.groups import GroupRules
 from ..data.readers import open_table
 from ..data.study import Study, from_arguments
 from ..data.table import Table
@@ -169,7 +170,8 @@ class Method:
 
     def grouped(self, layout: Layout) -> Layout:
         """The layout with the groups that the options give."""
-        x, y = layout.x.grouped(self.options.x_groups, None), layout.y.grouped(self.options.y_groups, None)
+        x = layout.x.grouped(self.options.x_groups, None, GroupRules())
+        y = layout.y.grouped(self.options.y_groups, None, GroupRules())
         return replace(layout, x=x, y=y)
 
     def settings(self, layout: Layout) -> Settings:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from ..data.types import Grouping
-from ..parameters import FLAG, Choice, Count, Number, Option, Simpler, parameter
+from ..parameters import FLAG, Choice, Count, CountRange, Number, Option, Simpler, parameter
 from ..prepare.imputation import POLICIES
 from ..prepare.roles import Names
 from ..prepare.transforms import Chained, Transforms
@@ -25,6 +25,7 @@ DISTANCE = Option(
     for_classes=True,
 )
 TRAINED = "gradPLS and attnPLS"
+GROUPED = "the other methods, with groups"
 
 
 @dataclass(eq=False, repr=False)
@@ -56,6 +57,8 @@ class PenalisedOptions(Options):
     y_penalty: Penalty | None = None
     x_subgroups: Grouping | None = None
     y_subgroups: Grouping | None = None
+    ungrouped: str = parameter("keep", Option("ungrouped", Choice(("keep", "drop")), use=GROUPED))
+    group_size: Sequence[float] | None = parameter(None, Option("group.size", CountRange(), use=GROUPED, optional=True))
     tol: float = parameter(1e-6, TOL)
     max_iter: int = parameter(500, MAX_ITER)
     rules: str = parameter("sgPLS", Option("rules", Choice(RULES)))

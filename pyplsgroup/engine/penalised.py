@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ..data.chunks import Execution
+from ..data.groups import GroupRules
 from ..errors import OptionError
 from ..products.routes import Products
 from ..solver import modes
@@ -33,8 +34,13 @@ class Penalised(Method):
         return Execution.of(options.route, options.chunk_rows, options.threads, options.device)
 
     def grouped(self, layout: Layout) -> Layout:
-        x = layout.x.grouped(self.options.x_groups, self.options.x_subgroups)
-        y = layout.y.grouped(self.options.y_groups, self.options.y_subgroups)
+        options = self.options
+        rules = GroupRules(options.ungrouped, options.group_size)
+        x = layout.x.grouped(options.x_groups, options.x_subgroups, rules)
+        y = layout.y.grouped(options.y_groups, options.y_subgroups, rules)
+        if x.groups is None and y.groups is None and (rules.ungrouped == "drop" or rules.size is not None):
+            name = "ungrouped" if rules.size is None else "group.size"
+            raise OptionError(f"{name} needs groups: write `X | groups`, or give x_groups.", name)
         return replace(layout, x=x, y=y)
 
     def settings(self, layout: Layout) -> Settings:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.block import Block
-from ..data.labels import sort_classes
+from ..data.labels import more_classes
 from ..data.matching import Source, match
 from ..data.study import Study, check_enough
 from ..data.table import as_text
@@ -24,6 +24,7 @@ from .layout import Columns, Layout
 from .method import Method
 from .model import Model
 from .provenance import Provenance
+from .singletons import with_singleton_warnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,11 @@ class Stream:
         _check_unchanged(self.method, method)
         method.check()
         layout = method.grouped(self.layout)
+        settings = method.settings(layout)
         with serial_blas:
             products = routes.from_moments(self.moments, method.recipe.scale, method.execution)
-            (solution,) = method.solve_products(products, method.settings(layout))
+            (solution,) = method.solve_products(products, settings)
+        solution = with_singleton_warnings(solution, settings)
         for message in solution.warnings:
             warn(message)
         return Model(method, layout, method.recipe.unlearnt(), solution, self.provenance, self.moments, streamed=True)
@@ -109,12 +112,12 @@ def _check_unchanged(earlier: Method, now: Method) -> None:
 def _with_classes(layout: Layout, moments: Moments | None, more: list[np.ndarray]) -> tuple[Layout, Moments | None]:
     """Make room for classes that have not been seen before."""
     assert layout.classes is not None
-    known = pd.Index(layout.classes)
-    if all(pd.Index(labels).isin(known).all() for labels in more):
+    labels = np.concatenate([np.asarray(each, object) for each in more])
+    classes = more_classes(layout.classes, labels, "The stream")
+    if len(classes) == len(layout.classes):
         return layout, moments
-    classes = sort_classes(np.concatenate([np.asarray(labels, object) for labels in (layout.classes, *more)]))
     if moments is not None:
-        moments = moments.widen_y(pd.Index(classes).get_indexer(known), len(classes))
+        moments = moments.widen_y(pd.Index(classes).get_indexer(layout.classes), len(classes))
     source = Source(layout.y.sources[0].name, len(classes), as_text(classes).tolist())
     return replace(layout, classes=classes, y=Columns("Y", [source])), moments
 

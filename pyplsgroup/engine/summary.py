@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..data.spelling import lookalike_warnings
 from ..errors import counted, listing
 from .model import Model
 from .selection import component_index, selected, selection_unit
@@ -15,9 +16,8 @@ def _block_notes(model: Model, side: str) -> list[str]:
     if columns.groups is not None:
         found += columns.groups.notes
         if part.group_norms is None:
-            found.append(
-                f"This method has no group penalty on {side}, so the groups serve only to report the selection."
-            )
+            use = "report the selection" if columns.groups.used is None else "leave out columns and to report"
+            found.append(f"This method has no group penalty on {side}, so the groups serve only to {use}.")
     if penalty is not None and penalty.keep is None:
         unit = "column" if part.group_norms is None else "group"
         found.append(f"keep{side} was not given, so every {unit} of {side} is kept.")
@@ -25,6 +25,8 @@ def _block_notes(model: Model, side: str) -> list[str]:
         found.append(
             f"In CCA the penalty acts on the whitened weights of {side}: the canonical coefficients are not sparse."
         )
+    if side == "Y" and model.layout.classes is not None:
+        found += lookalike_warnings(model.layout.classes, side)
     chain = model.preparation.x if side == "X" else model.preparation.y
     constant = columns.names[(part.norms == 0) & ~chain.filtered_out(columns.width)]
     if len(constant) and not (side == "Y" and model.method.classifies):

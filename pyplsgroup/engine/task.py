@@ -19,6 +19,7 @@ from .layout import Layout
 from .method import Method
 from .model import Model
 from .provenance import Provenance
+from .singletons import with_singleton_warnings
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Task:
     def fit(self) -> Model:
         with serial_blas:
             products = self.products() if self.method.linear else None
-            solution = self.solve(products)
+            solution = with_singleton_warnings(self.solve(products), self.settings)
         for message in solution.warnings:
             warn(message)
         moments = None if products is None else products.moments

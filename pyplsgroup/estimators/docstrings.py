@@ -24,6 +24,10 @@ x_subgroups : array-like or mapping, optional
     Subgroups within the groups of X, for `SubgroupLasso`.
 y_subgroups : array-like or mapping, optional
     The same for Y.
+ungrouped : {"keep", "drop"}, default "keep"
+    Whether a column that is in no group becomes a group of its own, or is left out with weight 0.
+group_size : pair of int, optional
+    The smallest and the largest group to use, counting the columns that the data have. By default, every group.
 x_ridge : float, default 0
     Added to the diagonal of the covariance of X.
 y_ridge : float, default 0

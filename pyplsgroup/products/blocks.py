@@ -196,7 +196,7 @@ class GramProducts(BlockProducts):
 
 
 class CopiedProducts(BlockProducts):
-    """Another block with its columns reordered or repeated, through an index map."""
+    """Another block with its columns reordered, repeated or left out, through an index map."""
 
     def __init__(self, block: BlockProducts, members: np.ndarray) -> None:
         self.block, self.members = block, members
@@ -217,7 +217,7 @@ class CopiedProducts(BlockProducts):
     @cached_property
     def spectrum(self) -> Spectrum:
         values, vectors = self.block.spectrum
-        if len(self.members) == self.width:
+        if np.array_equal(np.sort(self.members), np.arange(self.width)):
             return Spectrum(values, vectors[:, self.members])
         return spectrum_of_rows(np.sqrt(values)[:, None] * vectors[:, self.members])
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.groups import Groups
 from ..products.blocks import BlockProducts, CopiedProducts
+from .shrinkage import Shrinkage
 from .whitening import Whitening
 
 FAINT = 1e-6  # an explicit XᵀX loses up to 2e-16 / ρ of a score's sum of squares
@@ -36,12 +36,14 @@ class Score:
 class BlockComponents:
     """Arrays are models × components × columns, with the columns as the penalty orders and copies them."""
 
-    def __init__(self, block: BlockProducts, groups: Groups | None, models: int, components: int) -> None:
-        self.groups = groups
+    def __init__(self, block: BlockProducts, shrinkage: Shrinkage, models: int, components: int) -> None:
+        self.groups = shrinkage.groups
+        self.drops_columns = shrinkage.used is not None
         self.scaling = block.scaling  # of the block's own columns
         self.copied: CopiedProducts | None = None
-        if groups is not None and not np.array_equal(groups.members, np.arange(block.scaling.norms.shape[-1])):
-            self.copied = CopiedProducts(block, groups.members)
+        members = shrinkage.members
+        if members is not None and not np.array_equal(members, np.arange(block.scaling.norms.shape[-1])):
+            self.copied = CopiedProducts(block, members)
         self.products = self.copied or block
         self.norms = np.ascontiguousarray(np.atleast_2d(self.products.scaling.norms))
         self.whitening: Whitening | None = None
@@ -81,12 +83,23 @@ class BlockComponents:
         return weights if self.copied is None else self.copied.collapse(weights)
 
     def single(self, loadings: np.ndarray) -> np.ndarray:
-        """A column's loading is that of any of its copies."""
+        """A column's loading is that of any of its copies, and 0 if it has none."""
         if self.copied is None:
             return loadings
-        out = np.empty((*loadings.shape[:-1], self.copied.width))
+        out = np.zeros((*loadings.shape[:-1], self.copied.width))
         out[..., self.copied.members] = loadings
         return out
+
+    def loadings_on_own_scores(self) -> np.ndarray:
+        """The regression of each of the block's own columns on its scores, which must be orthogonal."""
+        if self.copied is None or not self.drops_columns:
+            return self.single(self.loadings)
+        rotations = self.rotations(self.adjusted)
+        products = self.copied.block.gram(rotations)
+        squares = np.vecdot(products, rotations)
+        loadings = products / np.where(squares > 0, squares, np.inf)[..., None]
+        loadings[..., self.copied.members] = self.loadings
+        return loadings
 
     def rotations(self, adjusted: np.ndarray) -> np.ndarray:
         """What multiplies the standardised block to give the scores."""

@@ -43,8 +43,8 @@ class Solver:
         assert settings.mode.deflation is not None
         self.products, self.settings, self.deflation = products, settings, settings.mode.deflation
         models = len(products.sizes)
-        self.x = BlockComponents(products.x, settings.x.groups, models, settings.components)
-        self.y = BlockComponents(products.y, settings.y.groups, models, settings.components)
+        self.x = BlockComponents(products.x, settings.x, models, settings.components)
+        self.y = BlockComponents(products.y, settings.y, models, settings.components)
         self.alive = np.ones(models, bool)
         self.counts = np.zeros(models, int)  # of the components that each model has
         self.warnings: list[list[str]] = [[] for _ in range(models)]
@@ -94,9 +94,16 @@ class Solver:
     def regress(self, found: Candidates) -> Regressions:
         w = ByXScores.adjusted(self.x, found.u)
         squares = self.x.score_squares(w)
-        loadings = self.y.single(self.cross.transposed_times(found.u) / squares[..., None])
+        loadings = self._y_loadings(self.cross.transposed_times(found.u) / squares[..., None], w, squares)
         holds = np.isfinite(squares)
         return Regressions(self.x.rotations(w) * holds[..., None], loadings, np.where(holds, squares, 0.0))
+
+    def _y_loadings(self, loadings: np.ndarray, w: np.ndarray, squares: np.ndarray) -> np.ndarray:
+        """A regression's loadings for Y's own columns. One that has no weight is still predicted from the scores Xw."""
+        if not self.y.drops_columns:
+            return self.y.single(loadings)
+        products = self.products.cross.transposed_times(self.x.rotations(w))
+        return products / np.where(squares > 0, squares, np.inf)[..., None]
 
     def accept(self, found: Candidates) -> None:
         """Add the first candidate to each model, and deflate M."""
@@ -158,7 +165,7 @@ class Solver:
         """For a regression."""
         y = self.y.scaling
         totals = np.array([size.weight for size in self.products.sizes])
-        loadings, squares = self.y.single(self.y.loadings), self._by_model(self._squares)
+        loadings, squares = self._loadings(self.y), self._by_model(self._squares)
         return Predictor.of_orthogonal(np.atleast_2d(y.mean), np.atleast_2d(y.scale), totals, loadings, squares)
 
     def solutions(self) -> list[Solution]:
@@ -194,9 +201,16 @@ class Solver:
             )
         return solutions
 
+    def _loadings(self, block: BlockComponents) -> np.ndarray:
+        """Over the block's own columns."""
+        if not self.deflation.by_scores or not block.count:
+            return block.summed(block.loadings)
+        if block is self.y and not self.settings.mode.symmetric:
+            return self._y_loadings(block.loadings, self.x.adjusted, self._by_model(self._squares))
+        return block.loadings_on_own_scores()
+
     def _finished(self, block: BlockComponents) -> BlockSolution:
         """Over the block's own columns."""
-        loadings = block.single(block.loadings) if self.deflation.by_scores else block.summed(block.loadings)
         group_norms = block.group_norms()
         return BlockSolution(
             np.atleast_2d(block.scaling.mean),
@@ -204,7 +218,7 @@ class Solver:
             np.atleast_2d(block.scaling.norms),
             block.summed(block.weights).mT,
             block.rotations(block.adjusted).mT,
-            loadings.mT,
+            self._loadings(block).mT,
             None if group_norms is None else group_norms.mT,
         )
 

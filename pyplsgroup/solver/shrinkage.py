@@ -23,10 +23,16 @@ class Shrinkage:
     penalty: Penalty | None = None
     groups: Groups | None = None  # for the group penalties only
     parameters: tuple[str, ...] = COMPILED_PARAMETERS
+    used: np.ndarray | None = None  # the columns that may have a weight, unless all may
 
     @classmethod
     def none(cls, components: int) -> "Shrinkage":
         return cls(np.zeros((components, len(COMPILED_PARAMETERS))))
+
+    @property
+    def members(self) -> np.ndarray | None:
+        """The block's columns as the penalty orders and copies them. None stands for all, as they are."""
+        return self.used if self.groups is None else self.groups.members
 
     def values(self, name: str) -> np.ndarray:
         """One parameter, for each component."""
@@ -88,13 +94,15 @@ def checked_shrinkage(
     penalty: object, side: str, width: int, groups: Groups | None, has_subgroups: bool, components: int
 ) -> Shrinkage:
     """`side` is X or Y, which has this width and these groups."""
+    used = None if groups is None else groups.used
     if penalty is None:
-        return Shrinkage.none(components)
+        return replace(Shrinkage.none(components), used=used)
     if not isinstance(penalty, Penalty):
         raise PLSError(f"{side.lower()}_penalty must be one of {', '.join(PENALTIES)}, or None, not {penalty!r}.")
     _check_groups(penalty, groups, has_subgroups, side)
     groups = groups if penalty.needs_groups else None
-    most = width if groups is None else len(groups)
+    usable = width if used is None else len(used)
+    most = usable if groups is None else len(groups)
     options = penalty_options(stored_kind(penalty), side)
     parameters = tuple(dict.fromkeys([*COMPILED_PARAMETERS, *options]))
     sparsity = np.zeros((components, len(parameters)))
@@ -110,8 +118,10 @@ def checked_shrinkage(
         sparsity[:, parameters.index(name)] = _per_component(option, given, components)
     if (keep := int(sparsity[:, 0].max())) > most:
         available = counted(most, "column" if groups is None else "group")
+        if used is not None:
+            available += " left"
         raise OptionError(f"keep{side} is {keep}, but {side} has only {available}.", f"keep{side}")
     if not leaves_a_share(sparsity).all():
         letter = side.lower()
         raise OptionError(f"alpha.{letter} and subgroup.{letter} must add up to at most 1.", f"alpha.{letter}")
-    return Shrinkage(sparsity, penalty, groups, parameters)
+    return Shrinkage(sparsity, penalty, groups, parameters, used)

@@ -66,7 +66,8 @@ class Bound:
     def problem(self, by: str | ArrayLike | None, tuning: Drawing) -> Problem:
         """`tuning` has the settings for whatever `tune(…)` marks."""
         if isinstance(by, str):
-            study = for_resampling(self.method.study_of(replace(self.study, subjects=self.subjects[by]), None))
+            named = replace(self.study, subjects=self.subjects[by], subject_name=by.split("$", 1)[-1])
+            study = for_resampling(self.method.study_of(named, None))
         else:
             study = for_resampling(self.usable(), by)
         return Problem(self.method, study, as_estimator, tuning.search(self.grid))

@@ -1,17 +1,33 @@
 """The options of a formula, and how each reads its value. They are found from what the engine says of itself."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..engine.method import Method
 from ..engine.methods import METHODS
 from ..engine.penalised import Penalised
-from ..parameters import Choice, Count, Number, Option, options_of
+from ..parameters import Choice, Count, CountRange, Number, Option, options_of
 from ..prepare.roles import Names
 from ..solver.penalties import PENALTIES, Penalty
 from ..solver.shrinkage import penalty_options
 from .designs import read_covariates, read_steps
-from .values import BOOLEANS, Fields, Reader, listed, number_reader, one_of, read_fields, text, tunable
+from .hints import refuse_foreign_option
+from .statements import SUM, Call
+from .values import (
+    BOOLEANS,
+    Fields,
+    Reader,
+    at_least,
+    flatten,
+    listed,
+    number_reader,
+    one_of,
+    read_fields,
+    text,
+    tunable,
+)
+from .words import error_at, plain_key
 
 
 @dataclass(frozen=True)
@@ -59,11 +75,18 @@ def _choice_reader(choice: Choice) -> Reader:
     return one_of(words, {**choice.aliases, **BOOLEANS} if True in choice.values else choice.aliases)
 
 
+def _count_range(value: object) -> list[float]:
+    """Its ends are checked with the method."""
+    return [math.inf if str(end).lower() == "inf" else at_least(1)(end) for end in flatten(value)]
+
+
 def _reader(option: Option) -> Reader:
     if isinstance(option.domain, Choice):
         return _choice_reader(option.domain)
     if isinstance(option.domain, Names):
         return read_covariates if option.domain.several else text
+    if isinstance(option.domain, CountRange):
+        return _count_range
     if not isinstance(option.domain, Count | Number):
         return read_steps
     one = number_reader(option.domain)
@@ -82,4 +105,9 @@ def option_readers() -> dict[str, Reader]:
 
 
 def read_options(pairs: Iterable[tuple[str, object]]) -> Fields[object]:
+    pairs = list(pairs)
+    for key, value in pairs:
+        refuse_foreign_option(key)
+        if isinstance(value, Call) and value.name == SUM and plain_key(key) != "adjust":
+            raise error_at(value, f"Only `adjust` takes a sum. For a list, write {key}=c(…).")
     return read_fields(pairs, option_readers(), "an option")

@@ -155,7 +155,8 @@ def for_resampling(study: Study, by: ArrayLike | pd.Series | None = None) -> Stu
     """The study, checked, and with its subjects if `by` gives them."""
     check_enough(len(study), study.classes, study.y.name)
     if by is not None:
-        study = replace(study, subjects=_subjects(study, by))
+        name = by.name if isinstance(by, pd.Series) and isinstance(by.name, str) else "subject"
+        study = replace(study, subjects=_subjects(study, by), subject_name=name)
     if study.subjects is not None and (unknown := pd.isna(study.subjects)).any():
         raise PLSError(f"`by` has no value for {study.x.place(int(unknown.argmax()))}.")
     return study.gathered()

@@ -1,7 +1,7 @@
 """Reading a model file."""
 
 import json
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TypeVar
 
 import numpy as np
@@ -45,11 +45,13 @@ def _size(stored: dict) -> SampleSize:
 
 
 def _columns(side: str, about: dict, arrays: Arrays) -> Columns:
-    groups = None
-    if stored := about["groups"].get(side):
-        own = _under(f"groups_{side}_", arrays)
-        groups = Groups(stored["names"], own["members"], own["pointer"], own["sub_pointer"], tuple(stored["notes"]))
-    return Columns(side, [Source(**source) for source in about["sources"][side]], groups)
+    columns = Columns(side, [Source(**source) for source in about["sources"][side]])
+    stored = about["groups"].get(side)
+    if not stored:
+        return columns
+    own, notes = _under(f"groups_{side}_", arrays), tuple(stored["notes"])
+    groups = Groups(stored["names"], own["members"], own["pointer"], own["sub_pointer"], columns.width, notes)
+    return replace(columns, groups=groups)
 
 
 def _classes(stored: dict | None) -> np.ndarray | None:

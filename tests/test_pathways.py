@@ -1,0 +1,93 @@
+"""Gene sets that cover only some of the columns: `ungrouped` and `group.size`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pyplsgroup as pls
+
+from .helpers import BY_MODE, ROUTES, close, latent
+
+X, Y = (pd.DataFrame(block).add_prefix(letter) for block, letter in zip(latent(), "gy", strict=True))
+SETS = {
+    "small": ["g1", "g2", "g2", "absent", "unmeasured"],
+    "middle": ["g4", "g5", "g6", "g7"],
+    "overlapping": ["g7", "g8", "g9"],
+    "large": [f"g{j}" for j in range(12, 20)],
+}
+COVERED = [name for name in X if any(name in members for members in SETS.values())]
+USED = X.columns.isin(COVERED)
+DATA = {"X": X, "Y": Y, "sets": SETS}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("mode", BY_MODE)
+@pytest.mark.parametrize("penalty", [None, pls.Lasso(5), pls.GroupLasso(2), pls.SparseGroupLasso(2, 0.5)])
+def test_dropping_equals_leaving_the_columns_out(penalty, mode, route):
+    options = {"x_penalty": penalty, "x_groups": SETS, "route": route}
+    if mode == "cca":
+        options["x_ridge"] = 0.1  # since overlapping sets repeat a column
+    dropped = BY_MODE[mode](2, ungrouped="drop", **options).fit(X, Y)
+    without = BY_MODE[mode](2, **options).fit(X[COVERED], Y)
+    assert not dropped.x_weights_[~USED].any()
+    assert not dropped.x_rotations_[~USED].any()
+    close(dropped.x_weights_[USED], without.x_weights_, 1e-7)
+    close(dropped.x_loadings_[USED], without.x_loadings_, 1e-7)
+    close(dropped.transform(X), without.transform(X[COVERED]), 1e-7)
+
+
+def test_a_dropped_column_still_has_its_loading():
+    model = pls.PLSR(3, x_groups=SETS, ungrouped="drop").fit(X, Y)
+    close(model.x_loadings_, np.linalg.lstsq(model.transform(X), (X - X.mean()) / X.std())[0].T)
+
+
+def test_a_dropped_response_is_predicted_from_the_scores():
+    model = pls.PLSR(2, y_groups={"first": ["y0", "y1", "y2"]}, ungrouped="drop").fit(X, Y)
+    scores = model.transform(X)
+    assert not model.y_weights_[3:].any()
+    close(model.predict(X), scores @ np.linalg.lstsq(scores, Y - Y.mean())[0] + Y.mean().to_numpy())
+
+
+def test_validation_drops_the_same_columns():
+    formula = "Y ~ X | sets, method=gPLS, keepX=2"
+    dropped = pls.cross_validate(formula + ", ungrouped=drop", DATA)
+    assert dropped.score == pytest.approx(pls.cross_validate(formula, DATA | {"X": X[COVERED]}).score)
+
+
+@pytest.mark.parametrize(
+    ("size", "kept"),
+    [("c(3, 4)", {"middle", "overlapping"}), ("c(3, Inf)", {"middle", "overlapping", "large"}), ("1:2", {"small"})],
+)
+def test_size_counts_the_columns_that_the_data_have(size, kept, tmp_path):
+    model = pls.fit(f"Y ~ X | sets, method=gPLS, ungrouped=drop, group.size={size}", DATA)
+    model.save(tmp_path / "model.npz")
+    for each in model, pls.load(tmp_path / "model.npz"):
+        assert set(each.selected(by="group")["group"]) == kept
+        assert f"group.size left out {4 - len(kept)} group" in each.summary()
+        close(each.predict(X), model.predict(X))
+
+
+def test_singletons_that_take_places_are_named():
+    data = DATA | {"y": X.g0 + X.g4 / 10}
+    with pytest.warns(pls.PLSWarning, match=r"took 1 of the 1 place .*'g0'.*ungrouped=drop"):
+        pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1", data)
+    model = pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1, ungrouped=drop", data)
+    assert set(model.selected(by="group")["group"]) <= set(SETS)
+    assert "ungrouped=drop left out 8 columns of 24" in model.summary()
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("Y ~ X, ungrouped=drop", "ungrouped needs groups"),
+        ("Y ~ X, group.size=c(2, 5)", "group.size needs groups"),
+        ("Y ~ X | sets, method=gPLS, group.size=c(10, 500)", "its groups have 2 to 8"),
+        ("Y ~ X | sets, method=gPLS, group.size=3", "two numbers"),
+        ("Y ~ X | sets, method=gPLS, group.size=c(5, 2)", "The largest group.size"),
+        ("Y ~ X | sets, method=gPLS, ungrouped=drop, keepX=5", "only 4 groups left"),
+        ("Y ~ X | sets, method=sPLS, ungrouped=drop, keepX=17", "only 16 columns left"),
+    ],
+)
+def test_refusals(formula, message):
+    with pytest.raises(pls.PLSError, match=message):
+        pls.fit(formula, DATA)
