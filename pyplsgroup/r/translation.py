@@ -60,11 +60,13 @@ def _kind(shrinkage: Shrinkage) -> Regularised:
 
 def _columns(shrinkage: Shrinkage, varies: np.ndarray, names: pd.Index) -> np.ndarray:
     """R needs contiguous groups, with a copy of a column for each, and fails on a constant column."""
+    used = np.arange(len(varies)) if shrinkage.used is None else shrinkage.used
     if shrinkage.groups is None:
-        return np.flatnonzero(varies)
-    if not varies.all():
+        return used[varies[used]]
+    constant = used[~varies[used]]
+    if len(constant):
         _refuse(
-            f"it fails on the constant columns {listing(names[~varies], 3)}, "
+            f"it fails on the constant columns {listing(names[constant], 3)}, "
             "and leaving them out would change the group sizes"
         )
     if len(shrinkage.groups) < 2:

@@ -28,7 +28,7 @@ def hold_out(bound: Bound, settings: dict) -> tuple[Bound, TestSet]:
     study = replace(bound.study, subjects=bound.subjects.get(settings.get("by", ""))).gathered()
     strata = study.labels
     if strata is not None:  # rows with no label are a stratum too
-        strata = Labels(strata.classes, strata.codes + 1)
+        strata = Labels(np.arange(len(strata.classes) + 1), strata.strata() + 1)
     units = units_of(replace(study, labels=strata))
     training = units.drawn(generator(settings["seed"], HOLD_OUT), 1 - settings["fraction"])
     if training.all():
