@@ -141,7 +141,10 @@ def fit(formula: str, data: tuple[str, ...], out: str | None, as_json: bool, sch
 @click.option("--out", metavar="FILE", help="Write here instead of to standard output.")
 @_read_options
 def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | None) -> None:
-    """Predict new samples with a saved MODEL, as CSV. Files are read as the training files were."""
+    """Predict new samples with a saved MODEL, as CSV. Files are read as the training files were.
+
+    Covariates, subjects and studies are found by name, in those files or in a sample sheet given as samples=PATH.
+    """
     from .engine.files.reading import load
     from .engine.stream import Stream
     from .report.csvfile import holds_predictions, write_csv
@@ -155,7 +158,7 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     fitted = load(model)
     if isinstance(fitted, Stream):
         fitted = fitted.solve(fitted.method)
-    test = new_samples(fitted.layout, inputs)
+    test = new_samples(fitted, inputs)
     result = Evaluation(fitted, test)
     for note in result.notes:
         tell(f"Note: {note}")

@@ -57,7 +57,8 @@ def _absent(name: str, tables: Sequence[Table]) -> PLSError:
     advice = nearest(column_of(name), headers) if headers else ""
     return PLSError(
         f"The model needs the column {column_of(name)!r} for each row, and it is not in {where}. "
-        f"Add it as a named column, or give a mapping that also has the table with it. {advice}".strip()
+        "Add it as a named column, or also give the table that has it, under a name: in a mapping, in a spec's "
+        f"`test`, or as samples=FILE on the command line. {advice}".strip()
     )
 
 
@@ -66,14 +67,14 @@ def with_facts(table: Table, names: Sequence[str], others: Mapping[str, Table] |
     others, facts = others or {}, dict(table.facts)
     for name in names:
         if name not in facts:
-            holder, column = _holder(name, table, others)
+            holder, column = holder_of(name, table, others)
             fact = read_fact(holder, column, name)
             rows = None if holder is table else align([table, holder]).rows[1]
             facts[name] = fact if rows is None else fact[rows]
     return replace(table, facts=facts)
 
 
-def _holder(name: str, table: Table, others: Mapping[str, Table]) -> tuple[Table, int]:
+def holder_of(name: str, table: Table, others: Mapping[str, Table]) -> tuple[Table, int]:
     """The table that has a fact, and its column there."""
     alone = others.get(column_of(name))
     if alone is not None and alone.width == 1:

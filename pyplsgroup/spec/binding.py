@@ -21,6 +21,7 @@ from ..validation.problem import Problem, for_resampling
 from ..validation.tuning import Tuning, tune
 from .drawing import Drawing
 from .grouping import groups_for, reserve_names
+from .hints import idle_minus
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
 from .roles import fact_picks, with_fact_columns
@@ -52,7 +53,7 @@ class Bound:
     method: Method
     grid: dict[str, list[float]]
     study: Study  # still with any rows that `missing` will drop
-    subjects: dict[str, np.ndarray]  # for each `by`, a label per sample
+    subjects: dict[str, np.ndarray]  # for each `by`, and each column that `test` compares, a label per sample
     label_source: Source | None  # where the classes came from
 
     def take(self, rows: np.ndarray) -> "Bound":
@@ -91,6 +92,9 @@ def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str
     for term in side.terms:
         pick = scope.find(term, skip=skip)
         if term.minus:
+            is_elsewhere = not term.pattern and all(each.table != pick.table for each in picks)
+            if is_elsewhere and len(without(pick, taken).columns):
+                raise idle_minus(term, pick.table)
             picks = [without(each, [pick]) for each in picks]
             continue
         if ID in pick.columns[:1]:
@@ -184,19 +188,27 @@ def _with_groups(method: Method, scope: Scope, formula: Formula, study: Study) -
                 continue
             if parameter not in method.params():
                 raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
-            params[parameter] = groups_for(scope, grouping, block.columns, block.shape[1])
+            params[parameter] = groups_for(scope, grouping, block)
     return method.with_params(params)
 
 
-def bind(formula: Formula, scope: Scope, by: Iterable[object] = (), where: Sequence[Condition] = ()) -> Bound:
+def bind(
+    formula: Formula,
+    scope: Scope,
+    by: Iterable[object] = (),
+    where: Sequence[Condition] = (),
+    tested: Iterable[str] = (),
+) -> Bound:
+    """`tested` names the columns that say which rows are held out. Unlike those of `by`, they may be predictors."""
     method, grid = plan_for(formula)
     scope.check_read_options()
-    reserve_names(scope, [grouping for side in (formula.x, formula.y) for grouping in (side.groups, side.subgroups)])
+    reserve_names(scope, formula)
     subjects = {name: scope.find_labels(name) for name in by if isinstance(name, str)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = _picks(scope, formula.y)
     facts = fact_picks(formula, scope, method.roles, y_picks)
     taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *facts.values()]
+    subjects |= {name: scope.find_labels(name) for name in tested}
     x_picks = _picks(scope, formula.x, taken, skip=tuple(pick.table for pick in y_picks if pick.whole))
     used = [*x_picks, *y_picks, *subjects.values(), *facts.values(), *(pick for _, pick in conditions)]
     names = list(dict.fromkeys(pick.table for pick in used))

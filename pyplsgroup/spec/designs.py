@@ -7,6 +7,7 @@ from ..parameters import Count, Number, options_of
 from ..prepare.transforms import named_arguments, transform_kinds
 from .nodes import Tune
 from .printing import written, written_call, written_keywords
+from .statements import SUM
 from .values import Call, flatten, number_reader, text, tunable
 from .words import error_at, plain_key, pointing_at
 
@@ -28,8 +29,8 @@ class StepCall:
 
 
 def _items(value: object) -> list[object]:
-    """Those of c(…) or of a Python list, which may be calls themselves."""
-    if isinstance(value, Call) and value.name == "c" and not value.keywords and not value.comparisons:
+    """Those of c(…), of a sum or of a Python list, which may be calls themselves."""
+    if isinstance(value, Call) and value.name in ("c", SUM) and not value.keywords and not value.comparisons:
         value = list(value.positional)
     if not isinstance(value, list | tuple):
         return [value]

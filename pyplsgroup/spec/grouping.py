@@ -1,51 +1,81 @@
 """What follows the `|` of a formula, as an estimator's groups."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ..data.block import Block
 from ..data.groups import labels_from_cuts
 from ..data.table import Table, as_text
 from ..data.types import Grouping
 from ..errors import PLSError, listing
-from .nodes import Cuts, Term
+from .bands import band_labels
+from .hints import about_samples
+from .nodes import Cuts, Formula, Term
 from .scope import ID, Scope
-from .words import pointing_at
+from .words import error_at, pointing_at
 
 MAX_SEARCHED = 20  # columns of a table in which the features' names are looked for
 
 
-def reserve_names(scope: Scope, groupings: Iterable[Term | Cuts | None]) -> None:
+def reserve_names(scope: Scope, formula: Formula) -> None:
     """Set the tables of groups apart, so that they are not taken for samples."""
-    for term in groupings:
+    for term in (formula.x.groups, formula.x.subgroups, formula.y.groups, formula.y.subgroups):
         if not isinstance(term, Term):
             continue
         name = term.name if term.table is None else term.table
         if name not in scope.data:
             name = scope.find(term, features=True).table
+        if any(_is_only_in(scope, each, name) for each in (*formula.y.terms, *formula.x.terms)):
+            raise _about_samples(term)
         scope.about_features.add(name)
 
 
-def groups_for(scope: Scope, grouping: Term | Cuts | None, names: pd.Index | None, width: int) -> Grouping | None:
-    """The groups of a block of `width` columns, which are called `names` if they have any."""
-    if grouping is None:
-        return None
+def _is_only_in(scope: Scope, term: Term, table: str) -> bool:
+    try:
+        return scope.find(term, features=True).table == table
+    except PLSError:  # the term's own fault is reported when it is bound
+        return False
+
+
+def _about_samples(term: Term) -> PLSError:
+    message = f"After `|` come groups of columns, but {term} describes the samples. {about_samples(str(term))}"
+    return error_at(term.name, message)
+
+
+def _is_per_sample(ids: pd.Index | None, length: int, block: Block) -> bool:
+    """Whether labels with these IDs belong to the block's rows, and not to its columns."""
+    if ids is not None and block.columns is not None and as_text(ids).isin(block.columns).any():
+        return False
+    if ids is not None and block.sample_ids is not None and block.sample_ids.isin(as_text(ids)).all():
+        return length != block.shape[1]
+    return length == len(block) != block.shape[1]
+
+
+def groups_for(scope: Scope, grouping: Term | Cuts, block: Block) -> Grouping:
+    """The groups of a block's columns."""
     if isinstance(grouping, Cuts):
         with pointing_at(grouping.kind):
-            return _from_cuts(grouping, width)
+            return _from_cuts(grouping, block.columns, block.shape[1])
     with pointing_at(grouping.name):
-        return _from_term(scope, grouping, names, width)
+        groups = _from_term(scope, grouping, block)
+    ids = groups.index if isinstance(groups, pd.Series) else None
+    if isinstance(groups, pd.Series | np.ndarray) and _is_per_sample(ids, len(groups), block):
+        raise _about_samples(grouping)
+    return groups
 
 
-def _from_cuts(cuts: Cuts, width: int) -> np.ndarray:
+def _from_cuts(cuts: Cuts, names: pd.Index | None, width: int) -> np.ndarray:
+    if cuts.kind == "bands":
+        return band_labels(cuts.values, names)
     if cuts.kind == "blocks":
-        return np.arange(width) // cuts.values[0] + 1
+        return np.arange(width) // int(cuts.values[0]) + 1
     return labels_from_cuts(cuts.values, width)
 
 
-def _from_term(scope: Scope, term: Term, names: pd.Index | None, width: int) -> Grouping:
+def _from_term(scope: Scope, term: Term, block: Block) -> Grouping:
     if term.table is None and term.name in scope.data:
         source = scope.data[term.name]
         if isinstance(source, pd.Series):
@@ -57,7 +87,13 @@ def _from_term(scope: Scope, term: Term, names: pd.Index | None, width: int) -> 
     if pick.columns[0] == ID:
         raise PLSError(f"{term} names the features, not their groups.")
     group_column = None if pick.whole else int(pick.columns[0])
-    return _from_table(scope.table(pick.table), group_column, names, width)
+    table = scope.table(pick.table)
+    try:
+        return _from_table(table, group_column, block.columns, block.shape[1])
+    except PLSError as error:
+        if not _is_per_sample(table.ids, len(table), block):
+            raise
+        raise PLSError(f"{error} Does {term} describe the samples? {about_samples(str(term))}") from None
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,10 +51,10 @@ class Term:
 
 @dataclass(frozen=True)
 class Cuts:
-    """Groups by position: `blocks(size)`, or `cuts(…)` with the last column of each group but the final one."""
+    """Groups by position, `blocks(size)` or `cuts(…)`, or by the numbers in the headers, `bands(…)`."""
 
-    kind: str  # blocks or cuts
-    values: tuple[int, ...]
+    kind: str  # blocks, cuts or bands
+    values: tuple[float, ...]  # whole numbers, except in bands
 
     def __str__(self) -> str:
         return written_call(self.kind, [str(value) for value in self.values])
@@ -126,6 +126,16 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """The `where` of `test`. A row that meets them all is held out."""
+
+    each: tuple[Condition, ...]
+
+    def written(self) -> str:
+        return written_call("c", [str(condition) for condition in self.each])
+
+
+@dataclass(frozen=True)
 class Spec:
     """A whole analysis: the model, its data, and the settings of each section that was asked for."""
 
@@ -146,6 +156,11 @@ class Spec:
         for name, settings in self.sections.items():
             lines.append(written_call(name, written_keywords(settings)))
         return "\n".join(lines) + "\n"
+
+    def test_conditions(self) -> tuple[Condition, ...]:
+        """Those that hold rows out, if any do."""
+        conditions = self.sections.get("test", {}).get("where")
+        return () if conditions is None else conditions.each
 
     def subject_columns(self) -> list[str]:
         """Every column that a `by` names. The first is for the sections that have no `by`."""

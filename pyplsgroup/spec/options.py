@@ -107,7 +107,7 @@ def option_readers() -> dict[str, Reader]:
 def read_options(pairs: Iterable[tuple[str, object]]) -> Fields[object]:
     pairs = list(pairs)
     for key, value in pairs:
-        refuse_foreign_option(key)
+        refuse_foreign_option(key, value)
         if isinstance(value, Call) and value.name == SUM and plain_key(key) != "adjust":
             raise error_at(value, f"Only `adjust` takes a sum. For a list, write {key}=c(…).")
     return read_fields(pairs, option_readers(), "an option")

@@ -21,9 +21,10 @@ from .api import running
 from .binding import Bound, bind
 from .drawing import Drawing
 from .files import read_spec
+from .holdout import hold_out
 from .nodes import Spec, turns_off
 from .scope import Scope
-from .testset import hold_out, open_test
+from .testset import open_test
 
 
 def _warn_of_a_column_called_none(spec: Spec, scope: Scope) -> None:
@@ -40,7 +41,8 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
     if not spec.data:
         raise PLSError("The spec has no data. Bind a file to each name in the formula.")
     scope = Scope(spec.data, spec.path and spec.path.parent)
-    bound = bind(spec.formula, scope, spec.subject_columns(), spec.where)
+    tested = [condition.column for condition in spec.test_conditions()]
+    bound = bind(spec.formula, scope, spec.subject_columns(), spec.where, tested)
     _warn_of_a_column_called_none(spec, scope)
     if "tuning" in spec.sections and not bound.grid:
         raise PLSError(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import PLSError
 from .inputs import ONLY_TABLE, READ_FIELDS, read_input, read_options
-from .nodes import Condition, Formula, Input, Spec
+from .nodes import Condition, Conditions, Formula, Input, Spec
 from .statements import Binding, Call, Comparison, Keyword, Statement
 from .values import Reader, at_least, between, flatten, label, one_of, read_fields, text
 from .words import Word, error_at
@@ -19,6 +19,13 @@ def _folds(value: object) -> int | str:
     return at_least(2)(value)
 
 
+def _test_conditions(value: object) -> Conditions:
+    conditions = _conditions(value) if isinstance(value, Call) and value.name in ("c", "where") else ()
+    if not conditions:
+        raise error_at(value, "`where` takes conditions, such as batch == 3 or c(batch == 3, age > 60).")
+    return Conditions(conditions)
+
+
 _DRAWING: dict[str, Reader] = {"by": text, "seed": at_least(0)}
 _FOLDING: dict[str, Reader] = {
     "folds": _folds,
@@ -28,7 +35,7 @@ _FOLDING: dict[str, Reader] = {
 }
 # Each section's settings, with their readers.
 SECTIONS: dict[str, dict[str, Reader]] = {
-    "test": {"fraction": between(0, 1), **_DRAWING},
+    "test": {"fraction": between(0, 1), "where": _test_conditions, **_DRAWING},
     "validate": _FOLDING,
     "tuning": {**_FOLDING, "rule": one_of(["best", "1se"], {"min": "best", "onese": "1se"})},
     "stability": {"n": at_least(1), "fraction": between(0, 1), **_DRAWING},
@@ -46,6 +53,8 @@ def build(statements: Sequence[Statement], origin: str, path: Path | None = None
     if "where" in calls:
         where = _conditions(calls.pop("where"))
     test: dict[str, Input] = {}
+    if "test" in calls:
+        calls["test"] = _with_where_named(calls["test"])
     if "test" in calls and not _holds_rows_out(calls["test"]):
         test = _test_inputs(calls.pop("test"))
     sections = {name: _settings(name, call) for name, call in calls.items()}
@@ -97,8 +106,19 @@ def _condition(comparison: Comparison) -> Condition:
     return Condition(text(comparison.column), relation, values)
 
 
+def _with_where_named(test: Call) -> Call:
+    """test(where(batch == 3)) is test(where=c(batch == 3))."""
+    wheres = [item for item in test.positional if isinstance(item, Call) and item.name == "where"]
+    others = tuple(item for item in test.positional if item not in wheres)
+    named = [Keyword(Word.at("where", item.span), item) for item in wheres]
+    return Call(test.name, others, (*test.keywords, *named), test.comparisons)
+
+
 def _holds_rows_out(test: Call) -> bool:
-    return any(keyword.key.lower() == "fraction" for keyword in test.keywords)
+    ways = [keyword.key for keyword in test.keywords if keyword.key.lower() in ("fraction", "where")]
+    if len({way.lower() for way in ways}) > 1:
+        raise error_at(ways[-1], "`test` holds rows out by a `fraction` or by `where`, and not by both.")
+    return bool(ways)
 
 
 def _test_inputs(call: Call) -> dict[str, Input]:
@@ -109,7 +129,11 @@ def _test_inputs(call: Call) -> dict[str, Input]:
     inputs = {text(name): read_input(source) for name, source in sources}
     has_repeats = len(inputs) < len(sources)
     if not inputs or has_repeats or call.comparisons or len(call.positional) > 1:
-        raise error_at(call, "`test` takes a file for each block, once, or a `fraction` of the rows to hold out.")
+        raise error_at(
+            call,
+            "`test` takes a file for each block, once, or a `fraction` of the rows to hold out, "
+            "or the rows `where` a condition holds, as in test(where=batch == 3).",
+        )
     return inputs
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple, TypeAlias
 from .nodes import Formula
 from .words import Span, Word, span_of
 
+SUM = "+"  # the name of the call that `age + sex` becomes
+
 
 class Keyword(NamedTuple):
     """`key=value`, as an option of a formula or an argument of a call."""

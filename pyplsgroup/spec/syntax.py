@@ -1,5 +1,6 @@
 """Parsing text into formulas, calls and words."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
@@ -11,14 +12,16 @@ from lark.exceptions import VisitError
 from lark.lark import PostLex
 
 from ..errors import PLSError
+from .hints import syntax_hint
 from .nodes import Formula
 from .options import read_options
-from .statements import Call, Statement
+from .statements import Call, Statement, Value
 from .tree import NodeBuilder
 from .words import Span, error_at
 
 MAX_SIZE = 1_000_000  # characters
 MAX_DEPTH = 32
+STARTS = ["file", "lone_formula", "lone_arguments", "lone_sum"]
 
 # How a message names the grammar's terminals that have no fixed text.
 EXPECTED = {
@@ -61,7 +64,7 @@ class _Lines(PostLex):
 @cache
 def _parser() -> Lark:
     grammar = files("pyplsgroup.grammar").joinpath("spec.lark").read_text("utf-8")
-    return Lark(grammar, parser="lalr", start=["file", "lone_formula", "lone_arguments"], postlex=_Lines())
+    return Lark(grammar, parser="lalr", start=STARTS, postlex=_Lines())
 
 
 def _expected(terminals: Iterable[str]) -> str:
@@ -94,7 +97,7 @@ def _unexpected(span: Span, found: str, terminals: Iterable[str]) -> PLSError:
     message = f"Expected {_expected(terminals)}, but found {found}."
     if found in (repr("`"), repr('"'), repr("'")):
         message += " That quote is not closed."
-    return span.error(message)
+    return span.error(f"{message} {syntax_hint(span)}")
 
 
 def check_size(text: str, origin: str) -> None:
@@ -108,7 +111,9 @@ def parse(text: str, start: Literal["file"], origin: str = ..., first_line: int 
 def parse(text: str, start: Literal["lone_formula"], origin: str = ..., first_line: int = ...) -> Formula: ...
 @overload
 def parse(text: str, start: Literal["lone_arguments"], origin: str = ..., first_line: int = ...) -> Call: ...
-def parse(text: str, start: str, origin: str = "formula", first_line: int = 1) -> list[Statement] | Formula | Call:
+@overload
+def parse(text: str, start: Literal["lone_sum"], origin: str = ..., first_line: int = ...) -> Value: ...
+def parse(text: str, start: str, origin: str = "formula", first_line: int = 1) -> list[Statement] | Formula | Value:
     """Parse by the grammar's rule `start`. Errors say that the text begins on `first_line` of `origin`."""
     check_size(text, origin)
     whole = Span(str(text), 0, 0, origin, first_line)
@@ -132,7 +137,9 @@ def parse_formula(text: str) -> Formula:
 
 
 def _keyword_value(key: str, value: object) -> object:
-    """Text that spells a call or a list is parsed. An address has a colon too, but stays as it is."""
+    """Text that spells a call, a list or a sum is parsed. An address has a colon too, but stays as it is."""
+    if key == "adjust" and isinstance(value, str) and re.search(r"\+\s*[\w`]", value):
+        return parse(value, "lone_sum", key)
     if not isinstance(value, str) or not any(mark in value for mark in "([:"):
         return value
     if "//" in value or key == "scheduler":

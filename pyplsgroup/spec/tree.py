@@ -1,14 +1,15 @@
 """From the parser's tree to nodes and statements."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from lark import Token, Transformer, v_args
 
 from ..errors import nearest
 from .nodes import Cuts, Formula, Side, Term
 from .options import read_options
-from .statements import Binding, Call, Comparison, Keyword, Statement, Value
-from .values import at_least, flatten
+from .statements import SUM, Binding, Call, Comparison, Keyword, Statement, Value
+from .values import at_least, flatten, number
 from .words import Span, Word, error_at
 
 
@@ -39,10 +40,23 @@ class NodeBuilder(Transformer):
     def binding(self, name: Word, source: Call) -> Binding:
         return Binding(name, source)
 
-    def keyword(self, key: Word, value: Value) -> Keyword:
+    def keyword(self, key: Word, value: Value | Comparison) -> Keyword:
+        if isinstance(value, Comparison):  # as in where=batch == 3
+            return Keyword(key, self.call(Word.at("c", value.column.span), value))
         return Keyword(key, value)
 
     option = keyword
+
+    def sum(self, *parts: Value) -> Call:
+        """The parts are values, with a sign between each two."""
+        signs = [sign for sign in parts[1::2] if isinstance(sign, Word)]
+        for sign in signs:
+            if sign != SUM:
+                raise error_at(sign, "Nothing can be taken away in an option. Give only the values that you want.")
+        return Call(signs[0], parts[::2])
+
+    def lone_sum(self, value: Value) -> Value:
+        return value
 
     def comparison(self, column: Word, relation: Word, value: Value) -> Comparison:
         return Comparison(column, relation, value)
@@ -97,14 +111,30 @@ def _grouping(node: Term | Call | None) -> Term | Cuts | None:
     if isinstance(node, Call):
         return _cuts(node)
     if node is not None and (node.pattern or node.last):
-        raise error_at(node.name, "Groups are given by one name, by blocks(size) or by cuts(…).")
+        raise error_at(node.name, "Groups are given by one name, by blocks(size), by cuts(…) or by bands(…).")
     return node
 
 
 def _cuts(call: Call) -> Cuts:
-    if call.name not in ("blocks", "cuts"):
-        raise error_at(call, f"{call.name}() does not make groups. {nearest(call.name, ['blocks', 'cuts'])}")
+    kinds = ["blocks", "cuts", "bands"]
+    if call.name not in kinds:
+        raise error_at(call, f"{call.name}() does not make groups. {nearest(call.name, kinds)}")
+    if call.name == "bands":
+        return _bands(call)
     values = tuple(at_least(1)(item) for item in flatten(replace(call, name="c")))
     if not values or (call.name == "blocks" and len(values) > 1):
         raise error_at(call, "blocks() takes one size, and cuts() the last column of each group but the final one.")
     return Cuts(call.name, values)
+
+
+def _bands(call: Call) -> Cuts:
+    """The cuts may fall, as wavenumbers and chemical shifts do."""
+    values = [number(item) for item in flatten(replace(call, name="c"))]
+    if not values or (len(values) == 1 and values[0] <= 0):
+        raise error_at(call, "bands() takes one width above 0, or two or more numbers to cut at.")
+    steps = [after - before for before, after in pairwise(values)]
+    if not (all(step > 0 for step in steps) or all(step < 0 for step in steps)):
+        raise error_at(call, "The cuts of bands() must be in order, each once.")
+    return Cuts(
+        call.name, tuple(int(value) if value.is_integer() and abs(value) < 2**53 else value for value in values)
+    )

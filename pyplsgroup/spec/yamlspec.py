@@ -31,7 +31,7 @@ def yaml_statements(text: str, origin: str) -> list[Statement]:
         elif name == "where":
             statements.append(_where(key, value, origin))
         elif name == "test":
-            statements.append(_test(key, value))
+            statements.append(_test(key, value, origin))
         elif not _is_switched_off(value):
             statements.append(_section(key, value))
     return statements
@@ -68,11 +68,15 @@ def _bindings(key: Word, value: Value) -> list[Binding]:
     return [Binding(name, source) for name, source in entries]
 
 
-def _test(key: Word, value: Value) -> Call:
+def _test(key: Word, value: Value, origin: str) -> Call:
     entries = _named_entries(value)
     if entries is None:
         return Call(key, (value,))
-    return Call(key, (), entries)
+    keywords = []
+    for name, item in entries:
+        is_where = name.lower() == "where"
+        keywords.append(Keyword(name, _where(Word.at("where", name.span), item, origin) if is_where else item))
+    return Call(key, (), tuple(keywords))
 
 
 def _where(key: Word, value: Value, origin: str) -> Call:
