@@ -32,7 +32,9 @@ def test_the_interface_is_compatible():
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_results_are_the_released_ones(name):
+def test_results_are_the_released_ones(name, monkeypatch):
+    # The released intervals for weights were plain percentiles, which missed the true values. Those are still compared.
+    monkeypatch.setattr("pyplsgroup.validation.intervals.Spread.unshrunk", lambda spread: spread)
     tolerance = NETWORK_TOLERANCE if "attnPLS" in name else TRAINED_TOLERANCE if "gradPLS" in name else TOLERANCE
     faults = disagreements(record.results(all_cases()[name]), RESULTS[name], tolerance)
     assert not faults, "\n".join(faults)

@@ -197,7 +197,7 @@ def bootstrap(
     seed: int | None = None,
     **options: object,
 ) -> bootstrapping.Bootstrap:
-    """Percentile intervals and bootstrap ratios for the weights and coefficients, from `n` resamples.
+    """Intervals and bootstrap ratios for the weights and coefficients, from `n` resamples.
 
     Parameters
     ----------
@@ -237,7 +237,7 @@ def permutation_test(
 ) -> permutation.Permutation:
     """A p-value for the cross-validated score from `n` shuffles of the response, and per component for PLS-SVD.
 
-    With `by`, responses are shuffled between subjects if each has one response, and otherwise within subjects.
+    With `by`, subjects that have one response exchange it, and any other subject has its own rows shuffled.
 
     Parameters
     ----------

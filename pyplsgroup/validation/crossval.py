@@ -15,6 +15,7 @@ from .grid import ready
 from .measures import WORDS, measure_for
 from .problem import AnyProblem, Kind, Problem
 from .testing import class_columns, prediction_columns
+from .verdict import Verdict
 
 
 def _fold_warnings(crossing: Crossing) -> list[str]:
@@ -44,7 +45,7 @@ class Validation:
     baseline : float
         The measure with no model, which for predictions means the largest class or the training mean.
     beats_baseline : bool
-        Whether the model is better than that by two standard errors.
+        Whether the model is better than that by more than chance would make it.
     scheme : str
         The folds, in words.
     nested : bool
@@ -81,7 +82,7 @@ class Validation:
         self.measure = judge.name
         self.score, self.standard_error = float(estimate.score), float(estimate.error)
         self.baseline = crossing.baseline(judge)
-        self.beats_baseline = judge.beats(self.score, self.standard_error, self.baseline)
+        self.beats_baseline = Verdict(judge, problem.study, folds).beats(self.score, self.standard_error, self.baseline)
         self.notes = _fold_warnings(crossing)
         for note in self.notes:
             warn(note)
@@ -170,7 +171,10 @@ class Validation:
         if (spread := self.metrics.get(f"{self.measure}_sd")) is not None:
             text += f" (SD over repeats {spread:.2g})"
         text += f", against {self.baseline:.4g} with no model."
-        return text if self.beats_baseline else f"{text} The baseline is not beaten."
+        if self.beats_baseline:
+            return text
+        is_ahead = self._held.measure.sign * (self.baseline - self.score) > 0
+        return f"{text} The baseline is not beaten." + (" A gain of this size could be chance." if is_ahead else "")
 
     def summary(self) -> str:
         """The verdict, the table and any notes.

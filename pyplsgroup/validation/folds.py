@@ -12,6 +12,7 @@ from ..data.study import Study
 from ..errors import PLSError, check_count, counted, listing
 
 MAX_RESAMPLES = 1_000_000
+FEWEST_UNITS, FEWEST_IN_A_CLASS = 10, 3  # to resample without a warning
 
 Splits: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]  # the training rows and the test rows of each fold
 
@@ -43,9 +44,17 @@ class Units:
     of_row: np.ndarray
     strata: np.ndarray  # each unit's class, or its rows' lowest
     order: np.ndarray  # the rows by sorted ID
+    name: str  # "sample", or the column that `by` names
 
     def __len__(self) -> int:
         return len(self.strata)
+
+    def counted(self, count: int | None = None) -> str:
+        """So many of them in words, or by default all. A column's name may have no plural."""
+        count = len(self) if count is None else count
+        if self.name in ("sample", "subject"):
+            return counted(count, self.name)
+        return f"{counted(count, 'value')} of {self.name}"
 
     def shuffled(self, rng: np.random.Generator) -> np.ndarray:
         """The units in random order within each stratum."""
@@ -73,10 +82,10 @@ def units_of(study: Study) -> Units:
     order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
     of_row = np.empty(n, int)
     of_row[order] = np.arange(n) if study.subjects is None else pd.factorize(study.subjects[order])[0]
-    codes = np.zeros(n, np.int32) if study.labels is None else study.labels.codes.astype(np.int32)
+    codes = np.zeros(n, np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
     strata = np.full(of_row.max() + 1, codes.max())
     np.minimum.at(strata, of_row, codes)
-    return Units(of_row, strata, order)
+    return Units(of_row, strata, order, "sample" if study.subjects is None else str(study.subject_name))
 
 
 def generator(seed: int, *stream: int) -> np.random.Generator:
@@ -84,20 +93,36 @@ def generator(seed: int, *stream: int) -> np.random.Generator:
     return np.random.default_rng([check_count("seed", seed, 0, 2**63), *stream])
 
 
+def _units_by_class(study: Study, units: Units) -> np.ndarray:
+    assert study.labels is not None
+    count = len(study.labels.classes)
+    return np.bincount(pd.unique(units.of_row * count + study.labels.codes) % count, minlength=count)
+
+
 def check_classes(study: Study) -> None:
     """A class that lies in one unit is never in training when it is tested."""
     if study.labels is None:
         return
     units = units_of(study)
-    classes = study.labels.classes
-    pairs = pd.unique(units.of_row * len(classes) + study.labels.codes)
-    lonely = classes[np.bincount(pairs % len(classes), minlength=len(classes)) == 1]
+    lonely = study.labels.classes[_units_by_class(study, units) == 1]
     if len(lonely):
-        unit = "sample" if study.subjects is None else "subject"
+        needed = units.counted(2).replace("2", "two", 1)
         raise PLSError(
-            f"Validation needs at least two {unit}s in every class, but there is only one in {listing(lonely)}. "
+            f"Validation needs at least {needed} in every class, but there is only one in {listing(lonely)}. "
             "Leave it out with `where`, or merge it with another class."
         )
+
+
+def scarcity(study: Study, what: str) -> list[str]:
+    """A warning, if resamples would be too much alike to show how a new study might differ."""
+    units = units_of(study)
+    if len(units) < FEWEST_UNITS:
+        few = f"only {units.counted()}"
+    elif study.labels is not None and (sizes := _units_by_class(study, units)).min() < FEWEST_IN_A_CLASS:
+        few = f"only {units.counted(sizes.min())} in the class {listing(study.labels.classes[[sizes.argmin()]])}"
+    else:
+        return []
+    return [f"{what} has {few}, which is too few to resample: its results look more certain than they are."]
 
 
 def _from_splits(splits: Splits, study: Study) -> list[Fold]:
@@ -149,15 +174,14 @@ class Scheme:
 
     def describe(self, study: Study) -> str:
         if isinstance(self.folds, str):
-            return "leave-one-out" if study.subjects is None else "leave-one-subject-out"
+            return "leave-one-out" if study.subjects is None else f"leave one {study.subject_name} out"
         if isinstance(self.folds, Splitter):
-            return type(self.folds).__name__
-        if isinstance(self.folds, Iterable):
-            return "given folds"
-        text = f"{self.folds} folds"
+            text = type(self.folds).__name__
+        else:
+            text = "given folds" if isinstance(self.folds, Iterable) else f"{self.folds} folds"
         if self.repeats > 1:
             text += f" × {counted(self.repeats, 'repeat')}"
-        return text if study.subjects is None else f"{text}, by subject"
+        return text if study.subjects is None else f"{text}, by {study.subject_name}"
 
     def inner(self, study: Study) -> "Scheme":
         """The scheme for tuning on part of the rows."""
@@ -187,7 +211,7 @@ class Scheme:
             raise PLSError("`repeats` does not apply to a splitter or to given folds.")
         if not isinstance(given, Splitter):
             return _from_splits(given, study)
-        codes = None if study.labels is None else study.labels.codes
+        codes = None if study.labels is None else study.labels.strata()
         try:
             splits = list(given.split(np.empty((len(study), 1)), codes, study.subjects))
         except ValueError as error:
@@ -200,8 +224,7 @@ class Scheme:
             return _dealt(units, len(units), 0, None)
         count = check_count("folds (a number, or loo)", self.folds, 2)
         if count > len(units):
-            unit = "sample" if study.subjects is None else "subject"
-            raise PLSError(f"folds is {count}, but there are only {counted(len(units), unit)}.")
+            raise PLSError(f"folds is {count}, but there are only {units.counted()}. Use fewer folds, or loo.")
         folds = []
         for repeat in range(self.repeats):
             folds += _dealt(units, count, repeat, generator(self.seed, repeat))

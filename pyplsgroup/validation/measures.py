@@ -99,10 +99,6 @@ class Measure(ABC):
     def baseline_tally(self, truth: Truth, means: np.ndarray) -> np.ndarray:
         return self.tally(self.no_model(truth, means), truth)
 
-    def beats(self, score: float, error: float, baseline: float) -> bool:
-        """By more than two standard errors: noise alone comes out ahead about half the time."""
-        return bool(self.sign * (baseline - score) > 2 * error + 1e-12 * abs(baseline))
-
 
 def _mean_loss(tallies: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> Estimate:
     """From tallies of (losses, counts): the weighted mean over classes or responses of each one's mean loss."""

@@ -1,23 +1,24 @@
 """`permutation_test`: how often unrelated responses would score as well."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from ..data.study import Study
 from ..engine.selection import component_index
-from ..errors import PLSError, check_count, counted
+from ..errors import check_count, counted, warn
 from ..runtime.parallel import map_tasks
+from ..solver.components import Solver
 from ..solver.modes import SVD
 from .crossing import cross
-from .folds import MAX_RESAMPLES, Scheme, check_classes, generator, units_of
+from .folds import MAX_RESAMPLES, Scheme, check_classes
 from .grid import ready
 from .measures import WORDS, measure_for
 from .problem import AnyProblem, Problem
 from .search import choose_within
+from .shuffling import Shuffler
 
-PERMUTATION = 3  # a random stream
+FEWEST_ARRANGEMENTS = 40  # two classes score alike when swapped, so with fewer p cannot be held to reach 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +36,11 @@ class Permutation:
     null : ndarray
         The score of each permutation.
     components : DataFrame or None
-        For PLS-SVD, each `singular_value` and its `p_value` against the permutations' values of the same rank.
+        For PLS-SVD, each `singular_value` and its `p_value`, given the components before it.
+    shuffled : str
+        How the responses were shuffled, in words.
+    notes : list of str
+        Any warning that there are too few samples or subjects to shuffle.
 
     Examples
     --------
@@ -52,6 +57,8 @@ class Permutation:
     p_value: float
     null: np.ndarray
     components: pd.DataFrame | None
+    shuffled: str = "between the samples"
+    notes: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         """The p-value in a sentence, and the table of components if there is one.
@@ -63,41 +70,13 @@ class Permutation:
         """
         text = (
             f"Permutation test ({counted(len(self.null), 'permutation')}): cross-validated {WORDS[self.measure]} "
-            f"{self.score:.4g}, p = {self.p_value:.3g}."
+            f"{self.score:.4g}, p = {self.p_value:.3g}. Responses were shuffled {self.shuffled}."
         )
         if self.components is not None:
             text += "\n\n" + self.components.reset_index().to_string(index=False, float_format="{:.4g}".format)
-        return text
+        return "\n".join([text, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
-
-
-class Shuffler:
-    """Responses are shuffled between subjects if each has just one, and otherwise within subjects."""
-
-    def __init__(self, study: Study, seed: int) -> None:
-        self.units, self.seed = units_of(study), seed
-        if len(self.units) < 2:
-            raise PLSError("A permutation test needs at least two subjects.")
-        self.first_rows = np.unique(self.units.of_row, return_index=True)[1]  # of each unit
-        self.between = study.subjects is None or self._is_per_subject(study)
-
-    def _is_per_subject(self, study: Study) -> bool:
-        """Whether each subject has one response throughout."""
-        firsts = self.first_rows[self.units.of_row]
-        return all(np.array_equal(study.y[span], study.y[firsts[span]], equal_nan=True) for span in study.y.spans())
-
-    def _by_unit(self, rows: np.ndarray) -> np.ndarray:
-        return rows[np.argsort(self.units.of_row[rows], kind="stable")]
-
-    def donors(self, k: int) -> np.ndarray:
-        """For each row, the row whose response it has in permutation k."""
-        units, rng = self.units, generator(self.seed, PERMUTATION, k)
-        if self.between:
-            return self.first_rows[rng.permutation(len(units))][units.of_row]
-        donors = np.empty(len(units.of_row), int)
-        donors[self._by_unit(units.order)] = self._by_unit(rng.permutation(units.order))
-        return donors
 
 
 def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
@@ -105,11 +84,37 @@ def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     return (1 + np.sum(null >= observed - 1e-9 * np.abs(observed), axis=0)) / (1 + len(null))
 
 
-def _singular_values(problem: Problem) -> np.ndarray:
-    """One for each component asked for, with zeros for those that the data do not hold."""
-    tuned = problem if problem.search is None else problem.with_params(choose_within(problem).params)
-    strengths = tuned.task.solve().strengths
-    return np.pad(strengths, (0, problem.method.options.n_components - len(strengths)))
+def _solver(problem: Problem) -> Solver:
+    """For all the rows, after any tuning."""
+    task = (problem if problem.search is None else problem.with_params(choose_within(problem).params)).task
+    return Solver(task.products(), task.settings)
+
+
+def _rival_values(shuffled: Solver, real: Solver) -> np.ndarray:
+    """For each real component, the largest singular value of the shuffled M without the real components before it.
+
+    The shuffled value of the same rank would be too small: a real component takes the first rank from the noise.
+    """
+    settings, cross, values = shuffled.settings, shuffled.cross, np.zeros(real.counts[0])
+    same_columns = shuffled.x.weights.shape[-1] == real.x.weights.shape[-1]  # a pipeline may choose its own
+    for h in range(len(values)):
+        found = shuffled.propose(settings.x.sparsity[h : h + 1], settings.y.sparsity[h : h + 1])
+        values[h] = np.vdot(cross.transposed_times(found.u), found.v) / shuffled.products.sizes[0].freedom
+        u, v = real.x.weights[:, h : h + 1], real.y.weights[:, h : h + 1]
+        if same_columns:
+            cross.deflate_x(u, u)
+        cross.deflate_y(v, v)
+    return values
+
+
+def _scarcity(shuffler: Shuffler) -> list[str]:
+    count = shuffler.arrangements()
+    if count >= FEWEST_ARRANGEMENTS:
+        return []
+    return [
+        f"Responses shuffled {shuffler.describe()} have only {counted(int(count), 'arrangement')}, which is too few "
+        "for a permutation test: even a strong effect may not give a small p-value."
+    ]
 
 
 def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure: str | None = None) -> Permutation:
@@ -118,22 +123,27 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     if isinstance(problem, Problem):
         problem = ready(problem)
     judge, shuffler = measure_for(problem, measure, scheme.draw(problem.study)), Shuffler(problem.study, scheme.seed)
+    real = _solver(problem).run() if isinstance(problem, Problem) and problem.method.mode is SVD else None
 
-    def statistics(trial: AnyProblem) -> np.ndarray:
-        """The score, signed so that larger is better, and then any singular values."""
-        score = cross(trial, scheme.draw(trial.study), every_count=False).estimate(judge).score
-        if isinstance(trial, Problem) and trial.method.mode is SVD:
-            return np.append(-judge.sign * score, _singular_values(trial))
-        return np.array([-judge.sign * score])
+    def merit(trial: AnyProblem) -> float:
+        """The score, signed so that larger is better."""
+        return float(-judge.sign * cross(trial, scheme.draw(trial.study), every_count=False).estimate(judge).score)
 
     def permuted(k: int) -> np.ndarray:
-        return statistics(problem.with_study(problem.study.with_responses_of(shuffler.donors(k))))
+        """The merit, and then any singular values."""
+        trial = problem.with_study(problem.study.with_responses_of(shuffler.donors(k)))
+        if real is not None and isinstance(trial, Problem):
+            return np.append(merit(trial), _rival_values(_solver(trial), real))
+        return np.array([merit(trial)])
 
-    observed = statistics(problem)
+    observed = np.append(merit(problem), [] if real is None else real.strengths[0, : real.counts[0]])
+    notes = _scarcity(shuffler)
+    for note in notes:
+        warn(note)
     null = np.array(map_tasks(permuted, range(n), problem.threads, "Permutations"))
     p_values, components = _p_values(observed, null), None
-    if len(observed) > 1:
-        table = pd.DataFrame({"singular_value": observed[1:], "p_value": p_values[1:]})
-        components = table.set_index(component_index(len(table)))[observed[1:] > 0]
-    score = float(-judge.sign * observed[0])
-    return Permutation(judge.name, score, float(p_values[0]), -judge.sign * null[:, 0], components)
+    if real is not None:  # a component counts only if those before it do
+        columns = {"singular_value": observed[1:], "p_value": np.maximum.accumulate(p_values[1:])}
+        components = pd.DataFrame(columns, component_index(len(observed) - 1))
+    score, null_scores = float(-judge.sign * observed[0]), -judge.sign * null[:, 0]
+    return Permutation(judge.name, score, float(p_values[0]), null_scores, components, shuffler.describe(), notes)

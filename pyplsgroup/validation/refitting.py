@@ -49,6 +49,15 @@ class Refitter:
 
         return reduce_tasks(work, range(n), merge, self.problem.threads, self.what)
 
+    def in_turn(self, n: int, draw: Callable[[int], np.ndarray], take: Callable[[Solution], None]) -> None:
+        """The solutions are found in parallel, and handed to `take` one by one, in order."""
+
+        def hand_on(earlier: Solution, later: Solution) -> Solution:
+            take(earlier)
+            return later
+
+        take(self.reduce(n, draw, lambda _, solution: solution, hand_on))
+
 
 def with_components(matrix: np.ndarray, components: int) -> np.ndarray:
     """With this many columns: cut short, or padded with zeros."""

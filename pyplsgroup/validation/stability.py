@@ -1,14 +1,14 @@
 """`stability`: how often each feature and group is selected over subsamples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from ..engine.selection import group_norms
-from ..errors import PLSError, check_count, check_number, counted, listing
+from ..errors import PLSError, check_count, check_number, counted, listing, warn
 from ..solver.solution import Solution
-from .folds import MAX_RESAMPLES, generator
+from .folds import MAX_RESAMPLES, generator, scarcity
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
 
@@ -34,6 +34,10 @@ class Stability:
         The number of subsamples.
     fraction : float
         The share of the samples in each.
+    units : str
+        What was subsampled, in words.
+    notes : list of str
+        Any warning that there are too few of those.
 
     Examples
     --------
@@ -51,6 +55,8 @@ class Stability:
     y_groups: pd.DataFrame | None
     n: int
     fraction: float
+    units: str = "samples"
+    notes: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         """What was selected in most subsamples.
@@ -60,7 +66,7 @@ class Stability:
         str
             Text to print.
         """
-        lines = [f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%}:"]
+        lines = [f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%} of the {self.units}:"]
         tables = {
             "feature": self.features,
             "group": self.groups,
@@ -74,7 +80,7 @@ class Stability:
             stable = frequency[frequency >= STABLE].sort_values(ascending=False, kind="stable").index
             line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
             lines.append(f"{line}: {listing(stable)}" if len(stable) else line)
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
 
@@ -92,6 +98,9 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
     if not settings.is_penalised:
         raise PLSError("Stability counts selections, so it needs a sparse or group method.")
     sides = [layout.x] if settings.y.penalty is None else [layout.x, layout.y]
+    notes = scarcity(problem.study, "Stability")
+    for note in notes:
+        warn(note)
 
     def draw(k: int) -> np.ndarray:
         return refitter.units.drawn(generator(seed, SUBSAMPLE, k), fraction)
@@ -116,6 +125,5 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
         for noun, index in names.items():
             if (key := f"{columns.side} {noun}") in totals:
                 tables[key] = pd.DataFrame(totals[key] / n, pd.Index(index, name=noun), headings)
-    return Stability(
-        tables["X feature"], tables.get("X group"), tables.get("Y feature"), tables.get("Y group"), n, fraction
-    )
+    optional = (tables.get("X group"), tables.get("Y feature"), tables.get("Y group"))
+    return Stability(tables["X feature"], *optional, n, fraction, refitter.units.counted(), notes)

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.block import Block
+from ..data.labels import class_numbers
+from ..data.spelling import warn_of_lookalikes
 from ..data.study import Study
 from ..data.table import as_text
 from ..engine.model import Model
@@ -86,6 +88,8 @@ class Evaluation:
 
     def _complete_rows(self, model: Model, test: TestSet) -> TestSet:
         complete = gaps_per_row(test.x, model.method.execution) == 0
+        for name in model.method.roles.for_new_rows:
+            complete &= pd.notna(test.x.facts[name])
         if not complete.any():
             raise PLSError(f"Every row of {test.x.name} has a missing value.")
         if complete.all():
@@ -106,8 +110,9 @@ class Evaluation:
         truth = test.truth.gathered()
         assert truth.labels is not None
         tested = truth.labels.classes[np.unique(truth.labels.codes[truth.labels.codes >= 0])]
-        names = as_text(classes).append(as_text(tested)).unique()
+        names = as_text(classes).append(as_text(tested[class_numbers(classes, tested) < 0]))
         if len(names) > len(classes):
+            warn_of_lookalikes(names, "With the model's classes, the test set")
             self.notes.append(
                 f"The test classes {listing(names[len(classes) :])} were not in training, and count as errors."
             )

@@ -1,7 +1,7 @@
 """`tune`: the search, the refitted model, and what to make of them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ..engine.model import Model
-from ..errors import PLSError
-from .folds import check_classes
+from ..errors import PLSError, warn
+from ..parameters import Count
+from .folds import Fold, check_classes
 from .grid import COUNT, ready, tunable
 from .measures import WORDS
-from .problem import Problem
-from .search import run_search
+from .problem import Kind, Problem
+from .search import Choice, run_search
+from .verdict import Verdict
 
 
 def _written(value: object) -> str:
@@ -42,9 +44,11 @@ class Tuning:
     baseline : float
         The measure with no model, which for predictions means the largest class or the training mean.
     beats_baseline : bool
-        Whether the model is better than that by two standard errors.
+        Whether the model is better than that by more than chance would make the best of so many candidates.
     scheme : str
         The folds, in words.
+    notes : list of str
+        Each choice that is the largest value of its grid.
 
     Examples
     --------
@@ -65,6 +69,7 @@ class Tuning:
     scheme: str
     _fitted: Model
     _present: Callable[[Model], object]
+    notes: list[str] = field(default_factory=list)
 
     def __pls_model__(self) -> Model:
         return self._fitted
@@ -100,9 +105,45 @@ class Tuning:
         ]
         if not self.beats_baseline:
             lines.append("The baseline is not beaten.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+
+def _can_exceed(problem: Problem, name: str, value: float) -> bool:
+    """Whether the data allow a clearly larger value."""
+    if name == COUNT:
+        layout = problem.task.layout
+        widths = [layout.x.width, layout.y.width] if problem.kind is Kind.SCORES else [layout.x.width]
+        return value < min(len(problem.study) - 1, *widths)
+    larger = value + 1 if isinstance(tunable(problem.method)[name].domain, Count) else 2 * value
+    try:
+        problem.task.with_method(problem.method.with_params({name: larger}))
+    except PLSError:
+        return False
+    return True
+
+
+def _edges(problem: Problem, grid: dict[str, list[float]], params: dict[str, object]) -> list[str]:
+    """A note for each choice that is the largest of its grid. Of two values either is at an edge, so no warning."""
+    notes = []
+    for name, values in grid.items():
+        largest = max(values)
+        if len(values) > 1 and largest in np.ravel(np.asarray(params[name])) and _can_exceed(problem, name, largest):
+            notes.append(
+                f"Tuning chose {tunable(problem.method)[name].name}={_written(largest)}, the largest value of its "
+                "grid. A larger one may do better, so widen the grid."
+            )
+            if len(values) > 2:
+                warn(notes[-1])
+    return notes
+
+
+def _beats_baseline(problem: Problem, folds: list[Fold], choice: Choice) -> bool:
+    """A symmetric method is judged by its first component, so only those candidates competed."""
+    rounds = [each for trial in choice.trials for each in trial.rounds[: 1 if problem.kind is Kind.SCORES else None]]
+    verdict = Verdict(choice.measure, problem.study, folds, sum(len(each.estimate.score) for each in rounds))
+    return verdict.beats(choice.best.deciding.score, choice.best.deciding.error, choice.best.baseline)
 
 
 def tune(problem: Problem, formula: str | None = None) -> Tuning:
@@ -116,6 +157,7 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     params = choice.final_params(method)
     model = problem.with_params(params).task.fit()
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
+    notes = _edges(problem, search.grid, params)
     provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))
     names = {name: option.name for name, option in tunable(method).items()}
     measure, deciding, baseline = choice.measure, choice.best.deciding, choice.best.baseline
@@ -125,8 +167,9 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
         measure.name,
         deciding.score,
         baseline,
-        measure.beats(deciding.score, deciding.error, baseline),
+        _beats_baseline(problem, search.scheme.draw(problem.study), choice),
         search.scheme.describe(problem.study),
         replace(model, provenance=provenance),
         problem.present,
+        notes,
     )

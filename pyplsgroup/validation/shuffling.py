@@ -1,0 +1,89 @@
+"""Which responses may change places in a permutation test."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln
+
+from ..data.study import Study
+from ..errors import PLSError
+from .folds import generator, units_of
+
+PERMUTATION = 3  # a random stream
+
+
+def _combined(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """A number for each distinct pair of two arrays of codes, in sorted order."""
+    return np.unique(a * (b.max(initial=0) + 1) + b, return_inverse=True)[1]
+
+
+def _shuffle(donors: np.ndarray, items: np.ndarray, pools: np.ndarray, rng: np.random.Generator) -> None:
+    """Give each of the items a donor from its own pool. `donors` and `pools` are indexed by item."""
+
+    def by_pool(these: np.ndarray) -> np.ndarray:
+        return these[np.argsort(pools[these], kind="stable")]
+
+    donors[by_pool(items)] = by_pool(rng.permutation(items))
+
+
+def _log_arrangements(pools: np.ndarray, responses: np.ndarray) -> float:
+    """Of the responses, each staying in its pool."""
+    return float(gammaln(np.bincount(pools) + 1).sum() - gammaln(np.bincount(_combined(pools, responses)) + 1).sum())
+
+
+class Shuffler:
+    """Subjects with one response throughout exchange it, and any other subject has its own rows shuffled.
+
+    No shuffle changes which subjects are which, so every arrangement is as likely as the real one if X and Y are
+    unrelated. Without subjects, each row is one. `strata` has a label per row, and no response leaves its stratum.
+    """
+
+    def __init__(self, study: Study, seed: int, strata: np.ndarray | None = None) -> None:
+        self.study, self.seed, self.is_stratified = study, seed, strata is not None
+        self.units = units = units_of(study)
+        if len(units) < 2:
+            raise PLSError("A permutation test needs at least two subjects.")
+        self.strata = np.zeros(len(study), int)
+        if strata is not None:
+            self.strata[units.order] = pd.factorize(strata[units.order], use_na_sentinel=False)[0]
+        self.first_rows = np.unique(units.of_row, return_index=True)[1]  # of each unit
+        varies = np.bincount(units.of_row, self._unlike_first_row()) > 0
+        self.steady_units = np.flatnonzero(~varies)
+        self.varying_rows = units.order[varies[units.of_row[units.order]]]
+        self.cells = _combined(units.of_row, self.strata)  # within which those rows are shuffled
+
+    def _unlike_first_row(self) -> np.ndarray:
+        """Whether each row differs from the first of its subject, in response or stratum."""
+        y, firsts = self.study.y, self.first_rows[self.units.of_row]
+        unlike = self.strata != self.strata[firsts]
+        if self.study.subjects is not None:
+            for span in y.spans():
+                own, first = y[span], y[firsts[span]]
+                unlike[span] |= ((own != first) & ~(pd.isna(own) & pd.isna(first))).any(axis=1)
+        return unlike
+
+    def donors(self, k: int) -> np.ndarray:
+        """For each row, the row whose response it has in permutation k."""
+        rng, donor_units = generator(self.seed, PERMUTATION, k), np.arange(len(self.units))
+        _shuffle(donor_units, self.steady_units, self.strata[self.first_rows], rng)
+        donors = self.first_rows[donor_units][self.units.of_row]
+        _shuffle(donors, self.varying_rows, self.cells, rng)
+        return donors
+
+    def arrangements(self) -> float:
+        """How many different ones there are. Numeric responses count as distinct."""
+        labels, firsts = self.study.labels, self.first_rows[self.steady_units]
+        responses = np.arange(len(self.study)) if labels is None else labels.codes
+        between = _log_arrangements(self.strata[firsts], responses[firsts])
+        within = _log_arrangements(self.cells[self.varying_rows], responses[self.varying_rows])
+        return float(np.round(np.exp(min(between + within, 700))))
+
+    def describe(self) -> str:
+        """Words to follow "Responses were shuffled"."""
+        units, steady = self.units, len(self.steady_units)
+        if steady == len(units):
+            text = f"between the {units.counted()}"
+        elif not steady:
+            text = f"within each of the {units.counted()}"
+        else:
+            text = f"between the {units.counted(steady)} with one response, and within the other {len(units) - steady}"
+        return f"{text}, each in its own stratum" if self.is_stratified else text

@@ -1,0 +1,105 @@
+"""Whether a cross-validated score is better than its baseline by more than chance would make it.
+
+The spread over folds is no guide to that: it is too small, since each row trains the models that judge the others, and
+with few folds it is itself mostly chance. So the gain is set against what unrelated responses would give.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, ndtr, ndtri, stdtrit
+
+from ..data.study import Study
+from .folds import Fold, Units, units_of
+from .measures import Correlation, ErrorRate, Measure, SquaredError
+
+RISK = 0.03  # of a false verdict. It leaves room below 5% for the approximations.
+# A pair of rows meets twice in a cross-validation, since each helps to predict the other. That doubles the variance of
+# a linear score, and multiplies that of its sign by 1 + 2/π.
+LINEAR_INFLATION, SIGN_INFLATION = 2.0, 1 + 2 / np.pi
+SAMPLED_ROWS = 200
+
+
+def _intraclass_correlation(study: Study, units: Units) -> float:
+    """How alike the responses of one subject's rows are, from 0 to 1: the greatest over the columns of Y."""
+    shape = (len(units), study.y.shape[1])
+    counts, sums, squares = np.zeros(shape), np.zeros(shape), np.zeros(shape[1])
+    origin = np.nan_to_num(study.y[:1].astype(float))
+    for span in study.y.spans():
+        values = study.y[span] - origin
+        present = ~np.isnan(values)
+        values[~present] = 0
+        np.add.at(counts, units.of_row[span], present)
+        np.add.at(sums, units.of_row[span], values)
+        squares += np.square(values).sum(axis=0)
+    rows = counts.sum(axis=0)
+    total = squares - np.square(sums.sum(axis=0)) / np.maximum(rows, 1)
+    within = squares - (np.square(sums) / np.maximum(counts, 1)).sum(axis=0)
+    freedom = rows - np.count_nonzero(counts, axis=0)
+    known = (total > 0) & (freedom > 0)
+    if not known.any():
+        return 1.0
+    return float(np.clip(1 - np.min((within * (rows - 1))[known] / (total * freedom)[known]), 0, 1))
+
+
+def _leading_share(study: Study, units: Units, weights: np.ndarray) -> float:
+    """Of the weighted responses' variance, in their first principal component. A sample of rows errs upwards."""
+    if len(weights) == 1:
+        return 1.0
+    values = study.y[np.sort(units.order[:: -(-len(study) // SAMPLED_ROWS)])].astype(float)
+    values -= np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
+    values = np.nan_to_num(values) * np.sqrt(weights)
+    variances = np.linalg.eigvalsh(values @ values.T if len(values) < len(weights) else values.T @ values)
+    return float(variances[-1] / variances.sum()) if variances[-1] > 0 else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """For the scores of one study on one set of folds."""
+
+    measure: Measure
+    study: Study
+    folds: list[Fold]
+    candidates: int = 1  # that the score was the best of
+
+    def beats(self, score: float, error: float, baseline: float) -> bool:
+        """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""
+        gain = self.measure.sign * (baseline - score)
+        if not gain > 1e-12 * abs(baseline):
+            return False
+        units = units_of(self.study)
+        if self._is_beyond_chance(score, baseline, units, alike=1.0):
+            return True
+        if self.study.subjects is None or isinstance(self.measure, Correlation):  # its error is not from the folds
+            return False
+        per_repeat = np.bincount([fold.repeat for fold in self.folds]).max()
+        freedom = (per_repeat if per_repeat > 1 else len(self.folds)) - 1
+        if not freedom or gain <= stdtrit(freedom, ndtr(self._threshold())) * error:
+            return False
+        return self._is_beyond_chance(score, baseline, units, _intraclass_correlation(self.study, units))
+
+    def _threshold(self) -> float:
+        """In standard deviations of independent rows. Neighbours in a grid are alike, so m candidates count as √m."""
+        inflation = SIGN_INFLATION if isinstance(self.measure, ErrorRate) else LINEAR_INFLATION
+        return float(-ndtri(RISK / np.sqrt(self.candidates)) * np.sqrt(inflation))
+
+    def _independent_rows(self, units: Units, alike: float) -> float:
+        """What the tested rows are worth (Kish's effective size), if a subject's rows have the correlation `alike`."""
+        weights = np.bincount(np.concatenate([fold.test for fold in self.folds]), minlength=len(self.study))
+        if self.measure.name == "balanced_error":
+            assert self.study.labels is not None
+            codes = self.study.labels.codes
+            weights = weights / np.maximum(np.bincount(codes, weights), 1)[codes]
+        weights = weights / weights.sum()
+        by_unit = np.bincount(units.of_row, weights)
+        return float(1 / ((1 - alike) * (weights @ weights) + alike * (by_unit @ by_unit)))
+
+    def _is_beyond_chance(self, score: float, baseline: float, units: Units, alike: float) -> bool:
+        measure, rows, threshold = self.measure, self._independent_rows(units, alike), self._threshold()
+        if isinstance(measure, ErrorRate):  # the binomial chance of so few errors
+            return bool(betainc(rows * (1 - score), rows * score + 1, 1 - baseline) < ndtr(-threshold))
+        if isinstance(measure, SquaredError):  # a likelihood ratio; unrelated responses average each other's luck out
+            left = (score / baseline) ** 2 if measure.name == "rmse" else (1 - score) / (1 - baseline)
+            statistic = (rows - 2) * -np.log(max(left, 1e-30))
+            return bool(statistic > threshold**2 * _leading_share(self.study, units, measure.weights))
+        return bool(np.arctanh(min(score, 1 - 1e-15)) * np.sqrt(max(rows - 3, 0)) > threshold)  # Fisher's z
