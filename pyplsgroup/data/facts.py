@@ -12,6 +12,7 @@ import pandas as pd
 
 from ..errors import PLSError, listing, nearest
 from .align import align
+from .spelling import refuse_sheet_errors
 from .stores import pick
 from .table import Table, as_text
 
@@ -34,7 +35,9 @@ def read_fact(table: Table, column: int, name: str) -> np.ndarray:
     """Numbers if the column holds only those and is not marked as labels, and otherwise text."""
     header = None if table.columns is None else table.columns[column]
     if column in table.text or header in table.padded or header in table.factors or column_of(name) != name:
-        return as_labels(np.asarray(table.labels(column)))
+        labels = as_labels(np.asarray(table.labels(column)))
+        refuse_sheet_errors(pd.unique(labels), f"{table.name}, column {column_of(name)!r}")
+        return labels
     cells = np.asarray(pick(table.values, np.array([column]))[:])[:, 0]
     if cells.dtype.kind in "iu" and np.abs(cells).max(initial=0) > 2**53:  # codes that floats cannot tell apart
         return as_labels(cells)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from ..errors import PLSError
 from .block import CHUNK_CELLS
+from .foreign import as_pandas, lazily_unmasked, unmasked
 from .ids import with_ids
 from .stores import FrameRows, Store, holds_numbers, is_dask
 from .table import Table, TextCell, as_text, check_distinct
@@ -77,7 +78,8 @@ def frame_numbers(frame: pd.DataFrame, name: str) -> FrameNumbers:
 
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
     """The index gives the sample IDs, unless it is just unnamed row numbers."""
-    columns = None if isinstance(frame.columns, pd.RangeIndex) else as_text(frame.columns)
+    is_numbered = isinstance(frame.columns, pd.RangeIndex) and frame.columns.is_monotonic_increasing
+    columns = None if is_numbered else as_text(frame.columns)
     if columns is not None:
         check_distinct(columns, "column names", name)
     numbers = frame_numbers(frame, name)
@@ -114,6 +116,7 @@ def _from_dask_frame(data: "dd.DataFrame | dd.Series", name: str) -> Table:
 def _from_dask_array(array: "da.Array", name: str) -> Table:
     if np.isnan(array.shape[0]):
         array = array.copy().compute_chunk_sizes()
+    array = lazily_unmasked(array)
     matrix = array[:, None] if array.ndim == 1 else array.reshape(array.shape[0], -1)
     text = {}
     if not holds_numbers(array.dtype):
@@ -146,6 +149,7 @@ def from_object(data: object, name: str) -> Table:
         if hasattr(data, "to_dask_array"):
             return _from_dask_frame(cast("dd.DataFrame | dd.Series", data), name)
         return _from_dask_array(data, name)
+    data = as_pandas(data)
     if isinstance(data, pd.DataFrame):
         return from_frame(data, name)
     if isinstance(data, pd.Series):
@@ -161,8 +165,7 @@ def from_object(data: object, name: str) -> Table:
 def _as_array(data: object, name: str) -> np.ndarray:
     """An array in which masked and missing cells are NaN. A memory map stays one."""
     if isinstance(data, np.ma.MaskedArray):
-        dtype = float if holds_numbers(data.dtype) else object
-        data = np.ma.filled(data.astype(dtype), np.nan)
+        data = unmasked(data)
     if isinstance(data, np.memmap):
         return data
     try:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing
-from .spelling import composed, one_form_each, warn_of_lookalikes
+from .spelling import composed, one_form_each, refuse_sheet_errors, warn_of_lookalikes
 from .stores import Indicator, Store, is_dask
 from .table import as_text
 
@@ -72,6 +72,7 @@ def encode(labels: np.ndarray, name: str) -> Encoded:
             f"Unknown label type: {name} is continuous ({listing(spellings, 4)}), but a -DA method needs classes. "
             "Use a regression method, or give the labels as text."
         )
+    refuse_sheet_errors(spellings, name)
     classes = one_form_each(spellings)
     warn_of_lookalikes(classes, name)
     numbers = np.append(class_numbers(classes, spellings), -1)  # a missing label stays -1

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ..errors import PLSError, counted, listing
+from ..errors import PLSError, counted, listing, warn
 from .align import align
 from .block import Block
 from .read_options import ReadOptions, ReadValue
@@ -52,7 +52,20 @@ class Source:
             raise PLSError(
                 f"{table.name} has {table.width} features, but {owner} is expecting {self.width} features as input."
             )
+        if table.columns is not None and _are_shuffled_numbers(table.columns):
+            warn(
+                f"The columns of {table.name} are numbered out of order ({listing(table.columns, 4)}), but {owner} was "
+                "fitted without column names, so they are taken by position. Sort them, or name them in both."
+            )
         return np.arange(self.width)
+
+
+def _are_shuffled_numbers(names: pd.Index) -> bool:
+    """Whether these are the numbers that pandas gives to unnamed columns, in another order."""
+    if "0" not in names:
+        return False
+    numbers = pd.RangeIndex(len(names)).astype(str)
+    return not names.equals(numbers) and bool(names.isin(numbers).all())
 
 
 def source_of(block: Block, name: str, read: ReadOptions | None = None) -> Source:

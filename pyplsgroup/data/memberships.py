@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted, listing
+from .spelling import refuse_sheet_errors
 from .table import as_text
 from .types import Grouping
 
@@ -72,6 +73,7 @@ def find_memberships(given: Grouping, columns: pd.Index, named: bool, what: str)
     labelled = _label_columns(given, columns, named, what)
     codes, distinct = pd.factorize(labelled.labels)
     names = list(as_text(list(distinct)))
+    refuse_sheet_errors(names, what)
     has_label = codes >= 0
     return Memberships(labelled.positions[has_label], codes[has_label], names, labelled.notes)
 

@@ -1,13 +1,22 @@
-"""Labels that are spelt differently and look the same."""
+"""Labels that are not what they seem: one spelt in several ways, or a spreadsheet's error."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
 import numpy as np
 
-from ..errors import listing, warn
+from ..errors import PLSError, listing, warn
 
 MOST_SHOWN = 3  # sets of lookalikes in a message
+SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:\d{3}")
+
+
+def refuse_sheet_errors(labels: Iterable[object], name: str) -> None:
+    """A failed formula is no class or group."""
+    errors = [label for label in labels if isinstance(label, str) and SHEET_ERROR.fullmatch(label)]
+    if errors:
+        raise PLSError(f"{name} holds the spreadsheet error {listing(errors)}. Correct or empty those cells.")
 
 
 def composed(text: str) -> str:

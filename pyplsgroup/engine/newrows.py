@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
-import pandas as pd
-
 from ..data.block import Block
 from ..data.facts import column_of, with_facts
+from ..data.foreign import is_frame
 from ..data.matching import match
 from ..data.readers import open_table
 from ..data.table import Table
@@ -24,7 +23,7 @@ def _opened(data: Mapping[str, Data | Table], layout: Layout, names: list[str]) 
     for name, value in data.items():
         if name in sources:
             tables[name] = open_table(value, name, sources[name].read_options())
-        elif isinstance(value, Table | pd.DataFrame) or name in map(column_of, names):
+        elif isinstance(value, Table) or is_frame(value) or name in map(column_of, names):
             tables[name] = open_table(value, name)
     return tables
 

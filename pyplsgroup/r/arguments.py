@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data.foreign import as_pandas
 from ..data.groups import labels_from_cuts
 from ..data.readers import open_table
 from ..data.study import Study, from_arguments
@@ -116,7 +117,8 @@ def class_study(X: Data, Y: Data) -> Study:
     """Levels are in a Categorical's order, else in numeric order, else alphabetical."""
     study = from_arguments(X, open_table(Y, "Y"), classify=True)
     classes = np.asarray(study.classes)
-    column = Y.iloc[:, -1] if isinstance(Y, pd.DataFrame) else Y
+    given = as_pandas(Y)
+    column = given.iloc[:, -1] if isinstance(given, pd.DataFrame) else given
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         classes = classes[np.argsort(dtype.categories.get_indexer(classes))]

@@ -21,11 +21,11 @@ from ..validation.problem import Problem, for_resampling
 from ..validation.tuning import Tuning, tune
 from .drawing import Drawing
 from .grouping import groups_for, reserve_names
-from .hints import idle_minus
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
 from .roles import fact_picks, with_fact_columns
 from .scope import ID, Pick, Scope
+from .subtraction import warn_if_idle
 from .where import holds
 from .words import error_at
 
@@ -92,9 +92,7 @@ def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str
     for term in side.terms:
         pick = scope.find(term, skip=skip)
         if term.minus:
-            is_elsewhere = not term.pattern and all(each.table != pick.table for each in picks)
-            if is_elsewhere and len(without(pick, taken).columns):
-                raise idle_minus(term, pick.table)
+            warn_if_idle(scope, term, pick, picks, taken)
             picks = [without(each, [pick]) for each in picks]
             continue
         if ID in pick.columns[:1]:

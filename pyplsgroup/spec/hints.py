@@ -2,8 +2,6 @@
 
 import re
 
-from ..errors import PLSError
-from .nodes import Term
 from .words import Span, error_at, plain_key
 
 ADJUST = "To adjust for covariates, write adjust=age + sex."
@@ -36,15 +34,6 @@ def refuse_foreign_option(key: str, value: object) -> None:
         raise error_at(value, "MINT goes with any method: write method=sPLS-DA, study=batch, for example.")
     if plain_key(key) in FOREIGN_OPTIONS:
         raise error_at(key, f"{str(key)!r} is not an option. {FOREIGN_OPTIONS[plain_key(key)]}")
-
-
-def idle_minus(term: Term, table: str) -> PLSError:
-    """For `X - age`, where age is in another table."""
-    return error_at(
-        term.name,
-        f"`-` leaves a column out, but {term} is in {table}, and is not among the columns before it. "
-        f"To take its effect off the data, write adjust={term}.",
-    )
 
 
 def about_samples(column: str) -> str:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TypeAlias, cast
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data.foreign import is_frame
 from ..data.read_options import ReadOptions
 from ..data.readers import is_path, open_table, options_for, read_table
 from ..data.readers.datasets import load_dataset
@@ -82,7 +82,7 @@ class NamedData:
         source = self.data[name]
         if isinstance(source, Mapping) or any(is_gmt(path) for path in self.paths(name)):
             return False
-        if isinstance(source, Input | pd.DataFrame | list | tuple) or is_path(source) or is_dask(source):
+        if isinstance(source, Input | list | tuple) or is_frame(source) or is_path(source) or is_dask(source):
             return True
         return np.ndim(cast(ArrayLike, source)) > 1
 

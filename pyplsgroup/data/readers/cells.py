@@ -48,10 +48,13 @@ def is_text(cell: str) -> bool:
     return cell not in MISSING and not is_number(cell)
 
 
-def find_decimal(rows: list[Row], name: str, separator: str) -> str:
-    """The decimal mark that most numbers have."""
-    commas = _matching(rows, _WITH_COMMA)
-    points = _matching(rows, _WITH_POINT)
+def find_decimal(rows: list[Row], name: str, separator: str, starts_with_names: bool) -> str:
+    """The decimal mark that most numbers have. The first column may hold names, so it counts only if no other does."""
+    columns = slice(1, PROBED)
+    if not (starts_with_names or _matching(rows, columns, _WITH_COMMA) or _matching(rows, columns, _WITH_POINT)):
+        columns = slice(0, 1)
+    commas = _matching(rows, columns, _WITH_COMMA)
+    points = _matching(rows, columns, _WITH_POINT)
     if _count(commas) > _count(points):
         _refuse_thousands(commas, name)
         return ","
@@ -60,12 +63,11 @@ def find_decimal(rows: list[Row], name: str, separator: str) -> str:
     return "."
 
 
-def _matching(rows: list[Row], pattern: re.Pattern[str]) -> list[Row]:
+def _matching(rows: list[Row], columns: slice, pattern: re.Pattern[str]) -> list[Row]:
     """The rows that have cells of this pattern, with those cells only."""
     found = []
     for row in rows:
-        first = 1 if len(row.cells) > 1 else 0  # the first of several columns may hold names
-        cells = list(filter(pattern.fullmatch, row.cells[first:PROBED]))
+        cells = list(filter(pattern.fullmatch, row.cells[columns]))
         if cells:
             found.append(Row(row.line, cells))
     return found

@@ -2,8 +2,9 @@
 
 import csv
 import gzip
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -11,12 +12,17 @@ from typing import IO
 from ...errors import PLSError, reading
 from ..read_options import ReadOptions
 from ..table import Table
-from .cells import Row
+from .cells import Row, is_text
 from .grid import GRID_OPTIONS, read_grid
 from .reader import Reader
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # in order of preference: commas may be decimal marks
 PROBED_LINES = 12
+
+_DOUBLING = r'"(?:""|[^"])*+"'  # a quoted cell of CSV
+_ESCAPING = r'"(?:\\"|[^"])*+"'  # one of R's write.table, which writes a quote as \"
+_QUOTED_THEN_SPACE = re.compile(rf"(?:{_DOUBLING}|{_ESCAPING}) +[^\s,;|]")
+_SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3} \d{3}([.,]\d+)?")
 
 
 def open_text(path: Path, encoding: str | None = None) -> IO[str]:
@@ -25,9 +31,24 @@ def open_text(path: Path, encoding: str | None = None) -> IO[str]:
     return opener(path, "rt", encoding=encoding or "utf-8-sig", newline="")
 
 
+def _is_made_of(line: str, quoted: str, separator: str) -> bool:
+    """Whether each cell of a line either has this pattern or has no quotes."""
+    between = re.escape(separator)
+    cell = f' *+(?:{quoted}|[^"{between}]*+)'
+    return re.fullmatch(f"{cell}(?:{between}{cell})*+", line.rstrip()) is not None
+
+
+def _with_doubled_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
+    """The lines with R's escaped quotes written as in CSV. Any other backslash is an ordinary character."""
+    for line in lines:
+        escapes = '\\"' in line and _is_made_of(line, _ESCAPING, separator)
+        yield line.replace('\\"', '""') if escapes and not _is_made_of(line, _DOUBLING, separator) else line
+
+
 def _split_rows(path: Path, separator: str, encoding: str | None) -> Iterator[Row]:
     with reading(path, "table"), open_text(path, encoding) as file:
-        reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
+        lines = _with_doubled_quotes(file, separator)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
         line = 1
         try:
             for cells in reader:
@@ -44,6 +65,8 @@ def _separator(path: Path, options: ReadOptions) -> str:
         lines = [line for line in islice(after_skip, PROBED_LINES) if line.strip()]
     if any("\0" in line for line in lines):
         raise PLSError(f"{path} is not UTF-8 text. Save it as UTF-8, or give its encoding, as in `encoding: utf-16`.")
+    if _has_space_after_quotes(lines):
+        return " "
     has_quotes = any('"' in line for line in lines)
     best = "\t"
     most = 0
@@ -56,13 +79,32 @@ def _separator(path: Path, options: ReadOptions) -> str:
         if count > most and count >= len(lines) / 3:
             best = separator
             most = count
-    return best
+    return " " if most == 0 and _has_two_spaced_columns(lines) else best
+
+
+def _has_space_after_quotes(lines: list[str]) -> bool:
+    """Whether some line has a space and another cell after its first, quoted cell, as write.table writes them."""
+    return any(_QUOTED_THEN_SPACE.match(line) and _is_made_of(line, _ESCAPING, " ") for line in lines)
+
+
+def _has_two_spaced_columns(lines: list[str]) -> bool:
+    """Whether each line below the first is a number after a name of its own, or after another number.
+
+    Otherwise two words may be one label, such as `stage 2`, or one number, such as `1 250`.
+    """
+    below = [line.strip() for line in lines[1:]]
+    rows = [line.split() for line in below]
+    if len(rows) < 2 or any(len(row) != 2 or is_text(row[1]) for row in rows):
+        return False
+    names = [row[0] for row in rows if is_text(row[0])]
+    return len(set(names)) == len(names) and not all(map(_SPACED_THOUSANDS.fullmatch, below))
 
 
 def _lines_split_alike(lines: list[str], separator: str) -> int:
     """The most lines that a separator splits into the same number of cells: two or more, or three for a space."""
     try:
-        widths = [len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True)]
+        rows = csv.reader(_with_doubled_quotes(lines, separator), delimiter=separator, skipinitialspace=True)
+        widths = [len(cells) for cells in rows]
     except csv.Error:  # one enormous cell
         return 0
     least = 3 if separator == " " else 2

@@ -10,23 +10,30 @@ from .cells import MISSING, PROBED, Row, is_number, is_text
 CORNERS = (*ID_HEADERS, "gene", "feature", "probe", "name", "sample_id", "sampleid", "sample id")
 
 
-def is_header(rows: list[Row], name: str) -> bool:
-    """Whether the first row names the columns. Numbers that could be either names or data are an error."""
-    top = rows[0].cells
-    below = [row.cells for row in rows[1:]]
-    columns = []
-    for j in range(min(len(top), PROBED)):
-        columns.append([cells[j] for cells in below if j < len(cells)])
-    has_words = [_is_mostly_text(column) for column in columns]
+def _columns_below(rows: list[Row]) -> list[list[str]]:
+    """The cells under each of the first row's."""
+    width = min(len(rows[0].cells), PROBED)
+    return [[row.cells[j] for row in rows[1:] if j < len(row.cells)] for j in range(width)]
 
+
+def is_surely_header(rows: list[Row]) -> bool:
+    """Whether the first row starts with a corner cell, or has a word above numbers."""
+    top, columns = rows[0].cells, _columns_below(rows)
     if top[0].lower() in CORNERS:
         # An empty corner could instead be a missing value, if it stands over numbers and beside other gaps.
         other_gaps = any(cell in MISSING for cell in top[1:])
-        if top[0] or has_words[0] or not other_gaps:
+        if top[0] or _is_mostly_text(columns[0]) or not other_gaps:
             return True
-    numeric = [j for j in range(len(columns)) if not has_words[j]]
-    if any(is_text(top[j]) for j in numeric):
+    return any(is_text(cell) and not _is_mostly_text(column) for cell, column in zip(top, columns, strict=False))
+
+
+def is_header(rows: list[Row], name: str) -> bool:
+    """Whether the first row names the columns. Numbers that could be either names or data are an error."""
+    if is_surely_header(rows):
         return True
+    top, columns = rows[0].cells, _columns_below(rows)
+    has_words = [_is_mostly_text(column) for column in columns]
+    numeric = [j for j in range(len(columns)) if not has_words[j]]
     if any(has_words[j] and top[j] in columns[j] for j in range(len(columns))):
         return False  # a class label, not a name
     if not numeric:

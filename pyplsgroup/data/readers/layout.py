@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...errors import PLSError, counted
 from ..read_options import ReadOptions
 from .cells import Row, find_decimal, is_text
-from .header import is_header
+from .header import CORNERS, is_header, is_surely_header
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     # R's write.table leaves the corner cell out, so its header is a cell short and may have passed for a title.
     short = max(titles - 1, 0)
     lacks_corner = left == 0 and options.header is not False and _is_one_cell_short(rows, short, width, separator)
-    if lacks_corner and (titles == 0 or not is_header(body, name)):
+    if lacks_corner and (titles == 0 or not _has_own_header(body, name, separator)):
         titles = short
         has_header = True
         header = Row(rows[short].line, ["", *rows[short].cells])
@@ -61,6 +61,8 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     data = body[1:] if has_header else body
     if not data:
         raise PLSError(f"{name} has a header but no rows.")
+    corner = body[0].cells[0] if has_header and width - left > 1 else None
+    starts_with_names = corner is not None and (corner.lower() in CORNERS or corner == options.id)
     notes = []
     if titles:
         notes.append(f"{name}: passed over {counted(titles, 'title line')} above the header.")
@@ -69,9 +71,14 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
         left=left,
         right=width,
         header=body[0].cells if has_header else None,
-        decimal=options.decimal or find_decimal(data, name, separator),
+        decimal=options.decimal or find_decimal(data, name, separator, starts_with_names),
         notes=tuple(notes),
     )
+
+
+def _has_own_header(body: list[Row], name: str, separator: str) -> bool:
+    """Whether a short row above these is a title. Spaces are write.table's own separator, so they need more proof."""
+    return is_surely_header(body) if separator == " " else is_header(body, name)
 
 
 def _later_half(rows: list[Row]) -> list[Row]:

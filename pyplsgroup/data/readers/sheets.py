@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import PLSError, listing, nearest, reading
+from ...errors import PLSError, counted, listing, nearest, reading
 from ..read_options import ReadOptions
 from ..table import Table
-from .cells import Row
+from .cells import MISSING, Row
 from .grid import GRID_OPTIONS, read_grid
 from .reader import Reader
+from .sheet_errors import error_cells
 
 
 def _typed(cell: object, decimal: str) -> str:
@@ -32,6 +33,11 @@ def _choose_sheet(wanted: str | None, names: list[str], shown: list[str], path: 
     raise PLSError(f"{path.name} has no sheet {wanted!r}. {nearest(wanted, names)}")
 
 
+def _has_gaps(contents: list[list]) -> bool:
+    """Whether any cell but the corner is empty, and so could be an error cell. Finding those is slow."""
+    return any("" in (cells if i else cells[1:]) for i, cells in enumerate(contents))
+
+
 def read_sheet(path: Path, options: ReadOptions) -> Table:
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
@@ -40,6 +46,9 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheet = _choose_sheet(options.sheet, names, shown, path)
         contents = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        errors = [cell for cell in error_cells(path, sheet) if cell.text not in MISSING] if _has_gaps(contents) else []
+        for cell in errors:
+            contents[cell.row][cell.column] = cell.text
     decimal = options.decimal or "."
 
     def rows() -> Iterator[Row]:
@@ -48,6 +57,10 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
 
     name = path.name if len(names) == 1 else f"{path.name} (sheet {sheet})"
     table = read_grid(rows, name, replace(options, decimal=decimal))
+    if errors:
+        first = errors[0]
+        note = f"{name} has {counted(len(errors), 'error cell')}, read as text: line {first.row + 1} has {first.text}."
+        table = replace(table, notes=(*table.notes, note))
     if options.sheet is None and len(shown) > 1:
         note = (
             f"{path.name} has the sheets {listing(shown)}; the first was read. The read option `sheet` names another."
