@@ -1,6 +1,6 @@
 """Write the files of a simulated study into the folder `study`, for the walk-through in the docs.
 
-Thirty subjects have two biopsies each, and 400 genes lie in 20 pathways. Pathway 3 is raised in the class
+Thirty subjects have two biopsies each. Of 400 genes, 300 lie in 15 pathways. Pathway 3 is raised in the class
 `acute`, and pathway 11 in `chronic`.
 """
 
@@ -11,7 +11,7 @@ import pandas as pd
 
 CLASSES = ["healthy", "acute", "chronic"]
 GENES = pd.Index([f"G{j + 1:03}" for j in range(400)], name="gene")
-PATHWAYS = {f"pathway_{k + 1}": GENES[k::20] for k in range(20)}
+PATHWAYS = {f"pathway_{k + 1}": GENES[k::20] for k in range(15)}
 
 
 def simulate(subjects, prefix, seed):

@@ -103,6 +103,7 @@ WRITE_TABLE = [
     ("a b\n1.5 4\n2 5\n", None, {"a": ["1.5", "2"], "b": ["4", "5"]}),
     ('"5\\" disc"\n"s1" "\\"a\\", b"\n"s2" "c\\d"\n"s3" "\\""\n', IDS, {'5" disc': ['"a", b', "c\\d", '"']}),
     ('"y"\n"s1"\t"a\\""\n"s2"\t"b"\n"s3"\t"a\\""\n', IDS, {"y": ['a"', "b", 'a"']}),
+    ('"y"\n"s1"\t"P1"\n"s2"\t"P2"\n"s3"\t"P3"\n', IDS, {"y": ["P1", "P2", "P3"]}),
     # These are not write.table's.
     ('id,y\ns1,"C:\\"\ns2,"a\\"""\ns3,"b"" c"\n', IDS, {"y": ["C:\\", 'a\\"', 'b" c']}),
     ("tumour stage\nstage 1\nstage 2\nstage 1\n", None, {"tumour stage": ["stage 1", "stage 2", "stage 1"]}),

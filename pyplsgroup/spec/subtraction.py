@@ -11,7 +11,8 @@ from .scope import ID, Pick, Scope
 
 def _is_among(pick: Pick, others: Sequence[Pick]) -> np.ndarray:
     """For each of the pick's columns, whether one of the others has it."""
-    return np.isin(pick.columns, [j for other in others if other.table == pick.table for j in other.columns])
+    theirs = [other.columns for other in others if other.table == pick.table]
+    return np.isin(pick.columns, np.concatenate(theirs) if theirs else [])
 
 
 def _table_with(name: str, picks: Sequence[Pick], scope: Scope) -> str | None:

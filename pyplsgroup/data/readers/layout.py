@@ -1,5 +1,6 @@
 """Working out, from the first rows of a text table or sheet, where its header and numbers are."""
 
+import re
 import statistics
 from dataclasses import dataclass
 
@@ -77,8 +78,16 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
 
 
 def _has_own_header(body: list[Row], name: str, separator: str) -> bool:
-    """Whether a short row above these is a title. Spaces are write.table's own separator, so they need more proof."""
-    return is_surely_header(body) if separator == " " else is_header(body, name)
+    """Whether a short row above these is a title. Where the file looks like write.table's, that needs more proof."""
+    if separator == " " or _starts_a_series(body):
+        return is_surely_header(body)
+    return is_header(body, name)
+
+
+def _starts_a_series(rows: list[Row]) -> bool:
+    """Whether the first two rows start with names that differ only in their digits, such as S1 and S2."""
+    stems = [re.sub(r"\d+", "0", row.cells[0]) for row in rows[:2]]
+    return len(stems) == 2 and stems[0] == stems[1] and is_text(stems[0])
 
 
 def _later_half(rows: list[Row]) -> list[Row]:
