@@ -16,9 +16,10 @@ DATA = 'X = read("genes.csv")\nS = read("samples.csv")\npathway = read("pathways
 @pytest.fixture
 def spec(tmp_path):
     genes, samples, pathways = study()
-    genes.rename(columns={"g1": 'stop("a name was run")'}).to_csv(tmp_path / "genes.csv")
+    renamed = {"g1": 'stop("a name was run")'}
+    genes.rename(columns=renamed).to_csv(tmp_path / "genes.csv")
     samples.to_csv(tmp_path / "samples.csv")
-    pathways.to_csv(tmp_path / "pathways.csv", index=False)
+    pathways.replace(renamed).to_csv(tmp_path / "pathways.csv", index=False)
 
     def write(formula):
         (tmp_path / "spec.pls").write_text(DATA + formula)
@@ -35,6 +36,7 @@ def spec(tmp_path):
         ("sgPLS", "fat + protein ~ X, method=sPLS, keepX=c(5, 3), keepY=1\ntest(fraction=0.25)"),
         ("sgPLS", "fat ~ X, scale=FALSE"),
         ("sgPLS", "fat + protein ~ X | pathway, method=gPLS, mode=canonical, keepX=2"),
+        ("sgPLS", "fat ~ X | pathway, method=gPLS, keepX=1, transform.x=snv, missing=mean"),
         ("sgPLS", "class ~ X | pathway, method=sgPLS-DA, keepX=2, alpha.x=0.5, distance=mahalanobis"),
         ("sgPLS", "class ~ X | pathway, method=gPLS-DA, keepX=tune(1:3), distance=centroid"),
         ("bigsgPLS", "fat + protein ~ X | pathway, method=gPLS, mode=svd, keepX=2"),

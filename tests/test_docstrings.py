@@ -91,7 +91,7 @@ def test_there_is_an_example(name):
 def test_the_example_runs(name, tmp_path, monkeypatch):
     if name == "pyplsgroup.compare":
         try:
-            bridge.version("sgPLS")
+            bridge.version("stats")
         except pls.PLSError as error:
             pytest.skip(str(error))
     monkeypatch.chdir(tmp_path)

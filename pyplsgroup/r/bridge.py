@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import warnings
 from collections.abc import Mapping
 from functools import cache
 from types import ModuleType
@@ -31,6 +32,9 @@ _CALLER = """function(package, name, arguments) tryCatch({
     list(value)
 }, error = function(error) conditionMessage(error))"""
 
+# mixOmics matches the columns of new rows by name.
+_NAMED = "function(values) provideDimnames(values, base = list('row', 'column'))"
+
 _VERSION = "function(name) tryCatch(as.character(utils::packageVersion(name)), error = function(e) '')"
 
 
@@ -48,7 +52,9 @@ def _r() -> ModuleType:
     try:
         from rpy2 import rinterface
 
-        rinterface.initr()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Environment variable .* redefined by R")
+            rinterface.initr()
     except Exception as error:
         advice = 'With an older R, such as 4.2, use: pip install "rpy2==3.5.17"'
         if "libstdc++" in str(error):
@@ -74,7 +80,9 @@ def to_r(value: object) -> "Sexp":
     if isinstance(value, r.Sexp):
         return value
     if isinstance(value, pd.Categorical):
-        return r.baseenv["factor"](r.IntSexpVector((value.codes + 1).tolist()))
+        return r.baseenv["factor"](to_r(np.asarray(value).astype(str)), to_r(np.asarray(value.categories, str)))
+    if isinstance(value, pd.DataFrame):  # of factors
+        return r.baseenv["as.data.frame"](to_r({name: pd.Categorical(value[name]) for name in value}))
     if isinstance(value, tuple):
         return r.ListSexpVector([to_r(item) for item in value])
     if isinstance(value, dict):
@@ -93,14 +101,15 @@ def to_r(value: object) -> "Sexp":
 
 
 def from_r(value: "Sexp") -> Any:
-    """Numbers become arrays, and lists become dicts or lists. Anything else is None."""
+    """Numbers and matrices of text become arrays, and lists become dicts or lists. Anything else is None."""
     # The type is read here: a stored call that was passed to an R function would be run.
     base, kind = _r().baseenv, value.typeof.name
     if kind == "VECSXP":
         items, names = [from_r(item) for item in value], base["names"](value)
         return dict(zip(names, items, strict=True)) if base["length"](names)[0] else items
     if kind == "STRSXP":
-        return list(value)
+        shape = base["dim"](value)
+        return np.reshape(list(value), tuple(shape), order="F") if base["length"](shape)[0] else list(value)
     if kind not in ("REALSXP", "INTSXP", "LGLSXP"):
         return None
     numbers, shape = base["as.double"](value), base["dim"](value)
@@ -129,10 +138,21 @@ def call(package: str, function: str, /, *args: object, **kwargs: object) -> "Se
     return result[0]
 
 
+def _named(values: np.ndarray) -> "Sexp":
+    return evaluate(_NAMED)(to_r(values))
+
+
+def predict(package: str, fitted: "Sexp", X: np.ndarray, arguments: Mapping[str, object]) -> "Sexp":
+    """For a model that `fit` gave."""
+    return call("stats", "predict", fitted, _named(X) if package == "mixOmics" else X, **arguments)
+
+
 def fit(
     package: str, function: str, X: np.ndarray, Y: np.ndarray | pd.Categorical, arguments: Mapping[str, object]
 ) -> "Sexp":
     """A model fitted in R. bigsgpls runs only on big.matrix objects, which it overwrites, so it gets copies."""
+    if package == "mixOmics":
+        return call(package, function, _named(X), Y, **arguments)
     if package != "bigsgPLS":
         return call(package, function, X, Y, **arguments)
     version(package)  # installing it brings bigmemory too, so it is the one to ask for

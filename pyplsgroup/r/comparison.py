@@ -13,8 +13,11 @@ from ..spec.drawing import Drawing
 from ..spec.files import read_spec
 from ..spec.run import prepare
 from . import agreement, bridge
+from .design import unchecked_steps
 from .findings import Findings
-from .translation import translate
+from .translation import check_method, translate
+
+CONVERGED = {"tol": 1e-24, "max_iter": 5000}  # mixOmics stops by another rule, so only the limits can be compared
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,6 +81,7 @@ def compare(spec: PathLike) -> Comparison:
     """Fit a spec's model here and in R, and measure the differences.
 
     This needs R, rpy2, and the R package that has the method. Anything marked `tune(…)` is tuned here first.
+    `multilevel` and `study` are checked against mixOmics. What R lacks, such as `adjust`, is an error.
 
     Parameters
     ----------
@@ -112,8 +116,11 @@ def compare(spec: PathLike) -> Comparison:
     parsed = read_spec(spec)
     with running(parsed.formula):
         bound, test = prepare(parsed)
+        design = check_method(bound.method)
         model, tuned = bound.fit(Drawing.of(parsed.section("tuning")))
-    study, mode = bound.usable(), model.method.mode
+        study, mode, asked = bound.usable(), model.method.mode, model
+        if design is not None:
+            model = Task.of(model.method.with_params(CONVERGED), study).fit()
     cells = len(study) * (study.x.shape[1] + study.y.shape[1])
     reserve(64 * cells, "R's copies of the data", "Compare on fewer rows, with `where`.")
     call = translate(model, Task.of(model.method, study))
@@ -122,6 +129,10 @@ def compare(spec: PathLike) -> Comparison:
     findings = Findings(model, call)
     if tuned is not None:
         findings.notes.append(f"Tuned here first: {tuned.choice()}.")
+    if steps := unchecked_steps(model, study.has_gaps):
+        findings.notes.append(f"R got the data after these steps, so it did not check them: {', then '.join(steps)}.")
+    if design is not None:
+        findings.add_convergence(asked)
     if not all(model.part(side).norms.all() for side in "XY"):
         findings.notes.append("R fails on constant columns, so it got the data without them. Here their weight is 0.")
     if mode is modes.CCA:
@@ -129,7 +140,7 @@ def compare(spec: PathLike) -> Comparison:
     else:
         findings.add_components(bridge.from_r(fitted), model.score_pair(study))
     if not mode.symmetric:
-        if model.method.options.scale:
+        if model.method.options.scale or call.package == "mixOmics":
             findings.add_predictions(fitted, study.x if test is None else test.x)
         else:
             findings.notes.append("R cannot predict after scale=FALSE, so only the fit was compared.")

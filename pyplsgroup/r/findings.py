@@ -9,6 +9,7 @@ from ..data.block import Block
 from ..engine.model import Model, ScorePair
 from . import agreement, bridge
 from .arguments import Regularised
+from .design import done_here, left_to_r
 from .prediction import DISTANCES
 from .translation import Translation
 
@@ -41,6 +42,14 @@ class Findings:
         np.add.at(out, self.call.columns[side], weights)
         return out
 
+    def add_convergence(self, asked: Model) -> None:
+        """`asked` is the model with the spec's own tolerance."""
+        ours, limit = asked.solution.x.weights, self.model.solution.x.weights
+        self.notes.append(
+            f"mixOmics stops iterating by another rule, so both ran to tol={self.call.arguments['tol']:g}. "
+            f"With the spec's own tol, the X weights differ from these by {agreement.difference(ours, limit):.1e}."
+        )
+
     def add_cca(self, theirs: dict[str, Any]) -> None:
         count = self.model.components
         self._add("canonical correlations", self.model.solution.strengths, theirs["cor"][:count])
@@ -62,24 +71,33 @@ class Findings:
             same = agreement.same_selection(ours, weights, self.call.package, self.sparse_group)
             self.equal[f"{side} selection"] = same
         deflation = self.model.solution.mode.deflation
-        if deflation is not None and deflation.by_scores:
+        if (
+            deflation is not None and deflation.by_scores and not self.call.function.startswith("mint")
+        ):  # MINT gives none
             loadings = theirs["CEmat"]["Cmat"] if self.call.package == "bigsgPLS" else theirs["mat.c"]
             self._add("X loadings", x.loadings[self.call.columns["X"]] * signs, loadings)
 
     def add_predictions(self, fitted: "Sexp", x: Block) -> None:
         """Of R's `fitted` model and ours, for the complete rows of x."""
-        rows = self.model.x_block(x).chunk()
-        rows = rows[np.isfinite(rows).all(axis=1)]
-        theirs = bridge.from_r(bridge.call("stats", "predict", fitted, rows[:, self.call.columns["X"]].astype(float)))
+        model, design = self.model, self.call.design
+        rows = model.rows(x)
+        values = done_here(model.preparation.x).on(rows, model.method.execution).chunk()
+        complete = np.flatnonzero(np.isfinite(values).all(axis=1))
+        rows, values = rows.take(complete), values[complete][:, self.call.columns["X"]].astype(float)
+        arguments = {} if design is None else design.predict_arguments(rows)
+        theirs = bridge.from_r(bridge.predict(self.call.package, fitted, values, arguments))
         responses = theirs["pred" if self.call.package == "bigsgPLS" else "predict"][:, :, -1]
-        predictor, scores = self.model.solution.predictor(), self.model.solution.scores(rows)
-        self._add("predictions", predictor.responses(scores)[:, self.call.columns["Y"]], responses)
-        if not self.model.method.classifies:
-            return
+        restore = left_to_r(model.preparation.y).restorer(rows, model.layout.y.width)
+        ours = restore(model.solution.predictor().responses(np.asarray(model.scores(rows))))
+        self._add("predictions", ours[:, self.call.columns["Y"]], responses)
+        if model.method.classifies:
+            self._add_classes(theirs, responses, rows)
+
+    def _add_classes(self, theirs: dict[str, Any], responses: np.ndarray, rows: Block) -> None:
         distance = self.model.method.distance
         if "class" in theirs:
             name = R_NAMES[distance]
-            classes = theirs["class"][name][:, -1] - 1
+            classes = theirs["class"][name][:, -1].astype(int) - 1
             if distance == "mahalanobis":
                 self.notes.append(
                     "R's mahalanobis.dist is not the usual distance. The classes were compared under R's rule."
@@ -88,4 +106,4 @@ class Findings:
             name, classes = "max.dist", responses.argmax(axis=1)
             if distance != "max":
                 self.notes.append("bigsgPLS has only the max distance, so the classes were compared under that.")
-        self.equal["classes"] = np.array_equal(predictor.classes(scores, DISTANCES[name]), classes)
+        self.equal["classes"] = np.array_equal(self.model.class_codes(rows, distance=DISTANCES[name]), classes)

@@ -1,21 +1,23 @@
 """The R call that fits the same model."""
 
 from dataclasses import dataclass
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
 from ..data.block import Block
+from ..engine.method import Method
 from ..engine.model import Model
+from ..engine.penalised import Penalised
 from ..engine.task import Task
-from ..errors import PLSError, listing
+from ..errors import listing
 from ..solver import modes
 from ..solver.penalties import GroupLasso, Lasso, Penalty, SparseGroupLasso, stored_kind
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from .arguments import Regularised
 from .big import CASES
+from .design import Design, done_here, refuse
 
 IN_R: dict[type[Penalty], Regularised] = {
     Lasso: Regularised.SPARSE,
@@ -42,10 +44,7 @@ class Translation:
     Y: np.ndarray | pd.Categorical
     columns: dict[str, np.ndarray]  # by side, ours in the order that R gets them
     kind: Regularised
-
-
-def _refuse(reason: str) -> NoReturn:
-    raise PLSError(f"R cannot fit this model: {reason}.")
+    design: Design | None = None
 
 
 def _kind(shrinkage: Shrinkage) -> Regularised:
@@ -54,7 +53,7 @@ def _kind(shrinkage: Shrinkage) -> Regularised:
     penalty = stored_kind(shrinkage.penalty)
     if penalty not in IN_R:
         name = "subgroup" if penalty.needs_subgroups else penalty.__name__
-        _refuse(f"neither sgPLS nor bigsgPLS has the {name} penalty")
+        refuse(f"neither sgPLS nor bigsgPLS has the {name} penalty")
     return IN_R[penalty]
 
 
@@ -65,16 +64,18 @@ def _columns(shrinkage: Shrinkage, varies: np.ndarray, names: pd.Index) -> np.nd
         return used[varies[used]]
     constant = used[~varies[used]]
     if len(constant):
-        _refuse(
+        refuse(
             f"it fails on the constant columns {listing(names[constant], 3)}, "
             "and leaving them out would change the group sizes"
         )
     if len(shrinkage.groups) < 2:
-        _refuse("it needs at least two groups")
+        refuse("it needs at least two groups")
     return shrinkage.groups.members
 
 
 def _r_block(model: Model, side: str, shrinkage: Shrinkage, block: Block) -> RBlock:
+    chain = model.preparation.x if side == "X" else model.preparation.y
+    block = done_here(chain).on(block, model.method.execution)
     columns = _columns(shrinkage, model.part(side).norms > 0, model.columns(side).names)
     arguments, count = {}, model.components
     if shrinkage.penalty is not None:
@@ -88,7 +89,7 @@ def _r_block(model: Model, side: str, shrinkage: Shrinkage, block: Block) -> RBl
 
 def _cca(model: Model, settings: Settings, x: RBlock, y: RBlock) -> Translation:
     if settings.is_penalised:
-        _refuse("bigsgPLS's case 3 does not run, and no other package has this sparse CCA")
+        refuse("bigsgPLS's case 3 does not run, and no other package has this sparse CCA")
     X, Y = x.values / model.solution.x.scale[x.columns], y.values / model.solution.y.scale[y.columns]
     columns = {"X": x.columns, "Y": y.columns}
     if not (settings.x_ridge or settings.y_ridge):
@@ -99,14 +100,14 @@ def _cca(model: Model, settings: Settings, x: RBlock, y: RBlock) -> Translation:
 
 def _bigsgpls(model: Model, settings: Settings, kind: Regularised, x: RBlock, y: RBlock) -> Translation:
     if not model.method.options.scale:
-        _refuse("bigsgPLS always scales")
+        refuse("bigsgPLS always scales")
     if settings.rules != "bigsgPLS" and kind in (Regularised.SPARSE, Regularised.SPARSE_GROUP):
-        _refuse("only bigsgPLS has PLS-SVD, and it shrinks and stops differently. Set rules=bigsgPLS")
+        refuse("only bigsgPLS has PLS-SVD, and it shrinks and stops differently. Set rules=bigsgPLS")
     arguments: dict[str, object] = {}
     for name, values in (x.arguments | y.arguments).items():
         is_alpha = name.startswith("alpha")
         if is_alpha and np.ptp(values):
-            _refuse(f"bigsgPLS takes one {name} for all components")
+            refuse(f"bigsgPLS takes one {name} for all components")
         arguments[name] = values[0] if is_alpha else values
     cases = {method.mode: case for case, method in CASES.items()}
     arguments |= {
@@ -132,18 +133,51 @@ def _sgpls(model: Model, task: Task, kind: Regularised, x: RBlock, y: RBlock) ->
     return Translation("sgPLS", kind.function, arguments, x.values, y.values, columns, kind)
 
 
+def _shrinks(block: RBlock, side: str) -> np.ndarray:
+    """For each component, whether the lasso drops any column."""
+    return block.arguments.get(f"keep{side}", np.inf) < np.array([len(block.columns)])
+
+
+def _mixomics(model: Model, task: Task, kind: Regularised, design: Design, x: RBlock, y: RBlock) -> Translation:
+    settings, labels, only = task.settings, task.study.labels, f"only mixOmics has `{design.option}`"
+    if settings.mode.symmetric and settings.mode is not modes.CANONICAL:
+        refuse(f"{only}, and not with mode={settings.mode.name}")
+    if kind not in (Regularised.NONE, Regularised.SPARSE):
+        refuse(f"{only}, and it has no {kind.value} penalty")
+    if kind is Regularised.SPARSE and settings.rules != "sgPLS":
+        refuse(f"{only}, and it does not shrink as rules={settings.rules} does")
+    if (_shrinks(y, "Y") & ~_shrinks(x, "X")).any():
+        refuse(f"{only}, and with keepY alone it iterates, where sgPLS and pyplsgroup take one step")
+    arguments: dict[str, object] = {**x.arguments, **y.arguments, **design.fit_arguments(task.study.x)}
+    arguments |= {"ncomp": model.components, "max.iter": settings.max_iter, "tol": settings.tol}
+    arguments |= {"mode": settings.mode.name, "scale": bool(model.method.options.scale)}
+    function = "mint.spls" if design.option == "study" else "spls"
+    columns = {"X": x.columns, "Y": y.columns}
+    if labels is None:
+        return Translation("mixOmics", function, arguments, x.values, y.values, columns, kind, design)
+    classes = pd.Categorical(np.asarray(labels.codes) + 1)  # it predicts labels, where sgPLS predicts their numbers
+    return Translation("mixOmics", function + "da", arguments, x.values, classes, columns, kind, design)
+
+
+def check_method(method: Method) -> Design | None:
+    """Refuse what R lacks whatever the data are, before any work. Returns the design that R is to apply."""
+    if not isinstance(method, Penalised):
+        refuse(f"{method.name} is in neither sgPLS nor bigsgPLS")
+    if method.options.scale == "pareto":
+        refuse("neither sgPLS nor bigsgPLS has Pareto scaling")
+    return Design.of(method)
+
+
 def translate(model: Model, task: Task) -> Translation:
     """For the model that the task gives."""
-    settings = task.settings
-    if not model.method.nested:
-        _refuse("gradient PLS and attention PLS are in neither sgPLS nor bigsgPLS")
+    settings, design = task.settings, check_method(model.method)
     kind = max(_kind(settings.x), _kind(settings.y), key=list(Regularised).index)
-    if model.method.options.scale == "pareto":
-        _refuse("neither sgPLS nor bigsgPLS has Pareto scaling")
     if not model.components:
-        _refuse("the data hold no component")
-    x = _r_block(model, "X", settings.x, task.prepared.x)
-    y = _r_block(model, "Y", settings.y, task.prepared.y)
+        refuse("the data hold no component")
+    x = _r_block(model, "X", settings.x, task.study.x)
+    y = _r_block(model, "Y", settings.y, task.study.y)
+    if design is not None:
+        return _mixomics(model, task, kind, design, x, y)
     if settings.mode is modes.CCA:
         return _cca(model, settings, x, y)
     if settings.mode is modes.SVD or settings.rules == "bigsgPLS":
