@@ -58,6 +58,8 @@ class Study:
     vector: bool = False  # whether the response had one dimension, so that predictions should too
     subjects: np.ndarray | None = None  # rows with the same value are resampled together
     subject_name: str = "subject"  # the column that they came from
+    study_fact: str | None = None  # names each row's study, within which it is resampled
+    leaves_studies_out: bool = False  # whether they are the folds, unless a number of folds is given
     has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
@@ -87,10 +89,14 @@ class Study:
         )
 
     def with_responses_of(self, donors: np.ndarray) -> "Study":
-        """Row i keeps its X, and has the response of row `donors[i]`. Each keeps its own covariates."""
+        """Row i keeps its X, and has the response of row `donors[i]`. Each keeps its own covariates.
+
+        A weight goes with its response, on which it often depends.
+        """
         labels = None if self.labels is None else self.labels.take(donors)
         y = replace(self.y, facts=self.x.facts) if self.x.facts else self.y
-        return replace(self, y=y.take(donors), labels=labels)
+        x = self.x if self.x.weights is None else replace(self.x, weights=self.x.weights[donors])
+        return replace(self, x=x, y=y.take(donors), labels=labels)
 
     def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Study":
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""

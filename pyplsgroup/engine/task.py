@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.study import Study, check_enough
 from ..errors import warn
+from ..prepare.gaps import gap_warnings
 from ..prepare.preparation import Prepared, Recipe
 from ..products import plan, routes
 from ..products.moments import Moments, Wanted
@@ -87,6 +88,8 @@ class Task:
         with serial_blas:
             products = self.products() if self.method.linear else None
             solution = with_singleton_warnings(self.solve(products), self.settings)
+        of_gaps = gap_warnings(self.study, self.method.options.missing, self.method.execution)
+        solution = replace(solution, warnings=[*solution.warnings, *of_gaps])
         for message in solution.warnings:
             warn(message)
         moments = None if products is None else products.moments

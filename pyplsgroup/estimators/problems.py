@@ -111,7 +111,7 @@ def problem_for(
     if search is None and tuned_by is not None:
         method, search = method.with_params(tuned_by.start), Search.repeating(tuned_by)
     if last is model:
-        study = for_resampling(method.study_of(X, as_response(y, method)), by)
+        study = for_resampling(method.study_of(X, as_response(y, method)), by, method.roles)
         return Problem(method, study, partial(_fitted_clone, clone(last)), search)
     method.check()
     if names := method.roles.for_training:

@@ -1,13 +1,16 @@
 """Finding missing cells, and dropping the rows that cannot be used."""
 
 from dataclasses import replace
+from operator import add
 
 import numpy as np
 
 from ..data.block import Block
-from ..data.chunks import Execution, map_rows
-from ..data.study import Study
-from ..errors import PLSError, counted, listing
+from ..data.chunks import Execution, map_rows, reduce_rows
+from ..data.study import Study, default_names
+from ..errors import PLSError, counted, listing, warn
+
+MEANS = "column means"  # which fill the gaps in Y, whatever fills those in X
 
 
 class NoRowsError(PLSError):
@@ -52,12 +55,59 @@ def _response_gaps(study: Study, execution: Execution) -> np.ndarray:
     return np.asarray(study.labels.codes < 0) * study.y.shape[1]
 
 
+def _present_by_class(x: np.ndarray, indicators: np.ndarray) -> np.ndarray:
+    """How many cells each class has in each column, with a last column for its number of rows."""
+    members = (indicators == 1).T.astype(float)
+    return np.column_stack([members @ ~np.isnan(x), members.sum(axis=1)])
+
+
+def _class_gaps(study: Study, execution: Execution) -> str | None:
+    """In words, the features that some class lacks altogether, though another has them."""
+    if study.classes is None:
+        return None
+    counts = reduce_rows(_present_by_class, [study.x, study.y], add, execution)
+    present, sizes = counts[:, :-1] > 0, counts[:, -1:]
+    lacking = ~present & present.any(axis=0) & (sizes > 1)
+    names = default_names("X", study.x.shape[1]) if study.x.columns is None else study.x.columns
+    parts = [
+        f"{listing(names[columns], 3)} in {str(label)!r}"
+        for label, columns in zip(study.classes, lacking, strict=True)
+        if columns.any()
+    ]
+    if not parts:
+        return None
+    return f"Missing throughout a whole class: {'; '.join(parts[:3])}{'; and more' if len(parts) > 3 else ''}."
+
+
+def gap_warnings(study: Study, policy: str, execution: Execution) -> list[str]:
+    """About the gaps that are risky to fill, for a study that is about to be fitted."""
+    if not study.has_gaps:
+        return []
+    if study.labels is None:
+        gaps = int(gaps_per_row(study.y, execution).sum())
+        if not gaps:
+            return []
+        return [
+            f"Responses were imputed: {counted(gaps, 'missing value')} of {study.y.name} took the column's mean, "
+            "which weakens the fit. Use missing=drop to leave those rows out."
+        ]
+    if policy == "low" or (found := _class_gaps(study, execution)) is None:
+        return []
+    return [
+        f"{found} Values filled in from the other classes hide that difference. "
+        "If they lie below a detection limit, use missing=low."
+    ]
+
+
 def complete_rows(study: Study, execution: Execution) -> Study:
     """Without the rows that have any missing cell."""
     dropped = gaps_per_row(study.x, execution) + _response_gaps(study, execution) > 0
     if dropped.all():
         raise NoRowsError("Every row has a missing value, so none is left. Try missing=mean.")
-    return without_rows(study, dropped, "missing values")
+    complete = without_rows(study, dropped, "missing values")
+    if complete.y.shape[1] < study.y.shape[1] and (found := _class_gaps(study, execution)):
+        warn(f"{found} So missing=drop leaves out the whole class.")
+    return complete
 
 
 def rows_to_fill(study: Study, filling: str, execution: Execution) -> Study:
@@ -70,6 +120,7 @@ def rows_to_fill(study: Study, filling: str, execution: Execution) -> Study:
     study = without_rows(study, dropped, "no response")
     if not gaps:
         return study
-    return replace(
-        study, has_gaps=True, notes=[*study.notes, f"Imputed {counted(gaps, 'missing value')} with {filling}."]
-    )
+    note = f"Imputed {counted(gaps, 'missing value')} with {filling}"
+    if (in_y := int(y_gaps[~dropped].sum())) and filling != MEANS:
+        note += f", except for the {in_y:,} in Y, which got {MEANS}"
+    return replace(study, has_gaps=True, notes=[*study.notes, f"{note}."])

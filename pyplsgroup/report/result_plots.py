@@ -50,7 +50,7 @@ def validation(result: Validation, ax: Axes | None = None) -> Axes:
     if result.nested or not len(table):
         level = ax.axhline(result.score, color=style.ORANGE, linestyle=":")
         entries["as tuned" if result.nested else "held out"] = level
-    entries["no model"] = ax.axhline(result.baseline, color=style.GREY, linestyle="--")
+    entries[result.baseline_source] = ax.axhline(result.baseline, color=style.GREY, linestyle="--")
     style.legend(ax, list(entries.values()), entries)
     style.whole_ticks(ax)
     return ax

@@ -68,9 +68,9 @@ class Bound:
         """`tuning` has the settings for whatever `tune(…)` marks."""
         if isinstance(by, str):
             named = replace(self.study, subjects=self.subjects[by], subject_name=by.split("$", 1)[-1])
-            study = for_resampling(self.method.study_of(named, None))
+            study = for_resampling(self.method.study_of(named, None), None, self.method.roles)
         else:
-            study = for_resampling(self.usable(), by)
+            study = for_resampling(self.usable(), by, self.method.roles)
         return Problem(self.method, study, as_estimator, tuning.search(self.grid))
 
     def fit(self, tuning: Drawing) -> Fitted:

@@ -17,10 +17,12 @@ level : float, default 0.95
     The nominal level of the intervals.
 folds : int, "loo", splitter or list of (train, test), default 5
     The number of folds, which are stratified by class; leave-one-out; a scikit-learn splitter; or the rows themselves.
+    With `study` in the model and no `by`, one study is left out at a time unless a number is given.
 repeats : int, default 1
     How many times the folds are drawn.
 by : str or array-like, optional
     Each row's subject, so that a subject's rows stay together: a column's name with a formula, or a value per row.
+    By default, the model's `multilevel` subject.
 seed : int, optional
     For the random draws. By default the formula's `seed`, or 0.
 measure : {"balanced_error", "error", "rmse", "r2", "correlation"}, optional

@@ -5,13 +5,13 @@ from dataclasses import dataclass, fields
 
 from numpy.typing import ArrayLike
 
-from ..validation.folds import Folds, Scheme
+from ..validation.folds import DEFAULT_FOLDS, Folds, Scheme
 from ..validation.problem import Search
 
 
 @dataclass(frozen=True)
 class Drawing:
-    folds: Folds = 5
+    folds: Folds = DEFAULT_FOLDS
     repeats: int = 1
     seed: int = 0
     by: str | ArrayLike | None = None  # a column's name, or a value per row

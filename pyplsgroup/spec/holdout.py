@@ -8,8 +8,9 @@ import pandas as pd
 from ..data.study import Labels, Study
 from ..data.table import as_text
 from ..errors import PLSError, counted, listing
-from ..validation.folds import generator, units_of
+from ..validation.folds import generator
 from ..validation.testing import TestSet
+from ..validation.units import units_of
 from .binding import Bound
 from .nodes import Conditions
 from .where import holds
@@ -20,7 +21,8 @@ HOLD_OUT = 4  # a random stream
 
 def hold_out(bound: Bound, settings: dict) -> tuple[Bound, TestSet]:
     """The rest, and the rows that the settings of `test` choose."""
-    study = replace(bound.study, subjects=bound.subjects.get(settings.get("by", ""))).gathered()
+    of_design = bound.study.x.facts.get(bound.method.roles.subject or "")
+    study = replace(bound.study, subjects=bound.subjects.get(settings.get("by", ""), of_design)).gathered()
     if "where" in settings:
         return _by_conditions(bound, study, settings["where"], settings.get("by"))
     return _at_random(bound, study, settings["fraction"], settings["seed"])

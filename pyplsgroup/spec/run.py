@@ -11,12 +11,12 @@ from ..runtime import memory
 from ..runtime.files import PathLike
 from ..validation.bootstrap import bootstrap
 from ..validation.crossval import Validation
-from ..validation.folds import check_classes
 from ..validation.grid import ready
 from ..validation.permutation import permutation_test
 from ..validation.problem import Problem
 from ..validation.stability import stability
 from ..validation.testing import Evaluation, TestSet
+from ..validation.units import check_classes
 from .api import running
 from .binding import Bound, bind
 from .drawing import Drawing

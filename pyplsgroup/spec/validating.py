@@ -13,7 +13,7 @@ from ..validation import bootstrap as bootstrapping
 from ..validation import permutation, tuning
 from ..validation import stability as subsampling
 from ..validation.crossval import Validation
-from ..validation.folds import Folds
+from ..validation.folds import DEFAULT_FOLDS, Folds
 from ..validation.problem import AnyProblem, require_pls
 from .api import Bindings, parse_formula, running
 from .binding import bind
@@ -72,7 +72,7 @@ def cross_validate(
     data: Bindings,
     y: Data | None = None,
     *,
-    folds: Folds = 5,
+    folds: Folds = DEFAULT_FOLDS,
     repeats: int = 1,
     by: str | ArrayLike | None = None,
     seed: int | None = None,
@@ -112,7 +112,7 @@ def tune(
     data: Bindings,
     y: Data | None = None,
     *,
-    folds: Folds = 5,
+    folds: Folds = DEFAULT_FOLDS,
     repeats: int = 1,
     by: str | ArrayLike | None = None,
     seed: int | None = None,
@@ -228,7 +228,7 @@ def permutation_test(
     y: Data | None = None,
     *,
     n: int = 199,
-    folds: Folds = 5,
+    folds: Folds = DEFAULT_FOLDS,
     repeats: int = 1,
     by: str | ArrayLike | None = None,
     seed: int | None = None,

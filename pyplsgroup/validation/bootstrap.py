@@ -10,11 +10,12 @@ from ..errors import check_count, check_number, counted, listing, warn
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from ..solver.solution import Solution
-from .folds import MAX_RESAMPLES, Units, generator, scarcity
+from .folds import MAX_RESAMPLES, generator
 from .intervals import Draws, Spread, clear_by_chance, miss_rate
 from .metrics import ratio
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
+from .units import Units, scarcity
 
 BOOTSTRAP = 2  # a random stream
 # The share of signal from which intervals can be trusted. Where the correction applies, less is enough.

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, check_count, warn
+from ..prepare.gaps import gap_warnings
 from . import metrics
 from .crossing import Crossing, cross
 from .figures import FINAL, HeldRows, tabulate
-from .folds import Scheme, check_classes
+from .folds import Scheme
 from .grid import ready
 from .measures import WORDS, measure_for
 from .problem import AnyProblem, Kind, Problem
@@ -43,7 +44,10 @@ class Validation:
     standard_error : float
         That of the score.
     baseline : float
-        The measure with no model, which for predictions means the largest class or the training mean.
+        The measure without X: for predictions, the largest class or the training mean, or what the covariates and
+        studies give alone.
+    baseline_source : str
+        Which of those it is, in words.
     beats_baseline : bool
         Whether the model is better than that by more than chance would make it.
     scheme : str
@@ -55,7 +59,7 @@ class Validation:
     choices : DataFrame
         What tuning chose in each outer fold.
     notes : list of str
-        The commonest warnings from the training folds.
+        The commonest warnings from the training folds, and any about missing values.
 
     Examples
     --------
@@ -68,7 +72,7 @@ class Validation:
     """
 
     def __init__(self, problem: AnyProblem, scheme: Scheme, measure: str | None = None) -> None:
-        check_classes(problem.study)
+        scheme.check(problem.study)
         if isinstance(problem, Problem):
             problem = ready(problem)
         folds = scheme.draw(problem.study)
@@ -81,9 +85,12 @@ class Validation:
         self.nested = problem.search is not None
         self.measure = judge.name
         self.score, self.standard_error = float(estimate.score), float(estimate.error)
-        self.baseline = crossing.baseline(judge)
-        self.beats_baseline = Verdict(judge, problem.study, folds).beats(self.score, self.standard_error, self.baseline)
+        verdict = Verdict(judge, problem, folds)
+        self.baseline, self.baseline_source = verdict.baseline(crossing.baseline(judge))
+        self.beats_baseline = verdict.beats(self.score, self.standard_error, self.baseline)
         self.notes = _fold_warnings(crossing)
+        if isinstance(problem, Problem):
+            self.notes += gap_warnings(problem.study, problem.method.options.missing, problem.method.execution)
         for note in self.notes:
             warn(note)
         self.metrics, self.table, self.details = tabulate(self._held)
@@ -170,7 +177,7 @@ class Validation:
         text = f"{kind} ({self.scheme}): {what} {self.score:.4g}"
         if (spread := self.metrics.get(f"{self.measure}_sd")) is not None:
             text += f" (SD over repeats {spread:.2g})"
-        text += f", against {self.baseline:.4g} with no model."
+        text += f", against {self.baseline:.4g} with {self.baseline_source}."
         if self.beats_baseline:
             return text
         is_ahead = self._held.measure.sign * (self.baseline - self.score) > 0

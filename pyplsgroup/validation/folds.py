@@ -1,18 +1,17 @@
-"""Splitting and resampling rows. Every draw is made in sorted-ID order, so row order changes nothing."""
+"""Splitting the rows into folds. Every draw is made in sorted-ID order, so row order changes nothing."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.study import Study
-from ..errors import PLSError, check_count, counted, listing
+from ..errors import PLSError, check_count, counted
+from .units import Units, by_study, check_classes, studies_of, units_of
 
 MAX_RESAMPLES = 1_000_000
-FEWEST_UNITS, FEWEST_IN_A_CLASS = 10, 3  # to resample without a warning
 
 Splits: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]  # the training rows and the test rows of each fold
 
@@ -27,6 +26,13 @@ class Splitter(Protocol):
 Folds: TypeAlias = int | str | Splitter | Splits
 
 
+class _Unstated(int):
+    """A number of folds that the user did not give, so that a design with studies may have its own."""
+
+
+DEFAULT_FOLDS: int = _Unstated(5)
+
+
 @dataclass(frozen=True, eq=False)
 class Fold:
     test: np.ndarray
@@ -37,92 +43,9 @@ class Fold:
         return np.delete(np.arange(n), self.test) if self.given_train is None else self.given_train
 
 
-@dataclass(frozen=True, eq=False)
-class Units:
-    """What is resampled: subjects, or else single rows."""
-
-    of_row: np.ndarray
-    strata: np.ndarray  # each unit's class, or its rows' lowest
-    order: np.ndarray  # the rows by sorted ID
-    name: str  # "sample", or the column that `by` names
-
-    def __len__(self) -> int:
-        return len(self.strata)
-
-    def counted(self, count: int | None = None) -> str:
-        """So many of them in words, or by default all. A column's name may have no plural."""
-        count = len(self) if count is None else count
-        if self.name in ("sample", "subject"):
-            return counted(count, self.name)
-        return f"{counted(count, 'value')} of {self.name}"
-
-    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
-        """The units in random order within each stratum."""
-        units = rng.permutation(len(self))
-        return units[np.argsort(self.strata[units], kind="stable")]
-
-    def rows(self, counts: np.ndarray) -> np.ndarray:
-        """The rows of each unit, as many times as it was drawn."""
-        return np.repeat(np.arange(len(self.of_row)), counts[self.of_row])
-
-    def drawn(self, rng: np.random.Generator, fraction: float) -> np.ndarray:
-        """That share of each stratum's units, as counts; at least one of each and, where possible, not all."""
-        sizes = np.bincount(self.strata)
-        wanted = np.clip(np.round(fraction * sizes), 1, np.maximum(sizes - 1, 1))
-        units = self.shuffled(rng)
-        strata, starts = self.strata[units], np.cumsum(sizes) - sizes
-        place_in_stratum = np.arange(len(self)) - starts[strata]
-        counts = np.empty(len(self), int)
-        counts[units] = place_in_stratum < wanted[strata]
-        return counts
-
-
-def units_of(study: Study) -> Units:
-    n, ids = len(study), study.x.sample_ids
-    order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
-    of_row = np.empty(n, int)
-    of_row[order] = np.arange(n) if study.subjects is None else pd.factorize(study.subjects[order])[0]
-    codes = np.zeros(n, np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
-    strata = np.full(of_row.max() + 1, codes.max())
-    np.minimum.at(strata, of_row, codes)
-    return Units(of_row, strata, order, "sample" if study.subjects is None else str(study.subject_name))
-
-
 def generator(seed: int, *stream: int) -> np.random.Generator:
     """Each repeat or resample has its own stream, so that threads can take them in any order."""
     return np.random.default_rng([check_count("seed", seed, 0, 2**63), *stream])
-
-
-def _units_by_class(study: Study, units: Units) -> np.ndarray:
-    assert study.labels is not None
-    count = len(study.labels.classes)
-    return np.bincount(pd.unique(units.of_row * count + study.labels.codes) % count, minlength=count)
-
-
-def check_classes(study: Study) -> None:
-    """A class that lies in one unit is never in training when it is tested."""
-    if study.labels is None:
-        return
-    units = units_of(study)
-    lonely = study.labels.classes[_units_by_class(study, units) == 1]
-    if len(lonely):
-        needed = units.counted(2).replace("2", "two", 1)
-        raise PLSError(
-            f"Validation needs at least {needed} in every class, but there is only one in {listing(lonely)}. "
-            "Leave it out with `where`, or merge it with another class."
-        )
-
-
-def scarcity(study: Study, what: str) -> list[str]:
-    """A warning, if resamples would be too much alike to show how a new study might differ."""
-    units = units_of(study)
-    if len(units) < FEWEST_UNITS:
-        few = f"only {units.counted()}"
-    elif study.labels is not None and (sizes := _units_by_class(study, units)).min() < FEWEST_IN_A_CLASS:
-        few = f"only {units.counted(sizes.min())} in the class {listing(study.labels.classes[[sizes.argmin()]])}"
-    else:
-        return []
-    return [f"{what} has {few}, which is too few to resample: its results look more certain than they are."]
 
 
 def _from_splits(splits: Splits, study: Study) -> list[Fold]:
@@ -161,7 +84,7 @@ def _dealt(units: Units, count: int, repeat: int, rng: np.random.Generator | Non
 class Scheme:
     """`folds` is a number, "loo", a scikit-learn splitter, or a list of (train, test) rows."""
 
-    folds: Folds = 5
+    folds: Folds = DEFAULT_FOLDS
     repeats: int = 1
     seed: int = 0
 
@@ -172,7 +95,27 @@ class Scheme:
             return self.folds
         return int(self.folds) if isinstance(self.folds, int | np.integer) else 5
 
+    @property
+    def _is_loo(self) -> bool:
+        return isinstance(self.folds, str) and self.folds.lower() == "loo"
+
+    def _leaves_studies_out(self, study: Study) -> bool:
+        is_open = self._is_loo or isinstance(self.folds, _Unstated)
+        return is_open and study.leaves_studies_out and bool(studies_of(study).any())
+
+    def settled(self, study: Study) -> "Scheme":
+        """With no default left to work out."""
+        return replace(self, folds="loo") if self._leaves_studies_out(study) else self
+
+    def check(self, study: Study) -> None:
+        """Every class must be in training whenever it is tested."""
+        check_classes(study)
+        if self._leaves_studies_out(study):
+            check_classes(by_study(study), "Give a number of folds, so that no study is left out whole.")
+
     def describe(self, study: Study) -> str:
+        if self._leaves_studies_out(study):
+            return f"leave one {by_study(study).subject_name} out"
         if isinstance(self.folds, str):
             return "leave-one-out" if study.subjects is None else f"leave one {study.subject_name} out"
         if isinstance(self.folds, Splitter):
@@ -185,7 +128,11 @@ class Scheme:
 
     def inner(self, study: Study) -> "Scheme":
         """The scheme for tuning on part of the rows."""
+        if self._leaves_studies_out(study):
+            return self
         folds = self.portable_folds
+        if self._is_loo and study.leaves_studies_out:  # only one is left
+            folds = int(DEFAULT_FOLDS)
         is_predefined = hasattr(self.folds, "test_fold")
         if isinstance(folds, str) or (isinstance(self.folds, Splitter) and not is_predefined):
             return self
@@ -219,8 +166,9 @@ class Scheme:
         return _from_splits(splits, study)
 
     def _drawn(self, study: Study) -> list[Fold]:
-        units = units_of(study)
-        if isinstance(self.folds, str) and self.folds.lower() == "loo":  # there is nothing to repeat
+        leaves_studies_out = self._leaves_studies_out(study)
+        units = units_of(by_study(study) if leaves_studies_out else study)
+        if leaves_studies_out or self._is_loo:  # there is nothing to repeat
             return _dealt(units, len(units), 0, None)
         count = check_count("folds (a number, or loo)", self.folds, 2)
         if count > len(units):

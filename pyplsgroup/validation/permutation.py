@@ -11,7 +11,7 @@ from ..runtime.parallel import map_tasks
 from ..solver.components import Solver
 from ..solver.modes import SVD
 from .crossing import cross
-from .folds import MAX_RESAMPLES, Scheme, check_classes
+from .folds import MAX_RESAMPLES, Scheme
 from .grid import ready
 from .measures import WORDS, measure_for
 from .problem import AnyProblem, Problem
@@ -87,7 +87,7 @@ def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
 def _solver(problem: Problem) -> Solver:
     """For all the rows, after any tuning."""
     task = (problem if problem.search is None else problem.with_params(choose_within(problem).params)).task
-    return Solver(task.products(), task.settings)
+    return Solver(task.products(), task.prepared_settings)
 
 
 def _rival_values(shuffled: Solver, real: Solver) -> np.ndarray:
@@ -119,10 +119,11 @@ def _scarcity(shuffler: Shuffler) -> list[str]:
 
 def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure: str | None = None) -> Permutation:
     check_count("n", n, most=MAX_RESAMPLES)
-    check_classes(problem.study)
+    scheme.check(problem.study)
     if isinstance(problem, Problem):
         problem = ready(problem)
-    judge, shuffler = measure_for(problem, measure, scheme.draw(problem.study)), Shuffler(problem.study, scheme.seed)
+    judge = measure_for(problem, measure, scheme.draw(problem.study))
+    shuffler = Shuffler(problem.study, scheme.seed, problem.roles)
     real = _solver(problem).run() if isinstance(problem, Problem) and problem.method.mode is SVD else None
 
     def merit(trial: AnyProblem) -> float:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data.facts import column_of
+from ..data.doubts import warn_of_index
 from ..data.study import Study, check_enough
 from ..engine.method import Method
 from ..engine.model import Model
@@ -17,8 +19,13 @@ from ..engine.provenance import TunedBy
 from ..engine.task import Task
 from ..errors import PLSError, counted
 from ..prepare.imputation import usable_rows
+from ..prepare.levels import Levels
+from ..prepare.roles import Roles
 from .folds import Scheme
 from .outputs import Outputs
+from .units import lies_within
+
+NO_ROLES = Roles()
 
 
 class Kind(Enum):
@@ -76,6 +83,10 @@ class Problem:
         return Kind.SCORES if self.method.mode.symmetric else Kind.RESPONSES
 
     @property
+    def roles(self) -> Roles:
+        return self.method.roles
+
+    @property
     def threads(self) -> int | None:
         return self.method.options.threads
 
@@ -120,6 +131,7 @@ class ForeignProblem:
     predict: Callable[[Study, Study], Outputs]
     search: None = None
     threads: None = None
+    roles: Roles = NO_ROLES
 
     @property
     def kind(self) -> Kind:
@@ -151,12 +163,28 @@ def _subjects(study: Study, by: ArrayLike | pd.Series) -> np.ndarray:
     return subjects[study.x.stored_rows()]
 
 
-def for_resampling(study: Study, by: ArrayLike | pd.Series | None = None) -> Study:
-    """The study, checked, and with its subjects if `by` gives them."""
+def _with_design(study: Study, roles: Roles) -> Study:
+    """`multilevel` gives the subjects if `by` has not. Studies are left out only where that splits no subject."""
+    has_by = study.subjects is not None
+    if roles.subject is not None:
+        subjects, name = Levels.of(study.x, roles.subject).codes, column_of(roles.subject)
+        if study.subjects is None:
+            study = replace(study, subjects=subjects, subject_name=name)
+        elif not lies_within(subjects, study.subjects):
+            raise PLSError(f"`by` splits the rows of one {name}, which `multilevel` needs together. Leave `by` out.")
+    if roles.study is None:
+        return study
+    studies = Levels.of(study.x, roles.study).codes
+    can_leave_out = not has_by and (study.subjects is None or lies_within(study.subjects, studies))
+    return replace(study, study_fact=roles.study, leaves_studies_out=can_leave_out)
+
+
+def for_resampling(study: Study, by: ArrayLike | pd.Series | None = None, roles: Roles = NO_ROLES) -> Study:
+    """The study, checked, and with its subjects if `by` or the design gives them."""
     check_enough(len(study), study.classes, study.y.name)
     if by is not None:
         name = by.name if isinstance(by, pd.Series) and isinstance(by.name, str) else "subject"
         study = replace(study, subjects=_subjects(study, by), subject_name=name)
     if study.subjects is not None and (unknown := pd.isna(study.subjects)).any():
         raise PLSError(f"`by` has no value for {study.x.place(int(unknown.argmax()))}.")
-    return study.gathered()
+    return _with_design(study, roles).gathered()

@@ -9,9 +9,9 @@ from ..engine.model import model_of
 from ..errors import PLSError
 from ..runtime.parallel import reduce_tasks
 from ..solver.solution import Solution
-from .folds import check_classes, units_of
 from .problem import AnyProblem, require_pls
 from .tuning import tune
+from .units import check_classes, units_of
 
 R = TypeVar("R")
 

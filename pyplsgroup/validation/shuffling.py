@@ -1,12 +1,19 @@
 """Which responses may change places in a permutation test."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.special import gammaln
 
+from ..data.facts import column_of
 from ..data.study import Study
 from ..errors import PLSError
-from .folds import generator, units_of
+from ..prepare.levels import Levels
+from ..prepare.roles import Roles
+from .folds import generator
+from .problem import NO_ROLES
+from .units import lies_within, studies_of, units_of
 
 PERMUTATION = 3  # a random stream
 
@@ -34,17 +41,23 @@ class Shuffler:
     """Subjects with one response throughout exchange it, and any other subject has its own rows shuffled.
 
     No shuffle changes which subjects are which, so every arrangement is as likely as the real one if X and Y are
-    unrelated. Without subjects, each row is one. `strata` has a label per row, and no response leaves its stratum.
+    unrelated. Without subjects, each row is one. No response leaves its stratum, which is its study and, where `by`
+    holds several of `multilevel`'s subjects, its value of `by`.
     """
 
-    def __init__(self, study: Study, seed: int, strata: np.ndarray | None = None) -> None:
-        self.study, self.seed, self.is_stratified = study, seed, strata is not None
-        self.units = units = units_of(study)
+    def __init__(self, study: Study, seed: int, roles: Roles = NO_ROLES) -> None:
+        self.strata, self.stratum_names = studies_of(study), []
+        units = units_of(study)
+        if roles.study is not None and not lies_within(self.strata, units.of_row):
+            self.stratum_names.append(column_of(roles.study))
+        if roles.subject is not None and len(subjects := Levels.of(study.x, roles.subject)) > len(units):
+            self.strata = _combined(self.strata, units.of_row)
+            self.stratum_names = list(dict.fromkeys([*self.stratum_names, units.name]))
+            study = replace(study, subjects=subjects.codes, subject_name=column_of(roles.subject))
+            units = units_of(study)
+        self.study, self.seed, self.units, self.covariates = study, seed, units, roles.covariates
         if len(units) < 2:
             raise PLSError("A permutation test needs at least two subjects.")
-        self.strata = np.zeros(len(study), int)
-        if strata is not None:
-            self.strata[units.order] = pd.factorize(strata[units.order], use_na_sentinel=False)[0]
         self.first_rows = np.unique(units.of_row, return_index=True)[1]  # of each unit
         varies = np.bincount(units.of_row, self._unlike_first_row()) > 0
         self.steady_units = np.flatnonzero(~varies)
@@ -86,4 +99,8 @@ class Shuffler:
             text = f"within each of the {units.counted()}"
         else:
             text = f"between the {units.counted(steady)} with one response, and within the other {len(units) - steady}"
-        return f"{text}, each in its own stratum" if self.is_stratified else text
+        if self.stratum_names:
+            text += f", never out of their {' or '.join(self.stratum_names)}"
+        if self.covariates:
+            text += f", with their {', '.join(map(column_of, self.covariates))}, against the adjusted X"
+        return text

@@ -8,9 +8,10 @@ import pandas as pd
 from ..engine.selection import group_norms
 from ..errors import PLSError, check_count, check_number, counted, listing, warn
 from ..solver.solution import Solution
-from .folds import MAX_RESAMPLES, generator, scarcity
+from .folds import MAX_RESAMPLES, generator
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
+from .units import scarcity
 
 SUBSAMPLE = 1  # a random stream
 STABLE = 0.8  # the share of subsamples from which the summary lists a selection

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..engine.method import CHAINS, Method
 from ..engine.model import Model
 from ..errors import PLSError, warn
 from ..parameters import Count
-from .folds import Fold, check_classes
+from ..prepare.transforms import as_parameter, as_transforms
+from .folds import Fold
 from .grid import COUNT, ready, tunable
 from .measures import WORDS
 from .problem import Kind, Problem
@@ -22,7 +24,7 @@ from .verdict import Verdict
 def _written(value: object) -> str:
     if isinstance(value, list):
         return f"c({', '.join(_written(item) for item in value)})"
-    return f"{value:.10g}"
+    return value if isinstance(value, str) else f"{value:.10g}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,13 +44,16 @@ class Tuning:
     optimistic_score : float
         The choice's score on the folds that chose it. Report that of `cross_validate` instead.
     baseline : float
-        The measure with no model, which for predictions means the largest class or the training mean.
+        The measure without X: for predictions, the largest class or the training mean, or what the covariates and
+        studies give alone.
     beats_baseline : bool
         Whether the model is better than that by more than chance would make the best of so many candidates.
     scheme : str
         The folds, in words.
     notes : list of str
         Each choice that is the largest value of its grid.
+    baseline_source : str
+        What gave the baseline, in words.
 
     Examples
     --------
@@ -70,6 +75,7 @@ class Tuning:
     _fitted: Model
     _present: Callable[[Model], object]
     notes: list[str] = field(default_factory=list)
+    baseline_source: str = "no model"
 
     def __pls_model__(self) -> Model:
         return self._fitted
@@ -101,7 +107,7 @@ class Tuning:
             f"Tuning ({self.scheme}) chose {self.choice()}.",
             f"Its {WORDS[self.measure]} of {self.optimistic_score:.4g} is optimistic, "
             "since the same folds made the choice; "
-            f"nested validation gives the figure to report. With no model: {self.baseline:.4g}.",
+            f"nested validation gives the figure to report. With {self.baseline_source}: {self.baseline:.4g}.",
         ]
         if not self.beats_baseline:
             lines.append("The baseline is not beaten.")
@@ -139,20 +145,30 @@ def _edges(problem: Problem, grid: dict[str, list[float]], params: dict[str, obj
     return notes
 
 
-def _beats_baseline(problem: Problem, folds: list[Fold], choice: Choice) -> bool:
+def _verdict(problem: Problem, folds: list[Fold], choice: Choice) -> Verdict:
     """A symmetric method is judged by its first component, so only those candidates competed."""
     rounds = [each for trial in choice.trials for each in trial.rounds[: 1 if problem.kind is Kind.SCORES else None]]
-    verdict = Verdict(choice.measure, problem.study, folds, sum(len(each.estimate.score) for each in rounds))
-    return verdict.beats(choice.best.deciding.score, choice.best.deciding.error, choice.best.baseline)
+    return Verdict(choice.measure, problem, folds, sum(len(each.estimate.score) for each in rounds))
+
+
+def _as_options(tuned: Method, params: dict[str, object]) -> dict[str, object]:
+    """Under their names in formulas. A step's number has none of its own, so its whole chain is written."""
+    described, options = tuned.described(), {}
+    for name, value in params.items():
+        if (chain := name.partition("__")[0]) in CHAINS:
+            options[described[chain].name] = as_parameter(as_transforms(tuned.param(chain)))
+        else:
+            options[described[name].name] = value
+    return options
 
 
 def tune(problem: Problem, formula: str | None = None) -> Tuning:
     if problem.search is None:
         raise PLSError("There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`.")
-    check_classes(problem.study)
+    problem.search.scheme.check(problem.study)
     problem = ready(problem)
-    search, method = problem.search, problem.method
-    assert search is not None
+    assert problem.search is not None
+    search, method = replace(problem.search, scheme=problem.search.scheme.settled(problem.study)), problem.method
     choice = run_search(problem, search)
     params = choice.final_params(method)
     model = problem.with_params(params).task.fit()
@@ -160,16 +176,19 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     notes = _edges(problem, search.grid, params)
     provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))
     names = {name: option.name for name, option in tunable(method).items()}
-    measure, deciding, baseline = choice.measure, choice.best.deciding, choice.best.baseline
+    measure, deciding = choice.measure, choice.best.deciding
+    verdict = _verdict(problem, search.scheme.draw(problem.study), choice)
+    baseline = verdict.baseline(choice.best.baseline)
     return Tuning(
         choice.table.rename(columns=names | {"score": measure.name}),
-        {names[name]: params[name] for name in (COUNT, *search.grid)},
+        _as_options(model.method, {name: params[name] for name in (COUNT, *search.grid)}),
         measure.name,
         deciding.score,
-        baseline,
-        _beats_baseline(problem, search.scheme.draw(problem.study), choice),
+        baseline.score,
+        verdict.beats(deciding.score, deciding.error, baseline.score),
         search.scheme.describe(problem.study),
         replace(model, provenance=provenance),
         problem.present,
         notes,
+        baseline.source,
     )

@@ -5,13 +5,18 @@ with few folds it is itself mostly chance. So the gain is set against what unrel
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import betainc, ndtr, ndtri, stdtrit
 
+from ..data.facts import column_of
 from ..data.study import Study
-from .folds import Fold, Units, units_of
+from .folds import Fold
 from .measures import Correlation, ErrorRate, Measure, SquaredError
+from .problem import AnyProblem
+from .units import Units, studies_of, units_of
 
 RISK = 0.03  # of a false verdict. It leaves room below 5% for the approximations.
 # A pair of rows meets twice in a cross-validation, since each helps to predict the other. That doubles the variance of
@@ -53,14 +58,48 @@ def _leading_share(study: Study, units: Units, weights: np.ndarray) -> float:
     return float(variances[-1] / variances.sum()) if variances[-1] > 0 else 1.0
 
 
+class Baseline(NamedTuple):
+    """What a model must beat."""
+
+    score: float
+    source: str  # such as "no model", or "age, sex alone"
+
+
+def _error_of_studies(measure: ErrorRate, study: Study) -> float:
+    """The least that can be had by giving all of a study's rows one class."""
+    assert study.labels is not None
+    counts = pd.crosstab(studies_of(study), study.labels.codes).to_numpy()
+    shares = counts / counts.sum() if measure.name == "error" else counts / counts.sum(axis=0) / counts.shape[1]
+    return float(1 - shares.max(axis=1).sum())
+
+
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """For the scores of one study on one set of folds."""
+    """For the scores of one problem on one set of folds."""
 
     measure: Measure
-    study: Study
+    problem: AnyProblem
     folds: list[Fold]
     candidates: int = 1  # that the score was the best of
+
+    @property
+    def study(self) -> Study:
+        return self.problem.study
+
+    def baseline(self, without_components: float) -> Baseline:
+        """A model also predicts from its covariates and from any study that it knows, and X gets no credit for that."""
+        roles, measure, score = self.problem.roles, self.measure, without_components
+        known = list(roles.covariates) if isinstance(measure, SquaredError) else []
+        if roles.study is not None and self._trains_on_tested_studies():
+            if isinstance(measure, SquaredError):
+                known.append(roles.study)
+            elif isinstance(measure, ErrorRate) and _error_of_studies(measure, self.study) < score - 1e-12:
+                known, score = [roles.study], _error_of_studies(measure, self.study)
+        return Baseline(score, f"{', '.join(map(column_of, known))} alone" if known else "no model")
+
+    def _trains_on_tested_studies(self) -> bool:
+        studies = studies_of(self.study)
+        return any(np.isin(studies[fold.test], studies[fold.train(len(studies))]).any() for fold in self.folds)
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""
@@ -76,7 +115,10 @@ class Verdict:
         freedom = (per_repeat if per_repeat > 1 else len(self.folds)) - 1
         if not freedom or gain <= stdtrit(freedom, ndtr(self._threshold())) * error:
             return False
-        return self._is_beyond_chance(score, baseline, units, _intraclass_correlation(self.study, units))
+        alike = _intraclass_correlation(self.study, units)
+        if self.problem.roles.subject is not None:  # once centred, a subject's m rows are worth m − 1
+            alike = max(alike, 1 / max(len(self.study) / len(units) - 1, 1) ** 2)
+        return self._is_beyond_chance(score, baseline, units, alike)
 
     def _threshold(self) -> float:
         """In standard deviations of independent rows. Neighbours in a grid are alike, so m candidates count as √m."""

@@ -1,0 +1,117 @@
+"""What is resampled: rows, or whole subjects, within their classes and studies."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.facts import column_of
+from ..data.study import Study
+from ..errors import PLSError, counted, listing
+from ..prepare.levels import Levels
+
+FEWEST_UNITS, FEWEST_IN_A_STRATUM = 10, 3  # to resample without a warning
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """What is resampled: subjects, or else single rows."""
+
+    of_row: np.ndarray
+    strata: np.ndarray  # a number for each unit's class (its rows' lowest) and study
+    order: np.ndarray  # the rows by sorted ID
+    name: str  # "sample", or the column that `by` names
+
+    def __len__(self) -> int:
+        return len(self.strata)
+
+    def counted(self, count: int | None = None) -> str:
+        """So many of them in words, or by default all. A column's name may have no plural."""
+        count = len(self) if count is None else count
+        if self.name in ("sample", "subject"):
+            return counted(count, self.name)
+        return f"{counted(count, 'value')} of {self.name}"
+
+    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
+        """The units in random order within each stratum."""
+        units = rng.permutation(len(self))
+        return units[np.argsort(self.strata[units], kind="stable")]
+
+    def rows(self, counts: np.ndarray) -> np.ndarray:
+        """The rows of each unit, as many times as it was drawn."""
+        return np.repeat(np.arange(len(self.of_row)), counts[self.of_row])
+
+    def drawn(self, rng: np.random.Generator, fraction: float) -> np.ndarray:
+        """That share of each stratum's units, as counts; at least one of each and, where possible, not all."""
+        sizes = np.bincount(self.strata)
+        wanted = np.clip(np.round(fraction * sizes), 1, np.maximum(sizes - 1, 1))
+        units = self.shuffled(rng)
+        strata, starts = self.strata[units], np.cumsum(sizes) - sizes
+        place_in_stratum = np.arange(len(self)) - starts[strata]
+        counts = np.empty(len(self), int)
+        counts[units] = place_in_stratum < wanted[strata]
+        return counts
+
+
+def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
+    """Whether the rows that share an inner label always share their outer one."""
+    return bool(pd.Series(outer).groupby(inner).nunique().max() == 1)
+
+
+def studies_of(study: Study) -> np.ndarray:
+    """The number of each row's study. Without `study` in the design, there is one."""
+    return np.zeros(len(study), int) if study.study_fact is None else Levels.of(study.x, study.study_fact).codes
+
+
+def by_study(study: Study) -> Study:
+    """With its studies as the units."""
+    return replace(study, subjects=studies_of(study), subject_name=column_of(str(study.study_fact)), study_fact=None)
+
+
+def units_of(study: Study) -> Units:
+    n, ids = len(study), study.x.sample_ids
+    order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
+    of_row = np.empty(n, int)
+    of_row[order] = np.arange(n) if study.subjects is None else pd.factorize(study.subjects[order])[0]
+    codes = np.zeros(n, np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
+    if study.study_fact is not None:
+        studies = studies_of(study).astype(np.int32)
+        if not lies_within(studies, of_row):  # or else each unit would be alone in its stratum
+            codes = codes * (studies.max() + 1) + studies
+    strata = np.full(of_row.max() + 1, codes.max())
+    np.minimum.at(strata, of_row, codes)
+    return Units(of_row, strata, order, "sample" if study.subjects is None else str(study.subject_name))
+
+
+def _units_by_class(study: Study, units: Units) -> np.ndarray:
+    assert study.labels is not None
+    count = len(study.labels.classes)
+    return np.bincount(pd.unique(units.of_row * count + study.labels.codes) % count, minlength=count)
+
+
+def check_classes(study: Study, advice: str = "Leave it out with `where`, or merge it with another class.") -> None:
+    """A class that lies in one unit is never in training when it is tested."""
+    if study.labels is None:
+        return
+    units = units_of(study)
+    lonely = study.labels.classes[_units_by_class(study, units) == 1]
+    if len(lonely):
+        needed = units.counted(2).replace("2", "two", 1)
+        raise PLSError(
+            f"Validation needs at least {needed} in every class, but there is only one in {listing(lonely)}. {advice}"
+        )
+
+
+def scarcity(study: Study, what: str) -> list[str]:
+    """A warning, if resamples would be too much alike to show how a new study might differ."""
+    units = units_of(study)
+    if len(units) < FEWEST_UNITS:
+        few = f"only {units.counted()}"
+    elif study.labels is not None and (sizes := _units_by_class(study, units)).min() < FEWEST_IN_A_STRATUM:
+        few = f"only {units.counted(sizes.min())} in the class {listing(study.labels.classes[[sizes.argmin()]])}"
+    elif study.study_fact is not None and len(units) < FEWEST_IN_A_STRATUM * len(np.unique(units.strata)):
+        part = "" if study.labels is None else "class of a "
+        few = f"on average fewer than {units.counted(FEWEST_IN_A_STRATUM)} in each {part}{column_of(study.study_fact)}"
+    else:
+        return []
+    return [f"{what} has {few}, which is too few to resample: its results look more certain than they are."]
