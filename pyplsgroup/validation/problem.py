@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.facts import column_of
-from ..data.doubts import warn_of_index
 from ..data.study import Study, check_enough
 from ..engine.method import Method
 from ..engine.model import Model
