@@ -121,8 +121,9 @@ def weighted_rows(block: Block, scaling: Scaling) -> np.ndarray:
 
 
 def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    if len(w) <= FUSED and weights is None:
-        return np.array([kernels.gram_times(chunk, mean, row) for row in w]).reshape(w.shape)
+    if len(w) <= FUSED:
+        flat = None if weights is None else weights.ravel()
+        return np.array([kernels.gram_times(chunk, mean, row, flat) for row in w]).reshape(w.shape)
     centred = np.empty(chunk.shape)
     kernels.subtract(chunk, mean, centred)
     scores = w @ centred.T
@@ -148,12 +149,7 @@ class RowProducts(BlockProducts):
     def gram(self, w: np.ndarray) -> np.ndarray:
         weights, width = self._unscaled(w), self.block.shape[1]
         # Views cost no memory, so they can be long enough that handing them out takes no time.
-        long = (
-            self.block.in_place
-            and self.block.weights is None
-            and len(weights) <= FUSED
-            and len(self.block.spans()) > 32
-        )
+        long = self.block.in_place and len(weights) <= FUSED and len(self.block.spans()) > 32
         rows = self.execution.rows_per_chunk(max(1, width // 4) if long else width)
         task = partial(_gram_times, self.scaling.mean, weights)
         total = reduce_rows(task, self._read, operator.add, self.execution, rows=rows)

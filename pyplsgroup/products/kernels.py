@@ -114,8 +114,8 @@ def class_sums(chunk: np.ndarray, codes: np.ndarray, sums: np.ndarray) -> tuple[
 
 
 @summing_kernel
-def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """Xᵀ(Xw) for X = chunk − mean, in one pass.
+def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Xᵀ(Xw) for X = chunk − mean, in one pass. If the rows have `weights`, Xw is multiplied by them.
 
     Four rows share each load of `mean`, `w` and the sum. They come from the chunk's four quarters,
     which gives the processor four long streams to read ahead in.
@@ -133,6 +133,11 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray
             tb += (b[j] - m) * weight
             tc += (c[j] - m) * weight
             td += (d[j] - m) * weight
+        if weights is not None:
+            ta *= weights[i]
+            tb *= weights[i + quarter]
+            tc *= weights[i + 2 * quarter]
+            td *= weights[i + 3 * quarter]
         for byte in range(a.nbytes, a.nbytes + ahead, LINE):  # memory would idle during the next loop
             prefetch(a, byte)
             prefetch(b, byte)
@@ -145,6 +150,8 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray) -> np.ndarray
         t = 0.0
         for j in range(width):
             t += (chunk[i, j] - mean[j]) * w[j]
+        if weights is not None:
+            t *= weights[i]
         for j in range(width):
             total[j] += t * (chunk[i, j] - mean[j])
     return total

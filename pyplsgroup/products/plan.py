@@ -45,7 +45,7 @@ class Plan:
 
 
 def _pass_seconds(block: Block) -> float:
-    cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place or block.weights is not None)
+    cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place)
     cell += STAGE * len(block.stages)
     return CALL + block.shape[0] * block.shape[1] * cell
 
