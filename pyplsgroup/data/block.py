@@ -11,6 +11,7 @@ from ..errors import PLSError, counted
 from .stores import Store, is_dask
 
 CHUNK_CELLS = 3_200_000  # 25 MB as float64: about 4,096 rows of 784 columns
+STAGED_CELLS, STAGED_ROWS = 200_000, 64  # stages take this many cells at a time, but at least this many rows
 
 
 def spans(rows: int, size: int) -> list[slice]:
@@ -135,7 +136,9 @@ class Block:
         """Rows as kernels want them: C-ordered, read-only, and in the stored type where possible."""
         chunk = self[span]
         if self.stages:
-            chunk = self._staged(chunk, span.start or 0)
+            stored, chunk = chunk, np.empty((len(chunk), self.shape[1]))
+            for run in spans(len(stored), max(STAGED_ROWS, STAGED_CELLS // stored.shape[1])):
+                chunk[run] = self._staged(stored[run], (span.start or 0) + run.start)
         dtype = np.dtype(np.uint8) if chunk.dtype == bool else chunk.dtype.newbyteorder("=")
         if dtype.kind == "f" and dtype.itemsize not in (4, 8):
             dtype = np.dtype(float)

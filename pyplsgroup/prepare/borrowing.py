@@ -6,10 +6,11 @@ from ..data.block import Block
 from ..data.chunks import Execution
 from .columns import Present, column_squares, whole
 from .imputation import Imputation
-from .step import Learnt
+from .step import Learnt, has_shapes
 
 NEIGHBOURS = 5
 RANK, ROUNDS, SETTLED = 5, 200, 1e-7  # of the low-rank fit: its most components and rounds, and its tolerance
+QUIETEST = 1e-8  # the least variance of its noise, as a share of the first component's
 
 
 class NeighbourImputation(Imputation):
@@ -39,29 +40,36 @@ class NeighbourImputation(Imputation):
         return chunk
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
-        return learnt["fill"].shape == (width,) and learnt["donors"].shape[1:] == (width,)
+        donors = learnt["donors"]
+        if donors.dtype != float or not donors.size:
+            return False
+        without_gaps = learnt | {"donors": np.where(np.isnan(donors), 0.0, donors)}
+        return has_shapes(without_gaps, {"fill": (width,), "donors": (donors.size // width, width)})
 
 
 def _expected(rows: np.ndarray, gaps: np.ndarray, loadings: np.ndarray) -> np.ndarray:
     """Each row's expectation given its present cells, if it is (standard normal scores)·loadings + unit noise."""
     rank = len(loadings)
     outers = (loadings[:, None] * loadings).reshape(rank * rank, -1)
-    precisions = (~gaps @ outers.T).reshape(-1, rank, rank) + np.eye(rank)
+    precisions = (~gaps @ outers.T).reshape(len(rows), rank, rank) + np.eye(rank)
     scores = np.linalg.solve(precisions, (np.where(gaps, 0.0, rows) @ loadings.T)[..., None])
     return scores[..., 0] @ loadings
 
 
-def _principal(rows: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Probabilistic PCA of centred rows: the loadings in units of the noise, and the noise's deviation."""
+def _principal(rows: np.ndarray, weights: np.ndarray, dimensions: int) -> tuple[np.ndarray, float]:
+    """Probabilistic PCA of centred rows: the loadings in units of the noise, and the noise's deviation.
+
+    `dimensions` is the rank that noisy rows would have. At least half of them are left to the noise.
+    """
     scaled = rows * np.sqrt(weights / weights.sum())[:, None]
     tall = len(scaled) > scaled.shape[1]
     values, vectors = np.linalg.eigh(scaled.T @ scaled if tall else scaled @ scaled.T)
     values, vectors = np.maximum(values[::-1], 0.0), vectors[:, ::-1].T
-    dimensions = int(np.sum(values > 1e-12 * values[0]))
-    rank = min(RANK, dimensions // 2)
+    least = QUIETEST * values[0]
+    rank = min(RANK, dimensions // 2, int(np.sum(values > least)))
     if not rank:
         return np.zeros((1, rows.shape[1])), 1.0
-    noise = values[rank:dimensions].mean()
+    noise = max(values[rank:dimensions].mean(), least)
     directions = vectors[:rank] if tall else vectors[:rank] @ scaled / np.sqrt(values[:rank, None])
     return directions * np.sqrt(np.maximum(values[:rank, None] / noise - 1, 0.0)), float(np.sqrt(noise))
 
@@ -82,9 +90,10 @@ class LowRankImputation(Imputation):
         rows = (whole(block, "missing=lowrank", copies=5) - present.mean) / deviation
         gaps = np.isnan(rows)
         rows[gaps] = 0.0
+        dimensions = min(len({row.tobytes() for row in rows}) - 1, int(rows.any(axis=0).sum()))
         for _ in range(ROUNDS):
             centre = np.average(rows, axis=0, weights=weights)
-            loadings, noise = _principal(rows - centre, weights)
+            loadings, noise = _principal(rows - centre, weights, dimensions)
             filled = (_expected((rows - centre) / noise, gaps, loadings) * noise + centre)[gaps]
             moved, rows[gaps] = np.abs(filled - rows[gaps]).max(initial=0), filled
             if moved <= SETTLED:
@@ -97,3 +106,8 @@ class LowRankImputation(Imputation):
         expected = _expected((chunk[rows] - learnt["fill"]) / learnt["scale"], gaps[rows], learnt["loadings"])
         chunk[rows] = np.where(gaps[rows], expected * learnt["scale"] + learnt["fill"], chunk[rows])
         return chunk
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        rank = max(1, learnt["loadings"].size // width)
+        shapes = {"fill": (width,), "scale": (width,), "loadings": (rank, width)}
+        return has_shapes(learnt, shapes) and learnt["scale"].min() > 0

@@ -16,11 +16,13 @@ from .transforms import Transform
 
 
 def _shares(chunk: np.ndarray, step: str) -> np.ndarray:
-    """Each row over its sum, in place."""
-    require_not_negative(chunk, step)
+    """Each row over its sum, in place. Some cells may be negative, as in the baseline of a spectrum."""
     sums = chunk.sum(axis=1, keepdims=True)
-    if (sums == 0).any():
-        raise CellError(f"{step} divides each row by its sum, and {{place}} is all zeros.", int(np.argmax(sums == 0)))
+    unfit = (sums <= 0) & np.isfinite(sums)
+    if unfit.any():
+        row = int(unfit.argmax())
+        state = f"sums to {sums[row, 0]:g}" if chunk[row].any() else "is all zeros"
+        raise CellError(f"{step} divides each row by its sum, which must be above 0, and {{place}} {state}.", row)
     return np.divide(chunk, sums, out=chunk)
 
 
@@ -41,6 +43,7 @@ class LogCpm(Transform):
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        require_not_negative(chunk, self.name)
         chunk = _shares(chunk, self.name)
         chunk *= 1e6
         chunk += 1
@@ -74,17 +77,21 @@ class Pqn(Transform):
     def learn(self, block: Block, execution: Execution) -> Learnt:
         reference = column_medians(block.then(Stage(partial(_shares, step=self.name))))
         if not reference.any():
-            raise PLSError(f"pqn needs a column of {block.name} that is above 0 in most rows, and there is none.")
+            raise PLSError(f"pqn needs a column of {block.name} that is not 0 in most rows, and there is none.")
         return {"reference": reference}
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
         chunk, reference = _shares(chunk, self.name), learnt["reference"]
-        used = reference > 0
+        used = reference != 0
         ratios = chunk[:, used] / reference[used]
         ratios.sort(axis=1)
         count = ratios.shape[1]
         dilution = (ratios[:, (count - 1) // 2] + ratios[:, count // 2]) / 2
-        if (dilution == 0).any():
-            message = "pqn divides each row by its median ratio to the reference, and {place} is mostly zeros."
-            raise CellError(message, int(np.argmax(dilution == 0)))
+        if (dilution <= 0).any():
+            row = int(np.argmax(dilution <= 0))
+            state = "is mostly zeros" if dilution[row] == 0 else "mostly has the opposite sign"
+            raise CellError(f"pqn divides each row by its median ratio to the reference, and {{place}} {state}.", row)
         return np.divide(chunk, dilution[:, None], out=chunk)
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        return super().is_valid(learnt, width) and bool(learnt["reference"].any())

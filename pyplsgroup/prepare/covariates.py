@@ -15,7 +15,7 @@ from ..products import routes
 from ..products.moments import Wanted
 from ..runtime.jit import kernel
 from .levels import Levels, fact_of
-from .step import Learnt, Step, Undo
+from .step import Learnt, Step, Undo, has_shapes
 
 COLLINEAR = 1e-9  # a direction of the standardised covariates this faint is none
 EXPLAINED = 1 - 1e-13  # of a column that the covariates explain this well, the rest is rounding error
@@ -79,7 +79,7 @@ class Adjust(Step):
     covariates: Sequence[str]
 
     name = "adjust"
-    learns = ("mean", "coefficients", "explained")
+    learns = ("centre", "basis", "mean", "coefficients", "explained")
 
     def _matrix(self, learnt: Learnt, block: Block) -> np.ndarray:
         """The numeric covariates, and indicators of the text ones."""
@@ -136,6 +136,9 @@ class Adjust(Step):
         return f"{block} adjusted for {', '.join(kinds)}"
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
-        if not super().is_valid(learnt, width) or learnt["mean"].ndim != 1 or learnt["explained"].ndim != 1:
-            return False
-        return learnt["basis"].ndim == 2 and learnt["coefficients"].shape == (learnt["basis"].shape[1], width)
+        names = [f"levels{k}" for k in range(len(self.covariates))]
+        terms = sum(learnt[name].size - 1 if name in learnt else 1 for name in names)
+        rank = learnt["coefficients"].size // width
+        shapes = {"centre": (terms,), "basis": (terms, rank), "coefficients": (rank, width)}
+        labels = [name for name in names if name in learnt]
+        return has_shapes(learnt, {**shapes, "mean": (width,), "explained": (width,)}, labels)

@@ -35,6 +35,9 @@ class Filter(Transform):
         kept = self.kept(learnt)
         return Stage(partial(np.take, indices=kept, axis=1), columns=block.stored_columns()[kept])
 
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        return super().is_valid(learnt, width) and set(np.unique(learnt["passes"])) - {0} == {1}
+
     def words(self, block: str, learnt: Learnt) -> str:
         return f"{self.written()} kept {len(self.kept(learnt)):,} of {len(learnt['passes']):,} columns of {block}"
 

@@ -10,7 +10,7 @@ from ..data.chunks import Execution
 from ..data.study import Study
 from ..errors import PLSError
 from .columns import Present, column_medians
-from .gaps import complete_rows, refuse_unlabelled, rows_to_fill
+from .gaps import MEANS, complete_rows, refuse_unlabelled, rows_to_fill
 from .step import STEPS, Learnt, Step, Undo
 
 POLICIES = ["error", "drop"]  # the values of `missing`; each imputation adds its name
@@ -41,7 +41,7 @@ class Imputation(Step):
 
 class MeanImputation(Imputation):
     name = "mean"
-    filling = "column means"
+    filling = MEANS
 
     def learn(self, block: Block, execution: Execution) -> Learnt:
         return {"fill": Present.of(block, execution).mean}

@@ -11,7 +11,7 @@ from ..data.facts import column_of
 from ..errors import PLSError
 from ..products.blocks import Scale
 from .levels import Levels, Within, standardise_by_level
-from .step import Learnt, Step, Undo
+from .step import Learnt, Step, Undo, has_shapes
 
 
 def _stage(levels: Levels, means: np.ndarray, factors: np.ndarray) -> Stage:
@@ -51,14 +51,14 @@ class ByStudy(Step):
     scale: Scale = True
 
     name = "study"
-    learns = ("means", "divisors")
+    learns = ("studies", "means", "divisors")
     mixes_rows = True
 
     def _divisors(self, within: Within) -> np.ndarray:
-        """0 where a column is constant in a study."""
-        if self.scale == "pareto":
-            return np.sqrt(within.deviations)
-        return within.deviations if self.scale else (within.deviations > 0).astype(float)
+        """0 makes a column zeros: in a study where it is constant or, with no scaling, if it is so in all."""
+        if not self.scale:
+            return np.ones(within.means.shape) * within.deviations.any(axis=0)
+        return np.sqrt(within.deviations) if self.scale == "pareto" else within.deviations
 
     def learn(self, block: Block, execution: Execution) -> Learnt:
         studies = Levels.of(block, self.study)
@@ -93,5 +93,5 @@ class ByStudy(Step):
         return f"{block} {done} within each {column_of(self.study)} ({len(learnt['studies'])} in all)"
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
-        shape = (len(learnt["studies"]), width)
-        return super().is_valid(learnt, width) and learnt["means"].shape == learnt["divisors"].shape == shape
+        shape = (learnt["studies"].size, width)
+        return has_shapes(learnt, {"means": shape, "divisors": shape}, ["studies"]) and learnt["divisors"].min() >= 0

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.chunks import Execution
+from ..data.doubts import warn_of_index
 from ..data.facts import column_of
 from ..data.study import Study
 from ..data.table import Table, as_text
-from ..errors import OptionError, PLSError, counted, listing
+from ..errors import OptionError, PLSError, counted, listing, warn
 from ..parameters import Domain
 from .covariates import EXPLAINED, Adjust
 from .gaps import without_rows
@@ -91,6 +92,8 @@ class Roles:
                 levels = Levels.of(replace(y, name=study.x.name), name)
                 lost = varies & ~Within.of(y, levels).deviations.any(axis=0)
                 _refuse_confounded(y, lost, noun, f"is the same throughout each {column_of(name)}", option)
+        if self.study is not None:
+            _check_studies(study, self.study)
         if self.covariates:
             explained = Adjust(self.covariates).learn(replace(y, name=study.x.name), execution)["explained"]
             how = f"follows exactly from {listing(self.covariates)}"
@@ -109,6 +112,25 @@ def _weights(block: Block, name: str) -> np.ndarray:
     return weights
 
 
+def _check_studies(study: Study, name: str) -> None:
+    studies = Levels.of(study.x, name)
+    if (single := studies.single()).any():
+        level = int(single.argmax())
+        raise OptionError(
+            f"Each study is standardised by its own rows, but {column_of(name)} {str(studies.names[level])!r} "
+            f"has only one: {study.x.place(studies.first_row(level))}. Leave it out, or merge it with another.",
+            "study",
+        )
+    if study.labels is None:
+        return
+    pure = pd.Series(np.asarray(study.labels.codes)).groupby(studies.codes).nunique().to_numpy() == 1
+    if pure.any():
+        warn(
+            f"There is only one class in {column_of(name)} {listing(studies.names[pure])}. Standardising such a study "
+            "alone removes what marks that class, so its rows say nothing of it, and their predictions mean little."
+        )
+
+
 def _refuse_confounded(y: Block, lost: np.ndarray, noun: str, how: str, option: str) -> None:
     if not lost.any():
         return
@@ -123,8 +145,12 @@ def with_sample_weight(table: Table, given: ArrayLike | None) -> Table:
     """A series that has the table's sample IDs is matched by them."""
     if given is None:
         return table
-    if isinstance(given, pd.Series) and table.ids is not None and table.ids.isin(as_text(given.index)).all():
-        given = given.set_axis(as_text(given.index)).loc[table.ids]
+    if isinstance(given, pd.Series):
+        is_named = given.index.name is not None or given.index.dtype.kind not in "iu"
+        if is_named and table.ids is not None and table.ids.isin(as_text(given.index)).all():
+            given = given.set_axis(as_text(given.index)).loc[table.ids]
+        elif len(given) == len(table):
+            warn_of_index(given, SAMPLE_WEIGHT, table.row_numbers)
     try:
         weights = np.array(np.asarray(given), float)
     except (TypeError, ValueError):

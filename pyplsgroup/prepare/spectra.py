@@ -11,11 +11,11 @@ from ..errors import PLSError
 from ..parameters import Count, Option, Simpler, parameter, required
 from ..products import routes
 from ..products.moments import Wanted
+from ..runtime.jit import summing_kernel
 from .step import Learnt
 from .transforms import Transform
 
 FLAT = 1e-14  # a row whose spread is at most this share of its level has none
-BAND = 64  # columns that are filtered by one matrix product
 
 
 class Snv(Transform):
@@ -68,6 +68,23 @@ class Msc(Transform):
         chunk += level
         return chunk
 
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        return super().is_valid(learnt, width) and np.ptp(learnt["reference"]) > 0
+
+
+@summing_kernel
+def _slide(chunk: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Write the weighted sum of each full window of a row at the window's middle."""
+    half = len(weights) // 2
+    for i in range(len(chunk)):
+        middle = out[i, half : out.shape[1] - half]
+        for j in range(len(middle)):
+            middle[j] = weights[0] * chunk[i, j]
+        for k in range(1, len(weights), 2):  # two at a time, which halves the stores
+            first, second, a, b = chunk[i, k:], chunk[i, k + 1 :], weights[k], weights[k + 1]
+            for j in range(len(middle)):
+                middle[j] += a * first[j] + b * second[j]
+
 
 @dataclass(frozen=True)
 class Savgol(Transform):
@@ -94,18 +111,15 @@ class Savgol(Transform):
 
     @cached_property
     def _matrix(self) -> np.ndarray:
-        """The filter on a short row: its first and last columns serve the ends, and those between any band."""
+        """Column j holds the weights that give the j-th value of a row as long as the window."""
         from scipy.signal import savgol_filter
 
-        return savgol_filter(np.eye(BAND + self.window - 1), self.window, self.order, self.deriv, mode="interp")
+        return savgol_filter(np.eye(self.window), self.window, self.order, self.deriv, mode="interp")
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
-        matrix, window, half, width = self._matrix, self.window, self.window // 2, chunk.shape[1]
+        matrix, window, half = self._matrix, self.window, self.window // 2
         out = np.empty(chunk.shape)
-        out[:, :half] = chunk[:, :window] @ matrix[:window, :half]
-        out[:, -half:] = chunk[:, -window:] @ matrix[-window:, -half:]
-        for start in range(half, width - half, BAND):
-            size = min(BAND, width - half - start)
-            band = matrix[: size + 2 * half, half : half + size]
-            np.matmul(chunk[:, start - half : start + size + half], band, out=out[:, start : start + size])
+        out[:, :half] = chunk[:, :window] @ matrix[:, :half]
+        out[:, -half:] = chunk[:, -window:] @ matrix[:, -half:]
+        _slide(chunk, matrix[:, half].copy(), out)
         return out

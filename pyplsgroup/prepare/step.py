@@ -1,6 +1,6 @@
 """What a step is. A subclass with a `name` can be used in formulas, saved and loaded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import ClassVar, TypeAlias
@@ -14,6 +14,20 @@ from ..parameters import check_parameters
 Learnt: TypeAlias = dict[str, np.ndarray]
 
 STEPS: dict[str, type["Step"]] = {}
+
+
+def has_shapes(learnt: Learnt, shapes: Mapping[str, tuple[int, ...]], labels: Collection[str] = ()) -> bool:
+    """Whether it holds finite numbers in these shapes, these lists of distinct labels, and nothing else."""
+    if set(learnt) != {*shapes, *labels}:
+        return False
+    for name, array in learnt.items():
+        if name in labels:
+            sound = array.dtype.kind == "U" and array.ndim == 1 and 0 < len(array) == len(np.unique(array))
+        else:
+            sound = array.dtype.kind != "U" and array.shape == shapes[name] and bool(np.isfinite(array).all())
+        if not sound:
+            return False
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +56,7 @@ class Step:
     """One change to a block's rows. Its dataclass fields are its parameters, and never hold anything learnt."""
 
     name: ClassVar[str]  # in formulas and model files
-    learns: ClassVar[tuple[str, ...]] = ()  # the arrays that `learn` gives; the last axis of each is the columns
+    learns: ClassVar[tuple[str, ...]] = ()  # the arrays that `learn` always gives
     mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
 
@@ -90,10 +104,11 @@ class Step:
         return f"{self.written()} of {block}"
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
-        """Whether arrays from a model file could have come from `learn`."""
-        if not set(learnt) >= set(self.learns):
-            return False
-        return all(learnt[name].shape[-1:] == (width,) and np.isfinite(learnt[name]).all() for name in self.learns)
+        """Whether a model file's arrays, which include `learns`, could have come from `learn` on this many columns.
+
+        By default, each is a finite number for each column.
+        """
+        return has_shapes(learnt, dict.fromkeys(self.learns, (width,)))
 
 
 @dataclass(frozen=True, eq=False)

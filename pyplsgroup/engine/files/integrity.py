@@ -6,12 +6,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ...prepare.chain import Chain
+from ...prepare.step import Step, has_shapes
 from ...runtime.files import PathLike
 from ...runtime.memory import reserve
 from ..layout import Columns, Layout
 from ..method import Method
 from ..model import Model
 from ..summary import summarise
+from .values import encoded_step
 
 
 def read_arrays(path: PathLike) -> dict[str, np.ndarray]:
@@ -78,16 +81,29 @@ def check_shapes(layout: Layout, arrays: dict[str, np.ndarray], solved: bool) ->
     _check_columns(layout.y)
 
 
+def _check_chain(chain: Chain, wanted: tuple[Step, ...], columns: Columns) -> None:
+    """`wanted` are the steps that the model's parameters ask for."""
+    stored = [encoded_step(fitted.step) for fitted in chain.steps]
+    require(stored == [encoded_step(step) for step in wanted], f"list of the steps of {columns.side}")
+    width = columns.width
+    for fitted in chain.steps:
+        step, learnt = fitted.step, fitted.learnt
+        require(set(learnt) >= set(step.learns) and step.is_valid(learnt, width), f"step {step.name} of {columns.side}")
+        kept = step.kept(learnt)
+        width = width if kept is None else len(kept)
+
+
 def check_model(model: Model) -> None:
     solution = model.solution
     require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
-    for chain, columns in ((model.preparation.x, model.layout.x), (model.preparation.y, model.layout.y)):
-        width = columns.width
-        for fitted in chain.steps:
-            fitted.step.check()
-            require(fitted.step.is_valid(fitted.learnt, width), f"step {fitted.step.name} of {columns.side}")
-            kept = fitted.step.kept(fitted.learnt)
-            width = width if kept is None else len(kept)
+    recipe = model.method.recipe
+    _check_chain(model.preparation.x, recipe.x, model.layout.x)
+    _check_chain(model.preparation.y, recipe.y, model.layout.y)
+    if model.method.classifies and recipe.y and model.components:
+        classes = model.layout.y.width
+        shapes = {"class_weights": (classes,), "class_sums": (model.components, classes)}
+        stored = {name: array for name, array in solution.extras.items() if name in shapes}
+        require(has_shapes(stored, shapes), "class centroids")
     summarise(model)
     if solution.gram is not None:
         at_the_mean = solution.predictor().responses(solution.scores(solution.x.mean[None]))
