@@ -34,9 +34,11 @@ def test_absent_and_duplicate_ids_are_named():
         fit(X=GENES.to_numpy(), samples=SAMPLES[1:])
 
 
-def test_ids_in_a_column_that_was_not_recognised_are_not_joined_by_position():
-    with pytest.raises(pls.PLSError, match=r"column 'mouse'.*read option `id`"):
-        fit(samples=SAMPLES.assign(mouse=SAMPLES.index)[::-1].reset_index(drop=True))
+def test_ids_in_an_ordinary_column_join_the_rows():
+    sheet = SAMPLES.assign(tube=SAMPLES.index)[::-1].reset_index(drop=True)
+    same_model(fit(samples=sheet), fit())
+    with pytest.raises(pls.PLSError, match="duplicate sample IDs: 's01'"):
+        fit(samples=sheet.replace({"s02": "s01"}))
 
 
 def test_row_order_changes_no_validation_result():
@@ -151,7 +153,8 @@ def test_groups_in_every_spelling(files):
 
 def test_groups_that_do_not_match_the_data():
     groups = {"one": ["g1", "g2", "absent"], "two": ["g2", "g3"]}
-    text = pls.PLSDA(x_groups=groups, x_penalty=pls.GroupLasso(2)).fit(GENES, SAMPLES["class"]).summary()
+    with pytest.warns(pls.PLSWarning, match="in no group took"):
+        text = pls.PLSDA(x_groups=groups, x_penalty=pls.GroupLasso(2)).fit(GENES, SAMPLES["class"]).summary()
     assert "1 feature not in the data ('absent')" in text and "9 columns in no group" in text
     with pytest.raises(pls.PLSError, match="names none of the data's columns"):
         pls.PLSDA(x_groups={"one": ["TP53"]}).fit(GENES, SAMPLES["class"])

@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import PLSError
 from .block import CHUNK_CELLS
 from .foreign import as_pandas, lazily_unmasked, unmasked
-from .ids import with_ids
+from .ids import with_ids, with_index
 from .stores import FrameRows, Store, holds_numbers, is_dask
 from .table import Table, TextCell, as_text, check_distinct
 
@@ -83,17 +83,15 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
     if columns is not None:
         check_distinct(columns, "column names", name)
     numbers = frame_numbers(frame, name)
-    indexed = frame.index.name is not None or frame.index.dtype.kind not in "iu"
     table = Table(
         name,
         numbers.values,
         columns,
-        ids=as_text(frame.index) if indexed else None,
-        id_name=None if frame.index.name is None else str(frame.index.name),
         text=numbers.text,
         cells=lambda j: frame.iloc[:, j].to_numpy(),
         factors=frozenset(str(frame.columns[j]) for j in _text_columns(frame) if frame.dtypes.iloc[j] == "category"),
     )
+    table = with_index(table, frame.index)
     return table if columns is None else with_ids(table, None)
 
 
@@ -110,6 +108,7 @@ def _from_dask_frame(data: "dd.DataFrame | dd.Series", name: str) -> Table:
         text=dict.fromkeys(text_columns, LAZY_TEXT),
         cells=lambda j: frame[frame.columns[j]].to_dask_array(lengths=lengths),
         vector=data.ndim == 1,
+        lazy=cast("dd.DataFrame", frame),
     )
 
 

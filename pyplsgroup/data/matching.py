@@ -9,6 +9,7 @@ import pandas as pd
 from ..errors import PLSError, counted, listing, warn
 from .align import align
 from .block import Block
+from .ids import with_id_named, with_ids_as_column, with_own_keys
 from .read_options import ReadOptions, ReadValue
 from .readers import open_table
 from .stores import is_dask, side_by_side
@@ -24,6 +25,7 @@ class Source:
     width: int
     columns: list[str] | None = None
     read: dict[str, ReadValue] = field(default_factory=dict)  # read options, which new files inherit
+    id_name: str | None = None  # the header of its sample IDs
 
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_given(self.read)
@@ -35,6 +37,12 @@ class Source:
         if self.width == 1:
             return [self.name]
         return [f"{self.name}{j + 1}" for j in range(self.width)]
+
+    def recognised(self, table: Table) -> Table:
+        """A new table, in which the ID of training is so again, and no column that the model needs is lost to it."""
+        if self.columns is not None and table.id_name in self.columns:
+            table = with_ids_as_column(table)
+        return with_own_keys(with_id_named(table, self.id_name))
 
     def find(self, table: Table, owner: str) -> np.ndarray:
         """The positions of these columns in a table. `owner` names the model in messages."""
@@ -48,6 +56,8 @@ class Source:
             if table.ids is not None and table.ids.isin(self.columns).any():
                 message += " Its rows have those names: see the read option `samples_in`."
             raise PLSError(message)
+        if table.width != self.width and len(table.data_columns()) == self.width:
+            return table.data_columns()
         if table.width != self.width:
             raise PLSError(
                 f"{table.name} has {table.width} features, but {owner} is expecting {self.width} features as input."
@@ -68,10 +78,10 @@ def _are_shuffled_numbers(names: pd.Index) -> bool:
     return not names.equals(numbers) and bool(names.isin(numbers).all())
 
 
-def source_of(block: Block, name: str, read: ReadOptions | None = None) -> Source:
+def source_of(block: Block, name: str, read: ReadOptions | None = None, id_name: str | None = None) -> Source:
     """What a model remembers of a block, to find its columns again."""
     columns = None if block.columns is None else block.columns.tolist()
-    return Source(name, block.shape[1], columns, read.given() if read else {})
+    return Source(name, block.shape[1], columns, read.given() if read else {}, id_name)
 
 
 def joint_names(sources: Sequence[Source]) -> pd.Index | None:
@@ -128,7 +138,8 @@ def match(
     if isinstance(data, Block):
         block = _match_table(Table(data.name, data.values, data.columns, data.ids), data.rows, sources, owner, name)
         return replace(block, facts=data.facts, weights=data.weights)
-    return _match_table(open_table(data, name, sources[0].read_options()), None, sources, owner, name)
+    table = sources[0].recognised(open_table(data, name, sources[0].read_options()))
+    return _match_table(table, None, sources, owner, name)
 
 
 def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source], owner: str, name: str) -> Block:
@@ -155,10 +166,10 @@ def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], 
             given = listing(data) if data else "none"
             raise PLSError(f"The model needs the block {source.name!r}, and was given {given}.")
         if source.name not in tables:
-            tables[source.name] = open_table(data[source.name], source.name, source.read_options())
+            tables[source.name] = source.recognised(open_table(data[source.name], source.name, source.read_options()))
     alignment = align(list(tables.values()))
     rows = dict(zip(tables, alignment.rows, strict=True))
-    return match_sources(tables, rows, sources, owner)
+    return match_sources(dict(zip(tables, alignment.tables, strict=True)), rows, sources, owner)
 
 
 def match_sources(

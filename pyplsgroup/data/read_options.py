@@ -10,7 +10,7 @@ ReadValue = str | int | bool
 class ReadOptions:
     """The read options. None means that one was not given. Each field's metadata hold its help text."""
 
-    id: str | None = field(default=None, metadata={"help": "The column of sample IDs."})
+    id: str | bool | None = field(default=None, metadata={"help": "The column of sample IDs, or false for none."})
     samples_in: str | None = field(default=None, metadata={"help": "rows or columns."})
     sheet: str | None = field(default=None, metadata={"help": "The sheet of a workbook."})
     skip: int | None = field(default=None, metadata={"help": "Lines to pass over first."})

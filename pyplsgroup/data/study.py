@@ -1,5 +1,6 @@
 """The two blocks of one analysis, row for row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing
-from .align import align
+from .align import align, identify
 from .block import Block
+from .ids import warn_of_id_predictors
 from .labels import class_numbers, encode, indicator, order_by_value
 from .matching import Source, check_matrix, source_of
 from .readers import open_table
@@ -62,6 +64,8 @@ class Study:
     leaves_studies_out: bool = False  # whether they are the folds, unless a number of folds is given
     has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
+    identity: str = ""  # what the sample ID was, in words
+    row_numbers: pd.Index | None = None  # the unnamed index that X had, for all its stored rows
     paths: tuple[Path, ...] = ()
     fact_sources: list[Source] = field(default_factory=list)  # the files that facts came from, with how they were read
 
@@ -155,10 +159,22 @@ def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, s
     return Response(block, [source_of(block, source)], labels, table.vector)
 
 
+def identified(X: Table, y: Data | Table | Block | None) -> tuple[Table, Table | Block | None]:
+    """The arguments with their IDs found, before any column is set apart from X."""
+    if y is None or isinstance(y, Block):
+        return X, y
+    x_table, y_table = identify([X, open_table(y, "Y")])
+    return x_table, y_table
+
+
 def from_arguments(
-    X: Data | Table | Study | Block, y: Data | Table | Block | None, classify: bool, drop: bool = False
+    X: Data | Table | Study | Block,
+    y: Data | Table | Block | None,
+    classify: bool,
+    drop: bool = False,
+    needed: Sequence[str] | None = None,
 ) -> Study:
-    """A study from the (X, y) of an estimator's method."""
+    """A study from the (X, y) of an estimator's method. For new rows, `needed` names the model's columns."""
     if isinstance(X, Study):
         return X
     if y is None:
@@ -166,19 +182,23 @@ def from_arguments(
     if isinstance(X, Block) or isinstance(y, Block):
         assert isinstance(X, Block) and isinstance(y, Block)
         return Study(X, y, [source_of(X, "X")], [source_of(y, "Y")])
-    x_table, y_table = check_matrix(open_table(X, "X")), open_table(y, "Y")
-    joined = align([x_table, y_table], drop=drop)
+    joined = align([check_matrix(open_table(X, "X")), open_table(y, "Y")], drop=drop)
+    x_table, y_table = joined.tables
     x_rows, y_rows = joined.rows
-    x = x_table.block(rows=x_rows)
+    x_columns, y_columns = x_table.data_columns(needed or ()), y_table.data_columns(needed or ())
+    x = x_table.block(x_columns, x_rows)
+    if needed is None:
+        warn_of_id_predictors(x_table, x_columns)
     if not y_table.width:
         raise PLSError(f"{y_table.name} has no columns.")
     if classify:
-        response = class_response(y_table, np.arange(y_table.width), y_rows, "Y")
+        response = class_response(y_table, y_columns, y_rows, "Y")
     else:
-        block = y_table.block(rows=y_rows)
+        block = y_table.block(y_columns, y_rows)
         response = Response(block, [source_of(block, "Y")], vector=y_table.vector)
     notes = [*x_table.notes, *y_table.notes, *joined.notes]
-    return Study.of(x, [source_of(x, "X")], response, notes, x_table.paths + y_table.paths)
+    study = Study.of(x, [source_of(x, "X", id_name=x_table.id_name)], response, notes, x_table.paths + y_table.paths)
+    return replace(study, identity=joined.identity, row_numbers=x_table.row_numbers)
 
 
 def check_enough(rows: int, classes: np.ndarray | None, name: str) -> None:

@@ -4,14 +4,18 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing, nearest
 from .block import Block
+from .keys import Key
 from .stores import Stacked, Store, pick
+
+if TYPE_CHECKING:
+    import dask.dataframe as dd
 
 ID_ADVICE = " If this column names the samples, say so with the read option `id`."
 
@@ -40,6 +44,11 @@ class Table:
     padded: frozenset[str] = frozenset()  # numeric columns written like codes, such as 01
     factors: frozenset[str] = frozenset()  # columns whose type says that they hold labels, even if those are numbers
     facts: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
+    keys: tuple[Key, ...] = ()  # all that tells the rows apart; the first gives `ids`
+    id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
+    id_given: bool = False  # whether the read option `id` has settled what the ID is
+    row_numbers: pd.Index | None = None  # an index of whole numbers that has no name
+    lazy: "dd.DataFrame | None" = None  # a Dask frame whose order and index have not been looked at yet
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -47,6 +56,17 @@ class Table:
     @property
     def width(self) -> int:
         return self.values.shape[1]
+
+    @property
+    def by_position(self) -> bool:
+        """Whether it was read with `id: false`."""
+        return self.id_given and self.ids is None
+
+    def data_columns(self, needed: Sequence[str] | pd.Index = ()) -> np.ndarray:
+        """The positions of the columns that are not IDs, or that a model has `needed` all the same."""
+        if self.columns is None or not self.id_columns:
+            return np.arange(self.width)
+        return np.flatnonzero(~self.columns.isin(self.id_columns) | self.columns.isin(needed))
 
     def position(self, column: str) -> int:
         """Where the column of this name is, from 0."""
@@ -65,7 +85,7 @@ class Table:
     def block(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> Block:
         """Some columns and rows, which must hold no text, as numbers."""
         if columns is None:
-            columns = np.arange(self.width)
+            columns = self.data_columns()
         self.refuse_text(columns, rows)
         names = None if self.columns is None else self.columns[columns]
         block = Block(pick(self.values, columns), self.name, names, self.ids, facts=self.facts)
@@ -159,11 +179,23 @@ def stack(tables: Sequence[Table]) -> Table:
         name=f"{first.name} and the files after it" if len(tables) > 1 else first.name,
         values=Stacked(parts),
         ids=None if first.ids is None else first.ids.append([table.ids for table in tables[1:]]),
+        keys=_stacked_keys(tables),
+        row_numbers=None,
         text=text,
         cells=cells,
         notes=tuple(notes),
         paths=tuple(paths),
     )
+
+
+def _stacked_keys(tables: Sequence[Table]) -> tuple[Key, ...]:
+    """The keys that all the tables have. IDs are stacked even if their headers differ."""
+    keys = []
+    for parts in zip(*(table.keys for table in tables), strict=False):
+        first, *rest = parts
+        if first.declared or all(part.name == first.name for part in rest):
+            keys.append(replace(first, labels=first.labels.append([part.labels for part in rest])))
+    return tuple(keys)
 
 
 def _column_order(table: Table, first: Table) -> np.ndarray:

@@ -13,7 +13,7 @@ from ..data.chunks import Execution
 from ..data.facts import split_off
 from ..data.groups import GroupRules
 from ..data.readers import open_table
-from ..data.study import Study, from_arguments
+from ..data.study import Study, from_arguments, identified
 from ..data.table import Table
 from ..data.types import Data
 from ..errors import OptionError, PLSError
@@ -156,9 +156,11 @@ class Method:
         self.check()
         roles, drop = self.roles, self.options.missing == "drop"
         given: Data | Table | Study | Block = X
+        response: Data | Table | Block | None = y
         if (roles.for_training or sample_weight is not None) and not isinstance(X, Study | Block):
-            given = with_sample_weight(split_off(open_table(X, "X"), roles.for_training), sample_weight)
-        study = from_arguments(given, y, self.classifies, drop)
+            table, response = identified(open_table(X, "X"), y)
+            given = with_sample_weight(split_off(table, roles.for_training), sample_weight)
+        study = from_arguments(given, response, self.classifies, drop)
         if drop and roles.for_training:
             study = roles.with_known_facts(study)
         study = usable_rows(roles.weighted(study), self.options.missing, self.execution)

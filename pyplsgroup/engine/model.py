@@ -13,7 +13,7 @@ from ..data.facts import only_columns, with_facts
 from ..data.matching import match
 from ..data.readers import open_table
 from ..data.stores import is_dask
-from ..data.study import Study, from_arguments
+from ..data.study import Study, from_arguments, identified
 from ..data.table import Table
 from ..data.types import Data
 from ..errors import PLSError, check_choice, check_count
@@ -94,16 +94,19 @@ class Model:
         """New rows of X as they are, in the model's columns, with their facts."""
         return new_rows(data, self.layout, self.method)
 
-    def study_of(self, X: NewData | Study, y: Data | Block | None) -> Study:
-        """New rows with their responses, joined as in a fit."""
+    def study_of(self, X: NewData | Study, y: Data | Table | Block | None, as_classes: bool = False) -> Study:
+        """New rows with their responses, joined as in a fit. `as_classes` takes labels whatever the method."""
         roles = self.method.roles
+        response: Data | Table | Block | None = y
         if isinstance(X, Mapping):
             rows = self.rows(X)
             X = Table(rows.name, rows, rows.columns, rows.sample_ids, facts=dict(rows.facts))
         elif roles.for_training and not isinstance(X, Study | Block):
-            table = with_facts(open_table(X, "X", self.layout.x.sources[0].read_options()), roles.for_new_rows)
-            X = only_columns(table, self.layout.x.given_names)
-        return from_arguments(X, y, self.method.classifies, drop=self.method.options.missing == "drop")
+            table, response = identified(open_table(X, "X", self.layout.x.sources[0].read_options()), y)
+            X = only_columns(with_facts(table, roles.for_new_rows), self.layout.x.given_names)
+        needed = [name for source in (*self.layout.x.sources, *self.layout.y.sources) for name in source.columns or ()]
+        classify, drop = as_classes or self.method.classifies, self.method.options.missing == "drop"
+        return from_arguments(X, response, classify, drop, needed)
 
     def observed(self, study: Study) -> np.ndarray:
         """A study's numeric responses, in the units of their predictions."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
+from ..data.align import identify
 from ..data.block import Block
 from ..data.facts import column_of, with_facts
 from ..data.foreign import is_frame
@@ -34,8 +35,10 @@ def new_rows(data: NewData, layout: Layout, method: Method) -> Block:
     if not names or isinstance(data, Block):
         return match(data, sources, method.name)
     if not isinstance(data, Mapping):
-        return match(with_facts(open_table(data, "X", sources[0].read_options()), names), sources, method.name)
-    tables, first = _opened(data, layout, names), sources[0].name
+        (table,) = identify([open_table(data, "X", sources[0].read_options())])
+        return match(with_facts(table, names), sources, method.name)
+    opened, first = _opened(data, layout, names), sources[0].name
+    tables = dict(zip(opened, identify(list(opened.values())), strict=True))
     if first in tables:
         tables[first] = with_facts(tables[first], names, tables)
     return match(tables, sources, method.name)

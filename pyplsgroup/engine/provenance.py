@@ -21,5 +21,6 @@ class TunedBy:
 class Provenance:
     notes: list[str] = field(default_factory=list)  # on the data
     paths: tuple[Path, ...] = ()  # the files read, which are never overwritten
+    identity: str = ""  # what the sample ID was, in words
     formula: str | None = None
     tuned_by: TunedBy | None = None

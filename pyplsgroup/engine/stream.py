@@ -145,7 +145,7 @@ def absorb(
         return stream
     moments: Moments | None = None
     if stream is None:
-        layout, provenance = method.grouped(Layout.of(study)), Provenance(study.notes, study.paths)
+        layout, provenance = method.grouped(Layout.of(study)), Provenance(study.notes, study.paths, study.identity)
         method.settings(layout)  # so that a bad option is met at once
     else:
         _check_unchanged(stream.method, method)

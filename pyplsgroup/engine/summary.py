@@ -95,6 +95,8 @@ def summarise(model: Model) -> str:
     lines = [headline(model)]
     if model.provenance.formula:
         lines.append(f"Formula: {model.provenance.formula}")
+    if model.provenance.identity:
+        lines.append(f"Sample IDs: {model.provenance.identity}.")
     lines.append(f"Preparation: {preparation(model)}. Route: {model.solution.route}.")
     lines += _training(model)
     if added := beyond_covariates(model):

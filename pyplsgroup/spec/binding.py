@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.align import align
+from ..data.align import Alignment, join_rows
 from ..data.block import Block
 from ..data.matching import Source, check_matrix, join, source_of
 from ..data.study import Response, Study, class_response
@@ -16,11 +16,12 @@ from ..data.table import check_distinct, number_advice
 from ..engine import task
 from ..engine.method import Method
 from ..engine.model import Model, model_of
-from ..errors import PLSError, counted
+from ..errors import PLSError, counted, warn
 from ..validation.problem import Problem, for_resampling
 from ..validation.tuning import Tuning, tune
 from .drawing import Drawing
 from .grouping import groups_for, reserve_names
+from .identity import without_ids
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
 from .roles import fact_picks, with_fact_columns
@@ -112,9 +113,7 @@ def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str
     return picks
 
 
-def _rows(
-    scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pick]], drop: bool
-) -> tuple[Rows, list[str]]:
+def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pick]], drop: bool) -> Alignment:
     """Each table's rows, in the order of the first's. A row that `where` leaves out need not be in every table."""
     lead, keep, notes = scope.table(names[0]), None, []
     for name in names:
@@ -124,19 +123,21 @@ def _rows(
         keep = np.ones(len(lead), bool)
         for condition, pick in where:
             passed = holds(condition, scope.labels(pick))
-            mine, theirs = align([lead, scope.table(pick.table)], drop=True).rows
+            mine, theirs = join_rows([lead, scope.table(pick.table)], drop=True).rows
             keep[slice(None) if mine is None else mine] &= passed if theirs is None else passed[theirs]
         if not keep.any():
             raise error_at(where[0][0].column, "No row meets these conditions.")
         notes.append(f"`where` left out {counted(int((~keep).sum()), 'row')} of {len(keep):,}.")
-    joined = align([scope.table(name) for name in names], keep, drop)
-    return dict(zip(names, joined.rows, strict=True)), notes + joined.notes
+    joined = join_rows([scope.table(name) for name in names], keep, drop)
+    for doubt in joined.doubts:
+        warn(doubt)
+    return replace(joined, notes=notes + joined.notes)
 
 
 def _block(scope: Scope, picks: list[Pick], rows: Rows) -> tuple[Block, list[Source]]:
     blocks = [scope.table(pick.table).block(pick.columns, rows[pick.table]) for pick in picks]
     sources = [
-        source_of(block, str(pick.table), scope.read_options(pick.table))
+        source_of(block, str(pick.table), scope.read_options(pick.table), scope.table(pick.table).id_name)
         for block, pick in zip(blocks, picks, strict=True)
     ]
     return join(blocks, sources), sources
@@ -186,7 +187,7 @@ def _with_groups(method: Method, scope: Scope, formula: Formula, study: Study) -
                 continue
             if parameter not in method.params():
                 raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
-            params[parameter] = groups_for(scope, grouping, block)
+            params[parameter] = groups_for(scope, grouping, side, block)
     return method.with_params(params)
 
 
@@ -212,7 +213,10 @@ def bind(
     names = list(dict.fromkeys(pick.table for pick in used))
     for name in names:
         check_matrix(replace(scope.table(name), vector=False))
-    rows, row_notes = _rows(scope, names, conditions, method.options.missing == "drop")
+    scope.identify(names)
+    y_picks, x_picks = without_ids(scope, formula.y, y_picks), without_ids(scope, formula.x, x_picks, predictors=True)
+    joined = _joined(scope, names, conditions, method.options.missing == "drop")
+    rows: Rows = dict(zip(names, joined.rows, strict=True))
 
     response = (_classes if method.classifies else _numbers)(scope, formula, y_picks, rows)
     x, x_sources = _block(scope, x_picks, rows)
@@ -221,7 +225,8 @@ def bind(
     notes = [note for name in names for note in scope.table(name).notes]
     paths = [path for name in scope.data for path in scope.paths(name)]
     paths += [path for name in names for path in scope.table(name).paths]
-    study = Study.of(x, x_sources, response, notes + row_notes, tuple(paths))
+    study = Study.of(x, x_sources, response, notes + joined.notes, tuple(paths))
+    study = replace(study, identity=joined.identity, row_numbers=joined.tables[0].row_numbers)
     study = with_fact_columns(study, scope, facts, rows)
 
     labels = {}

@@ -41,12 +41,19 @@ def _encoding(value: object) -> str:
         raise error_at(value, f"{value!r:.60} is not a known encoding. Try cp1252 or utf-16.") from None
 
 
+def _id_column(value: object) -> str | bool:
+    """A header, or false. A column may well be called `no` or `F`, so only the whole word counts."""
+    if value is False or text(value).lower() == "false":
+        return False
+    return text(value)
+
+
 def _paths(value: object) -> tuple[str, ...]:
     return tuple(text(item) for item in flatten(value))
 
 
 READ_FIELDS: dict[str, Callable[[object], ReadValue]] = {
-    "id": text,
+    "id": _id_column,
     "samples_in": one_of(["rows", "columns"]),
     "sheet": text,
     "skip": at_least(0),

@@ -2,13 +2,14 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from ..data.align import identify
 from ..data.types import Data
 from ..errors import PLSError, listing, nearest
 from .named import Named, NamedData
@@ -55,7 +56,7 @@ class Scope(NamedData):
                 picks.append(Pick(name, columns))
         if len(picks) == 1:
             return picks[0]
-        if picks and all(pick.columns[0] == ID for pick in picks):  # joined tables have the same IDs
+        if picks and not term.pattern and self._are_ids(picks):  # joined tables have the same IDs
             return picks[0]
         found = [pick.table for pick in picks]
         if term.is_dot:
@@ -67,6 +68,16 @@ class Scope(NamedData):
                 term.name, f"{str(term.name)!r} is ambiguous: it is in {listing(found)}. Write {found[0]}${term}."
             )
         raise self._not_found(term, searched)
+
+    def _are_ids(self, picks: list[Pick]) -> bool:
+        tables = identify([self.table(pick.table) for pick in picks])
+        return not any(
+            np.isin(pick.columns, table.data_columns()).any() for pick, table in zip(picks, tables, strict=True)
+        )
+
+    def identify(self, names: Sequence[str]) -> None:
+        """Find the IDs of the tables that are to be joined. No column moves."""
+        self._tables |= zip(names, identify([self.table(name) for name in names]), strict=True)
 
     def find_labels(self, name: str) -> Pick:
         """One column, for `by` or `where`. It may be written `table$column`."""

@@ -82,6 +82,12 @@ def _open(scope: Scope, name: str, needs_facts: bool) -> Table:
         raise PLSError(f"{error} {advice}") from None
 
 
+def _recognised(tables: Mapping[str, Table], sources: Sequence[Source]) -> list[Table]:
+    """The tables, with the IDs that those of the same names had in training."""
+    known = {source.name: source for source in sources}
+    return [known[name].recognised(table) if name in known else table for name, table in tables.items()]
+
+
 def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
     """Files to predict: one table with all the model's columns or one for each block, and any sample sheets."""
     layout, needed = model.layout, model.method.roles.for_new_rows
@@ -90,8 +96,8 @@ def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
     tables = {name: _open(scope, name, bool(needed)) for name in of_x}
     facts = _fact_picks(scope, needed, of_x[0])
     tables |= {pick.table: scope.table(pick.table) for pick in facts.values()}
-    joined = align(list(tables.values()), drop=model.method.options.missing == "drop")
-    rows = dict(zip(tables, joined.rows, strict=True))
+    joined = align(_recognised(tables, layout.x.sources), drop=model.method.options.missing == "drop")
+    tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     if len(of_x) > 1:
         x = match_sources(tables, rows, layout.x.sources, "the model")
     else:
@@ -141,8 +147,8 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     responses = responses if all(map(has, responses)) else []
     tables = {source.name: scope.table(source.name) for source in (*study.x_sources, *responses)}
     tables |= {name: scope.table(name) for name in holders}
-    joined = align(list(tables.values()), drop=bound.method.options.missing == "drop")
-    rows = dict(zip(tables, joined.rows, strict=True))
+    joined = align(_recognised(tables, study.x_sources), drop=bound.method.options.missing == "drop")
+    tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     x = _with_facts(match_sources(tables, rows, study.x_sources, "the model"), scope, facts, rows)
     paths = tuple(path for table in tables.values() for path in table.paths)
     if not responses:

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data.doubts import warn_of_index
 from ..data.facts import column_of
 from ..data.study import Study, check_enough
+from ..data.table import as_text
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.provenance import TunedBy
@@ -154,11 +156,15 @@ def _subjects(study: Study, by: ArrayLike | pd.Series) -> np.ndarray:
     if isinstance(by, str):
         raise PLSError(f"With an estimator, `by` is a value per row of X, not a name such as {by!r}.")
     ids = study.x.sample_ids
-    if isinstance(by, pd.Series) and ids is not None and by.index.dtype.kind not in "iu" and by.index.is_unique:
-        return by.set_axis(by.index.astype(str)).reindex(ids).to_numpy()
+    if isinstance(by, pd.Series) and ids is not None and by.index.is_unique:
+        labels = as_text(by.index)
+        if by.index.dtype.kind not in "iu" or (by.index.name is not None and ids.isin(labels).any()):
+            return by.set_axis(labels).reindex(ids).to_numpy()
     subjects, rows = np.asarray(by).reshape(-1), study.x.values.shape[0]
     if len(subjects) != rows:
         raise PLSError(f"`by` has {counted(len(subjects), 'value')} for {counted(rows, 'row')}.")
+    if isinstance(by, pd.Series):
+        warn_of_index(by, "`by`", study.row_numbers)
     return subjects[study.x.stored_rows()]
 
 

@@ -9,6 +9,7 @@ from typing import TypeGuard
 from ...errors import PLSError, reading
 from ...runtime.files import PathLike
 from ..frames import from_object
+from ..ids import with_ids
 from ..read_options import ReadOptions
 from ..table import Table, stack, transposed
 from ..types import Data
@@ -66,10 +67,13 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
             f"Cannot tell the format of {path} from its name. "
             f"Data are read from {', '.join(formats[:-1])} and {formats[-1]} files."
         )
-    table = reader.read(path, options)
-    if options.samples_in == "columns" and not reader.handles_samples_in:
+    turned = options.samples_in == "columns"
+    table = reader.read(path, replace(options, id=None) if turned and options.id is False else options)
+    if turned and not reader.handles_samples_in:
         table.refuse_text()
         table = transposed(table)
+    if turned and options.id is False:
+        table = with_ids(table, False)
     return replace(table, paths=(path, *table.paths))
 
 

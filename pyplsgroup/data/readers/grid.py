@@ -46,7 +46,7 @@ def read_grid(rows: Callable[[], Iterator[Row]], name: str, options: ReadOptions
     _refuse_footer(scan, name)
     table = Table(name, scan.values, columns, notes=layout.notes)
     if samples_in_columns:
-        return _from_columns(scan, table, options.id)
+        return _from_columns(scan, table, options.id if isinstance(options.id, str) else None)
     padded = frozenset() if columns is None else frozenset(columns[scan.padded])
     table = replace(table, text=scan.text, cells=cache(scan.column), padded=padded)
     return with_ids(table, options.id)

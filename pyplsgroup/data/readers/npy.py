@@ -17,7 +17,7 @@ from ...runtime.files import replacing
 from ...runtime.parallel import progress
 from ..block import Block
 from ..frames import from_array
-from ..ids import is_mostly_words
+from ..ids import is_mostly_words, with_ids
 from ..read_options import ReadOptions
 from ..stores import SideBySide, Store
 from ..table import Table, TextCell, as_text, check_distinct
@@ -64,7 +64,7 @@ def _as_typed(numbers: np.ndarray) -> np.ndarray:
     return cells
 
 
-def read_npy(path: Path, _: ReadOptions) -> Table:
+def read_npy(path: Path, options: ReadOptions) -> Table:
     with reading(path, ".npy file"), path.open("rb") as file:
         try:
             values = np.lib.format.open_memmap(path, "r")
@@ -77,11 +77,12 @@ def read_npy(path: Path, _: ReadOptions) -> Table:
         if marker and MARKER.startswith(marker):  # a file cut off inside the marker is damaged too
             names = pa.ipc.open_stream(file.read()).read_all()
             names.validate(full=True)
-            return _with_names(values, names, path.name)
+            table = _with_names(values, names, path.name)
+            return table if options.id is None else with_ids(table, options.id)
     return from_array(values, path.name)
 
 
-NPY = Reader(read_npy, endings=(".npy",), words=".npy")
+NPY = Reader(read_npy, endings=(".npy",), words=".npy", options=("id",))
 
 
 def is_converted(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Parquet files, read a batch at a time."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -10,27 +11,34 @@ import pyarrow as pa
 from ...errors import reading
 from ..block import CHUNK_CELLS
 from ..frames import frame_numbers
-from ..ids import with_ids
+from ..ids import with_ids, with_index
 from ..read_options import ReadOptions
-from ..table import Table, TextCell, as_text, check_distinct
+from ..table import Table, TextCell, check_distinct
 from .reader import Reader
 from .spool import Spool
 
 
-def _index_column(schema: pa.Schema) -> str | None:
-    """The column in which pandas stored the first level of a frame's index."""
-    metadata = schema.pandas_metadata or {}
-    for level in metadata.get("index_columns", []):
-        if isinstance(level, str):  # a range is described, not stored
-            return level
+def _stored_levels(schema: pa.Schema) -> list[str]:
+    """The columns in which pandas stored a frame's index. A range is described, and not stored."""
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [level for level in levels if isinstance(level, str)]
+
+
+def _is_unnamed(level: str) -> bool:
+    return level.startswith("__index_level_")
+
+
+def _index(schema: pa.Schema, cells: Callable[[str], np.ndarray], height: int) -> pd.Index | None:
+    """The index of the frame that pandas wrote, if it wrote one."""
+    stored = _stored_levels(schema)
+    levels = [pd.Index(cells(level), name=None if _is_unnamed(level) else level) for level in stored]
+    if levels:
+        return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
+    for described in (schema.pandas_metadata or {}).get("index_columns", []):
+        index = pd.RangeIndex(described["start"], described["stop"], described["step"], name=described["name"])
+        if len(index) == height:  # the description outlives a later choice of rows
+            return index
     return None
-
-
-def _index_ids(index: str, labels: np.ndarray) -> pd.Index | None:
-    """The index as sample IDs, unless it is just unnamed row numbers."""
-    if index.startswith("__index_level_") and labels.dtype.kind in "iu":
-        return None
-    return as_text(labels)
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
@@ -44,8 +52,9 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     with reading(path, "Parquet file"), pq.ParquetFile(path) as file, Spool() as spool:
         stored = pd.Index(file.schema_arrow.names)
         check_distinct(stored, "column names", path.name)
-        index = _index_column(file.schema_arrow)
-        left_out = [] if index is None else [index]
+        levels = _stored_levels(file.schema_arrow)
+        # One of several named levels stays a column too, so that `by` and `where` can name it.
+        left_out = [level for level in levels if len(levels) == 1 or _is_unnamed(level)]
         columns = stored.drop(left_out)
         text: dict[int, TextCell] = {}
         height = 0
@@ -58,10 +67,16 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
             text = found | text  # a cell of an earlier batch wins
             height += batch.num_rows
         values = spool.array(float, (height, len(columns)))
-    ids = None if index is None else _index_ids(index, cells(index))
-    id_name = None if ids is None else index
-    table = Table(path.name, values, columns, ids, id_name, text, cells=lambda j: cells(columns[j]))
-    return with_ids(table, options.id)
+        index = _index(file.schema_arrow, cells, height)
+    table = Table(
+        path.name,
+        values,
+        columns,
+        text=text,
+        cells=lambda j: cells(columns[j]),
+        id_columns=frozenset(levels) - set(left_out),
+    )
+    return with_ids(table if index is None else with_index(table, index), options.id)
 
 
 PARQUET = Reader(read_parquet, endings=(".parquet", ".pq"), words=".parquet", options=("id",))

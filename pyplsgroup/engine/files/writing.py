@@ -82,6 +82,7 @@ def save(fitted: Model | Stream, path: PathLike) -> None:
         "estimator": fitted.method.name,
         "params": {name: encoded(value) for name, value in fitted.method.params().items()},
         "notes": encoded(provenance.notes),
+        "identity": provenance.identity,
         "formula": provenance.formula,
         "tuned_by": None if provenance.tuned_by is None else encoded(vars(provenance.tuned_by)),
     }
