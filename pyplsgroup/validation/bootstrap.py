@@ -11,7 +11,7 @@ from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from ..solver.solution import Solution
 from .folds import MAX_RESAMPLES, generator
-from .intervals import Draws, Spread, clear_by_chance, miss_rate
+from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rate
 from .metrics import ratio
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
@@ -78,11 +78,10 @@ class Bootstrap:
             Text to print.
         """
         clear = self.x_weights[(self.x_weights["lower"] > 0) | (self.x_weights["upper"] < 0)].reset_index()
-        chance = "fewer than 1" if self.by_chance < 1 else f"up to about {self.by_chance:,.0f}"
         lines = [
             f"Bootstrap with {counted(self.n, 'resample')} of the {self.units}: "
             f"{counted(len(clear), 'X weight')} with a {self.level:.0%} interval clear of zero. "
-            f"By chance alone, expect {chance} of the {len(self.x_weights):,}."
+            f"By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
         ]
         for h, rows in clear.groupby("component"):
             lines.append(f"  {h}: {listing(rows.sort_values('ratio', key=abs, ascending=False)['feature'], 6)}")

@@ -111,3 +111,7 @@ def clear_by_chance(weights: np.ndarray, rate: float) -> float:
     """
     width = len(weights)
     return float(np.minimum(rate * width, np.count_nonzero(weights, axis=0) ** 2 / width).sum())
+
+
+def chance_in_words(count: float) -> str:
+    return "fewer than 1" if count < 1 else f"up to about {count:,.0f}"

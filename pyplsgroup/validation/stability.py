@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ..engine.selection import group_norms
+from ..engine.singletons import singleton_warnings
 from ..errors import PLSError, check_count, check_number, counted, listing, warn
 from ..solver.solution import Solution
 from .folds import MAX_RESAMPLES, generator
+from .intervals import chance_in_words
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
 from .units import scarcity
@@ -17,6 +19,12 @@ SUBSAMPLE = 1  # a random stream
 STABLE = 0.8  # the share of subsamples from which the summary lists a selection
 
 Counts = dict[str, np.ndarray]  # by what is counted, such as "X group"
+
+
+def stable_by_chance(frequency: pd.Series) -> float:
+    """Meinshausen and Bühlmann's bound on how many unrelated ones are stable, for subsamples of up to half."""
+    selected, total = float(frequency.sum()), len(frequency)
+    return min(selected**2 / total / (2 * STABLE - 1), selected / STABLE, total)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +68,7 @@ class Stability:
     notes: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
-        """What was selected in most subsamples.
+        """What was selected in most subsamples, and how many chance would give.
 
         Returns
         -------
@@ -80,6 +88,8 @@ class Stability:
             frequency = table["frequency"]
             stable = frequency[frequency >= STABLE].sort_values(ascending=False, kind="stable").index
             line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
+            if len(stable) and self.fraction <= 0.5:
+                line += f" (by chance alone, expect {chance_in_words(stable_by_chance(frequency))})"
             lines.append(f"{line}: {listing(stable)}" if len(stable) else line)
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
@@ -100,8 +110,6 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
         raise PLSError("Stability counts selections, so it needs a sparse or group method.")
     sides = [layout.x] if settings.y.penalty is None else [layout.x, layout.y]
     notes = scarcity(problem.study, "Stability")
-    for note in notes:
-        warn(note)
 
     def draw(k: int) -> np.ndarray:
         return refitter.units.drawn(generator(seed, SUBSAMPLE, k), fraction)
@@ -119,6 +127,11 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
         return found
 
     totals = refitter.reduce(n, draw, selections, _added)
+    for side, shrinkage in ("X", settings.x), ("Y", settings.y):
+        if (counts := totals.get(f"{side} group")) is not None:
+            notes += singleton_warnings(side, shrinkage, counts[:, 1:])
+    for note in notes:
+        warn(note)
     headings = ["frequency", *(f"comp{h + 1}" for h in range(settings.components))]
     tables = {}
     for columns in sides:

@@ -55,7 +55,10 @@ class Units:
 
 def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether the rows that share an inner label always share their outer one."""
-    return bool(pd.Series(outer).groupby(inner).nunique().max() == 1)
+    inner, outer = pd.factorize(inner)[0], pd.factorize(outer)[0]
+    one_of_each = np.empty(inner.max() + 1, outer.dtype)
+    one_of_each[inner] = outer
+    return np.array_equal(one_of_each[inner], outer)
 
 
 def studies_of(study: Study) -> np.ndarray:

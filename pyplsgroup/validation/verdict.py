@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import betainc, ndtr, ndtri, stdtrit
 
 from ..data.facts import column_of
@@ -68,7 +67,9 @@ class Baseline(NamedTuple):
 def _error_of_studies(measure: ErrorRate, study: Study) -> float:
     """The least that can be had by giving all of a study's rows one class."""
     assert study.labels is not None
-    counts = pd.crosstab(studies_of(study), study.labels.codes).to_numpy()
+    studies, classes = studies_of(study), np.unique(study.labels.codes, return_inverse=True)[1]
+    counts = np.zeros((studies.max() + 1, classes.max() + 1))
+    np.add.at(counts, (studies, classes), 1)
     shares = counts / counts.sum() if measure.name == "error" else counts / counts.sum(axis=0) / counts.shape[1]
     return float(1 - shares.max(axis=1).sum())
 

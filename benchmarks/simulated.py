@@ -1,0 +1,66 @@
+"""Simulated studies whose truth is known. Each function takes a generator, and gives the data of a formula.
+
+`y` is a number and `c` a class. With no `effect`, neither has anything to do with X beyond what the design explains.
+"""
+
+import numpy as np
+
+
+def plain(rng, n=30, p=100, classes=2, effect=0.0):
+    """The effect is a shift of the first class in ten features."""
+    c = np.arange(n) % classes
+    X = rng.normal(size=(n, p)) + effect * np.outer(c == 0, np.arange(p) < 10)
+    return {"X": X, "c": c, "y": rng.normal(size=n), "Y": rng.normal(size=(n, 4))}
+
+
+def rare_class(rng):
+    return plain(rng, 50) | {"c": (np.arange(50) < 8).astype(int)}
+
+
+def correlated(rng):
+    """Three factors make most of X."""
+    data = plain(rng)
+    return data | {"X": 0.3 * data["X"] + rng.normal(size=(30, 3)) @ rng.normal(size=(3, 100))}
+
+
+def subjects(rng, count=12, rows=4, changing=0, effect=0.0):
+    """A subject's rows are alike in X and y. The first `changing` subjects have both classes, and the rest one."""
+    subject = np.repeat(np.arange(count), rows)
+    c = np.where(subject < changing, np.arange(len(subject)), subject) % 2
+    X = rng.normal(size=(count, 50))[subject] + 0.5 * rng.normal(size=(len(subject), 50))
+    y = rng.normal(size=count)[subject] + 0.5 * rng.normal(size=len(subject))
+    return {"X": X + effect * np.outer(c, np.arange(50) < 10), "c": c, "y": y, "subject": subject}
+
+
+def paired(rng, effect=0.0):
+    return subjects(rng, count=16, rows=2, changing=16, effect=effect)
+
+
+def labs(rng, effect=0.0):
+    """Three labs differ in X, in y, and in their shares of the classes."""
+    lab = np.repeat(np.arange(3), 16)
+    c = (np.arange(48) % 16 < np.array([3, 8, 13])[lab]).astype(int)
+    X = 2 * rng.normal(size=(3, 50))[lab] + rng.normal(size=(48, 50)) + effect * np.outer(c, np.arange(50) < 10)
+    return {"X": X, "c": c, "y": 2 * lab + rng.normal(size=48), "lab": lab}
+
+
+def ages(rng, effect=0.0):
+    """Age drives X, y and the class."""
+    age = rng.normal(size=40)
+    y = 2 * age + rng.normal(size=40)
+    c = (y > np.median(y)).astype(int)
+    X = np.outer(age, rng.normal(size=50)) + rng.normal(size=(40, 50))
+    return {"X": X + effect * np.outer(y - 2 * age, np.arange(50) < 10), "c": c, "y": y, "age": age}
+
+
+def factor(rng, n=60, p=100, real=10, effect=1.0):
+    """One factor is in y, in Y and in the first `real` features."""
+    shared = rng.normal(size=(n, 1))
+    X = effect * shared * (np.arange(p) < real) + rng.normal(size=(n, p))
+    return {"X": X, "y": shared[:, 0] + 0.5 * rng.normal(size=n), "Y": shared + rng.normal(size=(n, 4))}
+
+
+def linear(rng):
+    """The coefficients are 1, −2, 0, 0, 0."""
+    X = rng.normal(size=(200, 5))
+    return {"X": X, "y": X[:, 0] - 2 * X[:, 1] + rng.normal(size=200)}
