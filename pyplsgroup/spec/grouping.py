@@ -13,7 +13,7 @@ from ..data.types import Grouping
 from ..errors import PLSError, listing
 from .bands import band_labels
 from .hints import about_samples
-from .nodes import Cuts, Formula, Term
+from .nodes import Cuts, Formula, Side, Term
 from .scope import ID, Scope
 from .words import error_at, pointing_at
 
@@ -54,11 +54,19 @@ def _is_per_sample(ids: pd.Index | None, length: int, block: Block) -> bool:
     return length == len(block) != block.shape[1]
 
 
-def groups_for(scope: Scope, grouping: Term | Cuts, block: Block) -> Grouping:
-    """The groups of a block's columns."""
+def _headers(scope: Scope, side: Side, block: Block) -> pd.Index | None:
+    """A frame headed range(900, 1700, 2) counts as having no names, but its numbers serve for bands."""
+    source = scope.data.get(side.terms[0].name)
+    if block.columns is None and len(side.terms) == 1 and isinstance(source, pd.DataFrame) and source.columns[0] != 0:
+        return source.columns
+    return block.columns
+
+
+def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Block) -> Grouping:
+    """The groups of the block that a side of the formula gave."""
     if isinstance(grouping, Cuts):
         with pointing_at(grouping.kind):
-            return _from_cuts(grouping, block.columns, block.shape[1])
+            return _from_cuts(grouping, _headers(scope, side, block), block.shape[1])
     with pointing_at(grouping.name):
         groups = _from_term(scope, grouping, block)
     ids = groups.index if isinstance(groups, pd.Series) else None
