@@ -4,27 +4,48 @@ import numpy as np
 
 from ..prepare.covariates import Adjust
 from ..prepare.imputation import Imputation
+from ..prepare.preparation import Preparation
+from ..prepare.repeated import ByStudy, Multilevel
+from .layout import Layout
+from .method import Method
 from .model import Model
 
+OF_THE_DESIGN = (Multilevel, Adjust, ByStudy)
 SCALINGS = {True: "centred and scaled", False: "centred", "pareto": "centred and Pareto-scaled"}
 
 
-def preparation(model: Model) -> str:
-    """What was done to the data, in order. Filling is listed where a step follows it, and is always in the notes."""
-    recipe, roles, done = model.method.recipe, model.method.roles, []
-    for side, chain in (("X", model.preparation.x), ("Y", model.preparation.y)):
-        steps = list(chain.steps)
-        if steps and isinstance(steps[-1].step, Imputation):
-            steps.pop()
-        done += [fitted.step.words(side, fitted.learnt) for fitted in steps]
+def _of_chains(prepared: Preparation, fills_y: bool) -> list[str]:
+    """Each block's own steps, and then those of the design, which Y may share."""
+    done = []
+    for side, chain in (("X", prepared.x), ("Y", prepared.y)):
+        for fitted in chain.steps:
+            is_idle = side == "Y" and isinstance(fitted.step, Imputation) and not fills_y
+            if not is_idle and not isinstance(fitted.step, OF_THE_DESIGN):
+                done.append(fitted.step.words(side, fitted.learnt))
+    of_y = [fitted.step for fitted in prepared.y.steps]
+    for fitted in prepared.x.steps:
+        if isinstance(fitted.step, OF_THE_DESIGN):
+            done.append(fitted.step.words("X", fitted.learnt) + (", and Y likewise" if fitted.step in of_y else ""))
+    return done
+
+
+def in_order(method: Method, prepared: Preparation, layout: Layout, weighted: bool) -> str:
+    """What is done to the data. `weighted` says whether the rows were given weights."""
+    recipe, roles = method.recipe, method.roles
+    done = _of_chains(prepared, fills_y=layout.y.width > 1)  # a row without its one response is dropped
     if roles.study is None:
         done.append(SCALINGS[recipe.scale])
-    text, size = ", then ".join(done), model.solution.size
+    text = ", then ".join(done)
     if recipe.balances:
         return f"{text}, with the classes weighted equally"
-    if roles.weights is not None or size.weight != size.rows:
+    if roles.weights is not None or weighted:
         return f"{text}, with the rows weighted by {roles.weights or 'sample_weight'}"
     return text
+
+
+def preparation(model: Model) -> str:
+    size = model.solution.size
+    return in_order(model.method, model.preparation, model.layout, weighted=size.weight != size.rows)
 
 
 def beyond_covariates(model: Model) -> str | None:
@@ -51,6 +72,8 @@ def unit_notes(model: Model) -> list[str]:
     method, found = model.method, []
     if method.options.y_transform and model.layout.y.width > 1:
         found.append("With several responses, predictions and their errors are in the units that transform.y gives.")
+    if model.preparation.y.filtered_out(model.layout.y.width).any():
+        found.append("Responses that were filtered out are predicted as 0, and are not scored.")
     if method.roles.subject is not None and not method.classifies:
         found.append("Predictions and their errors are of each row's departure from its subject's mean.")
     if method.roles.study is not None and not method.classifies:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from ..engine import summary
+from ..engine import steps, summary
 from ..engine.model import Model
 from ..engine.selection import selected, selection_unit
 from ..errors import counted
@@ -70,7 +70,8 @@ def _text_table(frame: pd.DataFrame) -> TextTable:
 def _tables(results: Results) -> dict[str, TextTable]:
     frames = {"Components": summary.component_table(results.model)}
     if results.validation is not None:
-        frames["Cross-validation by number of components (0 is no model)"] = results.validation.table
+        baseline = "no model" if steps.beyond_covariates(results.model) is None else "the covariates alone"
+        frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table
     if results.permutation is not None and results.permutation.components is not None:
         frames["Permutation test by component"] = results.permutation.components
     return {title: _text_table(frame) for title, frame in frames.items() if len(frame)}
@@ -129,6 +130,8 @@ def render(results: Results, written: list[str]) -> str:
     return template.render(
         headline=summary.headline(model),
         formula=model.provenance.formula,
+        preparation=steps.preparation(model),
+        beyond_covariates=steps.beyond_covariates(model),
         tuning=None if tuning is None else tuning.summary().replace("\n", " "),
         figures=_key_figures(results),
         verdicts=_verdicts(results),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..engine.model import Model
+from ..engine.steps import preparation
 from ..engine.summary import component_table, notes
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
@@ -47,6 +48,7 @@ def _of_model(model: Model) -> dict[str, object]:
         "ncomp": model.components,
         "samples": model.solution.size.rows,
         "features": model.layout.x.width,
+        "preparation": preparation(model),
         "route": model.solution.route,
         "components": component_table(model),
     }

@@ -4,9 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..data.block import Block
-from ..data.matching import match
 from ..data.readers import open_table
-from ..data.study import Labels, Study, from_arguments
+from ..data.study import Labels, Study
 from ..data.types import Data
 from ..engine.attending import attention_weights
 from ..engine.model import HoldsModel, Model, NewData, model_of
@@ -84,7 +83,7 @@ def scores(
         study, X = X, X.x
     elif y is not None:
         table = open_table(y, "Y")
-        study = from_arguments(X, table, model.method.classifies or bool(table.text))
+        study = model.study_of(X, table, as_classes=bool(table.text))
     strip = model.components == 1
     chosen = [component_column(model, component) for component in (components[:1] if strip else components[:2])]
     points = np.asarray(model.scores(X if study is None else study.x))[:, chosen]
@@ -174,8 +173,11 @@ def attention(model: Model | HoldsModel, X: NewData, row: int = 0, top: int = 20
     5
     """
     model = model_of(model)
-    sample = match(X, model.layout.x.sources, model.method.name).take(np.array([row]))
-    weights = attention_weights(model, sample).iloc[0]
+    rows = model.rows(X)
+    if any(step.mixes_rows for step in model.method.recipe.x):  # a row is prepared with its subject's or study's others
+        weights = attention_weights(model, rows).iloc[row]
+    else:
+        weights = attention_weights(model, rows.take(np.array([row]))).iloc[0]
     largest = weights.sort_values(key=abs, ascending=False, kind="stable")[:top]
     title = f"What sample {literal(weights.name)} attends to ({len(largest)} of {len(weights)})"
     ax = axes(ax, title, "Attention weight", "Training sample")

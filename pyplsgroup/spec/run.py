@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ..engine.steps import in_order
 from ..errors import PLSError, counted, warn
 from ..report.analysis import Analysis
 from ..report.folder import check_folder, possible_files
@@ -12,6 +13,7 @@ from ..runtime.files import PathLike
 from ..validation.bootstrap import bootstrap
 from ..validation.crossval import Validation
 from ..validation.grid import ready
+from ..validation.overlap import with_overlap_warning
 from ..validation.permutation import permutation_test
 from ..validation.problem import Problem
 from ..validation.stability import stability
@@ -50,7 +52,9 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
         )
     if "test" in spec.sections:
         return hold_out(bound, spec.section("test"))
-    return bound, open_test(spec, bound) if spec.test else None
+    if not spec.test:
+        return bound, None
+    return bound, with_overlap_warning(open_test(spec, bound), bound.study.x, bound.method.execution)
 
 
 def _problems(spec: Spec, bound: Bound) -> dict[str, Problem]:
@@ -177,7 +181,11 @@ def check(spec: Spec) -> str:
         if columns.groups is not None:
             lines[-1] += f", in {counted(len(columns.groups), 'group')}"
             notes += columns.groups.notes
+    lines.append(f"Preparation: {in_order(task.method, task.prepared.preparation, task.layout, weighted=False)}.")
+    if task.study.identity:
+        lines.append(f"Sample IDs: {task.study.identity}.")
     if test is not None:
+        notes += test.notes
         lines.append(f"Test: {counted(len(test.x), 'row')}, {'without' if test.truth is None else 'with'} responses")
     lines.append(
         f"Route: {plan.route}. Memory: about {memory.describe(plan.bytes)} besides the data, "
