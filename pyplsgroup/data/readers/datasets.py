@@ -1,4 +1,4 @@
-"""The small datasets that come with scikit-learn."""
+"""The small datasets that come with scikit-learn, and the simulated ones."""
 
 import re
 
@@ -6,6 +6,7 @@ import pandas as pd
 
 from ..frames import from_frame
 from ..table import Table
+from .simulated import SIMULATED
 
 # Each dataset, with what to strip from a feature's name to get its group.
 GROUPED_BY = {
@@ -29,11 +30,13 @@ def _full_names() -> list[str]:
     return names
 
 
-DATASETS = _full_names()
+DATASETS = [*_full_names(), *SIMULATED]
 
 
 def load_dataset(full_name: str) -> Table:
     """`digits` is one table with a column `target`. Its parts are `digits.data`, `.target` and `.groups`."""
+    if full_name in SIMULATED:
+        return from_frame(SIMULATED[full_name](), full_name)
     from sklearn import datasets
 
     name, _, part = full_name.partition(".")

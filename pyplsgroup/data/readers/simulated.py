@@ -1,0 +1,65 @@
+"""Small simulated tables, for the designs that scikit-learn has no data for. Each is the same every time."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+
+def _table(facts: dict[str, np.ndarray], values: np.ndarray, columns: list[str]) -> pd.DataFrame:
+    ids = pd.Index([f"s{i + 1:02}" for i in range(len(values))], name="sample")
+    return pd.DataFrame(facts, ids).join(pd.DataFrame(values, ids, columns))
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{j + 1}" for j in range(count)]
+
+
+def subjects() -> pd.DataFrame:
+    """Twenty subjects before and after a treatment, which raises genes 1 to 5 by less than the subjects differ."""
+    rng = np.random.default_rng(0)
+    subject, treated = np.repeat(np.arange(20), 2), np.tile([0, 1], 20)
+    genes = rng.normal(8, 2, (20, 60))[subject] + rng.normal(0, 0.4, (40, 60))
+    genes[:, :5] += 0.8 * treated[:, None]
+    facts = {"visit": np.take(["before", "after"], treated), "subject": np.take(_numbered("P", 20), subject)}
+    return _table(facts, genes, _numbered("gene", 60))
+
+
+def studies() -> pd.DataFrame:
+    """Four labs, each with its own level and scale for every gene. Genes 1 to 5 are raised in the cases."""
+    rng = np.random.default_rng(0)
+    lab, is_case = np.repeat(np.arange(4), 20), np.tile([0, 1], 40)
+    genes = rng.normal(size=(80, 60))
+    genes[:, :5] += 1.5 * is_case[:, None]
+    genes = genes * rng.uniform(0.5, 2, (4, 60))[lab] + rng.normal(8, 4, (4, 60))[lab]
+    facts = {"status": np.take(["control", "case"], is_case), "lab": np.take(list("ABCD"), lab)}
+    return _table(facts, genes, _numbered("gene", 60))
+
+
+def counts() -> pd.DataFrame:
+    """Reads of 80 taxa at depths that vary a hundredfold. The last 20 are rare, and 1 to 5 thrive on fibre."""
+    rng = np.random.default_rng(0)
+    has_fibre = np.tile([0, 1], 30)
+    logs = rng.normal(0, 0.7, (60, 80))
+    logs[:, :5] += 1.2 * has_fibre[:, None]
+    logs[:, 60:] -= 9
+    shares = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
+    reads = rng.poisson(shares * 10 ** rng.uniform(3, 5, (60, 1)))
+    return _table({"diet": np.take(["usual", "fibre"], has_fibre)}, reads, _numbered("taxon", 80))
+
+
+def spectra() -> pd.DataFrame:
+    """Near-infrared spectra with scatter. Of four constituents, protein absorbs around 1525 nm."""
+    rng = np.random.default_rng(0)
+    nm = np.arange(1100, 1800, 5)
+    peaks = np.exp(-(((nm - np.array([[1525], [1210], [1400], [1720]])) / [[15], [40], [60], [35]]) ** 2))
+    amounts = rng.normal([12, 30, 60, 30], [1.5, 1, 1, 1], (60, 4))
+    absorbance = amounts @ peaks / 100 * rng.uniform(0.7, 1.3, (60, 1)) + rng.uniform(0, 0.3, (60, 1))
+    absorbance += rng.normal(0, 0.002, absorbance.shape)
+    facts = {"protein": amounts[:, 0].round(2), "batch": np.repeat([1, 2, 3, 4], 15)}
+    return _table(facts, absorbance, [f"nm{each}" for each in nm])
+
+
+SIMULATED: dict[str, Callable[[], pd.DataFrame]] = {
+    f"simulated.{make.__name__}": make for make in (subjects, studies, counts, spectra)
+}
