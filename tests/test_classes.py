@@ -1,6 +1,7 @@
 """The order of classes, and labels that are spelt in several ways."""
 
 import unicodedata
+from pathlib import Path
 
 import dask.array as da
 import numpy as np
@@ -38,6 +39,14 @@ def test_a_stream_puts_a_late_class_in_order():
     streamed = pls.PLSDA().partial_fit(X[:40], y[:40]).partial_fit(X[40:], y[40:])
     assert list(streamed.classes_) == ["10", "2", "3"]
     close(streamed.coef_, pls.PLSDA().fit(X, y).coef_)
+
+
+def test_a_stored_model_keeps_its_order():
+    model = pls.load(Path(__file__).parent / "format1" / "digit_labels.npz")  # class k is high in column k
+    assert list(model.classes_) == ["2", "3", "10"]
+    assert list(model.predict(3 * np.eye(4)[:3])) == ["2", "3", "10"]
+    assert list(model.decision_function(3 * np.eye(4)[:3]).argmax(axis=1)) == [0, 1, 2]
+    assert list(model.partial_fit(np.eye(4), ["2", "4", "4", "10"]).classes_) == ["2", "3", "4", "10"]
 
 
 def test_numbers_as_text_give_the_same_folds():

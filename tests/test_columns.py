@@ -124,6 +124,8 @@ def test_decimal_commas_in_the_first_column_only(tmp_path):
     assert list(read(tmp_path, "id;b\n1,500;2\n2,250;3\n").ids) == ["1,500", "2,250"]
     with pytest.raises(pls.PLSError, match="1,500 could have a decimal mark or a thousands separator"):
         read(tmp_path, "a;b\n1,500;2\n2,250;3\n")
+    with pytest.raises(pls.PLSError, match="1,5 has a comma, but other columns have decimal points"):
+        read(tmp_path, "a;b\n1,5;2.5\n2,25;3.5\n")
 
 
 ROWS = [["id", "a", "b"], ["s1", 1, 2], ["s2", 3, "#DIV/0!"], ["s3", "#N/A", 6]]
@@ -174,6 +176,14 @@ def test_error_cells_are_not_missing(tmp_path, write):
     assert "1 error cell, read as text: line 4 has #DIV/0!" in table.notes[0]
     with pytest.raises(pls.PLSError, match=r"sample 's2'\), column 'b' holds '#DIV/0!'"):
         table.block()
+
+
+def test_a_formula_with_no_result_is_not_missing(tmp_path):
+    wide = pd.DataFrame(np.ones((3, 30)), dtype=object).add_prefix("c")
+    wide.iloc[1, 27] = "=A2/2"
+    wide.to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(pls.PLSError, match="row 2, column 'c27' holds '#UNCALCULATED!'"):
+        read_table(tmp_path / "t.xlsx", ReadOptions()).block()
 
 
 @pytest.mark.parametrize(

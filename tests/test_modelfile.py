@@ -24,7 +24,7 @@ RELEASED = json.loads(lzma.decompress(MODEL_RESULTS.read_bytes()))
     "formula",
     [
         "class ~ X | g, method=sgPLS-DA, keepX=c(2, 1), alpha.x=0.5, distance=mahalanobis, transform.x=log",
-        "subject ~ X | overlapping, method=gPLS-DA, keepX=tune(1:3), scale=pareto, missing=mean",
+        "subject ~ X | overlapping, method=gPLS-DA, keepX=tune(1:2), scale=pareto, missing=mean, ungrouped=drop",
         "fat ~ X, transform.x=snv",
         "fat + protein ~ X, method=CCA, ridge.x=0.1",
         "fat + protein ~ X, method=sPLS, mode=canonical, keepX=3, keepY=1",

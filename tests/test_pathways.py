@@ -71,6 +71,8 @@ def test_singletons_that_take_places_are_named():
     data = DATA | {"y": X.g0 + X.g4 / 10}
     with pytest.warns(pls.PLSWarning, match=r"took 1 of the 1 place .*'g0'.*ungrouped=drop"):
         pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1", data)
+    with pytest.warns(pls.PLSWarning, match=r"took 5 of the 5 places .*ungrouped=drop"):
+        pls.stability("y ~ X | sets, method=gPLS, ncomp=1, keepX=1", data, n=5)
     model = pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1, ungrouped=drop", data)
     assert set(model.selected(by="group")["group"]) <= set(SETS)
     assert "ungrouped=drop left out 8 columns of 24" in model.summary()

@@ -50,7 +50,7 @@ def unmasked(array: np.ndarray) -> np.ndarray:
     """With NaN for masked cells."""
     if not isinstance(array, np.ma.MaskedArray):
         return array
-    return array.astype(_type_with_gaps(array.dtype), copy=False).filled(np.nan)
+    return np.ma.filled(array.astype(_type_with_gaps(array.dtype), copy=False), np.nan)
 
 
 def lazily_unmasked(array: "da.Array") -> "da.Array":

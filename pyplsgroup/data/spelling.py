@@ -9,7 +9,8 @@ import numpy as np
 from ..errors import PLSError, listing, warn
 
 MOST_SHOWN = 3  # sets of lookalikes in a message
-SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|Err:\d{3}")
+UNCALCULATED = "#UNCALCULATED!"  # stands for a formula whose result the workbook does not hold
+SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!)|Err:\d{3}")
 
 
 def refuse_sheet_errors(labels: Iterable[object], name: str) -> None:

@@ -60,7 +60,19 @@ def find_decimal(rows: list[Row], name: str, separator: str, starts_with_names: 
         return ","
     if separator == ";":  # such files come from places where a point separates thousands
         _refuse_thousands(points, name)
+    if points and not starts_with_names:
+        _refuse_commas_in_first_column(rows, name)
     return "."
+
+
+def _refuse_commas_in_first_column(rows: list[Row], name: str) -> None:
+    """Where other columns have decimal points, such numbers would pass for names."""
+    commas = _matching(rows, slice(0, 1), _WITH_COMMA)
+    if len(commas) > len(rows) / 2 and not any(is_text(row.cells[0]) for row in rows):
+        raise PLSError(
+            f"{name}, line {commas[0].line}: {commas[0].cells[0]} has a comma, but other columns have decimal points. "
+            "Use one mark throughout or, if the first column holds names, say so with the read option `id`."
+        )
 
 
 def _matching(rows: list[Row], columns: slice, pattern: re.Pattern[str]) -> list[Row]:

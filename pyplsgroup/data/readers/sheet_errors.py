@@ -1,12 +1,18 @@
 """The error cells of a workbook, such as #DIV/0!, which calamine gives as empty."""
 
+import io
+import posixpath
+import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
+
+from ..spelling import UNCALCULATED
+
+ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|[<:]f[\s/>]""")
 
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
@@ -21,22 +27,58 @@ class ErrorCell(NamedTuple):
     text: str
 
 
-def _in_xlsx(path: Path, sheet: str) -> Iterator[ErrorCell]:
-    import openpyxl
+def _related(archive: zipfile.ZipFile, part: str, attribute: str, ending: str) -> str:
+    """The part of an .xlsx file that another part refers to, by the relationship's `Id` or `Type`."""
+    folder, name = posixpath.split(part)
+    links = ElementTree.fromstring(archive.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+    target = next(link.attrib["Target"] for link in links if link.attrib[attribute].split("/")[-1] == ending)
+    return posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
 
-    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True, keep_links=False)) as book:
-        cells = book[sheet]
-        cells.reset_dimensions()  # some programs record the wrong size
-        for row in cells.iter_rows():
-            for cell in row:
-                if cell.data_type == "e" and cell.value:
-                    yield ErrorCell(cell.row - 1, cell.column - 1, cell.value)
+
+def _sheet_xml(path: Path, sheet: str) -> bytes:
+    with zipfile.ZipFile(path) as archive:
+        book = _related(archive, "", "Type", "officeDocument")
+        entries = ElementTree.fromstring(archive.read(book)).iterfind("{*}sheets/{*}sheet")
+        entry = next(each for each in entries if each.get("name") == sheet)
+        link = next(value for key, value in entry.items() if key.endswith("}id"))
+        return archive.read(_related(archive, book, "Id", link))
+
+
+def _error_in(cell: ElementTree.Element) -> str | None:
+    value = cell.findtext("{*}v")
+    if cell.get("t") == "e":
+        return value
+    lacks_result = not value and cell.get("t", "n") == "n" and cell.find("{*}f") is not None
+    return UNCALCULATED if lacks_result else None
+
+
+def _column_number(reference: str) -> int:
+    """From 1, for a cell's name such as AB12."""
+    letters = reference.rstrip("0123456789").upper()
+    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _in_xlsx(path: Path, sheet: str) -> Iterator[ErrorCell]:
+    """A row or cell that does not give its place follows the one before it."""
+    xml = _sheet_xml(path, sheet)
+    if not ERROR_OR_FORMULA.search(xml):  # far quicker than parsing
+        return
+    line = 0
+    for _, row in ElementTree.iterparse(io.BytesIO(xml)):
+        if not row.tag.endswith("}row"):
+            continue
+        line, column = int(row.get("r", line + 1)), 0
+        for cell in row:
+            column = _column_number(cell.attrib["r"]) if "r" in cell.attrib else column + 1
+            if text := _error_in(cell):
+                yield ErrorCell(line - 1, column - 1, text)
+        row.clear()
 
 
 def _in_xls(path: Path, sheet: str) -> Iterator[ErrorCell]:
     import xlrd
 
-    with xlrd.open_workbook(path, on_demand=True) as book:
+    with xlrd.open_workbook(path, logfile=io.StringIO(), on_demand=True) as book:
         for i, row in enumerate(book.sheet_by_name(sheet).get_rows()):
             for j, cell in enumerate(row):
                 if cell.ctype == xlrd.XL_CELL_ERROR:

@@ -10,7 +10,7 @@ from ..table import Table
 from .cells import MISSING, Row
 from .grid import GRID_OPTIONS, read_grid
 from .reader import Reader
-from .sheet_errors import error_cells
+from .sheet_errors import ErrorCell, error_cells
 
 
 def _typed(cell: object, decimal: str) -> str:
@@ -33,9 +33,12 @@ def _choose_sheet(wanted: str | None, names: list[str], shown: list[str], path: 
     raise PLSError(f"{path.name} has no sheet {wanted!r}. {nearest(wanted, names)}")
 
 
-def _has_gaps(contents: list[list]) -> bool:
-    """Whether any cell but the corner is empty, and so could be an error cell. Finding those is slow."""
-    return any("" in (cells if i else cells[1:]) for i, cells in enumerate(contents))
+def _errors_within(contents: list[list], path: Path, sheet: str) -> list[ErrorCell]:
+    """The empty cells that really hold an error, other than #N/A."""
+    if not any("" in cells for cells in contents):
+        return []
+    within = [cell for cell in error_cells(path, sheet) if cell.row < len(contents) and cell.column < len(contents[0])]
+    return [cell for cell in within if cell.text not in MISSING]
 
 
 def read_sheet(path: Path, options: ReadOptions) -> Table:
@@ -46,7 +49,7 @@ def read_sheet(path: Path, options: ReadOptions) -> Table:
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheet = _choose_sheet(options.sheet, names, shown, path)
         contents = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
-        errors = [cell for cell in error_cells(path, sheet) if cell.text not in MISSING] if _has_gaps(contents) else []
+        errors = _errors_within(contents, path, sheet)
         for cell in errors:
             contents[cell.row][cell.column] = cell.text
     decimal = options.decimal or "."
