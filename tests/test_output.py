@@ -131,6 +131,23 @@ def test_the_output_is_checked_before_the_data_are_read(files, command):
     assert "Cannot write in genes.csv" in cli(command, 2).stderr
 
 
+def test_bigsgpls_checks_its_folder_before_the_data_are_read(files):
+    with pytest.raises(pls.PLSError, match=r"Cannot write in genes\.csv"):
+        pls.r.bigsgpls("absent.csv", "absent.csv", big_matrix_backing="genes.csv/scores")
+
+
+def test_a_disk_that_fills_leaves_the_earlier_results(files, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run_text(files, VALIDATED, out=OUT)
+    before = contents()
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(pls.PLSError, match="Cannot write in out: No space left on device"):
+        run_text(files, PLAIN, out=OUT)
+    assert contents() == before
+
+
 def test_a_failed_run_leaves_no_folder(files):
     cli("fit 'y ~ .' absent.csv --out new/results", 2)
     assert not Path("new").exists()

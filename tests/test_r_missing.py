@@ -13,6 +13,7 @@ R_NA = 0x7FF00000000007A2
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("transform", [None, "log", "log1p", "snv"])
 @pytest.mark.parametrize("missing", ["mean", "drop"])
+@pytest.mark.filterwarnings("ignore:Responses were imputed")
 def test_the_na_of_r_is_missing_like_any_nan(missing, transform, route):
     X, Y = latent(n=20, p=5, q=2)
     X = np.abs(X)

@@ -16,7 +16,7 @@ from ..engine.penalised import Canonical, Cca, Penalised, Regression, Svd
 from ..errors import PLSError, check_choice, check_count
 from ..products.blocks import standardised
 from ..runtime import memory
-from ..runtime.files import PathLike, staged
+from ..runtime.files import PathLike, check_writable, staged
 from ..solver import modes
 from .arguments import BlockArguments, Regularised, numeric_study, whole
 from .result import Fit
@@ -94,6 +94,8 @@ def bigsgpls(
     """
     check_choice("case", case, CASES)
     check_choice("regularised", regularised, [kind.value for kind in Regularised])
+    if big_matrix_backing is not None:
+        check_writable(Path(big_matrix_backing))
     study, kind = numeric_study(X, Y), Regularised(regularised)
     components = check_count("H", whole(H))
     params: dict[str, object] = {

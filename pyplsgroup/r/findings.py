@@ -71,9 +71,8 @@ class Findings:
             same = agreement.same_selection(ours, weights, self.call.package, self.sparse_group)
             self.equal[f"{side} selection"] = same
         deflation = self.model.solution.mode.deflation
-        if (
-            deflation is not None and deflation.by_scores and not self.call.function.startswith("mint")
-        ):  # MINT gives none
+        r_has_loadings = not self.call.function.startswith("mint")
+        if deflation is not None and deflation.by_scores and r_has_loadings:
             loadings = theirs["CEmat"]["Cmat"] if self.call.package == "bigsgPLS" else theirs["mat.c"]
             self._add("X loadings", x.loadings[self.call.columns["X"]] * signs, loadings)
 

@@ -6,11 +6,14 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 
 from ..errors import PLSError
 
 PathLike = str | os.PathLike[str]
+
+SCRATCH = ".pyplsgroup-"  # how the name of a scratch folder starts
 
 
 def refuse_inputs(targets: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -69,7 +72,8 @@ def writing_in(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise PLSError(f"Cannot write in {folder}: {error.strerror or error}. Nothing was replaced.") from error
+        shown = Path(*takewhile(lambda part: not part.startswith(SCRATCH), folder.parts))  # the user's own folder
+        raise PLSError(f"Cannot write in {shown}: {error.strerror or error}. Nothing was replaced.") from error
 
 
 def check_writable(folder: Path) -> None:
@@ -101,7 +105,7 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
         created = not folder.exists()
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".pyplsgroup-", dir=folder) as scratch:
+            with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=folder) as scratch:
                 yield Path(tempfile.mkdtemp(dir=scratch))
         finally:
             if created:
