@@ -77,7 +77,7 @@ def test_the_bootstrap_of_noise_says_what_chance_gives():
 
 def test_stability_says_what_chance_gives():
     summary = pls.stability(claims.SPARSE, simulated.plain(rng(), effect=2), n=10).summary()
-    assert "(by chance alone, expect up to about 2)" in summary  # 10² / 100 / 0.6
+    assert summary.endswith("(by chance alone, expect up to about 2)")  # 10² / 100 / 0.6
 
 
 def test_the_edge_of_a_grid_is_reported_unless_nothing_lies_beyond():

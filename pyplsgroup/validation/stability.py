@@ -88,9 +88,11 @@ class Stability:
             frequency = table["frequency"]
             stable = frequency[frequency >= STABLE].sort_values(ascending=False, kind="stable").index
             line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
+            if len(stable):
+                line += f": {listing(stable)}"
             if len(stable) and self.fraction <= 0.5:
                 line += f" (by chance alone, expect {chance_in_words(stable_by_chance(frequency))})"
-            lines.append(f"{line}: {listing(stable)}" if len(stable) else line)
+            lines.append(line)
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
