@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import r2_score
 
 import pyplsgroup as pls
 
@@ -149,6 +150,7 @@ def test_balanced_gives_each_class_the_same_total():
 DESIGNS = [
     "fat ~ X, adjust=c(age, sex), transform.y=log1p",
     "fat ~ X | blocks(4), method=sgPLS, keepX=2, alpha.x=0.5, multilevel=subject, adjust=age",
+    "fat ~ X | blocks(4), method=gPLS, keepX=2, transform.x=variable(11), missing=lowrank",
     "fat + protein ~ X, study=lab, weights=count",
     "fat ~ X, method=gradPLS, adjust=sex",
     "kind ~ X, method=sPLS-DA, keepX=5, adjust=age, weights=balanced, distance=centroid",
@@ -175,7 +177,7 @@ def test_cross_validation_equals_a_saved_model_for_each_fold(formula, by, tmp_pa
             close(held, predicted.reshape(held.shape), 1e-6)
 
 
-@pytest.mark.parametrize("formula", [formula for formula in DESIGNS if "keepX=5" in formula or "sgPLS" in formula])
+@pytest.mark.parametrize("formula", [formula for formula in DESIGNS if "keepX" in formula])
 def test_tuning_scores_a_candidate_as_validation_does(formula):
     keep = "keepX=5" if "keepX=5" in formula else "keepX=2"
     table = pls.tune(formula.replace(keep, f"keepX=tune({keep[-1]})"), shifted(ALL), folds=3, by="subject").table
@@ -197,6 +199,7 @@ def changed(column, row, value):
         ("fat ~ X, adjust=aeg", rows(ALL), "Did you mean 'age'"),
         ("fat ~ X, adjust=fat", rows(ALL), "fat is a response"),
         ("fat ~ X, multilevel=subject", changed("subject", 4, 99), "subject '99' has only one: X, row 5"),
+        ("fat ~ X, study=lab", changed("lab", 4, "z"), "lab 'z' has only one: X, row 5"),
         ("fat ~ X, weights=count", changed("count", 4, -1), r"negative \(-1\) for X, row 5"),
         ("fat ~ X, weights=balanced", rows(ALL), "needs a -DA method"),
         ("lab ~ X, method=PLS-DA, multilevel=subject", rows(ALL), "class 'u' is wholly confounded.*each subject"),
@@ -222,6 +225,36 @@ def test_a_bad_design_is_named(formula, data, message):
 def test_bad_new_rows_are_named(design, data, message):
     with pytest.raises(pls.PLSError, match=message):
         pls.fit(f"fat ~ X, {design}", rows(ALL)).predict(data)
+
+
+def test_a_study_with_one_class_is_warned_of():
+    labs = FACTS["lab"].mask((LABELS == "a") & (np.arange(N) < 12), "z")
+    with pytest.warns(pls.PLSWarning, match="only one class in lab 'z'"):
+        pls.PLSDA(study="lab").fit(X.assign(lab=labs), LABELS)
+
+
+def test_without_scaling_a_column_that_is_constant_in_one_study_still_counts_there():
+    table, labs = X.assign(g0=X["g0"].where(FACTS["lab"] != "u", 1.0)), FACTS["lab"]
+    model = pls.PLSR(study="lab", scale=False).fit(table.assign(lab=labs), FACTS["fat"])
+    change = model.predict(table.assign(g0=table["g0"] + 1, lab=labs)) - model.predict(table.assign(lab=labs))
+    close(change, np.full(N, model.coef_[0, 0]))
+
+
+def test_score_takes_weights_as_fit_does():
+    model, weights = pls.PLSR().fit(X, FACTS["fat"]), FACTS["count"]
+    expected = r2_score(FACTS["fat"].repeat(weights), model.predict(X).repeat(weights))
+    close(model.score(X, FACTS["fat"], weights.iloc[::-1]), expected)
+    with pytest.raises(pls.PLSError, match=r"negative \(-1\) for X, row 1"):
+        model.score(X, FACTS["fat"], -weights)
+
+
+@pytest.mark.parametrize(
+    "option", ["adjust=age", "multilevel=subject", "study=lab", "weights=balanced", "missing=knn", "x_transform=pqn"]
+)
+def test_a_stream_refuses_by_name_what_it_cannot_learn(option):
+    name, value = option.split("=")
+    with pytest.raises(pls.PLSError, match=f"^({name}|{value}).* a stream"):
+        pls.PLSDA(**{name: value}).partial_fit(X, LABELS)
 
 
 def test_missing_drop_leaves_out_a_row_that_lacks_a_covariate():

@@ -22,6 +22,7 @@ from .helpers import BY_MODE, ROUTES, classes, close, latent, same_model
         pls.PLSW2A(),
         pls.PLSC(),
         pls.RCCA(),
+        pls.RCCA(x_ridge=0.1),
         pls.PLSR(x_penalty=pls.Lasso(1)),
         pls.PLSDA(distance="mahalanobis"),
     ],
@@ -29,7 +30,10 @@ from .helpers import BY_MODE, ROUTES, classes, close, latent, same_model
 )
 def test_scikit_learn_checks(estimator):
     results = check_estimator(estimator, on_fail=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
+    if repr(estimator) == "RCCA()":  # this check fits 30 columns to 15 rows, which needs a ridge
+        assert "CCA has no unique answer" in str(failures.pop("check_sample_weight_equivalence_on_dense_data"))
+    assert failures == {}
     assert len(results) > 40
 
 

@@ -4,6 +4,7 @@ import sys
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pyplsgroup as pls
@@ -61,6 +62,29 @@ def test_two_wide_blocks_never_form_their_cross_product(model):
     finally:
         tracemalloc.stop()
     assert model.route_ == "factored"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "transform.x=c(log1p, savgol(11, 2), msc, snv)",
+        "transform.x=c(variable(300), clr(1)), missing=mean",
+        "adjust=c(age, factor(site)), study=lab, weights=w",
+    ],
+)
+def test_steps_and_designs_never_copy_x(options):
+    rng, rows = np.random.default_rng(0), 12_000
+    X = rng.random((rows, 400))
+    samples = pd.DataFrame(rng.integers(1, 4, (rows, 5)), columns=["y", "age", "site", "lab", "w"])
+    formula = f"y ~ X, method=PLS-DA, chunk.rows=500, threads=1, {options}"
+    pls.fit(formula, {"X": X[:1000], "samples": samples[:1000]})  # compiles
+    data = {"X": X, "samples": samples}
+    tracemalloc.start()
+    try:
+        pls.fit(formula, data).predict(data)
+        assert tracemalloc.get_traced_memory()[1] < X.nbytes / 3
+    finally:
+        tracemalloc.stop()
 
 
 @linux

@@ -101,13 +101,67 @@ def test_a_format_1_stream_continues_on_a_format_1_converted_table():
     ],
 )
 def test_damage_is_noticed(tmp_path, change, message):
-    with np.load(FORMAT_1 / "model.npz") as file:
+    with pytest.raises(pls.PLSError, match=message):
+        load_changed(FORMAT_1 / "model.npz", change, tmp_path)
+
+
+def load_changed(path, change, folder):
+    with np.load(path) as file:
         arrays = dict(file)
     about = json.loads(arrays.pop("about").tobytes())
     change(about, arrays)
-    np.savez(tmp_path / "m.npz", about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
+    np.savez(folder / "changed.npz", about=np.frombuffer(json.dumps(about).encode(), np.uint8), **arrays)
+    return pls.load(folder / "changed.npz")
+
+
+def with_every_kind_of_step(folder, missing="lowrank"):
+    samples = SAMPLES.assign(site=list("pqrs") * 9, lab=np.arange(36) // 18)
+    formula = "class ~ X, method=PLS-DA, transform.x=c(variable(10), pqn, msc), adjust=c(fat, site), study=lab"
+    pls.fit(formula, {"X": DATA["X"], "samples": samples}, missing=missing).save(folder / "m.npz")
+    return folder / "m.npz"
+
+
+DAMAGE = [
+    lambda array: array[1:],
+    lambda array: array[..., 1:],
+    lambda array: np.stack([array, array]),
+    lambda array: np.full(array.shape, np.inf),
+]
+
+
+@pytest.mark.parametrize("missing", ["knn", "lowrank"])
+def test_every_damaged_or_absent_array_of_a_step_is_noticed(tmp_path, missing):
+    path = with_every_kind_of_step(tmp_path, missing)
+    with np.load(path) as file:
+        stored = {name: file[name] for name in file if name.startswith(("step_", "extra_"))}
+    assert len(stored) > 15
+    for name, array in stored.items():
+        has_free_length = name.endswith(("donors", "loadings"))
+        damaged = [damage(array) for damage in DAMAGE[has_free_length:]]
+        changes = [lambda _, arrays, new={name: each}: arrays.update(new) for each in damaged]
+        for change in [*changes, lambda _, arrays, name=name: arrays.pop(name)]:
+            with pytest.raises(pls.PLSError, match=r"fault in its (step \w+ of [XY]|class centroids)"):
+                load_changed(path, change, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda about, arrays: about["params"].update(x_transform=None), "fault in its list of the steps of X"),
+        (lambda about, arrays: about["x_steps"][4]["labels"]["levels1"].pop(), "fault in its step adjust of X"),
+        (lambda about, arrays: about["y_steps"][0]["labels"].update(studies=["0", "0"]), "its step study of Y"),
+        (lambda about, arrays: arrays.update(step_x_1_scale=np.zeros(10)), "fault in its step lowrank of X"),
+        (lambda about, arrays: arrays.update(step_x_2_more=np.zeros(10)), "fault in its step pqn of X"),
+        (lambda about, arrays: about.update(later=[]), "holds 'later', which this pyplsgroup does not know"),
+        (lambda about, arrays: arrays.update(later_limits=np.zeros(2)), "holds 'later_limits'.*upgrade"),
+        (lambda about, arrays: about["params"].update(later=1), "holds 'later'.*upgrade"),
+        (lambda about, arrays: about["sources"].update(mirna=[]), "holds 'mirna'.*upgrade"),
+        (lambda about, arrays: about.update(estimator="LaterPLS"), "holds 'LaterPLS'.*upgrade"),
+    ],
+)
+def test_inconsistent_steps_and_unknown_entries_are_refused(tmp_path, change, message):
     with pytest.raises(pls.PLSError, match=message):
-        pls.load(tmp_path / "m.npz")
+        load_changed(with_every_kind_of_step(tmp_path), change, tmp_path)
 
 
 def test_a_truncated_file_and_a_header_that_claims_too_much(tmp_path):

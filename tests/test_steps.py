@@ -7,6 +7,7 @@ from scipy.signal import savgol_filter
 from sklearn.impute import KNNImputer
 
 import pyplsgroup as pls
+from pyplsgroup.engine.model import model_of
 
 from .helpers import ROUTES, close, latent
 
@@ -59,6 +60,7 @@ BY_HAND = {
     "transform.x=clr(0.5)": (X, lambda rows, _: centred(np.log(rows + 0.5))),
     "transform.x=msc": (X, msc),
     "transform.x=pqn": (X, pqn),
+    "transform.x=c(pqn, tss)": (X - 0.7, lambda rows, known: shares(pqn(rows, known))),  # a baseline below 0
     "transform.x=savgol(5, 3)": (X, lambda rows, _: savgol_filter(rows, 5, 3)),
     "transform.x=c(savgol(11, 2, deriv=1), snv)": (X, lambda rows, _: snv(savgol_filter(rows, 11, 2, 1))),
     "transform.x=c(variable(20), snv)": (X, lambda rows, known: snv(rows[:, np.argsort(-known.var(0))[:20]])),
@@ -114,15 +116,41 @@ def test_whole_weights_equal_repeated_rows(options):
     close(weighted.predict(data), pls.fit(FORMULA + options, {"X": data[rows], "y": y[rows]}).predict(data), 1e-7)
 
 
-def test_lowrank_beats_the_mean_and_treats_each_new_row_alone(tmp_path):
-    complete = latent(48, 90, 3)[0]
-    gappy = np.where(np.isnan(GAPPY), np.nan, complete)
-    wanted = pls.PLSR(3).fit(complete[:36], y[:36]).predict(complete[36:])
-    models = {missing: pls.PLSR(3, missing=missing).fit(gappy[:36], y[:36]) for missing in ("mean", "lowrank")}
-    errors = {missing: np.std(model.predict(gappy[36:]) - wanted) for missing, model in models.items()}
-    assert errors["lowrank"] < 0.7 * errors["mean"]
-    models["lowrank"].save(tmp_path / "m.npz")
-    close(pls.load(tmp_path / "m.npz").predict(gappy[40:41]), models["lowrank"].predict(gappy)[40:41])
+def imputed(missing, rows):
+    """As a model that is fitted to the first 36 fills them."""
+    model = model_of(pls.PLSR(missing=missing).fit(rows[:36], y[:36]))
+    return model.x_block(rows).chunk()
+
+
+def test_lowrank_is_close_to_the_best_possible_filling():
+    """That is each gap's expectation under the true covariance."""
+    rng, gaps = np.random.default_rng(0), np.isnan(GAPPY)
+    loadings = rng.normal(size=(3, 90))
+    signal, covariance = rng.normal(size=(48, 3)) @ loadings, loadings.T @ loadings + np.eye(90)
+    complete = signal + rng.normal(size=(48, 90))
+    best = [
+        covariance[:, ~gap] @ np.linalg.solve(covariance[~gap][:, ~gap], row[~gap])
+        for row, gap in zip(complete, gaps, strict=True)
+    ]
+    gappy = np.where(gaps, np.nan, complete)
+    fillings = best, imputed("lowrank", gappy), imputed("mean", gappy)
+    least, lowrank, mean = (np.sqrt(np.mean((filling - complete)[gaps] ** 2)) for filling in fillings)
+    assert lowrank < 1.25 * least and lowrank < 0.7 * mean
+    close(imputed("lowrank", np.where(gaps & (np.arange(48) >= 36)[:, None], np.nan, signal)), signal, 1e-5)
+
+
+def test_lowrank_is_saved_and_treats_each_new_row_alone(tmp_path):
+    (model := pls.PLSR(3, missing="lowrank").fit(GAPPY[:36], y[:36])).save(tmp_path / "m.npz")
+    close(pls.load(tmp_path / "m.npz").predict(GAPPY[40:41]), model.predict(GAPPY)[40:41])
+
+
+def test_a_filtered_response_is_not_scored():
+    model, kept = pls.PLSR(y_transform="variable(1)"), Y[:, 0] * 10
+    responses = np.column_stack([Y[:, 1], kept])
+    close(model.fit(X, responses).score(X, responses), pls.PLSR().fit(X, kept).score(X, kept))
+    results = pls.cross_validate(model, X, responses), pls.cross_validate(pls.PLSR(), X, kept)
+    close(*(result.table[["rmse", "r2"]] for result in results))
+    close(results[0].score, results[1].metrics["r2"])
 
 
 def test_a_filtered_column_stays_with_weight_zero():
@@ -183,6 +211,7 @@ def with_cell(value):
         ("transform.x=tss", with_cell(np.nan), "1 missing value.*row 31, column 'g80'"),
         ("transform.x=c(savgol(5, 2), msc)", with_cell(np.inf), "row 31, column 'g80' is infinite"),
         ("transform.x=tss", X * (np.arange(48) != 2)[:, None], "row 3 is all zeros"),
+        ("transform.x=pqn", with_cell(-1000), "must be above 0, and X, row 31 sums to -"),
         ("transform.x=savgol(4, 2)", X, "odd window"),
         ("transform.x=savgol(91, 2)", X, "wider than the 90 columns"),
         ("transform.x=savgol(5)", X, "needs its order"),

@@ -67,4 +67,5 @@ def vip(model: Model, n_components: int | None = None) -> pd.Series:
     model.require_linear()
     count = model.checked_count(n_components) or model.components
     values = model.solution.vip()[:, count - 1] if count else 0.0
+    values *= np.sqrt(np.mean(~model.preparation.x.filtered_out(model.layout.x.width)))  # p counts the rest only
     return pd.Series(values, model.layout.x.names.rename("feature"), name="vip")

@@ -94,7 +94,7 @@ def _check_streamable(method: Method) -> None:
     method.check()
     if imputation := imputation_for(method.options.missing):
         raise PLSError(
-            f"missing={imputation.name} needs the {imputation.filling} before the rows, which a stream cannot give. "
+            f"missing={imputation.name} fills gaps with {imputation.filling}, which a stream cannot give beforehand. "
             "Use missing=drop."
         )
     for step in (*method.recipe.x, *method.recipe.y):
@@ -106,7 +106,7 @@ def _check_streamable(method: Method) -> None:
 
 def _check_unchanged(earlier: Method, now: Method) -> None:
     if not earlier.recipe.without_imputation().has_steps_of(now.recipe.without_imputation()):
-        raise PLSError("y_transform and x_transform cannot change in the middle of a stream.")
+        raise PLSError("The design, y_transform and x_transform cannot change in the middle of a stream.")
 
 
 def _with_classes(layout: Layout, moments: Moments | None, more: list[np.ndarray]) -> tuple[Layout, Moments | None]:

@@ -16,6 +16,7 @@ from ..runtime.parallel import serial_blas
 from ..solver.settings import Settings
 from ..solver.solution import Solution
 from .centroids import with_class_sums
+from .filtered import after_filters
 from .layout import Layout
 from .method import Method
 from .model import Model
@@ -54,6 +55,11 @@ class Task:
         """Every step is learnt here, from this task's rows alone."""
         return self.recipe.learn(self.study, self.method.execution)
 
+    @cached_property
+    def prepared_settings(self) -> Settings:
+        """Those for solving this task's own products, whose groups may have lost columns to a filter."""
+        return after_filters(self.settings, self.prepared.preparation)
+
     @property
     def changes_indicators(self) -> bool:
         """Whether Y is classes, and has a step. The class centroids must then be found from the rows."""
@@ -74,7 +80,7 @@ class Task:
         return routes.from_moments(moments, scale, execution, x, y)
 
     def solve(self, products: Products | None = None, settings: Settings | None = None) -> Solution:
-        settings = settings or self.settings
+        settings = settings or self.prepared_settings
         if self.method.linear:
             with serial_blas:
                 (solution,) = self.method.solve_products(products or self.products(), settings)
@@ -98,7 +104,7 @@ class Task:
             self.layout,
             self.prepared.preparation,
             solution,
-            Provenance(self.study.notes, self.study.paths),
+            Provenance(self.study.notes, self.study.paths, self.study.identity),
             moments=moments,
             training=self.study if products is not None and moments is None else None,
         )

@@ -8,20 +8,21 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from ..data.matching import match
 from ..data.study import Study
+from ..data.table import Table
 from ..data.types import Data
 from ..engine.model import Model, NewData
-from ..errors import PLSError, counted
 from ..prepare.imputation import usable_rows
+from ..prepare.roles import SAMPLE_WEIGHT, checked_weights, with_sample_weight
 
 
 def _weights(sample_weight: ArrayLike | None, given: Study, study: Study) -> np.ndarray:
     """For the rows that are scored, from a weight for each row that was given."""
     if sample_weight is None:
         return np.ones(len(study))
-    weights, rows = np.asarray(sample_weight, float).reshape(-1), given.x.values.shape[0]
-    if len(weights) != rows:
-        raise PLSError(f"sample_weight has {counted(len(weights), 'value')} for {counted(rows, 'row')}.")
-    return weights[study.x.stored_rows()]
+    x = given.x
+    facts = with_sample_weight(Table(x.name, x.values, x.columns, x.ids), sample_weight).facts
+    scored = replace(study.x, facts={SAMPLE_WEIGHT: facts[SAMPLE_WEIGHT][study.x.stored_rows()]})
+    return checked_weights(scored, [SAMPLE_WEIGHT])
 
 
 def _r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
@@ -49,7 +50,8 @@ def score(model: Model, X: NewData, y: Data, sample_weight: ArrayLike | None) ->
         labels = study.with_classes(model.layout.classes, strict=False).labels
         assert labels is not None
         return accuracy_score(np.asarray(labels.codes), np.asarray(model.class_codes(study.x)), sample_weight=weights)
-    truth = model.observed(study)
+    modelled = ~model.preparation.y.filtered_out(model.layout.y.width)
+    truth = model.observed(study)[:, modelled]
     if np.isinf(truth).any() or (policy == "error" and np.isnan(truth).any()):
         study.y.refuse_non_finite()
-    return _r2(truth, np.asarray(model.responses(study.x)), weights)
+    return _r2(truth, np.asarray(model.responses(study.x))[:, modelled], weights)

@@ -84,7 +84,10 @@ class Chain:
         return Restorer(tuple(undos), complete=all(undo.stuck is None for undo in undos))
 
     def comparable(self, y: Block, rows: Block, execution: Execution) -> np.ndarray:
-        """The true responses of these rows of X, in the units of their predictions. A gap stays one."""
+        """The true responses of these rows of X, in the units of their predictions.
+
+        A gap stays one, and a response that was filtered out is all gaps, so that neither is scored.
+        """
         facts = y.facts or rows.facts
         given, restorer = y[:].astype(float), self.restorer(replace(rows, facts=facts), y.shape[1])
         if restorer.complete:
@@ -93,4 +96,4 @@ class Chain:
         prepared = np.full(given.shape, np.nan)
         if len(known):
             prepared[known] = self.on(replace(y, facts=facts).take(known), execution).chunk()
-        return np.where(np.isnan(given), np.nan, restorer(prepared))
+        return np.where(np.isnan(given) | self.filtered_out(y.shape[1]), np.nan, restorer(prepared))

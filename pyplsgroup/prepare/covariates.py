@@ -106,7 +106,8 @@ class Adjust(Step):
         real = sizes > COLLINEAR
         if real.sum() >= len(block) - 1:
             raise PLSError(
-                f"The covariates {listing(self.covariates)} take up all {len(block)} rows, so nothing is left to model."
+                f"The covariates {listing(self.covariates)} take up all {len(block)} rows, so nothing is left to "
+                "model. One that is text or a date takes up a row for each of its values."
             )
         return learnt | {"centre": centre, "basis": directions[real].T / sizes[real] / lengths[:, None]}
 

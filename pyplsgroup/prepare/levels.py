@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Block, spans
+from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
 from ..errors import PLSError
 from ..products.blocks import DOUBLE_ROUNDING
@@ -79,11 +80,11 @@ class Within:
     deviations: np.ndarray
 
     @classmethod
-    def of(cls, block: Block, levels: Levels) -> "Within":
+    def of(cls, block: Block, levels: Levels, execution: Execution) -> "Within":
         width, weights = block.shape[1], block.row_weights()
         reserve(48 * len(levels) * width, f"The means of {len(levels):,} subjects or studies")
         totals, sums = np.zeros(len(levels)), np.zeros((len(levels), 3, width))
-        for span in block.spans():
+        for span in spans(len(block), execution.rows_per_chunk(block.values.shape[1])):
             _add_by_level(block.chunk(span), levels.codes[span], weights[span], totals, sums)
             checkpoint()
         if not np.isfinite(sums).all():

@@ -36,7 +36,7 @@ class Multilevel(Step):
                 f"{str(subjects.names[level])!r} has only one: {block.place(subjects.first_row(level))}. "
                 "Give all of a subject's rows together, or leave that one out."
             )
-        within = Within.of(block, subjects)
+        within = Within.of(block, subjects, execution)
         return _stage(subjects, within.means, within.deviations.any(axis=0, keepdims=True).astype(float))
 
     def words(self, block: str, learnt: Learnt) -> str:
@@ -62,7 +62,7 @@ class ByStudy(Step):
 
     def learn(self, block: Block, execution: Execution) -> Learnt:
         studies = Levels.of(block, self.study)
-        within = Within.of(block, studies)
+        within = Within.of(block, studies, execution)
         return {"studies": studies.names, "means": within.means, "divisors": self._divisors(within)}
 
     def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
@@ -77,7 +77,7 @@ class ByStudy(Step):
                 "Give all of its rows together."
             )
         if new.any():
-            own = Within.of(block, studies)
+            own = Within.of(block, studies, execution)
             means[new], divisors[new] = own.means[new], self._divisors(own)[new]
         return _stage(studies, means, 1 / np.where(divisors > 0, divisors, np.inf))
 

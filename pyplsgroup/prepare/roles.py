@@ -16,7 +16,7 @@ from ..data.table import Table, as_text
 from ..errors import OptionError, PLSError, counted, listing, warn
 from ..parameters import Domain
 from .covariates import EXPLAINED, Adjust
-from .gaps import without_rows
+from .gaps import NoRowsError, without_rows
 from .levels import Levels, Within, fact_of
 
 BALANCED = "balanced"
@@ -33,8 +33,10 @@ class Names(Domain):
         items = value if self.several and isinstance(value, list | tuple) else [value]
         if not all(isinstance(item, str) and item for item in items):
             wanted = "the names of columns" if self.several else "the name of a column"
-            advice = " Pass a weight for each row to `fit`, as sample_weight." if name == "weights" else ""
-            raise PLSError(f"{name} must be {wanted} of X, not {value!r:.60}.{advice}")
+            if np.isscalar(value):
+                raise PLSError(f"{name} must be {wanted} of X, not {value!r:.60}.")
+            advice = "Pass them to `fit` as sample_weight" if name == "weights" else "Join them to a data frame of X"
+            raise PLSError(f"{name} must be {wanted} of X, not the values themselves. {advice}.")
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,10 @@ class Roles:
 
     def weighted(self, study: Study) -> Study:
         """With the rows' weights, and without the rows whose weight is 0. Class balance is left to each fit."""
-        names = [name for name in (self.weights, SAMPLE_WEIGHT) if name in study.x.facts]
+        names = [name for name in (self.weights, SAMPLE_WEIGHT) if name is not None and name in study.x.facts]
         if not names:
             return study
-        weights = np.prod([_weights(study.x, str(name)) for name in dict.fromkeys(names)], axis=0)
-        if not weights.any():
-            raise PLSError("Every sample weight is zero, so no row is left.")
+        weights = checked_weights(study.x, names)
         return without_rows(replace(study, x=replace(study.x, weights=weights)), weights == 0, "weight 0")
 
     def check(self, study: Study, execution: Execution) -> None:
@@ -90,7 +90,7 @@ class Roles:
         for option, name in (("multilevel", self.subject), ("study", self.study)):
             if name is not None:
                 levels = Levels.of(replace(y, name=study.x.name), name)
-                lost = varies & ~Within.of(y, levels).deviations.any(axis=0)
+                lost = varies & ~Within.of(y, levels, execution).deviations.any(axis=0)
                 _refuse_confounded(y, lost, noun, f"is the same throughout each {column_of(name)}", option)
         if self.study is not None:
             _check_studies(study, self.study)
@@ -109,6 +109,14 @@ def _weights(block: Block, name: str) -> np.ndarray:
         raise OptionError(
             f"A weight is a number of at least 0, but {name!r} is {shown} for {block.place(row)}.", "weights"
         )
+    return weights
+
+
+def checked_weights(block: Block, names: Sequence[str]) -> np.ndarray:
+    """The product of these facts."""
+    weights = np.prod([_weights(block, name) for name in dict.fromkeys(names)], axis=0)
+    if not weights.any():
+        raise NoRowsError("Every sample weight is zero, so no row is left.")
     return weights
 
 

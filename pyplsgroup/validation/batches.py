@@ -70,7 +70,7 @@ class SingleFold(Batch):
         self.task: Task = split.task
         self.test = split.test
         self.moments = moments  # of the training rows, where the folds have shared a pass
-        self.method, self.settings = split.task.method, split.task.settings
+        self.method, self.settings = split.task.method, split.task.prepared_settings
 
     @cached_property
     def products(self) -> Products:

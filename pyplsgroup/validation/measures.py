@@ -51,7 +51,7 @@ def truth_variances(problem: AnyProblem, folds: list[Fold]) -> np.ndarray:
             training, test = study.take(fold.train(len(study))), study.take(fold.test)
             chain = learn_chain(recipe.y, recipe.weighted_blocks(training)[1], study.has_gaps, execution)[1]
             truths.append(chain.comparable(test.y, test.x, execution))
-    return response_variances(replace(study, y=Block(np.concatenate(truths))))
+    return response_variances(replace(study, y=Block(np.concatenate(truths)), has_gaps=True))  # a filter makes gaps
 
 
 class Estimate(NamedTuple):

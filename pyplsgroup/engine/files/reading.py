@@ -23,6 +23,7 @@ from ..model import Model
 from ..provenance import Provenance, TunedBy
 from ..stream import Stream
 from . import integrity
+from .entries import refuse_unknown
 from .migration import from_format_1
 from .values import decoded, decoded_step
 from .writing import FORMAT
@@ -94,7 +95,8 @@ def _moments(stored: dict, arrays: Arrays) -> Moments:
 def _provenance(about: dict) -> Provenance:
     tuning = decoded(about["tuned_by"])
     tuned_by = TunedBy(**tuning) if isinstance(tuning, dict) else None
-    return Provenance(list(about["notes"]), formula=about["formula"], tuned_by=tuned_by)
+    identity = str(about.get("identity", ""))
+    return Provenance(list(about["notes"]), identity=identity, formula=about["formula"], tuned_by=tuned_by)
 
 
 def _contents(path: PathLike) -> tuple[dict, Arrays]:
@@ -117,6 +119,7 @@ def load(path: PathLike) -> Model | Stream:
     """A stream that was saved before it could be solved is still a stream."""
     with reading(path, "model file"):
         about, arrays = _contents(path)
+        refuse_unknown(path, about, arrays)
         method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
         method.check()
         x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
