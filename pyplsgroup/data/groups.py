@@ -146,16 +146,17 @@ def _of_size(groups: Memberships, limits: Sequence[float] | None, what: str) -> 
     fitting = (sizes >= smallest) & (sizes <= largest)
     if fitting.all():
         return groups
+    wanted = f"at least {smallest:g}" if largest == np.inf else f"{smallest:g} to {largest:g}"
     if not fitting.any():
         raise OptionError(
-            f"{what} has no group of {smallest:g} to {largest:g} columns, as group.size asks. "
+            f"{what} has no group of {wanted} columns, as group.size asks. "
             f"In these data its groups have {sizes.min():,} to {sizes.max():,}.",
             "group.size",
         )
     left_out = sorted(groups.names[k] for k in np.flatnonzero(~fitting))
     return groups.only(fitting).noting(
-        f"{what}: group.size left out {counted(len(left_out), 'group')} of {len(sizes):,}, with fewer than "
-        f"{smallest:g} or more than {largest:g} columns ({listing(left_out, 3)})."
+        f"{what}: group.size left out {counted(len(left_out), 'group')} of {len(sizes):,}, "
+        f"for not having {wanted} columns ({listing(left_out, 3)})."
     )
 
 
