@@ -105,6 +105,7 @@ def test_bands_are_groups():
         ("fat ~ X, logratio='CLR'", "logratio", "transform.x=clr"),
         ("fat ~ X, ind.block.x=c(2, 4)", "ind.block.x", r"X \| cuts"),
         ("class ~ X, method=mint.splsda", "mint.splsda", "study="),
+        ("fat ~ X, adjust=age + factor(sx)", "sx", "Did you mean 'sex'"),
         ("fat ~ X, adjust=age*sex", "*sex", "no interactions"),
         ("fat ~ X, adjust=age - sex", "-", "Nothing can be taken away"),
         ("fat ~ X, transform.x=log + snv", "+", r"transform.x=c\("),
@@ -138,6 +139,19 @@ def test_rows_held_out_by_a_condition_are_in_no_fit_tuning_or_step(files):
     close(held.validation.table, apart.validation.table)
     assert held.tuning.optimistic_score == pytest.approx(apart.tuning.optimistic_score)
     pd.testing.assert_frame_equal(held.test.predictions, apart.test.predictions)
+
+
+def test_a_test_set_says_what_the_covariates_give_alone(files):
+    test = run_text(files, f"{READS}fat ~ X, adjust=age\ntest(where=lab == C)").test
+    line = np.polyfit(SHEET["age"][:24], SHEET["fat"][:24], 1)
+    errors = SHEET["fat"][24:36] - np.polyval(line, SHEET["age"][24:36])
+    assert test.metrics["covariates_rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert f"against R² {1 - np.mean(errors**2) / np.var(SHEET['fat'][24:36]):.4g} for the covariates" in test.summary()
+
+
+def test_check_finds_a_new_level_in_the_test_set(files):
+    (files / "spec.pls").write_text(f"{READS}fat ~ X, adjust=lab\ntest(where=lab == C)")
+    assert "The covariate 'lab' is 'C'" in cli("check spec.pls", 2).stderr
 
 
 def test_what_a_condition_can_split(files):

@@ -57,7 +57,9 @@ def _position(table: Table, name: str) -> int | None:
 def _absent(name: str, tables: Sequence[Table]) -> PLSError:
     headers = [header for table in tables if table.columns is not None for header in table.columns[:5000]]
     where = listing(table.name for table in tables)
-    advice = nearest(column_of(name), headers) if headers else ""
+    advice = nearest(column_of(name), headers)
+    if len(headers) > 16 and not advice.startswith("Did you mean"):  # a list of features is no help
+        advice = ""
     return PLSError(
         f"The model needs the column {column_of(name)!r} for each row, and it is not in {where}. "
         "Add it as a named column, or also give the table that has it, under a name: in a mapping, in a spec's "

@@ -70,7 +70,7 @@ def _text_table(frame: pd.DataFrame) -> TextTable:
 def _tables(results: Results) -> dict[str, TextTable]:
     frames = {"Components": summary.component_table(results.model)}
     if results.validation is not None:
-        baseline = "no model" if steps.beyond_covariates(results.model) is None else "the covariates alone"
+        baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
         frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table
     if results.permutation is not None and results.permutation.components is not None:
         frames["Permutation test by component"] = results.permutation.components

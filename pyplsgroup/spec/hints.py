@@ -52,6 +52,6 @@ def syntax_hint(fault: Span) -> str:
     if IN_ADJUST.search(before):
         if rest.startswith(("*", ":", "^")):
             return "There are no interactions or powers: put such a covariate in a column of its own."
-        if rest[:1] in ("~", ",", "\n", ""):  # adjust=~age, or adjust=age, sex
+        if rest[:1] in ("~", "(", ",", "\n", ""):  # adjust=~age, adjust=(age + sex), or adjust=age, sex
             return ADJUST
     return ""

@@ -24,7 +24,7 @@ def hold_out(bound: Bound, settings: dict) -> tuple[Bound, TestSet]:
     of_design = bound.study.x.facts.get(bound.method.roles.subject or "")
     study = replace(bound.study, subjects=bound.subjects.get(settings.get("by", ""), of_design)).gathered()
     if "where" in settings:
-        return _by_conditions(bound, study, settings["where"], settings.get("by"))
+        return _by_conditions(bound, study, settings["where"], settings.get("by", bound.method.roles.subject))
     return _at_random(bound, study, settings["fraction"], settings["seed"])
 
 
@@ -53,7 +53,7 @@ def _by_conditions(bound: Bound, study: Study, conditions: Conditions, by: str |
     rest = bound.take(np.flatnonzero(~held))
     rest = replace(rest, study=_with_own_classes(rest.study))
     test = study.take(np.flatnonzero(held))
-    notes = [] if by is None else _shared_subjects(bound.subjects[by], held, by)
+    notes = [] if by is None or study.subjects is None else _shared_subjects(study.subjects, held, by)
     return rest, TestSet(test.x, test, notes)
 
 

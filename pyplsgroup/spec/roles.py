@@ -9,6 +9,7 @@ from ..data.facts import as_labels, column_of, read_fact
 from ..data.matching import Source
 from ..data.study import Study
 from ..prepare.roles import Roles
+from .designs import Factor
 from .nodes import Formula
 from .scope import ID, Pick, Scope
 from .words import error_at, pointing_at
@@ -19,12 +20,21 @@ def _option_naming(roles: Roles, name: str) -> str:
     return named.get(name, "adjust")
 
 
+def _as_written(formula: Formula, option: str, column: str) -> str:
+    """The column's name with its place in the formula, so that an error can underline it."""
+    given = formula.options.get(option)
+    items = given if isinstance(given, list) else [given]
+    words = [item.column if isinstance(item, Factor) else item for item in items]
+    return next((word for word in words if isinstance(word, str) and word == column), column)
+
+
 def fact_picks(formula: Formula, scope: Scope, roles: Roles, responses: list[Pick]) -> dict[str, Pick]:
     picks = {}
     for name in roles.for_training:
-        place = formula.places.get(_option_naming(roles, name))
+        option = _option_naming(roles, name)
+        place = formula.places.get(option)
         with pointing_at(place):
-            pick = picks[name] = scope.find_labels(column_of(name))
+            pick = picks[name] = scope.find_labels(_as_written(formula, option, column_of(name)))
         if any(each.table == pick.table and pick.columns[0] in each.columns for each in responses):
             raise error_at(place, f"{column_of(name)} is a response, so it cannot also be part of the design.")
     return picks

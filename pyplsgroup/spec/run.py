@@ -168,10 +168,14 @@ def check(spec: Spec) -> str:
             check_classes(problem.study)
             problems["tuning"] = problem
         for name in problems.keys() & {"validate", "tuning", "permutation"}:
-            Drawing.of(spec.section(name)).scheme.draw(problems[name].study)
+            scheme = Drawing.of(spec.section(name)).scheme
+            scheme.check(problems[name].study)
+            scheme.draw(problems[name].study)
         task = problem.task
         plan = task.plan()
         task.check_values()
+        if test is not None and task.method.roles.for_new_rows and task.method.options.missing != "drop":
+            task.prepared.preparation.x.on(test.x, task.method.execution)  # refuses a new level, or a lone row
     lines, notes = [f"Formula: {spec.formula}"], list(task.study.notes)
     for columns, block in ((task.layout.x, task.prepared.x), (task.layout.y, task.prepared.y)):
         shape = f"{counted(columns.width, 'column')} of {block.dtype.name}"

@@ -23,6 +23,7 @@ FIGURES = {
     "correlation": "correlation of the first component {:.4g}",
     "rmse": "RMSE {:.4g}",
     "r2": "R² {:.4g}",
+    "covariates_r2": "against R² {:.4g} for the covariates alone",
 }
 
 
@@ -151,8 +152,17 @@ class Evaluation:
             t, w = (np.asarray(scores)[:, 0] for scores in model.score_pair(test.truth))
             self.metrics["correlation"] = metrics.correlation(t, w)
         self.metrics |= overall
+        if model.method.roles.covariates and model.method.roles.study is None:
+            self._score_covariates(model, test.x, observed, variances)
         self.details = pd.DataFrame(each, names.rename("response"))
         return prediction_columns(names, predicted=predicted, observed=observed)
+
+    def _score_covariates(self, model: Model, rows: Block, observed: np.ndarray, variances: np.ndarray) -> None:
+        """They are part of every prediction, so X has earned only what it adds to these figures."""
+        restore = model.preparation.y.restorer(rows, model.layout.y.width)
+        predicted = restore(np.tile(model.solution.y.mean, (len(rows), 1)))
+        overall, _ = metrics.regression_figures(metrics.mean_squares(observed, predicted), variances)
+        self.metrics |= {f"covariates_{name}": overall[name] for name in ("rmse", "r2")}
 
     def confusion(self) -> pd.DataFrame:
         """True by predicted classes.
