@@ -18,7 +18,6 @@ def rng(seed=0):
 
 
 @pytest.mark.parametrize("settings", [{}, {"folds": 2}, {"function": pls.tune, "folds": 3}])
-@pytest.mark.filterwarnings("ignore:Tuning chose")
 def test_noise_seldom_beats_the_baseline_and_an_effect_does(settings):
     beats = claims.beats(claims.TUNED if "function" in settings else claims.DA, **settings)
     assert sum(beats(simulated.plain(rng(seed))) for seed in range(30)) <= 2
@@ -73,6 +72,10 @@ def test_the_bootstrap_of_noise_says_what_chance_gives():
     assert result.by_chance / 4 < clear < result.by_chance
     assert f"By chance alone, expect up to about {result.by_chance:.0f} of the 1,000" in result.summary()
     assert "coefficients cannot be trusted" in result.summary()
+
+
+def test_a_clear_effect_gets_no_doubts():
+    assert not pls.bootstrap(claims.ONE, simulated.factor(rng(), n=200, p=20), n=30).notes
 
 
 def test_stability_says_what_chance_gives():

@@ -67,7 +67,6 @@ def test_bootstrap_signs_are_aligned():
     assert table["ratio"].abs().min() > 8 and table["ratio"].prod() < 0
 
 
-@pytest.mark.filterwarnings("ignore:The intervals")
 @pytest.mark.parametrize(
     ("function", "part"), [(pls.stability, "features"), (pls.bootstrap, "x_weights"), (pls.permutation_test, "null")]
 )

@@ -9,8 +9,6 @@ import pyplsgroup as pls
 
 from .helpers import ROUTES, classes, close, latent, planted, same_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:Tuning chose")
-
 SPLITTER = KFold(4, shuffle=True, random_state=0)
 GROUPS = np.arange(24) // 4
 NAMES = {

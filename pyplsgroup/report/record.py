@@ -12,6 +12,7 @@ import pandas as pd
 from ..engine.model import Model
 from ..engine.steps import preparation
 from ..engine.summary import component_table, notes
+from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
 from ..validation.tuning import Tuning
@@ -62,6 +63,7 @@ def _of_tuning(tuning: Tuning) -> dict[str, object]:
         "optimistic_score": tuning.optimistic_score,
         "baseline": tuning.baseline,
         "beats_baseline": tuning.beats_baseline,
+        "notes": tuning.notes,
     }
 
 
@@ -74,6 +76,7 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         "score": validation.score,
         "standard_error": validation.standard_error,
         "baseline": validation.baseline,
+        "baseline_source": validation.baseline_source,
         "beats_baseline": validation.beats_baseline,
         "table": validation.table,
         "notes": validation.notes,
@@ -86,7 +89,13 @@ def _of_permutation(permutation: Permutation) -> dict[str, object]:
         "score": permutation.score,
         "p_value": permutation.p_value,
         "components": permutation.components,
+        "shuffled": permutation.shuffled,
+        "notes": permutation.notes,
     }
+
+
+def _of_bootstrap(bootstrap: Bootstrap) -> dict[str, object]:
+    return {"n": bootstrap.n, "level": bootstrap.level, "by_chance": bootstrap.by_chance, "notes": bootstrap.notes}
 
 
 def record(results: Results) -> dict[str, object]:
@@ -102,7 +111,7 @@ def record(results: Results) -> dict[str, object]:
     if results.permutation is not None:
         found["permutation"] = _of_permutation(results.permutation)
     if results.bootstrap is not None:
-        found["bootstrap"] = {"n": results.bootstrap.n, "level": results.bootstrap.level}
+        found["bootstrap"] = _of_bootstrap(results.bootstrap)
     found |= {"notes": notes(results.model), "seed": results.seed, "versions": versions(results.model)}
     return {name: _plain(value) for name, value in found.items()}
 

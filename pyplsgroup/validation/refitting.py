@@ -5,12 +5,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..engine.model import model_of
 from ..errors import PLSError
 from ..runtime.parallel import reduce_tasks
 from ..solver.solution import Solution
+from .grid import ready
 from .problem import AnyProblem, require_pls
-from .tuning import tune
+from .search import run_search
 from .units import check_classes, units_of
 
 R = TypeVar("R")
@@ -24,8 +24,9 @@ class Refitter:
         problem = require_pls(given, what)
         if not problem.method.linear:
             raise PLSError(f"{what} does not apply to attention PLS, whose weights act on learnt features.")
+        problem = ready(problem)
         if problem.search is not None:
-            problem = problem.with_params(model_of(tune(problem)).method.params())
+            problem = problem.with_params(run_search(problem, problem.search).final_params(problem.method))
         self.problem, self.what = problem, what
         self.task = problem.task  # for all the rows
         self.units = units_of(problem.study)
