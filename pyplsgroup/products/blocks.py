@@ -10,10 +10,11 @@ import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import Execution, reduce_rows
+from ..data.stores import is_dask
 from ..runtime.memory import reserve
 from . import kernels, moments
 from .moments import Wanted
-from .projection import centred_product
+from .projection import CACHED_CELLS, centred_product
 
 FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 
@@ -21,6 +22,11 @@ FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-14, float(np.finfo(np.float32).eps)
 
 Scale = bool | str
+
+
+def is_single(block: Block) -> bool:
+    """Whether its values are stored in single precision, or less."""
+    return block.dtype.kind == "f" and block.dtype.itemsize <= 4
 
 
 class Spectrum(NamedTuple):
@@ -86,8 +92,9 @@ class BlockProducts(ABC):
         return np.vecdot(w, self.gram(w))
 
     @property
-    @abstractmethod
-    def spectrum(self) -> Spectrum: ...
+    def spectrum(self) -> Spectrum:
+        """For one model, not a batch."""
+        raise NotImplementedError
 
     def by_rows(self) -> "BlockProducts | None":
         """The same block read from its rows, if they can be read again."""
@@ -142,12 +149,21 @@ class RowProducts(BlockProducts):
         self.block, self.scaling, self.execution = block, scaling, execution
         self._read = [block] if block.weights is None else [block, Block(block.weights[:, None])]
 
+    @cached_property
+    def _whole(self) -> np.ndarray | None:
+        """A small block is read once, and is not worth handing out in chunks."""
+        block = self.block
+        is_small = block.shape[0] * block.shape[1] <= CACHED_CELLS * 4 and not is_dask(block.values)
+        return block.chunk() if is_small and block.weights is None and not self.execution.chunk_rows else None
+
     def _unscaled(self, w: np.ndarray) -> np.ndarray:
         """A matrix of weights for the centred block."""
         return np.ascontiguousarray(w / self.scaling.divisor).reshape(-1, w.shape[-1])
 
     def gram(self, w: np.ndarray) -> np.ndarray:
         weights, width = self._unscaled(w), self.block.shape[1]
+        if self._whole is not None:
+            return _gram_times(self.scaling.mean, weights, self._whole).reshape(w.shape) / self.scaling.divisor
         # Views cost no memory, so they can be long enough that handing them out takes no time.
         long = self.block.in_place and len(weights) <= FUSED and len(self.block.spans()) > 32
         rows = self.execution.rows_per_chunk(max(1, width // 4) if long else width)

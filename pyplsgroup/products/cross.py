@@ -26,9 +26,11 @@ def _over(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:
     return values / np.where(divisors > 0, divisors, 1.0)
 
 
-def _unit(rows: np.ndarray) -> np.ndarray:
-    rows = _over(rows, np.abs(rows).max(axis=-1, keepdims=True))  # so that squaring cannot overflow
-    return _over(rows, np.sqrt(np.vecdot(rows, rows))[..., None])
+def unit(rows: np.ndarray, signs: bool = False) -> np.ndarray:
+    """Each row with length 1 and, with `signs`, with its entry of largest size positive. Zeros stay zero."""
+    rows = np.array(rows, order="C")
+    kernels.make_unit(rows, signs)
+    return rows
 
 
 def _squared(rows: np.ndarray) -> np.ndarray:
@@ -41,13 +43,6 @@ def _squared(rows: np.ndarray) -> np.ndarray:
         matrices = rows @ rows.mT
         largest = matrices.diagonal(0, 1, 2).max(axis=1)
     return _over(matrices, largest[:, None, None])
-
-
-def signed(u: np.ndarray) -> np.ndarray:
-    """Each row with its entry of largest size made positive: the first of equals, whatever the rounding."""
-    sizes = np.abs(u)
-    first = np.argmax(sizes >= sizes.max(axis=-1, keepdims=True) * (1 - 1e-9), axis=-1, keepdims=True)
-    return np.where(np.take_along_axis(u, first, axis=-1) < 0, -u, u)
 
 
 @dataclass(frozen=True)
@@ -98,8 +93,8 @@ class Cross:
             u = _top_eigenvectors(_squared(a)) @ a
         else:
             u = _top_eigenvectors(_squared(a.mT))
-        u = signed(_unit(u))
-        return u, _unit(self.transposed_times(u))
+        u = unit(u, signs=True)
+        return u, unit(self.transposed_times(u))
 
     def exceeds(self, v: np.ndarray, x_bounds: np.ndarray, y_bounds: np.ndarray) -> np.ndarray:
         """Whether some entry of M is above the product of its two bounds. Factors are tested along the leading v."""

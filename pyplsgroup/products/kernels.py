@@ -1,5 +1,7 @@
 """Loops over one C-ordered chunk of rows in its stored type. Sums are float64."""
 
+import math
+
 import numpy as np
 
 from ..runtime.jit import kernel, prefetch, summing_kernel
@@ -188,3 +190,27 @@ def any_above(matrices: np.ndarray, left: np.ndarray, right: np.ndarray, found: 
                     break
             if found[m]:
                 break
+
+
+@summing_kernel
+def make_unit(rows: np.ndarray, signs: bool) -> None:
+    """Scale each row, along the last axis, to length 1. With `signs`, its first entry of largest size ends positive."""
+    for m in range(rows.shape[0]):
+        for k in range(rows.shape[1]):
+            row, largest, squares = rows[m, k], 0.0, 0.0
+            for j in range(len(row)):
+                largest = abs(row[j]) if abs(row[j]) > largest else largest
+            if largest < 1e-300:
+                continue
+            factor = 1 / largest  # so that squaring cannot overflow
+            for j in range(len(row)):
+                row[j] *= factor
+            for j in range(len(row)):
+                squares += row[j] * row[j]
+            factor = 1 / math.sqrt(squares)
+            for j in range(len(row) if signs else 0):
+                if abs(row[j]) >= 1 - 1e-9:  # the first of equals, whatever the rounding
+                    factor = -factor if row[j] < 0 else factor
+                    break
+            for j in range(len(row)):
+                row[j] *= factor

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ..data import cluster
 from ..data.block import Block
 from ..data.chunks import Execution
+from ..data.stores import is_dask
 from ..errors import PLSError
 from ..runtime import memory
 from ..runtime.parallel import default_threads
@@ -23,7 +24,13 @@ CELL = 0.26e-9  # one cell in a fused pass
 COPY = 2e-9  # gathering, converting or transposing one cell
 STAGE = 3e-9  # a step on one cell
 CALL = 1e-4  # starting a pass
+PACK = 0.6e-9  # what BLAS spends on a cell of X, however few vectors it multiplies
+FIT, COMPONENT = 6e-4, 1.5e-4  # Python's part in a fit and in each component, for one model or for a batch
 ITERATIONS = 10  # of the alternating loop
+
+POOL_CELLS = 2**24  # the largest X that is copied for batches to share
+CACHED_CELLS, BATCH_CELLS = 2**20, 2**25  # what the models of a batch should hold, and the most that they may
+BATCH_VECTORS = 25  # from which a product with X runs near full speed
 
 
 @dataclass(frozen=True)
@@ -91,13 +98,45 @@ def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Pla
 def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, folds: int) -> bool:
     """Whether one pass that keeps every fold's moments beats fitting the folds one by one."""
     plans = _plans(x, y, demand, execution)
-    p, q, wanted = x.shape[1], y.shape[1], plans[0].wanted
-    stored = 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
+    stored = _stored_moments(x, y, demand, folds)
     if execution.route not in (None, "moments") or not memory.fits(plans[0].bytes + stored, share=0.3):
         return False
     if execution.route or execution.device == "cuda":
         return True
     return plans[0].seconds + demand.components * stored * BYTE < folds * min(plan.seconds for plan in plans)
+
+
+def _stored_moments(x: Block, y: Block, demand: Demand, folds: int) -> int:
+    """In bytes."""
+    p, q, wanted = x.shape[1], y.shape[1], demand.wanted
+    return 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
+
+
+def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
+    """How many of these models to solve side by side from a `Pool`, or None if that is not the fastest way.
+
+    Their moments would take so many `passes` over the rows. The answer does not depend on the number of threads.
+    """
+    (n, p), q, components = x.shape, y.shape[1], demand.components
+    if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
+        return None
+    cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4)  # that each model holds
+    if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(x.values) or is_dask(y.values):
+        return None
+    efficient = BATCH_VECTORS if demand.wanted.xx else BATCH_VECTORS // 2
+    size = min(max(CACHED_CELLS // cells, efficient), BATCH_CELLS // cells)
+    if models * cells > CACHED_CELLS // 4:  # worth two threads
+        size = -(-models // (2 * -(-models // (2 * size))))
+    if not memory.fits(16 * n * p + 8 * size * cells * (execution.threads or default_threads()), share=0.3):
+        return None
+    plans = _plans(x, y, demand, execution)
+    alone = FIT + components * COMPONENT
+    shared = passes * plans[0].seconds + components * _stored_moments(x, y, demand, models) * BYTE / 3
+    rival = models * alone + min(shared, models * min(plan.seconds for plan in plans))
+    products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
+    streamed = -(-models // size) * ((3 + products) * n * p * PACK + alone)
+    pooled = n * p * COPY + streamed + models * n * (2 * p * (2 + q + products) * FLOP + 4 * (q + products) * COPY)
+    return size if pooled < rival else None
 
 
 def choose(x: Block, y: Block, demand: Demand, execution: Execution) -> Plan:

@@ -6,7 +6,7 @@ from ..data.block import Block
 from ..data.chunks import Execution
 from ..errors import OptionError
 from . import cuda, moments
-from .blocks import BlockProducts, GramProducts, RowProducts, Scale, Scaling, weighted_rows
+from .blocks import BlockProducts, GramProducts, RowProducts, Scale, Scaling, is_single, weighted_rows
 from .cross import Cross
 from .moments import BlockMoments, Moments, Wanted
 from .plan import Plan
@@ -41,7 +41,7 @@ def block_products(
     sums: BlockMoments, size: SampleSize, scale: Scale, block: Block | None, execution: Execution
 ) -> BlockProducts:
     """From the stored XᵀX if there is one, and otherwise from the rows."""
-    single = block is not None and block.dtype.kind == "f" and block.dtype.itemsize <= 4
+    single = block is not None and is_single(block)
     scaling = Scaling.of(sums.mean, sums.squares, size.freedom, scale, single)
     rows = None if block is None else RowProducts(block, scaling, execution)
     if rows is not None and sums.gram is None:

@@ -49,4 +49,4 @@ class Folding:
         folds = [Fold(test.astype(int) - 1) for test in self.test_rows(n)]
         scheme = Scheme([(fold.train(n), fold.test) for fold in folds])
         problem = Problem(method, method.study_of(study, None).gathered(), present=model_of)
-        return FoldLoop(problem, scheme.draw(problem.study))
+        return FoldLoop.of(problem, scheme.draw(problem.study))

@@ -10,8 +10,8 @@ from ..data.study import Study
 from ..engine.task import Task
 from ..errors import PLSError, check_count
 from ..solver.shrinkage import checked_shrinkage
+from ..validation.batches import Batch
 from ..validation.candidates import Path, Sparsities
-from ..validation.foldloop import FoldLoop
 from ..validation.measures import SquaredError, response_variances
 from .arguments import BlockArguments, Regularised, as_list, whole
 from .folds import Folding
@@ -58,7 +58,7 @@ def grid_errors(
     all_alphas = fixed_alphas + [alpha for _, alpha in grid]
     sparsities = _checked_sparsities(loop.problem.task, kind, all_keeps, all_alphas)
     first, candidates = np.split(sparsities, [len(fixed_keeps)])
-    by_batch = loop.map_batches(lambda i: _batch_errors(loop, i, first, candidates), "Tuning")
+    by_batch = loop.map_batches(lambda batch: _batch_errors(batch, first, candidates), "Tuning")
 
     n = len(study)
     variances = response_variances(study) * n / (n - 1)
@@ -72,20 +72,19 @@ def _checked_sparsities(task: Task, kind: Regularised, keeps: list[int], alphas:
     return checked_shrinkage(penalty, "X", columns.width, columns.groups, False, len(keeps)).sparsity
 
 
-def _batch_errors(loop: FoldLoop, i: int, first: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-    """Candidates × responses: the squared errors, summed over the folds of batch i."""
-    between = loop.problem.task.settings.components - len(first) - 1
+def _batch_errors(batch: Batch, first: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+    """Candidates × responses: the squared errors, summed over the folds."""
+    between = batch.settings.components - len(first) - 1
     if not between:  # the candidates differ only in the last component, so they share the others
-        return _last_component_errors(loop, i, list(first), candidates)
+        return _last_component_errors(batch, list(first), candidates)
     errors = []
     for candidate in candidates:
         earlier = list(first) + [candidate] * between
-        errors.append(_last_component_errors(loop, i, earlier, candidate[None]))
+        errors.append(_last_component_errors(batch, earlier, candidate[None]))
     return np.concatenate(errors)
 
 
-def _last_component_errors(loop: FoldLoop, i: int, earlier: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
-    batch = loop.batch(i)
+def _last_component_errors(batch: Batch, earlier: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
     y_sparsity = batch.settings.y.sparsity[0]
     path = Path(batch)
     path.catch_up([Sparsities(x_sparsity, y_sparsity) for x_sparsity in earlier])

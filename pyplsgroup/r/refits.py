@@ -34,26 +34,23 @@ def _standardised_study(fit: SgplsFit) -> Study:
     return replace(study, x=x, y=replace(study.y, values=fit["Y"], rows=None, ids=None))
 
 
-def _refit_batch(loop: FoldLoop, i: int) -> list[Refit]:
-    batch = loop.batch(i)
-    solutions = batch.solutions()
-    rotations = np.zeros((len(solutions), batch.settings.components, loop.problem.study.x.shape[1]))
-    for m, solution in enumerate(solutions):
-        rotations[m, : solution.components] = solution.x.rotations.T
-    scores, present = batch.x_scores(rotations), batch.truth.present
-    refits = []
-    for m, (k, solution) in enumerate(zip(loop.runs[i], solutions, strict=True)):
-        selected = {"X": solution.x.weights != 0, "Y": solution.y.weights != 0}
-        refits.append(
-            Refit(loop.folds[k].test, scores[m, present[m]], solution.predictor(), selected, solution.warnings)
-        )
+def _refit_run(loop: FoldLoop, run: slice) -> list[Refit]:
+    folds, refits = iter(loop.folds[run]), []
+    for batch in loop.batches(run):
+        solutions = batch.solutions()
+        rotations = np.zeros((len(solutions), batch.settings.components, loop.problem.study.x.shape[1]))
+        for m, solution in enumerate(solutions):
+            rotations[m, : solution.components] = solution.x.rotations.T
+        for solution, scores, present in zip(solutions, batch.x_scores(rotations), batch.truth.present, strict=True):
+            selected = {"X": solution.x.weights != 0, "Y": solution.y.weights != 0}
+            refits.append(Refit(next(folds).test, scores[present], solution.predictor(), selected, solution.warnings))
     return refits
 
 
 def refit(fit: SgplsFit, folding: Folding) -> list[Refit]:
     method = model_of(fit).method.with_params({"scale": True})  # R scales its folds whatever the fit did
     loop = folding.loop(method, _standardised_study(fit))
-    refits = list(chain.from_iterable(loop.map_batches(lambda i: _refit_batch(loop, i), "perf")))
+    refits = loop.map_runs(lambda run: _refit_run(loop, run), "perf")
     for message in dict.fromkeys(chain.from_iterable(each.warnings for each in refits)):
         warn(f"In a training fold: {message}")
     return refits

@@ -10,6 +10,7 @@ from ..runtime.parallel import checkpoint
 from . import kernels
 from .settings import Settings
 from .shrinkage import Shrinkage
+from .thresholds import Scratch, Shape
 
 WORK_PER_CALL = 1e9  # cells of M that one kernel call may visit, so that Ctrl-C is heard
 
@@ -27,9 +28,10 @@ class Candidates:
 def alternate(
     cross: Cross, u: np.ndarray, v: np.ndarray, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
 ) -> Candidates:
-    """From the leading pair u and v, a candidate for each pair of rows of the sparsities."""
+    """From the leading pair u and v, which may be overwritten, a candidate for each pair of rows of the sparsities."""
     shape = len(u), len(x_sparsity)
-    u, v = np.repeat(u, shape[1], axis=1), np.repeat(v, shape[1], axis=1)
+    if shape[1] > 1:
+        u, v = np.repeat(u, shape[1], axis=1), np.repeat(v, shape[1], axis=1)
     if not settings.is_penalised:  # the leading pair is already the answer
         return Candidates(u, v, np.ones(shape, int), np.ones(shape, bool))
     found = Candidates(u, v, np.zeros(shape, int), np.zeros(shape, bool))
@@ -43,24 +45,27 @@ def alternate(
 def _in_kernel(
     cross: Cross, found: Candidates, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
 ) -> None:
-    x = kernels.Weights(found.u, settings.x.for_kernel(settings.rules, is_x=True), x_sparsity)
-    y = kernels.Weights(found.v, settings.y.for_kernel(settings.rules, is_x=False), y_sparsity)
+    x = kernels.Weights.of(found.u, settings.x.for_kernel(settings.rules, is_x=True), x_sparsity)
+    y = kernels.Weights.of(found.v, settings.y.for_kernel(settings.rules, is_x=False), y_sparsity)
     b = np.zeros((len(cross.a), 0, 0)) if cross.b is None else cross.b
+    scratch, inner = Scratch.of(max(len(x.raw), len(y.raw))), np.empty(cross.a.shape[1])
     work = len(x_sparsity) * (cross.a.size + b.size) + 20 * (found.u.size + found.v.size)
     stride = max(1, int(WORK_PER_CALL / work))
     for start in range(0, settings.max_iter, stride):
         steps = min(stride, settings.max_iter - start)
-        kernels.alternate(cross.a, b, x, y, settings.limit, steps, found.iterations, found.converged)
+        kernels.alternate(cross.a, b, x, y, scratch, inner, settings.limit, steps, found.iterations, found.converged)
         if found.converged.all():
             return
         checkpoint()
 
 
-def _unit_shrunk(a: np.ndarray, shrinkage: Shrinkage, sparsity: np.ndarray, shape: kernels.Shape) -> np.ndarray:
+def _unit_shrunk(a: np.ndarray, shrinkage: Shrinkage, sparsity: np.ndarray, shape: Shape | None) -> np.ndarray:
     if shrinkage.penalty is None:
         shrunk = a
     elif shrinkage.is_compiled:
-        shrunk = kernels.shrunk(a, shape, sparsity)
+        scratch, changed, shrunk = Scratch.of(len(a)), a.copy(), np.zeros(len(a))
+        support = scratch.support[: kernels.shrink_alone(changed, shape, sparsity, scratch)]
+        shrunk[support] = changed[support]
     else:
         values = dict(zip(shrinkage.parameters, sparsity.tolist(), strict=True))
         shrunk = np.asarray(shrinkage.penalty.shrink(a, shrinkage.groups, values), float)

@@ -106,7 +106,7 @@ class Solver:
         return products / np.where(squares > 0, squares, np.inf)[..., None]
 
     def accept(self, found: Candidates) -> None:
-        """Add the first candidate to each model, and deflate M."""
+        """Add the first candidate to each model, and deflate M for the next."""
         u, v = found.u[:, :1], found.v[:, :1]
         along = self.cross.transposed_times(u)
         new = self.deflation.component(self.x, self.y, u, v, along)
@@ -115,12 +115,14 @@ class Solver:
             return
         self.x.append(new.x, self.alive)
         self.y.append(new.y, self.alive)
-        self.deflation.deflate(self.cross, self.x, self.y)
+        if self.x.count < self.settings.components:
+            self.deflation.deflate(self.cross, self.x, self.y)
         self.counts += self.alive
         self._squares.append(np.where(self.alive, new.squares[:, 0], 0.0))
         self._strengths.append(np.vecdot(along, v)[:, 0] * self.alive)
         self._iterations.append(found.iterations[:, 0])
-        self._warn(new.inexact[:, 0] & self.alive, ~found.converged[:, 0] & self.alive)
+        if (new.inexact | ~found.converged[:, :1]).any():
+            self._warn(new.inexact[:, 0] & self.alive, ~found.converged[:, 0] & self.alive)
 
     def _warn(self, inexact: np.ndarray, unconverged: np.ndarray) -> None:
         for m in np.flatnonzero(inexact):
@@ -180,7 +182,7 @@ class Solver:
         gram = None
         if self.deflation.by_scores:
             x.products, gram = x.loadings * squares[:, None], squares[:, None] * np.eye(self.x.count)
-        elif products.has_gram:
+        elif products.has_gram and self.settings.predicts:
             x.products = products.x.gram(x.rotations.mT).mT
             gram = x.rotations.mT @ x.products
         iterations = self._by_model(self._iterations).astype(int)

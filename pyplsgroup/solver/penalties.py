@@ -9,7 +9,7 @@ import numpy as np
 from ..data.groups import Groups
 from ..errors import PLSError, nearest
 from ..parameters import Count, Number, Option, Simpler, parameter
-from . import kernels
+from . import thresholds
 
 PENALTIES: dict[str, type["Penalty"]] = {}  # by the names that model files use
 
@@ -30,7 +30,7 @@ class Penalty:
     keep: int | Sequence[int] | None = parameter(None, KEEP)
 
     prefix: ClassVar[str] = ""  # before PLS in a method's name
-    kernel: ClassVar[int] = kernels.NONE
+    kernel: ClassVar[int] = thresholds.NONE
     needs_groups: ClassVar[bool] = False  # if so, `keep` counts groups
     needs_subgroups: ClassVar[bool] = False
 
@@ -113,7 +113,7 @@ class Lasso(Penalty):
     """
 
     prefix = "s"
-    kernel = kernels.LASSO
+    kernel = thresholds.LASSO
 
 
 class GroupLasso(Penalty):
@@ -136,7 +136,7 @@ class GroupLasso(Penalty):
     """
 
     prefix = "g"
-    kernel = kernels.GROUP
+    kernel = thresholds.GROUP
     needs_groups = True
 
 
@@ -165,7 +165,7 @@ class SparseGroupLasso(Penalty):
     alpha: float | Sequence[float] | None = parameter(None, ALPHA)
 
     prefix = "sg"
-    kernel = kernels.SPARSE_GROUP
+    kernel = thresholds.SPARSE_GROUP
     needs_groups = True
 
 
@@ -198,5 +198,5 @@ class SubgroupLasso(SparseGroupLasso):
     subgroup: float | Sequence[float] | None = parameter(None, SUBGROUP)
 
     prefix = "sgs"
-    kernel = kernels.SUBGROUP
+    kernel = thresholds.SUBGROUP
     needs_subgroups = True

@@ -20,6 +20,7 @@ class Settings:
     rules: str = "sgPLS"
     x_ridge: float = 0.0
     y_ridge: float = 0.0
+    predicts: bool = True  # if not, PLS-SVD need not look at X again once it has its weights
 
     @classmethod
     def unpenalised(cls, mode: Mode, components: int) -> "Settings":

@@ -7,12 +7,10 @@ import numpy as np
 from ..data.groups import Groups
 from ..errors import OptionError, PLSError, counted
 from ..parameters import Count, Number, Option, options_of
-from . import kernels
+from . import thresholds
 from .penalties import PENALTIES, Penalty, stored_kind
 
 COMPILED_PARAMETERS = ("keep", "alpha", "subgroup")  # the first columns of a sparsity, which the kernels read
-
-_UNCUT = np.zeros(1, np.intp)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +40,15 @@ class Shrinkage:
     def is_compiled(self) -> bool:
         return self.penalty is None or self.penalty.is_compiled()
 
-    def for_kernel(self, rules: str, is_x: bool) -> kernels.Shape:
-        """The two R packages' `rules` differ only for the sparse group penalty."""
-        kind = kernels.NONE if self.penalty is None else self.penalty.kernel
-        as_sgpls = kind == kernels.SPARSE_GROUP and rules == "sgPLS"
-        groups = _UNCUT if self.groups is None else self.groups.pointer
-        subgroups = _UNCUT if self.groups is None else self.groups.sub_pointer
-        kappa = 0.5 if as_sgpls or kind == kernels.GROUP else 1.0
+    def for_kernel(self, rules: str, is_x: bool) -> thresholds.Shape | None:
+        """For a compiled group penalty. The two R packages' `rules` differ only for the sparse group penalty."""
+        if self.penalty is None or self.groups is None:
+            return None
+        kind, groups, subgroups = self.penalty.kernel, self.groups.pointer, self.groups.sub_pointer
+        as_sgpls = kind == thresholds.SPARSE_GROUP and rules == "sgPLS"
+        kappa = 0.5 if as_sgpls or kind == thresholds.GROUP else 1.0
         slack = 1.0 if as_sgpls and is_x else 0.0
-        return kernels.Shape(kind, groups, subgroups, np.searchsorted(subgroups, groups), kappa, slack)
+        return thresholds.Shape(kind, groups, subgroups, np.searchsorted(subgroups, groups), kappa, slack)
 
 
 def leaves_a_share(sparsity: np.ndarray) -> np.ndarray:

@@ -33,4 +33,5 @@ class Drawing:
         return Scheme(self.folds, self.repeats, self.seed)
 
     def search(self, grid: Mapping[str, list[float]] | None) -> Search | None:
-        return Search(dict(grid), self.scheme, self.measure, self.rule) if grid else None
+        scheme = Scheme(seed=self.seed) if self.scheme.is_none else self.scheme
+        return Search(dict(grid), scheme, self.measure, self.rule) if grid else None

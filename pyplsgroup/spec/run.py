@@ -169,8 +169,9 @@ def check(spec: Spec) -> str:
             problems["tuning"] = problem
         for name in problems.keys() & {"validate", "tuning", "permutation"}:
             scheme = Drawing.of(spec.section(name)).scheme
-            scheme.check(problems[name].study)
-            scheme.draw(problems[name].study)
+            if not scheme.is_none:
+                scheme.check(problems[name].study)
+                scheme.draw(problems[name].study)
         task = problem.task
         plan = task.plan()
         task.check_values()

@@ -19,6 +19,10 @@ def _folds(value: object) -> int | str:
     return at_least(2)(value)
 
 
+def _folds_or_none(value: object) -> int | str:
+    return "none" if str(value).lower() == "none" else _folds(value)
+
+
 def _test_conditions(value: object) -> Conditions:
     conditions = _conditions(value) if isinstance(value, Call) and value.name in ("c", "where") else ()
     if not conditions:
@@ -39,7 +43,7 @@ SECTIONS: dict[str, dict[str, Reader]] = {
     "validate": _FOLDING,
     "tuning": {**_FOLDING, "rule": one_of(["best", "1se"], {"min": "best", "onese": "1se"})},
     "stability": {"n": at_least(1), "fraction": between(0, 1), **_DRAWING},
-    "permutation": {"n": at_least(1), **_FOLDING},
+    "permutation": {"n": at_least(1), **_FOLDING, "folds": _folds_or_none},
     "bootstrap": {"n": at_least(2), "level": between(0.5, 1), **_DRAWING},
 }
 

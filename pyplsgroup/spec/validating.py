@@ -238,6 +238,7 @@ def permutation_test(
     """A p-value for the cross-validated score from `n` shuffles of the response, and per component for PLS-SVD.
 
     With `by`, subjects that have one response exchange it, and any other subject has its own rows shuffled.
+    For PLS-SVD, `folds="none"` tests the singular values alone, which is far quicker.
 
     Parameters
     ----------

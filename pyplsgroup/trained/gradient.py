@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import PLSError, counted
 from ..products.blocks import BlockProducts
-from ..products.cross import signed
+from ..products.cross import unit
 from ..products.routes import Products
 from ..runtime.parallel import progress
 from ..solver.components import RAISE_LIMITS, solve
@@ -123,7 +123,7 @@ def _descend(
 
 
 def _signed(basis: np.ndarray) -> np.ndarray:
-    return signed(basis.T).T
+    return unit(basis.T[None], signs=True)[0].T
 
 
 def _principal(block: BlockProducts, basis: np.ndarray) -> np.ndarray:

@@ -13,11 +13,13 @@ from ..engine.method import Method
 from ..engine.task import Task
 from ..prepare.chain import Restorer
 from ..products.moments import Moments
+from ..products.pool import Pool, PooledProducts, Resamples
 from ..products.projection import centred_product
 from ..products.routes import Products
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from ..solver.solution import Solution
+from .folds import Fold
 from .outputs import Truth
 from .problem import Split
 
@@ -129,3 +131,52 @@ class SingleFold(Batch):
     def scores_under(self, solution: Solution) -> np.ndarray:
         """The held-out rows' X scores, whether the solution is linear or not."""
         return np.asarray(map_rows(solution.scores, self._test_x, self.method.execution))[None]
+
+
+def _resamples(folds: list[Fold], rows: int) -> Resamples:
+    counts, donors = np.ones((len(folds), rows), int), np.tile(np.arange(rows), (len(folds), 1))
+    for m, fold in enumerate(folds):
+        if fold.given_train is None:
+            counts[m][fold.test] = 0
+        else:
+            counts[m] = np.bincount(fold.given_train, minlength=rows)
+        if fold.donors is not None:
+            donors[m] = fold.donors
+    return Resamples(counts, donors)
+
+
+class PooledFolds(Batch):
+    """Folds that have no step to learn, as weights on the rows of one pool."""
+
+    def __init__(self, task: Task, folds: list[Fold], donors: np.ndarray, products: PooledProducts) -> None:
+        self.method, self.settings, self.study = task.method, task.settings, task.study
+        self._products, self._donors = products, donors
+        sizes = np.array([len(fold.test) for fold in folds])
+        self._present = np.arange(sizes.max()) < sizes[:, None]
+        self._places = np.zeros(self._present.shape, int)  # of the held-out rows
+        self._places[self._present] = np.concatenate([fold.test for fold in folds])
+
+    @classmethod
+    def of(cls, task: Task, pool: Pool, folds: list[Fold]) -> "PooledFolds | None":
+        """None if the pool cannot serve them all to full accuracy."""
+        resamples = _resamples(folds, len(task.study))
+        products = pool.products(resamples)
+        return None if products is None else cls(task, folds, resamples.donors, products)
+
+    @property
+    def products(self) -> PooledProducts:
+        return self._products
+
+    @cached_property
+    def truth(self) -> Truth:
+        study, rows = self.study, np.take_along_axis(self._donors, self._places, axis=1)
+        if study.labels is not None:
+            return Truth(self._present, study.y.shape[1], codes=study.labels.codes[rows])
+        values = np.where(self._present[..., None], study.y[:].astype(float)[rows], np.nan)
+        return Truth(self._present, study.y.shape[1], values)
+
+    def x_scores(self, rotations: np.ndarray) -> np.ndarray:
+        return self.products.x.scores_of(self._places, rotations)
+
+    def y_scores(self, rotations: np.ndarray) -> np.ndarray:
+        return self.products.y.scores_of(self._places, rotations)

@@ -1,6 +1,7 @@
 """`bootstrap`: how far the weights and coefficients vary over resamples."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -192,10 +193,10 @@ def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int 
     reference = refitter.task.solve()
     draws = [Draws(estimate, n, level) for estimate in _estimates(reference, reference)]
 
-    def take(solution: Solution) -> None:
-        for each, values in zip(draws, _estimates(solution, reference), strict=True):
+    def take(estimates: list[np.ndarray]) -> None:
+        for each, values in zip(draws, estimates, strict=True):
             each.add(values)
 
-    refitter.in_turn(n, Resampler(refitter.units, seed).counts, take)
+    refitter.in_turn(n, Resampler(refitter.units, seed).counts, partial(_estimates, reference=reference), take)
     x, y, *coefficients = (each.spread() for each in draws)
     return _result(refitter, reference, x, y, coefficients[0] if coefficients else None, n, level)

@@ -54,9 +54,10 @@ def cross(problem: AnyProblem, folds: list[Fold], every_count: bool = True) -> C
         return Crossing(
             folds, map_tasks(lambda fold: hold_out_foreign(foreign, fold), folds, None, LABEL), problem.kind
         )
-    loop = FoldLoop(problem, folds)
     if problem.search is None:
-        held = loop.map_batches(lambda i: hold_out(loop.batch(i), every_count), LABEL)
+        loop = FoldLoop.of(problem, folds)
+        held = loop.map_batches(lambda batch: hold_out(batch, every_count), LABEL)
     else:
+        loop = FoldLoop(problem, folds)
         held = loop.map_folds(lambda k: _tuned_fold(loop, k), LABEL)
     return Crossing(folds, held, problem.kind, loop.all_moments)

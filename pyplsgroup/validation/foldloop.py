@@ -1,16 +1,18 @@
 """The one loop over folds."""
 
 import copy
-from collections.abc import Callable
-from itertools import accumulate, groupby
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain, groupby
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ..data.block import spans
 from ..products import plan, routes
 from ..products.moments import Moments, merge
-from ..runtime.parallel import default_threads, map_tasks
-from .batches import Batch, SingleFold
+from ..products.pool import Pool
+from ..runtime.parallel import checkpoint, default_threads, map_tasks
+from .batches import Batch, PooledFolds, SingleFold
 from .folds import Fold
 from .problem import Problem
 
@@ -27,26 +29,57 @@ def _all_but_each(parts: list[Moments]) -> list[Moments]:
 def _are_partitions(folds: list[Fold], rows: int) -> bool:
     """Whether each repeat tests every row once, and trains on all the others."""
     tested = np.bincount([fold.repeat for fold in folds], [len(fold.test) for fold in folds])
-    return bool(np.all(tested == rows)) and all(fold.given_train is None for fold in folds)
+    return bool(np.all(tested == rows)) and all(fold.given_train is None and fold.donors is None for fold in folds)
+
+
+def _can_share(problem: Problem) -> bool:
+    """Whether every fold would prepare a row alike, and needs only products of the rows."""
+    return problem.front is None and problem.method.linear and problem.fold_task.recipe.is_row_wise
+
+
+class Pooling(NamedTuple):
+    pool: Pool
+    size: int  # of a batch
+
+    @classmethod
+    def of(cls, problem: Problem, models: int, passes: int) -> "Pooling | None":
+        """For so many folds or resamples, if solving them side by side is possible and pays."""
+        if not _can_share(problem) or not problem.method.nested or problem.fold_task.recipe.y:
+            return None
+        task = problem.fold_task
+        x, y = task.prepared.x, task.prepared.y
+        size = plan.pooled_batch(x, y, task.settings.demand, problem.method.execution, models, passes)
+        if size is None:
+            return None
+        pool = Pool(x, y, task.recipe.scale, task.recipe.scale)
+        return cls(pool, size) if pool.is_finite else None  # a single fold finds the cell, and says where it is
 
 
 class FoldLoop:
-    """Gives the folds in batches. Where it pays, one pass per repeat gathers the moments of every training fold."""
+    """Gives the folds in batches, by the fastest of three ways.
 
-    def __init__(self, problem: Problem, folds: list[Fold]) -> None:
-        self.problem, self.folds = problem, folds
-        self.runs = [range(k, k + 1) for k in range(len(folds))]  # the folds of each batch
+    They are solved side by side from a pool; or one pass per repeat gathers the moments of every training fold; or
+    each is fitted alone.
+    """
+
+    def __init__(self, problem: Problem, folds: list[Fold], pooling: Pooling | None = None) -> None:
+        self.problem, self.folds, self.pooling = problem, folds, pooling
+        self.runs = spans(len(folds), 1 if pooling is None else pooling.size)  # the folds that are worked on together
         self.all_moments: Moments | None = None  # of every row, if the folds share a pass
         self._moments: list[Moments] = []
-        if self._shares_moments():
+        if pooling is None and self._shares_moments():
             for _, repeat in groupby(folds, lambda fold: fold.repeat):
                 self._gather(list(repeat))
 
+    @classmethod
+    def of(cls, problem: Problem, folds: list[Fold]) -> "FoldLoop":
+        """With a pool of its own, if one pays."""
+        passes = folds[-1].repeat + 1 if _are_partitions(folds, len(problem.study)) else len(folds)
+        return cls(problem, folds, Pooling.of(problem, len(folds), passes))
+
     def _shares_moments(self) -> bool:
         problem = self.problem
-        if problem.front is not None or not problem.method.linear or not problem.fold_task.recipe.is_row_wise:
-            return False
-        if not _are_partitions(self.folds, len(problem.study)):
+        if not _can_share(problem) or not _are_partitions(self.folds, len(problem.study)):
             return False
         task = problem.fold_task
         x, y, demand = task.prepared.x, task.prepared.y, task.settings.demand
@@ -67,13 +100,13 @@ class FoldLoop:
     def _threads(self, tasks: int) -> int:
         """A few large folds are taken in turn, so that the threads go to their rows."""
         threads = self.problem.threads or default_threads()
-        few = tasks < 2 * threads and len(self.problem.study.x.spans()) > 2 * threads
+        few = self.pooling is None and tasks < 2 * threads and len(self.problem.study.x.spans()) > 2 * threads
         return 1 if few or self.problem.method.execution.device == "cuda" else threads
 
     def for_problem(self, problem: Problem) -> "FoldLoop":
         """The same folds of the same study, with other parameters. What was shared is kept if it still holds."""
         if problem.method.recipe != self.problem.method.recipe:
-            return FoldLoop(problem, self.folds)
+            return FoldLoop.of(problem, self.folds)
         loop = copy.copy(self)
         loop.problem = problem
         return loop
@@ -82,15 +115,29 @@ class FoldLoop:
         """Fold k alone, for this problem or for one with other parameters."""
         problem, fold = problem or self.problem, self.folds[k]
         shared = bool(self._moments) and problem.method.recipe == self.problem.method.recipe
+        if fold.donors is not None:
+            problem = problem.with_study(problem.study.with_responses_of(fold.donors))
         split = problem.split(fold.train(len(problem.study)), fold.test)
         return SingleFold(split, self._moments[k] if shared else None)
 
-    def batch(self, i: int) -> Batch:
-        return self.single(self.runs[i].start)
+    def batches(self, run: slice) -> Iterator[Batch]:
+        """Those of one of the `runs`: all its folds together if that can be, and otherwise each alone."""
+        if self.pooling is not None:
+            pooled = PooledFolds.of(self.problem.fold_task, self.pooling.pool, self.folds[run])
+            if pooled is not None:
+                yield pooled
+                return
+        for k in range(run.start, run.stop):
+            checkpoint()
+            yield self.single(k)
 
-    def map_batches(self, work: Callable[[int], R], label: str) -> list[R]:
-        """The work for each batch's number."""
-        return map_tasks(work, range(len(self.runs)), self._threads(len(self.runs)), label)
+    def map_runs(self, work: Callable[[slice], list[R]], label: str | None) -> list[R]:
+        """The results of the work for each run, end to end."""
+        return list(chain.from_iterable(map_tasks(work, self.runs, self._threads(len(self.runs)), label)))
+
+    def map_batches(self, work: Callable[[Batch], R], label: str | None) -> list[R]:
+        """The work for each batch, in the order of the folds."""
+        return self.map_runs(lambda run: [work(batch) for batch in self.batches(run)], label)
 
     def map_folds(self, work: Callable[[int], R], label: str) -> list[R]:
         """The work for each fold's number."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Protocol, TypeAlias, runtime_checkable
+from itertools import pairwise
+from typing import Protocol, TypeAlias, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,7 +38,8 @@ DEFAULT_FOLDS: int = _Unstated(5)
 class Fold:
     test: np.ndarray
     repeat: int = 0
-    given_train: np.ndarray | None = None  # by default, every other row
+    given_train: np.ndarray | None = None  # by default, every other row. A resample may repeat rows.
+    donors: np.ndarray | None = None  # in a permutation, the row whose response each row has
 
     def train(self, n: int) -> np.ndarray:
         return np.delete(np.arange(n), self.test) if self.given_train is None else self.given_train
@@ -76,8 +78,8 @@ def _dealt(units: Units, count: int, repeat: int, rng: np.random.Generator | Non
     if rng is not None:
         fold_of_unit[units.shuffled(rng)] = np.arange(len(units)) % count
     fold_of_row = fold_of_unit[units.of_row]
-    tests = np.split(np.argsort(fold_of_row, kind="stable"), np.cumsum(np.bincount(fold_of_row))[:-1])
-    return [Fold(test, repeat) for test in tests]
+    by_fold, ends = fold_of_row.argsort(kind="stable"), np.bincount(fold_of_row).cumsum().tolist()
+    return [Fold(by_fold[start:end], repeat) for start, end in pairwise([0, *ends])]
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,16 @@ class Scheme:
         if isinstance(self.folds, str):
             return self.folds
         return int(self.folds) if isinstance(self.folds, int | np.integer) else 5
+
+    @property
+    def is_none(self) -> bool:
+        """Whether nothing is held out, which only a permutation test of singular values allows."""
+        return isinstance(self.folds, str) and self.folds.lower() == "none"
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether the folds are dealt here. If so, their number does not depend on the responses."""
+        return isinstance(self.folds, int | np.integer | str)
 
     @property
     def _is_loo(self) -> bool:
@@ -140,8 +152,8 @@ class Scheme:
 
     def draw(self, study: Study) -> list[Fold]:
         check_count("repeats", self.repeats, most=10_000)
-        if isinstance(self.folds, Splitter | Iterable) and not isinstance(self.folds, str):
-            folds = self._given(self.folds, study)
+        if not self.is_drawn and isinstance(self.folds, Splitter | Iterable):
+            folds = self._given(cast(Splitter | Splits, self.folds), study)
         else:
             folds = self._drawn(study)
         for fold in folds:

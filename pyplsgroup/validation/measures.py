@@ -22,7 +22,9 @@ from .problem import AnyProblem, ForeignProblem, Kind
 
 MEASURES = {Kind.CLASSES: ("balanced_error", "error"), Kind.RESPONSES: ("rmse", "r2"), Kind.SCORES: ("correlation",)}
 ALIASES = {"ber": "balanced_error", "overall": "error"}
+SINGULAR_VALUE = "singular_value"  # what a permutation test with no folds compares
 WORDS = {
+    SINGULAR_VALUE: "first singular value",
     "balanced_error": "balanced error rate",
     "error": "error rate",
     "rmse": "RMSE",

@@ -6,17 +6,15 @@ import numpy as np
 import pandas as pd
 
 from ..engine.selection import component_index
-from ..errors import check_count, counted, warn
-from ..runtime.parallel import map_tasks
-from ..solver.components import Solver
+from ..errors import PLSError, check_count, counted, warn
 from ..solver.modes import SVD
-from .crossing import cross
 from .folds import MAX_RESAMPLES, Scheme
 from .grid import ready
-from .measures import WORDS, measure_for
+from .measures import SINGULAR_VALUE, WORDS, measure_for
+from .nullscores import null_scores, score_of
 from .problem import AnyProblem, Problem
-from .search import choose_within
 from .shuffling import Shuffler
+from .singular import SingularValues
 
 FEWEST_ARRANGEMENTS = 40  # two classes score alike when swapped, so with fewer p cannot be held to reach 0.05
 
@@ -28,9 +26,9 @@ class Permutation:
     Attributes
     ----------
     measure : str
-        The figure that models are judged by, such as "rmse".
+        The figure that models are judged by, such as "rmse". With `folds="none"` it is "singular_value".
     score : float
-        Its cross-validated value for the real responses.
+        Its cross-validated value for the real responses, or else the first singular value.
     p_value : float
         (1 + permutations that score as well) / (1 + permutations).
     null : ndarray
@@ -68,8 +66,9 @@ class Permutation:
         str
             Text to print.
         """
+        what = WORDS[self.measure] if self.measure == SINGULAR_VALUE else f"cross-validated {WORDS[self.measure]}"
         text = (
-            f"Permutation test ({counted(len(self.null), 'permutation')}): cross-validated {WORDS[self.measure]} "
+            f"Permutation test ({counted(len(self.null), 'permutation')}): {what} "
             f"{self.score:.4g}, p = {self.p_value:.3g}. Responses were shuffled {self.shuffled}."
         )
         if self.components is not None:
@@ -84,29 +83,6 @@ def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     return (1 + np.sum(null >= observed - 1e-9 * np.abs(observed), axis=0)) / (1 + len(null))
 
 
-def _solver(problem: Problem) -> Solver:
-    """For all the rows, after any tuning."""
-    task = (problem if problem.search is None else problem.with_params(choose_within(problem).params)).task
-    return Solver(task.products(), task.prepared_settings)
-
-
-def _rival_values(shuffled: Solver, real: Solver) -> np.ndarray:
-    """For each real component, the largest singular value of the shuffled M without the real components before it.
-
-    The shuffled value of the same rank would be too small: a real component takes the first rank from the noise.
-    """
-    settings, cross, values = shuffled.settings, shuffled.cross, np.zeros(real.counts[0])
-    same_columns = shuffled.x.weights.shape[-1] == real.x.weights.shape[-1]  # a pipeline may choose its own
-    for h in range(len(values)):
-        found = shuffled.propose(settings.x.sparsity[h : h + 1], settings.y.sparsity[h : h + 1])
-        values[h] = np.vdot(cross.transposed_times(found.u), found.v) / shuffled.products.sizes[0].freedom
-        u, v = real.x.weights[:, h : h + 1], real.y.weights[:, h : h + 1]
-        if same_columns:
-            cross.deflate_x(u, u)
-        cross.deflate_y(v, v)
-    return values
-
-
 def _scarcity(shuffler: Shuffler) -> list[str]:
     count = shuffler.arrangements()
     if count >= FEWEST_ARRANGEMENTS:
@@ -117,34 +93,37 @@ def _scarcity(shuffler: Shuffler) -> list[str]:
     ]
 
 
+def _check_scheme(problem: AnyProblem, scheme: Scheme, measure: str | None) -> None:
+    if not scheme.is_none:
+        scheme.check(problem.study)
+    elif not isinstance(problem, Problem) or problem.method.mode is not SVD:
+        raise PLSError("folds=none tests singular values, which only PLS-SVD has. Give a number of folds, or loo.")
+    elif measure is not None or scheme.repeats != 1:
+        raise PLSError("With folds=none nothing is held out, so `measure` and `repeats` do not apply.")
+
+
 def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure: str | None = None) -> Permutation:
     check_count("n", n, most=MAX_RESAMPLES)
-    scheme.check(problem.study)
+    _check_scheme(problem, scheme, measure)
     if isinstance(problem, Problem):
         problem = ready(problem)
-    judge = measure_for(problem, measure, scheme.draw(problem.study))
+    judge = None if scheme.is_none else measure_for(problem, measure, scheme.draw(problem.study))
     shuffler = Shuffler(problem.study, scheme.seed, problem.roles)
-    real = _solver(problem).run() if isinstance(problem, Problem) and problem.method.mode is SVD else None
-
-    def merit(trial: AnyProblem) -> float:
-        """The score, signed so that larger is better."""
-        return float(-judge.sign * cross(trial, scheme.draw(trial.study), every_count=False).estimate(judge).score)
-
-    def permuted(k: int) -> np.ndarray:
-        """The merit, and then any singular values."""
-        trial = problem.with_study(problem.study.with_responses_of(shuffler.donors(k)))
-        if real is not None and isinstance(trial, Problem):
-            return np.append(merit(trial), _rival_values(_solver(trial), real))
-        return np.array([merit(trial)])
-
-    observed = np.append(merit(problem), [] if real is None else real.strengths[0, : real.counts[0]])
-    notes = _scarcity(shuffler)
+    notes, shuffled, components = _scarcity(shuffler), shuffler.describe(), None
     for note in notes:
         warn(note)
-    null = np.array(map_tasks(permuted, range(n), problem.threads, "Permutations"))
-    p_values, components = _p_values(observed, null), None
-    if real is not None:  # a component counts only if those before it do
-        columns = {"singular_value": observed[1:], "p_value": np.maximum.accumulate(p_values[1:])}
-        components = pd.DataFrame(columns, component_index(len(observed) - 1))
-    score, null_scores = float(-judge.sign * observed[0]), -judge.sign * null[:, 0]
-    return Permutation(judge.name, score, float(p_values[0]), null_scores, components, shuffler.describe(), notes)
+    if isinstance(problem, Problem) and problem.method.mode is SVD:
+        values = SingularValues(problem)
+        if not len(values.observed):
+            raise PLSError("X and Y do not vary together, so there is no singular value to test.")
+        null = values.null(shuffler, n)
+        p_values = np.maximum.accumulate(_p_values(values.observed, null))  # each counts only if those before it do
+        columns = {"singular_value": values.observed, "p_value": p_values}
+        components = pd.DataFrame(columns, component_index(len(p_values)))
+        if judge is None:
+            first = float(values.observed[0])
+            return Permutation(SINGULAR_VALUE, first, float(p_values[0]), null[:, 0], components, shuffled, notes)
+    assert judge is not None
+    score, null = score_of(problem, scheme, judge), null_scores(problem, scheme, judge, shuffler, n)
+    p_value = float(_p_values(np.array(-judge.sign * score), -judge.sign * null))
+    return Permutation(judge.name, score, p_value, null, components, shuffled, notes)

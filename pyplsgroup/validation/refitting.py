@@ -1,13 +1,18 @@
 """Refitting on resampled rows, for stability and the bootstrap."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
+from ..data.block import spans
 from ..errors import PLSError
 from ..runtime.parallel import reduce_tasks
 from ..solver.solution import Solution
+from .batches import Batch, SingleFold
+from .foldloop import FoldLoop, Pooling
+from .folds import Fold
 from .grid import ready
 from .problem import AnyProblem, require_pls
 from .search import run_search
@@ -31,33 +36,39 @@ class Refitter:
         self.task = problem.task  # for all the rows
         self.units = units_of(problem.study)
 
-    def _refit(self, counts: np.ndarray) -> Solution:
+    def _resample(self, counts: np.ndarray) -> Fold:
         rows = self.units.rows(counts)
-        task = self.problem.split(rows, rows[:1]).task
-        if task.layout is not self.task.layout and not task.layout.x.names.equals(self.task.layout.x.names):
-            raise PLSError(f"{self.what} needs a pipeline that gives the same columns for every resample.")
         if len(rows) < 2:
             raise PLSError(f"{self.what} needs at least 2 rows in each resample.")
-        return task.solve()
+        return Fold(rows[:1], given_train=rows)  # its test row is never looked at
 
-    def reduce(
-        self, n: int, draw: Callable[[int], np.ndarray], read: Callable[[int, Solution], R], merge: Callable[[R, R], R]
-    ) -> R:
-        """`draw(k)` gives how often each unit is in resample k. What is `read` from the solutions is merged."""
+    def _solutions(self, batch: Batch) -> list[Solution]:
+        if isinstance(batch, SingleFold) and not batch.task.layout.x.names.equals(self.task.layout.x.names):
+            raise PLSError(f"{self.what} needs a pipeline that gives the same columns for every resample.")
+        batch.settings = replace(batch.settings, predicts=False)
+        return batch.solutions()
 
-        def work(k: int) -> R:
-            return read(k, self._refit(draw(k)))
+    def in_turn(
+        self, n: int, draw: Callable[[int], np.ndarray], read: Callable[[Solution], R], take: Callable[[R], None]
+    ) -> None:
+        """`draw(k)` gives how often each unit is in resample k.
 
-        return reduce_tasks(work, range(n), merge, self.problem.threads, self.what)
+        The solutions are found and `read` in parallel. What is read is handed to `take`, one by one and in order.
+        """
+        pooling = Pooling.of(self.problem, n, n)
 
-    def in_turn(self, n: int, draw: Callable[[int], np.ndarray], take: Callable[[Solution], None]) -> None:
-        """The solutions are found in parallel, and handed to `take` one by one, in order."""
+        def work(run: slice) -> list[R]:
+            folds = [self._resample(draw(k)) for k in range(n)[run]]
+            batches = FoldLoop(self.problem, folds, pooling).batches(slice(0, len(folds)))
+            return [read(solution) for batch in batches for solution in self._solutions(batch)]
 
-        def hand_on(earlier: Solution, later: Solution) -> Solution:
-            take(earlier)
+        def hand_on(earlier: list[R], later: list[R]) -> list[R]:
+            for each in earlier:
+                take(each)
             return later
 
-        take(self.reduce(n, draw, lambda _, solution: solution, hand_on))
+        runs = spans(n, 1 if pooling is None else pooling.size)
+        hand_on(reduce_tasks(work, runs, hand_on, self.problem.threads, self.what), [])
 
 
 def with_components(matrix: np.ndarray, components: int) -> np.ndarray:

@@ -125,21 +125,21 @@ class _Searcher:
     def __init__(self, loop: FoldLoop, search: Search, measure: Measure) -> None:
         self.loop, self.search, self.measure = loop, search, measure
         self.chosen: list[Sparsities] = []
-        self.paths: dict[int, Path] = {}  # by batch; one that memory cannot hold is rebuilt for each component
-        self.baselines: dict[int, np.ndarray] = {}
+        self.paths: dict[int, list[Path]] = {}  # by a run's first fold; what memory cannot hold is rebuilt each time
+        self.baselines: dict[int, list[np.ndarray]] = {}
 
     def baseline(self) -> float:
-        tallies = [self.baselines[i] for i in sorted(self.baselines)]
+        tallies = [tally for start in sorted(self.baselines) for tally in self.baselines[start]]
         return float(self.measure.estimate(tallies, self.loop.folds).score)
 
-    def _path(self, i: int) -> Path:
-        if i in self.paths:
-            return self.paths[i]
-        path = Path(self.loop.batch(i))
-        self.baselines[i] = self.measure.baseline_tally(path.batch.truth, path.means)
-        if memory.fits(path.size * (len(self.loop.runs) - len(self.paths)), share=0.4):
-            self.paths[i] = path
-        return path
+    def _paths(self, run: slice) -> list[Path]:
+        if run.start in self.paths:
+            return self.paths[run.start]
+        paths = [Path(batch) for batch in self.loop.batches(run)]
+        self.baselines[run.start] = [self.measure.baseline_tally(path.batch.truth, path.means) for path in paths]
+        if memory.fits(sum(path.size for path in paths) * (len(self.loop.runs) - len(self.paths)), share=0.4):
+            self.paths[run.start] = paths
+        return paths
 
     def next_component(self, grid: dict[str, list[float]]) -> Round:
         h, combinations = len(self.chosen), _combinations(grid)
@@ -148,12 +148,13 @@ class _Searcher:
         valid = leaves_a_share(x) & leaves_a_share(y)
         sparsities = Sparsities(x[valid], y[valid])
 
-        def tally(i: int) -> np.ndarray:
-            path = self._path(i)
-            path.catch_up(self.chosen)
-            return path.tallies(sparsities, self.measure)
+        def tally(run: slice) -> list[np.ndarray]:
+            paths = self._paths(run)
+            for path in paths:
+                path.catch_up(self.chosen)
+            return [path.tallies(sparsities, self.measure) for path in paths]
 
-        estimate = self.measure.estimate(self.loop.map_batches(tally, f"Tuning component {h + 1}"), self.loop.folds)
+        estimate = self.measure.estimate(self.loop.map_runs(tally, f"Tuning component {h + 1}"), self.loop.folds)
         best = pick(estimate, self.measure, self.search.rule)
         self.chosen.append(Sparsities(sparsities.x[best], sparsities.y[best]))
         return Round(h + 1, {name: values[valid] for name, values in candidates.items()}, estimate, best)
@@ -166,7 +167,7 @@ class _Searcher:
             return hold_out(self.loop.single(k, sized), every_count=False)
 
         held = self.loop.map_folds(fit, "Tuning")
-        self.baselines = {k: self.measure.baseline_tally(each.truth, each.means) for k, each in enumerate(held)}
+        self.baselines = {0: [self.measure.baseline_tally(each.truth, each.means) for each in held]}
         tallies = [self.measure.tally(each.at(), each.truth)[None] for each in held]
         return Round(count, {}, self.measure.estimate(tallies, self.loop.folds), 0)
 
@@ -198,7 +199,7 @@ def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, f
 def run_search(problem: Problem, search: Search) -> Choice:
     """For a problem that is `ready`."""
     check_choice("rule", search.rule, RULES)
-    loop = FoldLoop(problem, search.scheme.draw(problem.study))
+    loop = FoldLoop.of(problem, search.scheme.draw(problem.study))
     measure, options = measure_for(problem, search.measure, loop.folds), tunable(problem.method)
     whole = {name: values for name, values in search.grid.items() if name != COUNT and not options[name].per_component}
     combinations, trials = _combinations(whole), []

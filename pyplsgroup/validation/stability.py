@@ -98,10 +98,6 @@ class Stability:
     __repr__ = summary
 
 
-def _added(a: Counts, b: Counts) -> Counts:
-    return {key: a[key] + b[key] for key in a}
-
-
 def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: int = 0) -> Stability:
     check_count("n", n, most=MAX_RESAMPLES)
     if check_number("fraction", fraction, 0, 1) in (0, 1):
@@ -120,7 +116,7 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
         """1 for what was selected: in any component, and in each."""
         return np.column_stack([values.any(axis=1), with_components(values, settings.components) != 0]).astype(int)
 
-    def selections(_: int, solution: Solution) -> Counts:
+    def selections(solution: Solution) -> Counts:
         found = {}
         for columns, part in zip(sides, (solution.x, solution.y), strict=False):
             found[f"{columns.side} feature"] = marks(part.weights)
@@ -128,7 +124,13 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
                 found[f"{columns.side} group"] = marks(group_norms(part, columns.groups))
         return found
 
-    totals = refitter.reduce(n, draw, selections, _added)
+    totals: Counts = {}
+
+    def add(found: Counts) -> None:
+        for key, counts in found.items():
+            totals[key] = totals.get(key, 0) + counts
+
+    refitter.in_turn(n, draw, selections, add)
     for side, shrinkage in ("X", settings.x), ("Y", settings.y):
         if (counts := totals.get(f"{side} group")) is not None:
             notes += singleton_warnings(side, shrinkage, counts[:, 1:])

@@ -153,7 +153,8 @@ def _verdict(problem: Problem, folds: list[Fold], choice: Choice) -> Verdict:
 
 def _as_options(tuned: Method, params: dict[str, object]) -> dict[str, object]:
     """Under their names in formulas. A step's number has none of its own, so its whole chain is written."""
-    described, options = tuned.described(), {}
+    described = tuned.described()
+    options: dict[str, object] = {}
     for name, value in params.items():
         if (chain := name.partition("__")[0]) in CHAINS:
             options[described[chain].name] = as_parameter(as_transforms(tuned.param(chain)))

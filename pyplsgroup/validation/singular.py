@@ -1,0 +1,106 @@
+"""PLS-SVD's singular values, and what permuted responses give in their place."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.block import Block, spans
+from ..products import plan
+from ..products.blocks import standardised
+from ..products.pool import Pool, Resamples
+from ..runtime import memory
+from ..runtime.parallel import map_tasks, serial_blas
+from ..solver.components import Solver
+from ..solver.settings import Settings
+from ..solver.shrinkage import Shrinkage
+from .foldloop import Pooling
+from .problem import Problem
+from .search import choose_within
+from .shuffling import Shuffler
+
+LABEL = "Singular values"
+
+
+def _solver(problem: Problem) -> Solver:
+    """For all the rows, after any tuning."""
+    task = (problem if problem.search is None else problem.with_params(choose_within(problem).params)).task
+    return Solver(task.products(), task.prepared_settings)
+
+
+def _rival_values(shuffled: Solver, real_u: np.ndarray, real_v: np.ndarray) -> np.ndarray:
+    """Models × real components: the largest singular value of each M without the real components before that one.
+
+    The shuffled value of the same rank would be too small: a real component takes the first rank from the noise.
+    """
+    settings, cross, sizes = shuffled.settings, shuffled.cross, shuffled.products.sizes
+    values = np.zeros((len(sizes), len(real_u)))
+    same_columns = shuffled.x.weights.shape[-1] == real_u.shape[-1]  # a pipeline may choose its own
+    for h in range(len(real_u)):
+        found = shuffled.propose(settings.x.sparsity[h : h + 1], settings.y.sparsity[h : h + 1])
+        values[:, h] = np.vecdot(cross.transposed_times(found.u), found.v)[:, 0]
+        u, v = (np.tile(weights[h], (len(sizes), 1, 1)) for weights in (real_u, real_v))
+        if same_columns:
+            cross.deflate_x(u, u)
+        cross.deflate_y(v, v)
+    return values / np.array([size.freedom for size in sizes])[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled:
+    """How permutations are solved side by side."""
+
+    pooling: Pooling
+    settings: Settings
+    u: np.ndarray  # the real X weights, over the pool's columns
+
+
+class SingularValues:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._real = real = _solver(problem).run()
+        count = real.counts[0]
+        self.observed = real.strengths[0, :count]
+        self._u, self._v = real.x.weights[0, :count], real.y.weights[0, :count]
+
+    def _in_row_space(self, n: int) -> _Pooled | None:
+        """With no penalty on X, its columns may be turned freely. A wide X then needs only as many as it has rows."""
+        task, settings = self.problem.task, self._real.settings
+        x, y = task.prepared.x, task.prepared.y
+        is_free = settings.x.penalty is None and settings.x.members is None
+        if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
+            return None
+        scaling = self._real.products.x.scaling
+        rows = np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u])
+        with serial_blas:
+            turned = np.asarray(np.linalg.qr(rows.T, "r")).T
+        narrow = Block(np.ascontiguousarray(turned[: len(x)]), weights=x.weights)
+        size = plan.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
+        if size is None:
+            return None
+        pooling = Pooling(Pool(narrow, y, False, task.recipe.scale), size)
+        return _Pooled(pooling, replace(settings, x=Shrinkage.none(settings.components)), turned[len(x) :])
+
+    def _pooled(self, n: int) -> _Pooled | None:
+        problem = self.problem
+        if problem.search is not None or problem.front is not None or problem.fold_task.recipe.y:
+            return None
+        if turned := self._in_row_space(n):
+            return turned
+        pooling = Pooling.of(problem, n, n)
+        return None if pooling is None else _Pooled(pooling, self._real.settings, self._u)
+
+    def null(self, shuffler: Shuffler, n: int) -> np.ndarray:
+        """Permutations × components."""
+        problem, pooled = self.problem, self._pooled(n)
+
+        def alone(donors: np.ndarray) -> np.ndarray:
+            return _rival_values(_solver(problem.with_study(problem.study.with_responses_of(donors))), self._u, self._v)
+
+        def several(run: slice) -> np.ndarray:
+            donors = np.array([shuffler.donors(k) for k in range(n)[run]])
+            if pooled and (products := pooled.pooling.pool.products(Resamples(np.ones_like(donors), donors))):
+                return _rival_values(Solver(products, pooled.settings), pooled.u, self._v)
+            return np.concatenate([alone(each) for each in donors])
+
+        runs = spans(n, pooled.pooling.size if pooled else 1)
+        return np.concatenate(map_tasks(several, runs, problem.threads, LABEL))
