@@ -45,6 +45,13 @@ def test_a_frame_with_classes(client):
     assert list(lazy.predict(dd.from_pandas(frame, npartitions=3)).compute()) == list(local.predict(frame))
 
 
+def test_columns_of_a_merged_frame_stay_together(client):
+    X, Y = latent()
+    left, right = pd.DataFrame(X).add_prefix("g"), pd.DataFrame({"y": Y[:, 0], "key": range(60)})[::-1]
+    both = dd.from_pandas(left.assign(key=range(60)), npartitions=3).merge(dd.from_pandas(right, npartitions=3))
+    same_model(pls.PLSR().fit(both[list(left)], both.y), pls.PLSR().fit(X, Y[:, 0]))
+
+
 def test_prediction_is_lazy(client, tmp_path):
     X, Y = latent()
     model = pls.PLSR(2).fit(X, Y)

@@ -83,11 +83,17 @@ def test_a_shared_column_is_the_id_in_any_place_and_of_any_type(kind, place):
         (X.set_axis(pd.Index(NUMBERS, name="tube")), mixed(SHEET.assign(vial=NUMBERS))),
         (X.assign(tube=NUMBERS), Y.set_axis(pd.Index(NUMBERS, name="tube")).iloc[MIXED].to_frame()),
         (X.assign(tube=NUMBERS), pd.concat([mixed(SHEET.assign(tube=NUMBERS)), SHEET[:3].assign(tube=[7, 8, 9])])),
+        (X.assign(tube=NUMBERS).set_index("tube", drop=False), mixed(SHEET.assign(tube=NUMBERS))),
         (X.assign(n=range(N), tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).assign(n=range(N))),
     ],
 )
 def test_the_two_sides_need_not_look_alike(x, sheet):
     assert is_exact(fit(x, sheet))
+
+
+def test_an_id_is_found_among_many_columns_of_distinct_counts():
+    x, y = (pd.DataFrame(np.random.default_rng(k).integers(10**6, size=(N, 80))).add_prefix("g") for k in (0, 1))
+    same_model(pls.PLSR().fit(x.assign(tube=NUMBERS), mixed(y.assign(tube=NUMBERS))), pls.PLSR().fit(x, y))
 
 
 def test_faults_in_a_shared_id_are_errors():
@@ -166,6 +172,7 @@ def test_row_numbers_give_way_to_an_id(header, kind):
         (X.assign(sex=["f", "m"] * (N // 2)), mixed(SHEET.assign(sex=["f", "m"] * (N // 2))), "'sex'"),
         (X.assign(tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).replace({1003: 1004}), "'tube'"),
         (X.assign(tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).replace({1003: np.nan}), "'tube'"),
+        (X.assign(cage=NUMBERS // 4), mixed(SHEET.assign(cage=NUMBERS // 4)), "'cage'"),
         (X.set_axis(LABELS["text"]), SHEET.assign(patient_id=NUMBERS), "IDs differ"),
     ],
 )
@@ -221,7 +228,7 @@ def test_where_and_by_can_name_the_id():
     csv(X.assign(tube=NUMBERS), "x.csv")
     csv(mixed(SHEET.assign(tube=NUMBERS)), "s.csv")
     spec = (
-        'X = read("x.csv")\ns = read("s.csv")\ny ~ X - tube, ncomp=4\nwhere(tube != 1001)\nvalidate(folds=3, by=tube)'
+        's = read("s.csv")\nX = read("x.csv")\ny ~ X - tube, ncomp=4\nwhere(tube != 1001)\nvalidate(folds=3, by=tube)'
     )
     result = run_text(Path(), spec)
     assert is_exact(result.model) and list(result.validation.predictions()["sample"][:2]) == ["1002", "1003"]
@@ -267,6 +274,8 @@ def test_columns_of_a_shuffled_dask_frame_stay_together(method):
     with dask.config.set({"dataframe.shuffle.method": method}):
         both = dd.from_pandas(X.assign(key=range(N)), npartitions=3).merge(dd.from_pandas(sheet, npartitions=3))
         assert is_exact(pls.PLSR(4).fit(both[list(X)], both.y))
+        with pytest.warns(pls.PLSWarning, match="Dask has shuffled"):
+            pls.PLSR().fit(both[list(X)], Y.to_numpy())
         formula = "kind ~ f*, method=PLS-DA, adjust=age"
         close(pls.fit(formula, both).coef_, pls.fit(formula, local).coef_)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from ..errors import listing, warn
 from .ids import LIKE_AN_ID
 from .keys import Key, counts_up
-from .links import BEYOND_CHANCE, Link, alike, links_between
+from .links import BEYOND_CHANCE, Link, alike, is_copied, links_between
 from .table import Table, as_text
 
 MOST_COMPARED = 20  # columns under the same header in both tables
@@ -69,8 +69,10 @@ def _reordered_column(first: Table, second: Table) -> str | None:
         is_label = columns[0] in first.text or LIKE_AN_ID.fullmatch(header) is not None
         if not is_label and len(shared) > MOST_COMPARED:  # two blocks with the same features
             break
+        if is_copied(first, columns[0], second):
+            continue
         mine, theirs = (_cells(table, column) for table, column in zip((first, second), columns, strict=True))
-        if _is_reordering(mine, theirs, is_label):
+        if _is_reordering(mine, theirs, is_label or (len(shared) == 1 and mine.nunique() == 2)):
             return f"their columns {header!r} hold the same values in different orders"
     return None
 
@@ -80,7 +82,7 @@ def _is_reordering(mine: pd.Index, theirs: pd.Index, is_label: bool) -> bool:
     if mine.equals(theirs):
         return False
     if mine.sort_values().equals(theirs.sort_values()):
-        return is_label or (mine.nunique() > len(mine) / 2 and not Key(None, mine).is_count)
+        return is_label or (mine.nunique() > 3 and not Key(None, mine).is_count)
     moved = (mine != theirs) & mine.isin(theirs) & theirs.isin(mine)
     return len(mine.intersection(theirs)) >= max(BEYOND_CHANCE, 0.9 * len(mine)) and moved.sum() > 1
 
@@ -112,6 +114,12 @@ def doubt_of_position(first: Table, second: Table) -> str | None:
     """A warning, if anything in two tables of one length says that their rows are in different orders."""
     if first.by_position or second.by_position or first is second:
         return None
+    if first.unordered != second.unordered:
+        return (
+            f"The rows of {first.name} and {second.name} were matched by position, but Dask has shuffled one of them. "
+            "To join by a column, give it to both. To keep the order of the rows, call persist() on the Dask frame "
+            "before taking the other table from it."
+        )
     sign = _reordered_column(first, second) or _possible_id(first, second) or _unrelated_ids(first, second)
     if sign is None:
         return _of_indexes(first.name, second.name) if _indexes_disagree(first, second) else None

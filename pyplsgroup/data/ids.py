@@ -194,6 +194,10 @@ def with_own_keys(table: Table) -> Table:
     """The table with the keys that it shows by itself: distinct whole numbers or text under an ID-like header."""
     if table.ids is not None and not table.keys:
         table = _declaring(table, Key(table.id_name, table.ids, declared=True))
+    if table.id_name is not None and table.columns is not None and table.id_name in table.columns:
+        copy = column_key(table, table.position(table.id_name))  # an index that was kept as a column too
+        if copy is not None and copy.labels.equals(table.ids) and copy.labels.is_unique:
+            table = with_key(table, copy)
     for header in _headers_like_ids(table):
         column = table.position(header)
         key = column_key(table, column)

@@ -61,7 +61,7 @@ class Key:
         """How many of its rows have a label that the other has too."""
         if self.labels.equals(other.labels):
             return len(self.labels)
-        return int(self.comparable.isin(other.comparable).sum())
+        return int((other.comparable.unique().get_indexer(self.comparable) >= 0).sum())
 
     def described(self) -> str:
         if self.name and not NO_NAME.fullmatch(self.name):

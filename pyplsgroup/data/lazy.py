@@ -53,7 +53,7 @@ def in_one_order(tables: Sequence[Table]) -> list[Table]:
     if shuffled:
         for k, held in zip(shuffled, _held_together([frames[k] for k in shuffled]), strict=True):
             frames[k] = held
-            found[k] = replace(from_object(held, tables[k].name), vector=tables[k].vector)
+            found[k] = replace(from_object(held, tables[k].name), vector=tables[k].vector, unordered=True)
     compared = sum(table.columns is not None or table.ids is not None for table in tables) > 1
     for k, frame in frames.items():
         found[k] = _with_its_index(found[k], frame, compared)

@@ -1,11 +1,12 @@
 """Finding the keys that two tables have in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from .block import CHUNK_CELLS
+from .block import CHUNK_CELLS, spans
 from .ids import LIKE_AN_ID, column_key, joint_key, with_key
 from .keys import Key, are_whole
 from .table import Table, as_text
@@ -25,7 +26,7 @@ class Link:
     def flipped(self) -> "Link":
         return Link(self.second, self.first)
 
-    @property
+    @cached_property
     def common(self) -> int:
         return min(self.first.in_common(self.second), self.second.in_common(self.first))
 
@@ -76,7 +77,7 @@ def _probe(table: Table) -> np.ndarray:
 
 
 def _may_hold_keys(table: Table) -> bool:
-    return table.columns is not None and not table.vector and table.width > 1
+    return table.columns is not None and not table.vector and table.width > 1 and len(table) > 0
 
 
 def _text_keys(table: Table) -> list[Key]:
@@ -93,6 +94,17 @@ def _distinct_columns(probe: np.ndarray) -> np.ndarray:
     return np.isfinite(probe).all(axis=0) & (np.diff(np.sort(probe, axis=0), axis=0) != 0).all(axis=0)
 
 
+def _echoes(probe: np.ndarray, headers: pd.Index, other: Table) -> np.ndarray:
+    """For each distinct column, how many values the other table's column of that name repeats in its first rows."""
+    counts = np.zeros(len(headers), int)
+    if other.columns is not None:
+        places = other.columns.get_indexer(headers)
+        theirs = _probe(other)[:, places[places >= 0]]
+        both = np.sort(np.vstack([probe[:, places >= 0], theirs]), axis=0)
+        counts[places >= 0] = (np.diff(both, axis=0) == 0).sum(axis=0) * _distinct_columns(theirs)
+    return counts
+
+
 def _numeric_candidates(table: Table, other: Table) -> dict[int, np.ndarray]:
     """Columns of distinct numbers, by position: whole ones, and any under a header that the other table has too."""
     assert table.columns is not None
@@ -101,36 +113,59 @@ def _numeric_candidates(table: Table, other: Table) -> dict[int, np.ndarray]:
     is_shared, is_whole = table.columns.isin(headers), np.asarray(are_whole(probe).all(axis=0))
     columns = np.flatnonzero(is_shared | is_whole)
     columns = np.setdiff1d(columns[_distinct_columns(probe[:, columns])], list(table.text))
-    likeliest = columns[np.lexsort([~is_shared[columns], ~is_whole[columns]])][:MOST_CANDIDATES]
+    if len(columns) > MOST_CANDIDATES:
+        echoes = _echoes(probe[:, columns], table.columns[columns], other)
+        columns = columns[np.lexsort([~is_shared[columns], ~is_whole[columns], -echoes])]
+    likeliest = columns[:MOST_CANDIDATES]
     if not len(likeliest):
         return {}
     block = table.block(likeliest)
-    runs = [slice(start, start + len(probe)) for start in range(0, len(table), len(probe))]
-    numbers = np.vstack([block[run] for run in runs]) if table.width > PROBED_ROWS else block[:]
+    numbers = np.vstack([block[run] for run in spans(len(table), max(1, CHUNK_CELLS // table.width))])
     return dict(zip(likeliest.tolist(), numbers.T, strict=True))
 
 
-def _columns_among(table: Table, probe: np.ndarray, numbers: np.ndarray) -> list[Key]:
-    """The columns of distinct numbers, a good part of which are among these."""
-    columns = np.flatnonzero(np.isin(probe, numbers).mean(axis=0) > 0.5 * min(1, len(numbers) / len(table)))
-    columns = columns[_distinct_columns(probe[:, columns])][:2]  # with more than one, none is an ID
-    keys = [column_key(table, column) for column in columns.tolist()]
+def _mostly_among(probe: pd.DataFrame, numbers: np.ndarray, share: float) -> pd.DataFrame:
+    """The columns in which more than half of the expected `share` of the cells are among these numbers."""
+    found = pd.Index(probe.to_numpy().ravel()).isin(numbers).reshape(probe.shape)
+    return probe.loc[:, found.mean(axis=0) > share / 2]
+
+
+def _columns_among(table: Table, probe: pd.DataFrame, numbers: np.ndarray) -> list[Key]:
+    """The columns of distinct numbers, a good part of which are among these. The probe's labels are positions."""
+    columns = _mostly_among(probe, numbers, min(1, len(numbers) / len(table))).columns
+    keys = [column_key(table, column) for column in columns[:2].tolist()]  # with more than one, none is an ID
     return [key for key in keys if key is not None and key.labels.is_unique]
+
+
+def is_copied(table: Table, column: int, other: Table) -> bool:
+    """Whether the other table has this column under the same header, cell for cell, and it is no ID by its name."""
+    assert table.columns is not None
+    header = table.columns[column]
+    if other.columns is None or header not in other.columns or LIKE_AN_ID.fullmatch(header):
+        return False
+    mine, theirs = np.asarray(table.labels(column)), np.asarray(other.labels(other.position(header)))
+    return pd.Index(mine).equals(pd.Index(theirs))
 
 
 def _alike(narrow: Table, wide: Table) -> list[Link]:
     """Pairs of a column or key from each table that mostly hold the same distinct values."""
     own = list(narrow.keys) + (_text_keys(narrow) if _may_hold_keys(narrow) else [])
     candidates = _numeric_candidates(narrow, wide) if _may_hold_keys(narrow) else {}
-    if not own and not candidates:
+    if not len(narrow) or not len(wide) or not (own or candidates):
         return []
-    probe = _probe(wide) if _may_hold_keys(wide) else np.empty((1, 0))
+    sought = [*candidates.values(), *(key.numbers for key in own if key.numbers is not None)]
+    probe = pd.DataFrame(np.empty((1, 0)))
+    if sought and _may_hold_keys(wide):
+        probe = _mostly_among(pd.DataFrame(_probe(wide)), np.concatenate(sought), min(1, len(narrow) / len(wide)))
+        probe = probe.loc[:, _distinct_columns(probe.to_numpy())]
     texts = _text_keys(wide) if _may_hold_keys(wide) else []
     pairs = [Link(key, other) for key in own for other in (*wide.keys, *texts)]
     for key in own:
         if key.numbers is not None:
             pairs += [Link(key, other) for other in _columns_among(wide, probe, key.numbers)]
     for column, numbers in candidates.items():
+        if not are_whole(numbers).all() and is_copied(narrow, column, wide):
+            continue
         others = [key for key in wide.keys if key.numbers is not None and np.isin(numbers, key.numbers).any()]
         others += _columns_among(wide, probe, numbers)
         if others and (found := column_key(narrow, column)) and found.labels.is_unique:

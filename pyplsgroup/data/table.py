@@ -48,6 +48,7 @@ class Table:
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
     id_given: bool = False  # whether the read option `id` has settled what the ID is
     row_numbers: pd.Index | None = None  # an index of whole numbers that has no name
+    unordered: bool = False  # whether Dask has shuffled its rows into an order that may not come again
     lazy: "dd.DataFrame | None" = None  # a Dask frame whose order and index have not been looked at yet
 
     def __len__(self) -> int:

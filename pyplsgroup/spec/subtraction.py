@@ -30,6 +30,8 @@ def warn_if_idle(scope: Scope, term: Term, pick: Pick, before: Sequence[Pick], t
         return
     start = f"Subtracting {term} leaves nothing out"
     if (table := _table_with(term.name, before, scope)) is not None:
+        if term.table is None and term.name not in scope.data:  # only an ID may be in two tables under a bare name
+            return
         warn(f"{start}: it was found in {pick.table}. For the column of {table}, subtract {Term(term.name, table)}.")
     elif ID not in pick.columns and not _is_among(pick, taken).all():
         advice = "" if term.pattern or term.last else f" To take its effect off the data, write adjust={term}."
