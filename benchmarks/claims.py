@@ -93,6 +93,8 @@ CLAIMS = {
         Row("one response, 3 features", partial(plain, p=3), beats("y ~ X"), 250),
         Row("four responses", partial(plain, p=10), beats("Y ~ X, ncomp=1"), 250),
         Row("PLS-SVD", plain, beats("Y ~ X, method=PLS-SVD"), 250),
+        Row("sparse, 10 features kept", partial(plain, n=60), beats(SPARSE), 250),
+        Row("1 feature kept, leave-one-out", plain, beats(ONE, method="sPLS", keepX=1, folds="loo"), 120),
         Row("`tune`, classes", plain, beats(TUNED, pls.tune), 250),
         Row("`tune`, one response", plain, beats("y ~ X, method=sPLS, keepX=tune(1:20)", pls.tune), 250),
         Row("nested tuning", plain, beats(TUNED, folds=3), 80),
@@ -106,6 +108,7 @@ CLAIMS = {
     ],
     "The baseline is beaten, with an effect": [
         Row("ten features shifted by 1.5 SD", partial(plain, effect=1.5), beats(DA), 100),
+        Row("the same, sparse", partial(plain, effect=1.5), beats(SPARSE), 100),
         Row("the same, `tune`", partial(plain, effect=1.5), beats(TUNED, pls.tune), 100),
     ],
     "Permutation p ≤ 0.05, on noise (5%)": [

@@ -24,6 +24,14 @@ def test_noise_seldom_beats_the_baseline_and_an_effect_does(settings):
     assert beats(simulated.plain(rng(), effect=2))
 
 
+def test_the_luckiest_of_many_features_needs_a_larger_gain():
+    data = simulated.factor(rng(3), n=40, p=1000, real=1, effect=0.8)
+    among_many = pls.cross_validate("y ~ X, method=sPLS, ncomp=1, keepX=1", data, folds="loo")
+    alone = pls.cross_validate(claims.ONE, data | {"X": data["X"][:, :1]}, folds="loo")
+    assert among_many.score == pytest.approx(alone.score)
+    assert alone.beats_baseline and not among_many.beats_baseline
+
+
 def test_a_small_gain_is_called_chance():
     results = (pls.cross_validate(claims.DA, simulated.plain(rng(seed))) for seed in range(10))
     ahead = next(result for result in results if result.score < result.baseline)

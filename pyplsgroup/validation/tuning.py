@@ -172,13 +172,14 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     search, method = replace(problem.search, scheme=problem.search.scheme.settled(problem.study)), problem.method
     choice = run_search(problem, search)
     params = choice.final_params(method)
-    model = problem.with_params(params).task.fit()
+    tuned = problem.with_params(params)
+    model = tuned.task.fit()
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
     notes = _edges(problem, search.grid, params)
     provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))
     names = {name: option.name for name, option in tunable(method).items()}
     measure, deciding = choice.measure, choice.best.deciding
-    verdict = _verdict(problem, search.scheme.draw(problem.study), choice)
+    verdict = _verdict(tuned, search.scheme.draw(problem.study), choice)
     baseline = verdict.baseline(choice.best.baseline)
     return Tuning(
         choice.table.rename(columns=names | {"score": measure.name}),

@@ -14,7 +14,7 @@ from ..data.facts import column_of
 from ..data.study import Study
 from .folds import Fold
 from .measures import Correlation, ErrorRate, Measure, SquaredError
-from .problem import AnyProblem
+from .problem import AnyProblem, ForeignProblem
 from .units import Units, studies_of, units_of
 
 RISK = 0.03  # of a false verdict. It leaves room below 5% for the approximations.
@@ -55,6 +55,17 @@ def _leading_share(study: Study, units: Units, weights: np.ndarray) -> float:
     values = np.nan_to_num(values) * np.sqrt(weights)
     variances = np.linalg.eigvalsh(values @ values.T if len(values) < len(weights) else values.T @ values)
     return float(variances[-1] / variances.sum()) if variances[-1] > 0 else 1.0
+
+
+def _selectivity(problem: AnyProblem) -> float:
+    """How many features or groups the first component chooses from, for each that it keeps."""
+    if isinstance(problem, ForeignProblem) or not problem.method.penalties:
+        return 1.0
+    layout, settings, selectivity = problem.task.layout, problem.task.settings, 1.0
+    for columns, side in ((layout.x, settings.x), (layout.y, settings.y)):
+        if side.penalty is not None:
+            selectivity *= (columns.width if side.groups is None else len(side.groups)) / side.values("keep")[0]
+    return selectivity
 
 
 class Baseline(NamedTuple):
@@ -122,9 +133,18 @@ class Verdict:
         return self._is_beyond_chance(score, baseline, units, alike)
 
     def _threshold(self) -> float:
-        """In standard deviations of independent rows. Neighbours in a grid are alike, so m candidates count as √m."""
+        """In standard deviations of independent rows."""
         inflation = SIGN_INFLATION if isinstance(self.measure, ErrorRate) else LINEAR_INFLATION
-        return float(-ndtri(RISK / np.sqrt(self.candidates)) * np.sqrt(inflation))
+        return float(-ndtri(RISK / self._chances()) * np.sqrt(inflation))
+
+    def _chances(self) -> float:
+        """How many tries at a lucky score the model has had. The powers come from simulations.
+
+        Neighbours in a grid are alike, so m candidates count as √m. And a feature that fits all the rows by luck is
+        selected in every fold, the more surely the more rows the folds have in common.
+        """
+        in_training = np.mean([1 - len(fold.test) / len(self.study) for fold in self.folds])
+        return float(np.sqrt(self.candidates) * _selectivity(self.problem) ** (0.4 * in_training**2))
 
     def _independent_rows(self, units: Units, alike: float) -> float:
         """What the tested rows are worth (Kish's effective size), if a subject's rows have the correlation `alike`."""
