@@ -13,6 +13,7 @@ import click
 from .data.read_options import ReadOptions
 from .errors import PLSError, PLSWarning, nearest
 from .runtime.files import check_file, refuse_inputs, replacing
+from .runtime.startup import importing
 from .runtime.streams import prepare_streams, printing, show, tell
 
 if TYPE_CHECKING:
@@ -95,8 +96,9 @@ def _inputs(arguments: tuple[str, ...], options: ReadOptions) -> dict[str, "Inpu
 
 
 def _run(spec: "Spec", out: str | None, as_json: bool, scheduler: str | None) -> None:
-    from .report.record import json_text
-    from .spec.run import run_spec
+    with importing():
+        from .report.record import json_text
+        from .spec.run import run_spec
 
     analysis, written = run_spec(spec, out, scheduler)
     if as_json:  # not read back from the folder, where another run may have followed this one
@@ -117,7 +119,8 @@ def _check_output(out: str, inputs: list[str], kind: str, is_of_kind: Callable[[
 @_run_options
 def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> None:
     """Fit, validate, test and report as a .yaml or .pls SPEC says."""
-    from .spec.files import read_spec
+    with importing():
+        from .spec.files import read_spec
 
     _run(read_spec(spec), out, as_json, scheduler)
 
@@ -128,8 +131,9 @@ def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> Non
 @_run_options
 def fit(formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None) -> None:
     """Fit a FORMULA to files, without a spec."""
-    from .spec.nodes import Spec
-    from .spec.syntax import parse
+    with importing():
+        from .spec.nodes import Spec
+        from .spec.syntax import parse
 
     formula = formula.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, where the locale is ASCII
     _run(Spec(parse(formula, "lone_formula"), _inputs(data, ReadOptions())), out, as_json, scheduler)
@@ -145,11 +149,12 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
 
     Covariates, subjects and studies are found by name, in those files or in a sample sheet given as samples=PATH.
     """
-    from .engine.files.reading import load
-    from .engine.stream import Stream
-    from .report.csvfile import holds_predictions, write_csv
-    from .spec.testset import new_samples
-    from .validation.testing import Evaluation
+    with importing():
+        from .engine.files.reading import load
+        from .engine.stream import Stream
+        from .report.csvfile import holds_predictions, write_csv
+        from .spec.testset import new_samples
+        from .validation.testing import Evaluation
 
     inputs = _inputs(data, _checked(read))
     if out is not None:
@@ -174,7 +179,8 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
 @click.argument("spec")
 def check(spec: str) -> None:
     """Read a SPEC's data and show their shapes, the route and the memory. Nothing is fitted."""
-    from .spec import files, run
+    with importing():
+        from .spec import files, run
 
     show(run.check(files.read_spec(spec)))
 
@@ -208,8 +214,9 @@ def example(name: str | None) -> None:
 @_read_options
 def convert(path: str, out: str, **read: str | None) -> None:
     """Stream the table at PATH into OUT, a memory-mappable .npy that keeps the names."""
-    from .data.readers import read_table
-    from .data.readers.npy import is_converted, write_npy
+    with importing():
+        from .data.readers import read_table
+        from .data.readers.npy import is_converted, write_npy
 
     if not out.lower().endswith(".npy"):
         raise PLSError(f"The output's name must end in .npy, and {out} does not.")
@@ -222,7 +229,8 @@ def convert(path: str, out: str, **read: str | None) -> None:
 @click.argument("spec")
 def compare(spec: str) -> None:
     """Fit a SPEC here and in R, and print the differences. The exit status is 1 if they disagree."""
-    from .r.comparison import compare
+    with importing():
+        from .r.comparison import compare
 
     result = compare(spec)
     show(result.summary())

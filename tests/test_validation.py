@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSpl
 from sklearn.pipeline import make_pipeline
 
 import pyplsgroup as pls
-from pyplsgroup.validation.metrics import areas_under_roc
+from pyplsgroup.validation.metrics import MANY_VALUES, areas_under_roc
 
 from .helpers import BY_MODE, ROUTES, classes, close, latent, study
 
@@ -61,10 +61,11 @@ def test_classes(route, distance):
 
 
 @pytest.mark.parametrize("values", ["smooth", "tied", "constant", "outlier"])
-def test_auc(values):
+@pytest.mark.parametrize("rows", [500, MANY_VALUES])
+def test_auc(values, rows):
     rng = np.random.default_rng(0)
-    truth = rng.integers(3, size=500)
-    scores = rng.normal(size=(500, 3)) + np.eye(3)[truth]
+    truth = rng.integers(3, size=rows)
+    scores = rng.normal(size=(rows, 3)) + np.eye(3)[truth]
     scores = {
         "smooth": scores,
         "tied": scores.round(),

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
 
 def _wrapped(data: object) -> object:
     """A data frame or series as narwhals sees it. Anything else stays as it is."""
+    import narwhals.stable.v2 as nw
+
     if isinstance(data, pa.RecordBatch):
         data = pa.table(data)
     return nw.from_native(data, pass_through=True, allow_series=True)
@@ -22,13 +23,17 @@ def _wrapped(data: object) -> object:
 
 def is_frame(data: object) -> bool:
     """Whether this is a data frame of any library."""
+    import narwhals.stable.v2 as nw
+
     return isinstance(_wrapped(data), nw.DataFrame | nw.LazyFrame)
 
 
 def as_pandas(data: object) -> object:
     """Another library's data frame or series as that of pandas, with its names. Dask's stay lazy."""
-    if isinstance(data, pd.DataFrame | pd.Series) or is_dask(data):
+    if isinstance(data, np.ndarray | pd.DataFrame | pd.Series) or is_dask(data):
         return data
+    import narwhals.stable.v2 as nw
+
     wrapped = _wrapped(data)
     if isinstance(wrapped, nw.LazyFrame):
         wrapped = wrapped.collect()

@@ -18,6 +18,7 @@ from numba.core import cgutils
 from numba.core.base import BaseContext
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import CPUDispatcher
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, is_jitted
@@ -118,6 +119,12 @@ class _KernelCache(FunctionCache):
         super().__init__(function)
         stamp = _source_stamp(sys.modules[function.__module__])
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, signature: Signature, context: BaseContext) -> object:
+        """numba would first load its whole compiler, and SciPy with it. Machine code needs only the runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     def save_overload(self, signature: Signature, compiled: object) -> None:
         with suppress(Exception):  # a full disk, or a damaged index that could not be replaced

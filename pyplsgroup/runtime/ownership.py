@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from filelock import SoftFileLock, Timeout
-
 from ..errors import PLSError, listing
 
 CHECKSUMS = ".pyplsgroup.json"
@@ -70,6 +68,8 @@ def replaceable(folder: Path, names: Iterable[str]) -> list[Path]:
 @contextmanager
 def alone_in(folder: Path) -> Iterator[None]:
     """Runs take turns. The lock is a file's existence, which works on a cluster's shared disks too."""
+    from filelock import SoftFileLock, Timeout
+
     try:
         with SoftFileLock(folder / LOCK, timeout=LOCK_SECONDS):
             yield

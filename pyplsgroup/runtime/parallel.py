@@ -1,6 +1,7 @@
 """One thread pool pattern, whose results never depend on the number of threads."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -10,8 +11,7 @@ from functools import cache
 from typing import TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
+from threadpoolctl import LibController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,9 +32,14 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+@cache
+def _no_libraries() -> ThreadpoolController:
+    return _blas().select(user_api=[])
+
+
 def _let_others_set_blas() -> None:
     """threadpoolctl 3.8 ignores all threads but the first to set a limit, until that thread leaves a `with` block."""
-    with _blas().limit():
+    with _no_libraries().limit():
         pass
 
 
@@ -44,20 +49,35 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._holders = 0
-        self._restore: Callable[[], None]
+        self._threads_before: list[tuple[LibController, int]] = []
+
+    def _limit(self) -> None:
+        for library in _blas().lib_controllers:
+            if (threads := library.get_num_threads()) != 1:
+                self._threads_before.append((library, threads))
+                library.set_num_threads(1)
+        _let_others_set_blas()
+
+    def find_libraries(self) -> None:
+        """Take in any BLAS that has been loaded since the first hold."""
+        with self._lock:
+            _blas.cache_clear()
+            if self._holders:
+                self._limit()
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._holders:
-                self._restore = _blas().limit(limits=1).restore_original_limits
-                _let_others_set_blas()
+                self._limit()
             self._holders += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._holders -= 1
             if not self._holders:
-                self._restore()
+                while self._threads_before:
+                    library, threads = self._threads_before.pop()
+                    library.set_num_threads(threads)
                 _let_others_set_blas()
 
 
@@ -70,15 +90,22 @@ def checkpoint() -> None:
         raise CancelledError
 
 
+def _on_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()
+
+
 @contextmanager
 def progress(label: str | None, total: int | None) -> Iterator[Callable[[], object]]:
     """A tick function. Only the outermost labelled work gets a bar, on a terminal, after a second."""
-    if label is None or total == 1 or hasattr(_local, "stop") or getattr(_local, "bar", False):
+    is_inner = hasattr(_local, "stop") or getattr(_local, "bar", False)
+    if label is None or total == 1 or is_inner or not _on_terminal():
         yield checkpoint
         return
+    from tqdm import tqdm
+
     _local.bar = True
     try:
-        with tqdm(total=total, desc=label, delay=1, leave=False, disable=None) as bar:
+        with tqdm(total=total, desc=label, delay=1, leave=False) as bar:
             yield bar.update
     finally:
         _local.bar = False

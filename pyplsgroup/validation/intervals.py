@@ -6,7 +6,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri, stdtr
 
 from ..runtime.memory import reserve
 
@@ -98,6 +97,8 @@ class Draws:
 
 def miss_rate(level: float, resamples: int, units: int, strata: int) -> float:
     """How often a percentile interval misses a mean. It exceeds 1 − level with few units or few resamples."""
+    from scipy.special import ndtri, stdtr
+
     tail = ((1 - level) / 2 * (resamples - 1) + 1) / (resamples + 1)
     freedom = max(units - strata, 1)
     return float(2 * stdtr(freedom, ndtri(tail) * np.sqrt(freedom / units)))

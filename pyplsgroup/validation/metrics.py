@@ -7,6 +7,7 @@ import numpy as np
 from ..runtime.jit import kernel
 
 NEAR = 4  # values that are compared at once, with no branch to mispredict
+MANY_VALUES = 2000  # with fewer, the kernel saves less time than it takes to compile
 
 
 class Figures(NamedTuple):
@@ -19,12 +20,17 @@ def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndar
     return np.bincount(truth * classes + predicted, minlength=classes * classes).reshape(classes, classes)
 
 
-@kernel
 def _rank_sum(positive: np.ndarray, values: np.ndarray) -> float:
-    """Over all the values: how many of the sorted `positive` lie above each, ties counting half.
+    """Over all the values: how many of the sorted `positive` lie above each, ties counting half."""
+    if len(values) >= MANY_VALUES:
+        return _rank_sum_of_many(positive, values)
+    below, not_above = positive.searchsorted(values), positive.searchsorted(values, "right")
+    return len(positive) * len(values) - int(below.sum() + not_above.sum()) / 2
 
-    Sorting the values would cost several times more than this look-up in a table of equal cells.
-    """
+
+@kernel
+def _rank_sum_of_many(positive: np.ndarray, values: np.ndarray) -> float:
+    """Searching or sorting would cost several times more than this look-up in a table of equal cells."""
     count, low, high = len(positive), positive[0], positive[-1]
     cells = 4 * count
     factor = cells / (high - low) if 1e-290 < high - low < np.inf else 0.0

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln
 
 from ..data.facts import column_of
 from ..data.study import Study
@@ -34,6 +33,8 @@ def _shuffle(donors: np.ndarray, items: np.ndarray, pools: np.ndarray, rng: np.r
 
 def _log_arrangements(pools: np.ndarray, responses: np.ndarray) -> float:
     """Of the responses, each staying in its pool."""
+    from scipy.special import gammaln
+
     return float(gammaln(np.bincount(pools) + 1).sum() - gammaln(np.bincount(_combined(pools, responses)) + 1).sum())
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betainc, ndtr, ndtri, stdtrit
 
 from ..data.facts import column_of
 from ..data.study import Study
@@ -115,6 +114,8 @@ class Verdict:
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""
+        from scipy.special import ndtr, stdtrit
+
         gain = self.measure.sign * (baseline - score)
         if not gain > 1e-12 * abs(baseline):
             return False
@@ -134,6 +135,8 @@ class Verdict:
 
     def _threshold(self) -> float:
         """In standard deviations of independent rows."""
+        from scipy.special import ndtri
+
         inflation = SIGN_INFLATION if isinstance(self.measure, ErrorRate) else LINEAR_INFLATION
         return float(-ndtri(RISK / self._chances()) * np.sqrt(inflation))
 
@@ -158,6 +161,8 @@ class Verdict:
         return float(1 / ((1 - alike) * (weights @ weights) + alike * (by_unit @ by_unit)))
 
     def _is_beyond_chance(self, score: float, baseline: float, units: Units, alike: float) -> bool:
+        from scipy.special import betainc, ndtr
+
         measure, rows, threshold = self.measure, self._independent_rows(units, alike), self._threshold()
         if isinstance(measure, ErrorRate):  # the binomial chance of so few errors
             return bool(betainc(rows * (1 - score), rows * score + 1, 1 - baseline) < ndtr(-threshold))
