@@ -114,7 +114,10 @@ class Indicator:
         self.dtype = np.dtype(np.uint8)
 
     def __getitem__(self, rows: Rows) -> np.ndarray:
-        return (self.codes[rows, None] == np.arange(self.shape[1])).view(np.uint8)
+        codes = self.codes[rows]
+        matrix = np.zeros((len(codes), self.shape[1]), np.uint8)
+        matrix[np.arange(len(codes)), codes] = codes >= 0  # a missing label has no class
+        return matrix
 
 
 class Coded:

@@ -1,24 +1,13 @@
 """M = XᵀY, as a matrix or as two factors. Every array's first axis is the model, and its last a block's columns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from . import kernels
+from .eigen import LANCZOS_FROM, top_eigenvectors
 
-LANCZOS_FROM = 128
-
-
-def _top_eigenvectors(matrices: np.ndarray) -> np.ndarray:
-    """As one row for each matrix."""
-    size = matrices.shape[-1]
-    if size < LANCZOS_FROM or not matrices.any(axis=(1, 2)).all():
-        return np.linalg.eigh(matrices)[1].mT[:, -1:]
-    from scipy.sparse.linalg import eigsh
-
-    start = np.random.default_rng(0).standard_normal(size)
-    return np.array([eigsh(matrix, k=1, which="LA", v0=start, tol=0)[1].T for matrix in matrices])
+SHRUNK = 0.01  # a sum of squares that falls to this share of its peak leaves earlier rounding errors ten times as large
 
 
 def _over(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:
@@ -45,12 +34,11 @@ def _squared(rows: np.ndarray) -> np.ndarray:
     return _over(matrices, largest[:, None, None])
 
 
-@dataclass(frozen=True)
 class Cross:
     """M = aᵀb. A plain matrix has `a` = Mᵀ and no `b`; otherwise both have a row per sample."""
 
-    a: np.ndarray
-    b: np.ndarray | None = None
+    def __init__(self, a: np.ndarray, b: np.ndarray | None = None) -> None:
+        self.a, self.b = a, b
 
     def times(self, v: np.ndarray) -> np.ndarray:
         """Mv, for each row of `v`."""
@@ -62,24 +50,32 @@ class Cross:
 
     def mapped(self, x_map: Callable[[np.ndarray], np.ndarray], y_map: Callable[[np.ndarray], np.ndarray]) -> "Cross":
         """A new M, for blocks whose rows have passed through these linear maps."""
-        if self.b is None:
-            return Cross(np.array(y_map(x_map(self.a).mT).mT, order="C"))
-        return Cross(np.array(x_map(self.a), order="C"), np.array(y_map(self.b), order="C"))
+        if self.b is not None:
+            return Cross(np.array(x_map(self.a), order="C"), np.array(y_map(self.b), order="C"))
+        a = np.array(y_map(x_map(self.a).mT).mT, order="C")
+        return LargeCross(a) if LargeCross.suits(a) else Cross(a)
+
+    def _subtract_from_a(self, left: np.ndarray, right: np.ndarray) -> None:
+        _subtract_outers(self.a, left, right)
 
     def deflate_x(self, c: np.ndarray, u: np.ndarray) -> None:
-        """M ← (I − Σ cuᵀ) M in place, over the rows of `c` and `u`."""
-        along = self.a @ u.mT
-        if c.shape[1] == 1:
-            _subtract_outers(self.a, along[:, :, 0], c[:, 0])
-        else:
-            np.subtract(self.a, along @ c, out=self.a)
+        """M ← (I − cuᵀ) M in place, for one row of `c` and `u`."""
+        self._subtract_from_a((u @ self.a.mT)[:, 0], c[:, 0])
 
     def deflate_y(self, e: np.ndarray, v: np.ndarray) -> None:
         """M ← M (I − veᵀ) in place, for one row of `e` and `v`."""
         if self.b is None:
-            _subtract_outers(self.a, e[:, 0], (v @ self.a)[:, 0])
+            self._subtract_from_a(e[:, 0], (v @ self.a)[:, 0])
         else:
             _subtract_outers(self.b, (v @ self.b.mT)[:, 0], e[:, 0])
+
+    def remove_rounding(self, c: np.ndarray, w: np.ndarray) -> None:
+        """M ← (I − Σ cwᵀ) M in place, over components that have been taken out already."""
+        self.a -= (self.a @ w.mT) @ c
+
+    def _square(self, short: np.ndarray) -> np.ndarray:
+        """The products of the rows of `short`, which is `a` or its transpose, up to a factor."""
+        return _squared(short)
 
     def leading_pair(self) -> tuple[np.ndarray, np.ndarray]:
         """Unit singular vectors u and v, as one row for each model."""
@@ -88,13 +84,15 @@ class Cross:
         a = self.a if self.b is None else np.linalg.qr(self.b.mT, "r") @ self.a
         rows, width = a.shape[1:]
         if rows == 1:
-            u = a
+            u = a.copy()
         elif rows <= width:
-            u = _top_eigenvectors(_squared(a)) @ a
+            u = top_eigenvectors(self._square(a)) @ a
         else:
-            u = _top_eigenvectors(_squared(a.mT))
-        u = unit(u, signs=True)
-        return u, unit(self.transposed_times(u))
+            u = top_eigenvectors(self._square(a.mT)).copy()
+        kernels.make_unit(u, True)
+        v = self.transposed_times(u)
+        kernels.make_unit(v, False)
+        return u, v
 
     def exceeds(self, v: np.ndarray, x_bounds: np.ndarray, y_bounds: np.ndarray) -> np.ndarray:
         """Whether some entry of M is above the product of its two bounds. Factors are tested along the leading v."""
@@ -104,6 +102,57 @@ class Cross:
         else:
             kernels.any_above(self.times(v), np.vecdot(np.abs(v), y_bounds[:, None]), x_bounds, found)
         return found
+
+
+class LargeCross(Cross):
+    """A plain M so long both ways that only work in proportion to its size is affordable for each component.
+
+    Its square is therefore updated, and not formed again. Rounding errors are in proportion to the size that M had
+    when they were made. So they are cleared away, from M and from its square, only when a column of M has shrunk.
+    """
+
+    def __init__(self, a: np.ndarray) -> None:
+        super().__init__(a)
+        self._kept: np.ndarray | None = None  # the square, over `_units`
+        self._units = np.ones((len(a), 1))
+        self._peaks = np.zeros(a.shape[:2])  # of each column's sum of squares, since errors were cleared from M
+        self._square_peaks = np.zeros(len(a))  # of the kept square's trace
+
+    @staticmethod
+    def suits(a: np.ndarray) -> bool:
+        """Whether it is large, and in units whose squares stay in range."""
+        if min(a.shape[1:]) < LANCZOS_FROM:
+            return False
+        largest = np.abs(a).max(axis=(1, 2))
+        return bool(np.all((largest > 1e-50) & (largest < 1e50)))
+
+    def _subtract_from_a(self, left: np.ndarray, right: np.ndarray) -> None:
+        self._peaks = np.maximum(self._peaks, np.vecdot(self.a, self.a))
+        if self._kept is not None:
+            if self.a.shape[1] <= self.a.shape[2]:
+                self._update_square(self._kept, self.a, left, right)
+            else:
+                self._update_square(self._kept, self.a.mT, right, left)
+        super()._subtract_from_a(left, right)
+
+    def _update_square(self, square: np.ndarray, short: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
+        """(S − xyᵀ)(S − xyᵀ)ᵀ = SSᵀ − xzᵀ − zxᵀ, where z = Sy − x·yᵀy / 2."""
+        self._square_peaks = np.maximum(self._square_peaks, square.trace(0, 1, 2))
+        z = ((short @ y[..., None])[..., 0] - x * np.vecdot(y, y)[:, None] / 2) / self._units
+        _subtract_outers(square, x, z)
+        _subtract_outers(square, z, x)
+
+    def remove_rounding(self, c: np.ndarray, w: np.ndarray) -> None:
+        if np.any(np.vecdot(self.a, self.a) < SHRUNK * self._peaks):
+            super().remove_rounding(c, w)
+            self._peaks[:], self._kept = 0.0, None
+
+    def _square(self, short: np.ndarray) -> np.ndarray:
+        if self._kept is None or np.any(self._kept.trace(0, 1, 2) < SHRUNK * self._square_peaks):
+            square = short @ short.mT
+            self._units = square.diagonal(0, 1, 2).max(axis=1, keepdims=True).clip(min=1e-300)
+            self._kept, self._square_peaks[:] = square / self._units[..., None], 0.0
+        return self._kept
 
 
 def _subtract_outers(matrices: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:

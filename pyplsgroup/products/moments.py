@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.block import Block, spans
 from ..data.chunks import Execution, reduce_rows
+from ..data.stores import Indicator
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
@@ -90,25 +91,9 @@ def _centred(chunk: np.ndarray, gram: bool, weights: np.ndarray | None = None) -
     return BlockMoments(*sums, out.T @ out if gram else None), out
 
 
-def _is_indicator(y: np.ndarray) -> bool:
-    return y.dtype == np.uint8 and np.count_nonzero(y) == len(y) and bool((y.sum(axis=1) == 1).all())
-
-
-def _with_classes(x: np.ndarray, y: np.ndarray, y_sums: BlockMoments) -> Moments:
-    """Against class indicators, YᵀX is the class sums: one addition a cell, however many classes there are."""
-    yx = np.zeros((y.shape[1], x.shape[1]))
-    origin, squares = kernels.class_sums(x, y.argmax(axis=1), yx)
-    total = yx.sum(axis=0)
-    kernels.subtract_outers(yx[None], y_sums.mean[None], total[None])
-    x_sums = BlockMoments(origin, total / len(x), squares - total * total / len(x))
-    return Moments(SampleSize.of(len(x)), x_sums, y_sums, yx)
-
-
 def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     with np.errstate(invalid="ignore", over="ignore"):
         y_sums, y_centred = _centred(y, wanted.yy)
-        if wanted.yx and not wanted.xx and _is_indicator(y):
-            return _with_classes(x, y, y_sums)
         if not wanted.xx and (y.shape[1] <= THIN or not wanted.yx):
             factor = y_centred if wanted.yx else np.empty((len(y), 0))
             yx = np.zeros((factor.shape[1], x.shape[1]))
@@ -145,7 +130,49 @@ def _of_bytes(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
     return _split(wanted, x.shape, np.zeros_like(mean), mean, gram)
 
 
+def _class_numbers(y: np.ndarray) -> np.ndarray | None:
+    """Each row's class, if these are class indicators."""
+    if y.dtype != np.uint8 or np.count_nonzero(y) != len(y):
+        return None
+    codes = y.argmax(axis=1)
+    return codes if np.all(y[np.arange(len(y)), codes] == 1) else None
+
+
+def _with_classes(wanted: Wanted, x: np.ndarray, codes: np.ndarray, classes: int) -> Moments:
+    """Against class indicators, YᵀX is the class sums: one addition a cell, however many classes there are."""
+    rows, counts = len(x), np.bincount(codes, minlength=classes)
+    shares = counts / rows
+    y_sums = BlockMoments(np.zeros(classes), shares, shares * (rows - counts))
+    if wanted.yy:
+        y_sums.gram = -np.outer(counts, counts) / rows
+        np.fill_diagonal(y_sums.gram, y_sums.squares)
+    yx = np.zeros((classes, x.shape[1]))
+    origin, squares = kernels.class_sums(x, codes, yx)
+    with np.errstate(invalid="ignore", over="ignore"):
+        total = yx.sum(axis=0)
+        x_sums = BlockMoments(origin, total / rows, squares - total * total / rows)
+    kernels.subtract_outers(yx[None], shares[None], total[None])
+    if wanted.xx:
+        nothing = np.zeros((rows, 1), np.uint8)
+        nothing.flags.writeable = False  # as chunks are, so that the same compiled kernels serve
+        x_sums = of_chunk(Wanted(xx=True, yx=False), x, nothing).x
+    return Moments(SampleSize.of(rows), x_sums, y_sums, yx)
+
+
+def _prefers_class_sums(wanted: Wanted, classes: int) -> bool:
+    """A few classes cost less as further columns of XᵀX."""
+    return wanted.yx and (classes > THIN or not wanted.xx)
+
+
+def sums_classes(x: Block, y: Block, wanted: Wanted) -> bool:
+    """Whether YᵀX is sure to come from class sums."""
+    is_classes = isinstance(y.values, Indicator) and not y.stages
+    return is_classes and x.weights is None and _prefers_class_sums(wanted, y.shape[1])
+
+
 def of_chunk(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
+    if _prefers_class_sums(wanted, y.shape[1]) and (codes := _class_numbers(y)) is not None:
+        return _with_classes(wanted, x, codes, y.shape[1])
     if wanted.xx and x.itemsize == 1:
         return reduce(merge, (_of_bytes(wanted, x[run], y[run]) for run in spans(len(x), MAX_ROWS)))
     if is_tiled(wanted, len(x), x.shape[1], y.shape[1]):
@@ -166,9 +193,12 @@ def _of_weighted(wanted: Wanted, x: np.ndarray, y: np.ndarray, weights: np.ndarr
 def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     """Enough rows that a chunk's products outweigh the merging of its result."""
     p, q = x.shape[1], y.shape[1]
-    uncopied = (wanted.xx and x.dtype.itemsize == 1) or (x.in_place and is_tiled(wanted, len(x), p, q))
-    if uncopied and x.weights is None:
-        return execution.rows_per_chunk(p // 5 + q, 4096)
+    by_classes = sums_classes(x, y, wanted)
+    tiled = is_tiled(wanted, len(x), p, 1 if by_classes else q)
+    if x.weights is None and ((wanted.xx and x.dtype.itemsize == 1) or (x.in_place and tiled)):
+        return execution.rows_per_chunk(p // 5 + (q // 8 if by_classes else q) + 1, 4096)
+    if by_classes and not wanted.xx:  # its result is as large as q rows
+        return execution.rows_per_chunk(p + q // 8, least=8 * min(p, q, 1024 if x.in_place else 128) + 1)
     if wanted.xx or wanted.yy:
         return execution.rows_per_chunk(p + q, least=1024)
     return execution.rows_per_chunk(p + q, least=8 * min(p, q, 128) + 1 if wanted.yx else 1)

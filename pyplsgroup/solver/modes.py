@@ -53,7 +53,7 @@ class ByXScores(Deflation):
 
     def deflate(self, cross: Cross, x: BlockComponents, y: BlockComponents) -> None:
         cross.deflate_x(x.loadings[:, -1:], x.weights[:, -1:])
-        cross.deflate_x(x.loadings, x.adjusted)  # nothing, but for rounding error
+        cross.remove_rounding(x.loadings, x.adjusted)
 
 
 class ByOwnScores(Deflation):
