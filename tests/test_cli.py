@@ -59,7 +59,7 @@ def test_the_emnist_spec_reads_files_with_the_names_that_nist_gives(files):
 def test_convert(files):
     assert "36 samples × 12" in cli("convert genes.csv genes.npy").stdout
     close(np.load("genes.npy"), GENES, 0)
-    assert cli(FIT.replace("genes.csv", "genes.npy")).stdout == cli(FIT).stdout
+    assert cli(FIT.replace("genes.csv", "genes.npy")).stdout == cli(FIT).stdout.replace("genes.csv", "genes.npy")
 
 
 @pytest.mark.parametrize(
