@@ -8,6 +8,7 @@ from .errors import PLSError, PLSWarning
 if TYPE_CHECKING:
     from . import plot as plot
     from . import r as r
+    from .estimators.blocks import BlockPLSDA, BlockPLSR
     from .estimators.joint import AttentionPLS, GradientPLS
     from .estimators.linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
     from .estimators.loading import load
@@ -24,6 +25,8 @@ __all__ = [
     "PLSW2A",
     "RCCA",
     "AttentionPLS",
+    "BlockPLSDA",
+    "BlockPLSR",
     "GradientPLS",
     "GroupLasso",
     "Lasso",
@@ -44,6 +47,7 @@ __all__ = [
 
 # Names are imported on first use, because scikit-learn and numba take over a second to load.
 _HOMES = {
+    "estimators.blocks": ["BlockPLSDA", "BlockPLSR"],
     "estimators.joint": ["AttentionPLS", "GradientPLS"],
     "estimators.linear": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
     "estimators.loading": ["load"],

@@ -101,6 +101,9 @@ def test_weights_and_a_transform(served):
 
     together, alone = both_ways(served, pls.cross_validate, make, data, folds=6)
     same_table(together.predictions(), alone.predictions())
+    served.clear()
+    together, alone = both_ways(served, pls.permutation_test, make, data, n=9)
+    close(together.null, alone.null)
 
 
 @pytest.mark.parametrize("row", [0, 17])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted
-from .stores import Store, is_dask
+from .stores import Store, is_dask, pick
 
 CHUNK_CELLS = 3_200_000  # 25 MB as float64: about 4,096 rows of 784 columns
 STAGED_CELLS, STAGED_ROWS = 200_000, 64  # stages take this many cells at a time, but at least this many rows
@@ -127,6 +127,10 @@ class Block:
             return replace(self, values=self.values[rows], ids=ids, stages=stages, facts=facts, weights=weights)
         stored = rows if self.rows is None else self.rows[rows]
         return replace(self, rows=stored, stages=stages, facts=facts, weights=weights)
+
+    def part(self, columns: np.ndarray, name: str, names: pd.Index | None) -> "Block":
+        """Some of the stored columns, as a block of their own. Nothing is copied."""
+        return replace(self, values=pick(self.values, columns), name=name, columns=names)
 
     def then(self, stage: Stage) -> "Block":
         """The same block, with one more thing done to each chunk."""

@@ -23,6 +23,8 @@ def _wrapped(data: object) -> object:
 
 def is_frame(data: object) -> bool:
     """Whether this is a data frame of any library."""
+    if is_dask(data):
+        return hasattr(data, "columns")
     import narwhals.stable.v2 as nw
 
     return isinstance(_wrapped(data), nw.DataFrame | nw.LazyFrame)

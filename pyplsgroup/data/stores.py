@@ -53,9 +53,11 @@ def pick(values: Store, columns: np.ndarray) -> Store:
     if consecutive and len(columns) == values.shape[1]:
         return values
     if isinstance(values, SideBySide) and len(columns) > 0:
-        first_width = values.parts[0].shape[1]
+        first_width, last_width = values.parts[0].shape[1], values.parts[-1].shape[1]
         if columns.min() >= first_width:  # the first part is not needed
             return pick(side_by_side(values.parts[1:]), columns - first_width)
+        if columns.max() < values.shape[1] - last_width:  # or the last
+            return pick(side_by_side(values.parts[:-1]), columns)
     index = slice(columns[0], columns[-1] + 1) if consecutive else columns
     if is_dask(values):
         return values[:, index]
@@ -102,6 +104,23 @@ class Stacked:
         out = np.empty((len(index), self.shape[1]), dtype)
         for k, piece in pieces.items():
             out[owners == k] = piece
+        return out
+
+
+class Padded:
+    """A store's rows in other places. A place of -1 stands for a row of missing cells."""
+
+    def __init__(self, values: Store, places: np.ndarray) -> None:
+        self.values = values
+        self.places = places
+        self.shape = (len(places), values.shape[1])
+        self.dtype = np.result_type(values.dtype, np.float32)
+
+    def __getitem__(self, rows: Rows) -> np.ndarray:
+        places = self.places[rows]
+        out = np.full((len(places), self.shape[1]), np.nan, self.dtype)
+        if (present := places >= 0).any():
+            out[present] = self.values[places[present]]
         return out
 
 

@@ -159,6 +159,16 @@ def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, s
     return Response(block, [source_of(block, source)], labels, table.vector)
 
 
+def response_of(table: Table, rows: np.ndarray | None, classify: bool, needed: Sequence[str] = ()) -> Response:
+    """From the whole of a table, but for its IDs."""
+    if not table.width:
+        raise PLSError(f"{table.name} has no columns.")
+    if classify:
+        return class_response(table, table.data_columns(needed), rows, "Y")
+    block = table.block(table.data_columns(needed), rows)
+    return Response(block, [source_of(block, "Y")], vector=table.vector)
+
+
 def identified(X: Table, y: Data | Table | Block | None) -> tuple[Table, Table | Block | None]:
     """The arguments with their IDs found, before any column is set apart from X."""
     if y is None or isinstance(y, Block):
@@ -185,17 +195,11 @@ def from_arguments(
     joined = align([check_matrix(open_table(X, "X")), open_table(y, "Y")], drop=drop)
     x_table, y_table = joined.tables
     x_rows, y_rows = joined.rows
-    x_columns, y_columns = x_table.data_columns(needed or ()), y_table.data_columns(needed or ())
+    x_columns = x_table.data_columns(needed or ())
     x = x_table.block(x_columns, x_rows)
     if needed is None:
         warn_of_id_predictors(x_table, x_columns)
-    if not y_table.width:
-        raise PLSError(f"{y_table.name} has no columns.")
-    if classify:
-        response = class_response(y_table, y_columns, y_rows, "Y")
-    else:
-        block = y_table.block(y_columns, y_rows)
-        response = Response(block, [source_of(block, "Y")], vector=y_table.vector)
+    response = response_of(y_table, y_rows, classify, needed or ())
     notes = [*x_table.notes, *y_table.notes, *joined.notes]
     study = Study.of(x, [source_of(x, "X", id_name=x_table.id_name)], response, notes, x_table.paths + y_table.paths)
     return replace(study, identity=joined.identity, row_numbers=x_table.row_numbers)

@@ -76,6 +76,7 @@ class Attention(Joint):
     options_type = AttentionOptions
     solution_type = AttentionSolution
     linear = False
+    from_products = False
 
     def check(self) -> None:
         super().check()

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..data.block import Block
 from ..data.groups import GroupRules, Groups, resolve_groups
 from ..data.matching import Source, joint_names
 from ..data.study import Study, default_names
@@ -47,9 +48,23 @@ class Layout:
     classes: np.ndarray | None
     vector: bool  # whether predictions have one dimension
     fact_sources: list[Source] = field(default_factory=list)  # the tables that held covariates, subjects or studies
+    blocks: dict[str, "NamedBlock"] = field(default_factory=dict)  # if X is several
 
     @classmethod
     def of(cls, study: Study) -> "Layout":
         """Still without groups."""
         x, y = Columns("X", study.x_sources), Columns("Y", study.y_sources)
         return cls(x, y, study.classes, study.vector, study.fact_sources)
+
+
+@dataclass(frozen=True, eq=False)
+class NamedBlock:
+    """One of several blocks of X."""
+
+    name: str
+    columns: np.ndarray  # among those of X
+    layout: Layout  # of this block alone against Y
+
+    def of(self, x: Block) -> Block:
+        """Its part of some rows of X."""
+        return x.part(self.columns, self.name, self.layout.x.given_names)

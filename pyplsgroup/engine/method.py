@@ -48,7 +48,8 @@ class Method:
     mode: ClassVar[Mode]
     options_type: ClassVar[type[Options]]
     solution_type: ClassVar[type[Solution]] = Solution
-    linear: ClassVar[bool] = True  # in X; if so, it needs only products, and otherwise rows
+    linear: ClassVar[bool] = True  # in X, so that each feature has a weight
+    from_products: ClassVar[bool] = True  # whether it needs only `Products`, and so no rows
     nested: ClassVar[bool] = True  # whether the first h components are the model with h components
 
     def __init_subclass__(cls) -> None:
@@ -149,12 +150,17 @@ class Method:
         if not self.classifies and self.options.weights == BALANCED:
             raise OptionError("weights=balanced evens out classes, so it needs a -DA method.", "weights")
 
+    @property
+    def missing(self) -> str:
+        """What is done with a row that has gaps."""
+        return self.options.missing
+
     def study_of(
         self, X: Data | Study | Block, y: Data | Block | None, sample_weight: ArrayLike | None = None
     ) -> Study:
         """The rows that this method can fit. The columns of X that have another role are set apart."""
         self.check()
-        roles, drop = self.roles, self.options.missing == "drop"
+        roles, drop = self.roles, self.missing == "drop"
         given: Data | Table | Study | Block = X
         response: Data | Table | Block | None = y
         if (roles.for_training or sample_weight is not None) and not isinstance(X, Study | Block):
@@ -163,7 +169,7 @@ class Method:
         study = from_arguments(given, response, self.classifies, drop)
         if drop and roles.for_training:
             study = roles.with_known_facts(study)
-        study = usable_rows(roles.weighted(study), self.options.missing, self.execution)
+        study = usable_rows(roles.weighted(study), self.missing, self.execution)
         mixing = [step.name for step in self.recipe.y if step.mixes_columns]
         if mixing and study.y.shape[1] == 1:
             raise OptionError(f"{mixing[0]} works across a row's columns, and Y has only one.", "transform.y")
@@ -181,7 +187,7 @@ class Method:
         return Settings.unpenalised(self.mode, self.options.n_components)
 
     def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
-        """For a linear method: a solution for each model of the products."""
+        """For a method that needs no rows: a solution for each model of the products."""
         raise NotImplementedError
 
     def solve_rows(self, x: Block, y: Block, settings: Settings) -> Solution:

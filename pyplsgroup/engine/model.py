@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+import pandas as pd
 
 from ..data.block import Block
 from ..data.chunks import map_rows
@@ -17,6 +18,7 @@ from ..data.study import Study, from_arguments, identified
 from ..data.table import Table
 from ..data.types import Data
 from ..errors import PLSError, check_choice, check_count
+from ..prepare.gaps import gaps_per_row
 from ..prepare.preparation import Preparation
 from ..products.moments import Moments
 from ..solver.prediction import Predictor
@@ -94,6 +96,13 @@ class Model:
         """New rows of X as they are, in the model's columns, with their facts."""
         return new_rows(data, self.layout, self.method)
 
+    def complete(self, rows: Block) -> np.ndarray:
+        """Whether each row has all that a prediction needs, with nothing filled in."""
+        complete = gaps_per_row(rows, self.method.execution) == 0
+        for name in self.method.roles.for_new_rows:
+            complete &= pd.notna(rows.facts[name])
+        return complete
+
     def study_of(self, X: NewData | Study, y: Data | Table | Block | None, as_classes: bool = False) -> Study:
         """New rows with their responses, joined as in a fit. `as_classes` takes labels whatever the method."""
         roles = self.method.roles
@@ -105,7 +114,7 @@ class Model:
             table, response = identified(open_table(X, "X", self.layout.x.sources[0].read_options()), y)
             X = only_columns(with_facts(table, roles.for_new_rows), self.layout.x.given_names)
         needed = [name for source in (*self.layout.x.sources, *self.layout.y.sources) for name in source.columns or ()]
-        classify, drop = as_classes or self.method.classifies, self.method.options.missing == "drop"
+        classify, drop = as_classes or self.method.classifies, self.method.missing == "drop"
         return from_arguments(X, response, classify, drop, needed)
 
     def observed(self, study: Study) -> np.ndarray:

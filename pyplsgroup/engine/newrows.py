@@ -17,7 +17,7 @@ from .method import Method
 NewData: TypeAlias = Data | Table | Block | Mapping[str, Data | Table]
 
 
-def _opened(data: Mapping[str, Data | Table], layout: Layout, names: list[str]) -> dict[str, Table]:
+def opened_tables(data: Mapping[str, Data | Table], layout: Layout, names: list[str]) -> dict[str, Table]:
     """The entries that may be tables of samples: the rest may be groups, say."""
     sources = {source.name: source for source in (*layout.fact_sources, *layout.x.sources)}
     tables = {}
@@ -37,7 +37,7 @@ def new_rows(data: NewData, layout: Layout, method: Method) -> Block:
     if not isinstance(data, Mapping):
         (table,) = identify([open_table(data, "X", sources[0].read_options())])
         return match(with_facts(table, names), sources, method.name)
-    opened, first = _opened(data, layout, names), sources[0].name
+    opened, first = opened_tables(data, layout, names), sources[0].name
     tables = dict(zip(opened, identify(list(opened.values())), strict=True))
     if first in tables:
         tables[first] = with_facts(tables[first], names, tables)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
+from ..data.partition import Blocks
 from ..data.types import Grouping
 from ..parameters import FLAG, Choice, Count, CountRange, Number, Option, Simpler, parameter
 from ..prepare.imputation import POLICIES
@@ -13,6 +14,8 @@ from ..products.plan import ROUTES
 from ..solver.classes import DISTANCES
 from ..solver.penalties import Penalty
 from ..solver.settings import RULES
+from ..solver.vote import VOTES
+from .links import Design, Links
 
 TOL = Option("tol", Number())
 MAX_ITER = Option("max.iter", Count())
@@ -25,6 +28,18 @@ DISTANCE = Option(
     for_classes=True,
 )
 TRAINED = "gradPLS and attnPLS"
+SEVERAL = "the block. methods"
+PER_BLOCK = (
+    "x_penalty",
+    "x_groups",
+    "x_subgroups",
+    "x_transform",
+    "scale",
+    "missing",
+    "adjust",
+    "ungrouped",
+    "group_size",
+)
 GROUPED = "the other methods, with groups"
 
 
@@ -51,8 +66,9 @@ class Options:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class PenalisedOptions(Options):
-    device: str = parameter("cpu", DEVICE)
+class SelectingOptions(Options):
+    """Those of the methods that take penalties."""
+
     x_penalty: Penalty | None = None
     y_penalty: Penalty | None = None
     x_subgroups: Grouping | None = None
@@ -62,7 +78,26 @@ class PenalisedOptions(Options):
     tol: float = parameter(1e-6, TOL)
     max_iter: int = parameter(500, MAX_ITER)
     rules: str = parameter("sgPLS", Option("rules", Choice(RULES)))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PenalisedOptions(SelectingOptions):
+    device: str = parameter("cpu", DEVICE)
     route: str | None = parameter(None, ROUTE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BlockOptions(SelectingOptions):
+    """Each option that is named in `PER_BLOCK` may also be a mapping from the names of blocks to their values."""
+
+    blocks: Blocks = None
+    design: Design = parameter(1.0, Option("design", Links(), Simpler.SMALLER, use=SEVERAL))
+    vote: str = parameter("weighted", Option("vote", Choice(VOTES), use=SEVERAL))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BlockDiscriminantOptions(BlockOptions):
+    distance: str = parameter("max", DISTANCE)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

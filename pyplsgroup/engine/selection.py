@@ -1,11 +1,14 @@
 """What a model selected and explained, as tables."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from ..data.groups import Groups
 from ..errors import PLSError, check_choice
 from ..solver.solution import BlockSolution
+from .blockmodel import BlockModel
 from .model import Model
 
 
@@ -13,7 +16,15 @@ def component_index(count: int) -> pd.Index:
     return pd.RangeIndex(1, count + 1, name="component")
 
 
+def with_block(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Each block's table under the last, with a first column that names the block."""
+    joined = pd.concat([table.assign(block=name) for name, table in tables.items()])
+    return joined[["block", *joined.columns.drop("block")]]
+
+
 def explained_variance(model: Model) -> pd.DataFrame:
+    if isinstance(model, BlockModel):
+        return with_block({name: explained_variance(block) for name, block in model.blocks.items()})
     solution = model.solution
     shares = {"x": solution.explained(solution.x), "y": solution.explained(solution.y)}
     return pd.DataFrame(shares, component_index(model.components))
@@ -40,6 +51,12 @@ def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame
     model.require_linear()
     check_choice("by", by, ("feature", "group"))
     part, columns = model.part(side), model.columns(side)
+    if isinstance(model, BlockModel) and columns is model.layout.x:
+        grouped = {name: block for name, block in model.blocks.items() if block.layout.x.groups is not None}
+        if blocks := grouped if by == "group" else model.blocks:
+            table = with_block({name: selected(block, side, by) for name, block in blocks.items()})
+            last = "weight" if by == "feature" else "norm"
+            return table[[*table.columns.drop(last), last]].reset_index(drop=True)
     groups = columns.groups
     if by == "feature":
         features, components = _non_zero(part.weights)
@@ -65,6 +82,8 @@ def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame
 
 def vip(model: Model, n_components: int | None = None) -> pd.Series:
     model.require_linear()
+    if isinstance(model, BlockModel):
+        return pd.concat({name: vip(block, n_components) for name, block in model.blocks.items()}, names=["block"])
     count = model.checked_count(n_components) or model.components
     values = model.solution.vip()[:, count - 1] if count else 0.0
     values *= np.sqrt(np.mean(~model.preparation.x.filtered_out(model.layout.x.width)))  # p counts the rest only

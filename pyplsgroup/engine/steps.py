@@ -1,11 +1,14 @@
 """A model's preparation in words."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ..prepare.covariates import Adjust
 from ..prepare.imputation import Imputation
 from ..prepare.preparation import Preparation
 from ..prepare.repeated import ByStudy, Multilevel
+from .blockmodel import BlockModel
 from .layout import Layout
 from .method import Method
 from .model import Model
@@ -43,7 +46,17 @@ def in_order(method: Method, prepared: Preparation, layout: Layout, weighted: bo
     return text
 
 
+def of_blocks(words: Mapping[str, str]) -> str:
+    """From each block's preparation. Those that are alike are named together."""
+    names: dict[str, list[str]] = {}
+    for name, text in words.items():
+        names.setdefault(text, []).append(name)
+    return "; ".join(f"for {', '.join(own)}: {text}" for text, own in names.items())
+
+
 def preparation(model: Model) -> str:
+    if isinstance(model, BlockModel):
+        return of_blocks({name: preparation(block) for name, block in model.blocks.items()})
     size = model.solution.size
     return in_order(model.method, model.preparation, model.layout, weighted=size.weight != size.rows)
 
@@ -51,7 +64,7 @@ def preparation(model: Model) -> str:
 def beyond_covariates(model: Model) -> str | None:
     """For a numeric Y that was adjusted: what the covariates explain of it, and what X adds."""
     steps = [fitted for fitted in model.preparation.y.steps if isinstance(fitted.step, Adjust)]
-    if not steps:
+    if not steps or isinstance(model, BlockModel):  # a vote's gain shows only in its predictions
         return None
     solution, varies = model.solution, model.solution.y.norms > 0
     alone = np.zeros(len(varies))

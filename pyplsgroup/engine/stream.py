@@ -92,7 +92,7 @@ def _moments_again(model: Model) -> Moments:
 
 def _check_streamable(method: Method) -> None:
     method.check()
-    if imputation := imputation_for(method.options.missing):
+    if imputation := imputation_for(method.missing):
         raise PLSError(
             f"missing={imputation.name} fills gaps with {imputation.filling}, which a stream cannot give beforehand. "
             "Use missing=drop."

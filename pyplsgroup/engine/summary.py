@@ -5,8 +5,9 @@ import pandas as pd
 
 from ..data.spelling import lookalike_warnings
 from ..errors import counted, listing
+from .blockmodel import BlockModel
 from .model import Model
-from .selection import component_index, selected, selection_unit
+from .selection import component_index, selected, selection_unit, with_block
 from .steps import beyond_covariates, preparation, unit_notes
 
 
@@ -36,8 +37,13 @@ def _block_notes(model: Model, side: str) -> list[str]:
 
 def notes(model: Model) -> list[str]:
     """What a reader should know about the data and the fit."""
-    of_blocks = [*_block_notes(model, "X"), *_block_notes(model, "Y")]
-    return [*model.solution.warnings, *model.provenance.notes, *of_blocks, *unit_notes(model)]
+    if isinstance(model, BlockModel):
+        of_x = [
+            f"In the block {name!r}: {note}" for name, own in model.blocks.items() for note in _block_notes(own, "X")
+        ]
+    else:
+        of_x = _block_notes(model, "X")
+    return [*model.solution.warnings, *model.provenance.notes, *of_x, *_block_notes(model, "Y"), *unit_notes(model)]
 
 
 def selecting_sides(model: Model) -> list[str]:
@@ -47,7 +53,19 @@ def selecting_sides(model: Model) -> list[str]:
     return ["X", "Y"] if "Y" in model.method.penalties else ["X"]
 
 
+def _components_of_blocks(model: BlockModel) -> pd.DataFrame:
+    tables = {}
+    for (name, block), agreements in zip(model.blocks.items(), model.solution.extras["agreements"], strict=True):
+        tables[name] = component_table(block).assign(**{"correlation with Y": agreements})
+    table = with_block(tables).sort_index(kind="stable")
+    if "X groups" in table:
+        table.insert(2, "X groups", table.pop("X groups").astype("Int64").astype(object).fillna(""))
+    return table[[*table.columns.drop("iterations"), "iterations"]]
+
+
 def component_table(model: Model) -> pd.DataFrame:
+    if isinstance(model, BlockModel):
+        return _components_of_blocks(model)
     solution, mode = model.solution, model.method.mode
     table = pd.DataFrame(index=component_index(model.components))
     for side in selecting_sides(model):
@@ -67,6 +85,8 @@ def component_table(model: Model) -> pd.DataFrame:
 
 def headline(model: Model) -> str:
     samples, features = counted(model.solution.size.rows, "sample"), counted(model.layout.x.width, "feature")
+    if isinstance(model, BlockModel):
+        features += f" in {counted(len(model.blocks), 'block')}"
     responses = counted(model.layout.y.width, "class" if model.method.classifies else "response")
     return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
 
@@ -79,16 +99,30 @@ def _training(model: Model) -> list[str]:
     return [f"The loss went from {curve[0]:.5g} to {curve[-1]:.5g} in {steps}."]
 
 
-def _selections(model: Model) -> list[str]:
-    lines = []
-    for side, penalty in model.method.penalties.items():
-        if penalty.keep is None:
-            continue
-        by = selection_unit(model, side)
-        lines += ["", f"Selected {by}s of {side}, largest weights first:"]
-        for component, rows in selected(model, side, by).groupby("component"):
-            lines.append(f"  {component}: {listing(rows[by], 6)}")
+def _selection(model: Model, side: str, name: str) -> list[str]:
+    penalty = model.method.penalties.get(side)
+    if penalty is None or penalty.keep is None:
+        return []
+    by = selection_unit(model, side)
+    lines = ["", f"Selected {by}s of {name}, largest weights first:"]
+    for component, rows in selected(model, side, by).groupby("component"):
+        lines.append(f"  {component}: {listing(rows[by], 6)}")
     return lines
+
+
+def _selections(model: Model) -> list[str]:
+    blocks = model.blocks if isinstance(model, BlockModel) else {"X": model}
+    return [line for name, block in blocks.items() for line in _selection(block, "X", name)] + _selection(
+        model, "Y", "Y"
+    )
+
+
+def _vote(model: BlockModel) -> str:
+    rule = model.solution.rule
+    weights = ", ".join(
+        f"{name} {weight:.3f}" for name, weight in zip(model.blocks, model.solution.weights(), strict=True)
+    )
+    return f"Vote: {rule}." if rule == "average" else f"Vote: {rule}, where the blocks weigh {weights}."
 
 
 def summarise(model: Model) -> str:
@@ -98,7 +132,7 @@ def summarise(model: Model) -> str:
     if model.provenance.identity:
         lines.append(f"Sample IDs: {model.provenance.identity}.")
     lines.append(f"Preparation: {preparation(model)}. Route: {model.solution.route}.")
-    lines += _training(model)
+    lines += [_vote(model)] if isinstance(model, BlockModel) else _training(model)
     if added := beyond_covariates(model):
         lines.append(added)
     if model.components:

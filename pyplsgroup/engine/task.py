@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.study import Study, check_enough
+from ..data.study import Study
 from ..errors import warn
 from ..prepare.gaps import gap_warnings
 from ..prepare.preparation import Prepared, Recipe
@@ -41,7 +41,7 @@ class Task:
     def with_method(self, method: Method) -> "Task":
         """For a method that has the same groups."""
         method.check()
-        return Task(method, self.study, self.layout, method.settings(self.layout), method.recipe)
+        return replace(self, method=method, settings=method.settings(self.layout), recipe=method.recipe)
 
     def with_study(self, study: Study) -> "Task":
         """For other rows of the same columns."""
@@ -81,7 +81,7 @@ class Task:
 
     def solve(self, products: Products | None = None, settings: Settings | None = None) -> Solution:
         settings = settings or self.prepared_settings
-        if self.method.linear:
+        if self.method.from_products:
             with serial_blas:
                 (solution,) = self.method.solve_products(products or self.products(), settings)
         else:
@@ -92,9 +92,9 @@ class Task:
 
     def fit(self) -> Model:
         with serial_blas:
-            products = self.products() if self.method.linear else None
+            products = self.products() if self.method.from_products else None
             solution = with_singleton_warnings(self.solve(products), self.settings)
-        of_gaps = gap_warnings(self.study, self.method.options.missing, self.method.execution)
+        of_gaps = gap_warnings(self.study, self.method.missing, self.method.execution)
         solution = replace(solution, warnings=[*solution.warnings, *of_gaps])
         for message in solution.warnings:
             warn(message)
@@ -108,9 +108,3 @@ class Task:
             moments=moments,
             training=self.study if products is not None and moments is None else None,
         )
-
-
-def fit(method: Method, study: Study) -> Model:
-    """For a study that `method.study_of` gave."""
-    check_enough(len(study), study.classes, study.y.name)
-    return Task.of(method, study).fit()

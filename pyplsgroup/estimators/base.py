@@ -14,7 +14,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from ..data.types import Data
-from ..engine import task
+from ..engine import fitting
 from ..engine.files.writing import save
 from ..engine.layout import Layout
 from ..engine.method import Method
@@ -51,7 +51,7 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
         tags, method = super().__sklearn_tags__(), self.__pls_method__()
         tags.target_tags.required = True
         tags.target_tags.multi_output = not method.classifies
-        tags.input_tags.allow_nan = imputation_for(str(method.options.missing)) is not None
+        tags.input_tags.allow_nan = imputation_for(str(method.missing)) is not None
         if method.classifies:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         elif not method.mode.symmetric:
@@ -97,7 +97,7 @@ class Estimator(Attributes, TransformerMixin, BaseEstimator):
             The estimator.
         """
         method = self.__pls_method__()
-        self._fitted = task.fit(method, method.study_of(X, as_response(y, method), sample_weight))
+        self._fitted = fitting.fit(method, method.study_of(X, as_response(y, method), sample_weight))
         return self
 
     def transform(self, X: NewData, y: Data | None = None) -> np.ndarray | ScorePair:

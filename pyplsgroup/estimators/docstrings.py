@@ -28,6 +28,13 @@ ungrouped : {"keep", "drop"}, default "keep"
     Whether a column that is in no group becomes a group of its own, or is left out with weight 0.
 group_size : pair of int, optional
     The smallest and the largest group to use, counting the columns that the data have. By default, every group.
+blocks : array-like or mapping, optional
+    A block's name for each column of X, or each block's number of columns. If X is a mapping, by default all its
+    entries are blocks, and a list says which are.
+design : float or table, default 1
+    The link between the blocks of X, from 0 to 1: one number, or a symmetric table. Each is linked to Y by 1.
+vote : {"weighted", "majority", "average"}, default "weighted"
+    How the blocks' answers become one: by their weights, by counting them, or by the mean of their predictions.
 x_ridge : float, default 0
     Added to the diagonal of the covariance of X.
 y_ridge : float, default 0

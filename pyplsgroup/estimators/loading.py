@@ -5,11 +5,12 @@ from ..engine.model import Model
 from ..engine.stream import Stream
 from ..runtime.files import PathLike
 from .base import Estimator, holding
+from .blocks import BlockPLSDA, BlockPLSR
 from .joint import AttentionPLS, GradientPLS
 from .linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
 
 ESTIMATORS: dict[str, type[Estimator]] = {
-    kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, GradientPLS, AttentionPLS)
+    kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, BlockPLSR, BlockPLSDA, GradientPLS, AttentionPLS)
 }
 
 

@@ -116,5 +116,5 @@ def problem_for(
     method.check()
     if names := method.roles.for_training:
         raise PLSError(f"The steps of a pipeline do not pass on {listing(names)}. Use x_transform in their place.")
-    outsider = _outsider(model, X, y, by, method.options.missing)
+    outsider = _outsider(model, X, y, by, method.missing)
     return Problem(method, outsider.study, outsider.fitted_pipeline, search, outsider.front)

@@ -36,7 +36,7 @@ def _r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
 
 def score(model: Model, X: NewData, y: Data, sample_weight: ArrayLike | None) -> float:
     """Rows that a fit would leave out are left out here too, and a missing response is never scored."""
-    method, policy = model.method, model.method.options.missing
+    method, policy = model.method, model.method.missing
     given = model.study_of(X, y)
     if model.layout.classes is None:
         given = replace(given, y=match(given.y, model.layout.y.sources, method.name, "Y"))

@@ -26,7 +26,7 @@ class Resamples:
     """Each array is models × rows."""
 
     counts: np.ndarray  # how often each row is trained on
-    donors: np.ndarray  # the row whose response each row has
+    donors: np.ndarray  # the row whose response and weight each row has
 
 
 class SharedRows(BlockProducts):
@@ -123,7 +123,7 @@ class Pool:
 
     def products(self, resamples: Resamples) -> PooledProducts | None:
         """None if a model lies so far from the origin that it would lose digits."""
-        weights = resamples.counts * self.weights
+        weights = resamples.counts * self.weights[resamples.donors]
         totals, rows = weights.sum(axis=1), resamples.counts.sum(axis=1)
         sizes = list(map(SampleSize, rows.tolist(), totals.tolist()))
         freedom = np.array([size.freedom for size in sizes])[:, None]

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..errors import PLSError
 from ..products.cross import Cross
 from ..runtime.parallel import checkpoint
 from . import kernels
 from .settings import Settings
-from .shrinkage import Shrinkage
-from .thresholds import Scratch, Shape
+from .shrinkage import Shrinker
+from .thresholds import Scratch
 
 WORK_PER_CALL = 1e9  # cells of M that one kernel call may visit, so that Ctrl-C is heard
 
@@ -59,38 +58,23 @@ def _in_kernel(
         checkpoint()
 
 
-def _unit_shrunk(a: np.ndarray, shrinkage: Shrinkage, sparsity: np.ndarray, shape: Shape | None) -> np.ndarray:
-    if shrinkage.penalty is None:
-        shrunk = a
-    elif shrinkage.is_compiled:
-        scratch, changed, shrunk = Scratch.of(len(a)), a.copy(), np.zeros(len(a))
-        support = scratch.support[: kernels.shrink_alone(changed, shape, sparsity, scratch)]
-        shrunk[support] = changed[support]
-    else:
-        values = dict(zip(shrinkage.parameters, sparsity.tolist(), strict=True))
-        shrunk = np.asarray(shrinkage.penalty.shrink(a, shrinkage.groups, values), float)
-        if shrunk.shape != a.shape or not np.isfinite(shrunk).all():
-            raise PLSError(f"{type(shrinkage.penalty).__name__}.shrink must give a finite number for each weight.")
-    return shrunk / (np.linalg.norm(shrunk) or 1.0)
-
-
 def _in_numpy(
     cross: Cross, found: Candidates, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
 ) -> None:
     """The same loop, for a penalty that is written in Python."""
-    x_shape = settings.x.for_kernel(settings.rules, is_x=True)
-    y_shape = settings.y.for_kernel(settings.rules, is_x=False)
+    x_shrinker = Shrinker(settings.x, settings.rules, is_x=True)
+    y_shrinker = Shrinker(settings.y, settings.rules, is_x=False)
     for _ in range(settings.max_iter):
         moving = np.argwhere(~found.converged).tolist()
         if not moving:
             return
         towards = cross.times(found.v)
         for m, k in moving:
-            u = _unit_shrunk(towards[m, k], settings.x, x_sparsity[k], x_shape)
+            u = x_shrinker(towards[m, k : k + 1], x_sparsity[k : k + 1])[0]
             found.converged[m, k] = np.sum((u - found.u[m, k]) ** 2) <= settings.limit
             found.iterations[m, k] += 1
             found.u[m, k] = u
         along = cross.transposed_times(found.u)
         for m, k in moving:
-            found.v[m, k] = _unit_shrunk(along[m, k], settings.y, y_sparsity[k], y_shape)
+            found.v[m, k] = y_shrinker(along[m, k : k + 1], y_sparsity[k : k + 1])[0]
         checkpoint()

@@ -79,12 +79,6 @@ def _replace_with_unit(
 
 
 @kernel
-def shrink_alone(a: np.ndarray, shape: Shape | None, sparsity: np.ndarray, scratch: Scratch) -> int:
-    """`shrink`, for a loop in Python. Returns how many columns are left."""
-    return shrink(a, shape, sparsity, np.float64(0), scratch)[1]
-
-
-@kernel
 def alternate(
     a: np.ndarray,
     b: np.ndarray,
@@ -129,3 +123,21 @@ def alternate(
                 _replace_with_unit(v, y.support, y_count, y.raw, scratch.support, count)
                 y_count = count
                 counts[m, c] += 1
+
+
+@kernel
+def shrink_to_unit(
+    rows: np.ndarray, shape: Shape | None, sparsity: np.ndarray, levels: np.ndarray, scratch: Scratch
+) -> None:
+    """Each row a ← unit(S(a)), with its own sparsity. `levels` holds a guess at each λ, and then λ itself."""
+    for c in range(len(rows)):
+        row, squares = rows[c], 0.0
+        levels[c], count = shrink(row, shape, sparsity[c], levels[c], scratch)
+        for k in range(count):
+            scratch.work[k] = row[scratch.support[k]]
+            squares += scratch.work[k] * scratch.work[k]
+        factor = 1 / math.sqrt(squares) if squares > 0 else 0.0
+        for j in range(len(row)):
+            row[j] = 0.0
+        for k in range(count):
+            row[scratch.support[k]] = scratch.work[k] * factor

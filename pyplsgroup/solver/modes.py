@@ -88,7 +88,7 @@ class ByWeights(Deflation):
 class Mode:
     name: str
     wanted: Wanted  # the products that it needs of the moments route
-    deflation: Deflation | None  # None where the components are fitted together, outside the component loop
+    deflation: Deflation | None  # None for a method that is solved outside the two-block component loop
     symmetric: bool  # whether X and Y play the same part; otherwise the Y loadings predict Y from the X scores
     whitens: bool = False
     rounds: int = 1  # about how many products with XᵀX a component takes
@@ -102,4 +102,5 @@ REGRESSION = Mode("regression", Wanted(xx=True), ByXScores(), symmetric=False)
 CANONICAL = Mode("canonical", Wanted(xx=True, yy=True), ByOwnScores(), symmetric=True)
 SVD = Mode("svd", Wanted(), ByWeights(), symmetric=True)
 CCA = Mode("cca", Wanted(xx=True, yy=True), ByWeights(), symmetric=True, whitens=True)
+BLOCKS = Mode("blocks", Wanted(), None, symmetric=False)
 GRADIENT = Mode("gradient", Wanted(xx=True, yy=True), None, symmetric=False, rounds=200)

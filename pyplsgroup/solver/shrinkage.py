@@ -7,7 +7,8 @@ import numpy as np
 from ..data.groups import Groups
 from ..errors import OptionError, PLSError, counted
 from ..parameters import Count, Number, Option, options_of
-from . import thresholds
+from ..products.cross import unit
+from . import kernels, thresholds
 from .penalties import PENALTIES, Penalty, stored_kind
 
 COMPILED_PARAMETERS = ("keep", "alpha", "subgroup")  # the first columns of a sparsity, which the kernels read
@@ -36,6 +37,11 @@ class Shrinkage:
         """One parameter, for each component."""
         return self.sparsity[:, self.parameters.index(name)]
 
+    def leaves_a_share(self, sparsity: np.ndarray) -> np.ndarray:
+        """For each row, whether α and the subgroups' α add up to at most 1. The groups have the rest."""
+        alphas = np.flatnonzero([name.rpartition("__")[2] == "alpha" for name in self.parameters])
+        return np.all(sparsity[:, alphas] + sparsity[:, alphas + 1] <= 1 + 1e-12, axis=1)
+
     @property
     def is_compiled(self) -> bool:
         return self.penalty is None or self.penalty.is_compiled()
@@ -51,9 +57,31 @@ class Shrinkage:
         return thresholds.Shape(kind, groups, subgroups, np.searchsorted(subgroups, groups), kappa, slack)
 
 
-def leaves_a_share(sparsity: np.ndarray) -> np.ndarray:
-    """For each row, whether α and the subgroups' α add up to at most 1. The groups have the rest."""
-    return sparsity[:, 1] + sparsity[:, 2] <= 1 + 1e-12
+class Shrinker:
+    """unit(S(a)) for a loop in Python, whether the penalty is compiled or not."""
+
+    def __init__(self, shrinkage: Shrinkage, rules: str, is_x: bool) -> None:
+        self.shrinkage, self.shape = shrinkage, shrinkage.for_kernel(rules, is_x)
+
+    def __call__(self, rows: np.ndarray, sparsity: np.ndarray, levels: np.ndarray | None = None) -> np.ndarray:
+        """Each row has its own sparsity, and may be overwritten. `levels` carries λ from one call to the next."""
+        if self.shrinkage.penalty is None:
+            return unit(rows[None])[0]
+        if not self.shrinkage.is_compiled:
+            return unit(np.array([self._in_numpy(*pair) for pair in zip(rows, sparsity, strict=True)])[None])[0]
+        rows, levels = np.ascontiguousarray(rows), np.zeros(len(rows)) if levels is None else levels
+        scratch = thresholds.Scratch.of(rows.shape[1])
+        kernels.shrink_to_unit(rows, self.shape, np.ascontiguousarray(sparsity), levels, scratch)
+        return rows
+
+    def _in_numpy(self, a: np.ndarray, sparsity: np.ndarray) -> np.ndarray:
+        shrinkage, penalty = self.shrinkage, self.shrinkage.penalty
+        assert penalty is not None
+        values = dict(zip(shrinkage.parameters, sparsity.tolist(), strict=True))
+        shrunk = np.asarray(penalty.shrink(a, shrinkage.groups, values), float)
+        if shrunk.shape != a.shape or not np.isfinite(shrunk).all():
+            raise PLSError(f"{type(penalty).__name__}.shrink must give a finite number for each weight.")
+        return shrunk
 
 
 def penalty_options(kind: type[Penalty], side: str) -> dict[str, Option]:
@@ -119,7 +147,8 @@ def checked_shrinkage(
         if used is not None:
             available += " left"
         raise OptionError(f"keep{side} is {keep}, but {side} has only {available}.", f"keep{side}")
-    if not leaves_a_share(sparsity).all():
+    shrinkage = Shrinkage(sparsity, penalty, groups, parameters, used)
+    if not shrinkage.leaves_a_share(sparsity).all():
         letter = side.lower()
         raise OptionError(f"alpha.{letter} and subgroup.{letter} must add up to at most 1.", f"alpha.{letter}")
-    return Shrinkage(sparsity, penalty, groups, parameters, used)
+    return shrinkage

@@ -84,7 +84,7 @@ def fit(formula: str, data: Bindings | Iterator[Bindings], **options: object) ->
         first = next(bounds, None)
         if first is None:
             raise PLSError("The iterator gave no rows.")
-        if first.grid or not first.method.linear:
+        if first.grid or not first.method.from_products:
             raise PLSError(
                 f"{'Tuning' if first.grid else 'Attention PLS'} reads the rows many times, and an iterator "
                 "gives them once. Use arrays or a list of files."

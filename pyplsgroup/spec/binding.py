@@ -13,7 +13,7 @@ from ..data.block import Block
 from ..data.matching import Source, check_matrix, join, source_of
 from ..data.study import Response, Study, class_response
 from ..data.table import check_distinct, number_advice
-from ..engine import task
+from ..engine import fitting
 from ..engine.method import Method
 from ..engine.model import Model, model_of
 from ..errors import PLSError, counted, warn
@@ -79,7 +79,7 @@ class Bound:
         if self.grid:
             tuned = tune(self.problem(tuning.by, tuning), str(self.formula))
             return Fitted(model_of(tuned), tuned)
-        return Fitted(task.fit(self.method, self.usable()).with_formula(str(self.formula)), None)
+        return Fitted(fitting.fit(self.method, self.usable()).with_formula(str(self.formula)), None)
 
 
 def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str, ...] = ()) -> list[Pick]:
@@ -215,7 +215,7 @@ def bind(
         check_matrix(replace(scope.table(name), vector=False))
     scope.identify(names)
     y_picks, x_picks = without_ids(scope, formula.y, y_picks), without_ids(scope, formula.x, x_picks, predictors=True)
-    joined = _joined(scope, names, conditions, method.options.missing == "drop")
+    joined = _joined(scope, names, conditions, method.missing == "drop")
     rows: Rows = dict(zip(names, joined.rows, strict=True))
 
     response = (_classes if method.classifies else _numbers)(scope, formula, y_picks, rows)

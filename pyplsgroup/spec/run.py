@@ -175,7 +175,7 @@ def check(spec: Spec) -> str:
         task = problem.task
         plan = task.plan()
         task.check_values()
-        if test is not None and task.method.roles.for_new_rows and task.method.options.missing != "drop":
+        if test is not None and task.method.roles.for_new_rows and task.method.missing != "drop":
             task.prepared.preparation.x.on(test.x, task.method.execution)  # refuses a new level, or a lone row
     lines, notes = [f"Formula: {spec.formula}"], list(task.study.notes)
     for columns, block in ((task.layout.x, task.prepared.x), (task.layout.y, task.prepared.y)):

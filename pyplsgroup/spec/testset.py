@@ -96,7 +96,7 @@ def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
     tables = {name: _open(scope, name, bool(needed)) for name in of_x}
     facts = _fact_picks(scope, needed, of_x[0])
     tables |= {pick.table: scope.table(pick.table) for pick in facts.values()}
-    joined = align(_recognised(tables, layout.x.sources), drop=model.method.options.missing == "drop")
+    joined = align(_recognised(tables, layout.x.sources), drop=model.method.missing == "drop")
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     if len(of_x) > 1:
         x = match_sources(tables, rows, layout.x.sources, "the model")
@@ -147,7 +147,7 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     responses = responses if all(map(has, responses)) else []
     tables = {source.name: scope.table(source.name) for source in (*study.x_sources, *responses)}
     tables |= {name: scope.table(name) for name in holders}
-    joined = align(_recognised(tables, study.x_sources), drop=bound.method.options.missing == "drop")
+    joined = align(_recognised(tables, study.x_sources), drop=bound.method.missing == "drop")
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     x = _with_facts(match_sources(tables, rows, study.x_sources, "the model"), scope, facts, rows)
     paths = tuple(path for table in tables.values() for path in table.paths)

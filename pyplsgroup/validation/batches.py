@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import map_rows
+from ..engine.blocktask import BlockTask
 from ..engine.centroids import ClassSums
 from ..engine.method import Method
 from ..engine.task import Task
@@ -16,6 +17,7 @@ from ..products.moments import Moments
 from ..products.pool import Pool, PooledProducts, Resamples
 from ..products.projection import centred_product
 from ..products.routes import Products
+from ..solver.multiblock import BlockSolver
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from ..solver.solution import Solution
@@ -126,11 +128,32 @@ class SingleFold(Batch):
     def solution(self, components: int) -> Solution:
         """Fewer components than the settings have are for a method whose components are fitted together."""
         settings = replace(self.settings, components=components)
-        return self.task.solve(self.products if self.method.linear else None, settings)
+        return self.task.solve(self.products if self.method.from_products else None, settings)
 
     def scores_under(self, solution: Solution) -> np.ndarray:
         """The held-out rows' X scores, whether the solution is linear or not."""
         return np.asarray(map_rows(solution.scores, self._test_x, self.method.execution))[None]
+
+
+class BlockFold(SingleFold):
+    """One fold of a model of several blocks."""
+
+    task: BlockTask
+
+    @cached_property
+    def solver(self) -> BlockSolver:
+        return self.task.solver()
+
+    @cached_property
+    def _test_blocks(self) -> dict[str, Block]:
+        blocks, execution = self.task.layout.blocks, self.method.execution
+        tasks = self.task.blocks.items()
+        return {name: task.prepared.preparation.x.on(blocks[name].of(self.test.x), execution) for name, task in tasks}
+
+    def block_scores(self, name: str, rotations: np.ndarray) -> np.ndarray:
+        """As `x_scores`, for one block."""
+        scaling = self.solver.x[name].rows.scaling
+        return self._project(self._test_blocks[name], scaling.mean, rotations[None] / scaling.scale)
 
 
 def _resamples(folds: list[Fold], rows: int) -> Resamples:

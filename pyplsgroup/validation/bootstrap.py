@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..engine.selection import component_index
+from ..engine.task import Task
 from ..errors import check_count, check_number, counted, listing, warn
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
@@ -16,6 +17,7 @@ from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rat
 from .metrics import ratio
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
+from .sides import Side, as_one, side_of_y, sides_of_x
 from .units import Units, scarcity
 
 BOOTSTRAP = 2  # a random stream
@@ -35,7 +37,7 @@ class Bootstrap:
     Attributes
     ----------
     x_weights : DataFrame
-        A row per feature and component.
+        A row per feature and component. For several blocks, it and `coefficients` start with `block`.
     y_weights : DataFrame
         A row per response and component.
     coefficients : DataFrame or None
@@ -84,8 +86,9 @@ class Bootstrap:
             f"{counted(len(clear), 'X weight')} with a {self.level:.0%} interval clear of zero. "
             f"By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
         ]
-        for h, rows in clear.groupby("component"):
-            lines.append(f"  {h}: {listing(rows.sort_values('ratio', key=abs, ascending=False)['feature'], 6)}")
+        for keys, rows in clear.groupby(["component", "block"] if "block" in clear else ["component"]):
+            clearest = rows.sort_values("ratio", key=abs, ascending=False)["feature"]
+            lines.append(f"  {', '.join(map(str, keys))}: {listing(clearest, 6)}")
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
@@ -106,15 +109,12 @@ class Resampler:
         return np.bincount(drawn, minlength=len(self.members))
 
 
-def _estimates(solution: Solution, reference: Solution) -> list[np.ndarray]:
-    """The X weights and Y weights, with each component's sign that of the reference, and any coefficients."""
-    u = with_components(solution.x.weights, reference.components)
-    v = with_components(solution.y.weights, reference.components)
-    agreement = (u * reference.x.weights).sum(axis=0) + (v * reference.y.weights).sum(axis=0)
-    signs = np.where(agreement < 0, -1, 1)
-    if solution.mode.symmetric:
-        return [u * signs, v * signs]
-    return [u * signs, v * signs, solution.coefficients()]
+def _estimates(solution: Solution, reference: Solution, sides: list[Side]) -> list[np.ndarray]:
+    """Each side's weights, with each component's sign that of the reference, and then any coefficients."""
+    weights = [with_components(side.part(solution).weights, reference.components) for side in sides]
+    agreement = sum(np.vecdot(own.T, side.part(reference).weights.T) for own, side in zip(weights, sides, strict=True))
+    weights = [own * np.where(agreement < 0, -1, 1) for own in weights]
+    return weights if solution.mode.symmetric else [*weights, solution.coefficients()]
 
 
 def _table(spread: Spread, rows: pd.Index, columns: pd.Index) -> pd.DataFrame:
@@ -158,31 +158,52 @@ def _doubt_of_coefficients(reference: Solution, units: Units, doubtful: np.ndarr
     return [f"The intervals for the coefficients cannot be trusted to hold the true values: {cause}."]
 
 
+def _coefficient_table(task: Task, spread: Spread) -> pd.DataFrame:
+    layout, tables = task.layout, {}
+    for side in sides_of_x(task):
+        own = spread if side.block is None else spread.rows(layout.blocks[side.block].columns)
+        tables[side] = _table(own, side.columns.names.rename("feature"), layout.y.names.rename("response"))
+    return as_one(tables)
+
+
 def _result(
-    refitter: Refitter, reference: Solution, x: Spread, y: Spread, coefficients: Spread | None, n: int, level: float
+    refitter: Refitter,
+    reference: Solution,
+    spreads: dict[Side, Spread],
+    coefficients: Spread | None,
+    n: int,
+    level: float,
 ) -> Bootstrap:
-    """Doubt about the first component's X weights is doubt about everything, and is a warning as well as a note."""
-    layout, settings, units = refitter.task.layout, refitter.task.settings, refitter.units
-    correct_x, correct_y = _is_correctable(settings, settings.x), _is_correctable(settings, settings.y)
-    doubtful = _doubtful(x, correct_x)
-    scarce, doubts = scarcity(refitter.problem.study, "The bootstrap"), _doubt_of_weights("X", doubtful)
-    for message in scarce + (doubts if doubtful[:1].any() else []):
+    """`spreads` ends with Y's. Doubt about a first component's X weights is a warning as well as a note."""
+    settings, units, components = refitter.task.settings, refitter.units, component_index(reference.components)
+    *of_x, of_y = spreads
+    notes, tables, doubtful = scarcity(refitter.problem.study, "The bootstrap"), {}, {}
+    for side, spread in spreads.items():
+        corrected = _is_correctable(settings, side.shrinkage)
+        names = side.columns.names.rename("response" if side is of_y else "feature")
+        tables[side] = _table(spread.unshrunk() if corrected else spread, names, components)
+        doubtful[side] = _doubtful(spread, corrected)
+    for message in notes:
         warn(message)
-    if len(y.estimate) > 1:
-        doubts += _doubt_of_weights("Y", doubtful | _doubtful(y, correct_y))
+    for side in of_x:
+        notes += _doubt_of_weights(side.name, doubtful[side])
+        if doubtful[side][:1].any():
+            warn(notes[-1])
+    about_x = np.any([doubtful[side] for side in of_x], axis=0)
+    if of_y.columns.width > 1:
+        notes += _doubt_of_weights("Y", about_x | doubtful[of_y])
     if coefficients is not None:
-        doubts += _doubt_of_coefficients(reference, units, doubtful)
-    features, responses = layout.x.names.rename("feature"), layout.y.names.rename("response")
-    components = component_index(reference.components)
+        notes += _doubt_of_coefficients(reference, units, about_x)
+    rate = miss_rate(level, n, len(units), len(np.unique(units.strata)))
     return Bootstrap(
-        _table(x.unshrunk() if correct_x else x, features, components),
-        _table(y.unshrunk() if correct_y else y, responses, components),
-        None if coefficients is None else _table(coefficients, features, responses),
+        as_one({side: tables[side] for side in of_x}),
+        tables[of_y],
+        None if coefficients is None else _coefficient_table(refitter.task, coefficients),
         n,
         level,
-        clear_by_chance(x.estimate, miss_rate(level, n, len(units), len(np.unique(units.strata)))),
+        sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
         units.counted(),
-        scarce + doubts,
+        notes,
     )
 
 
@@ -190,13 +211,15 @@ def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int 
     check_count("n", n, 2, MAX_RESAMPLES)
     check_number("level", level, 0.5, 1)
     refitter = Refitter(problem, "The bootstrap")
-    reference = refitter.task.solve()
-    draws = [Draws(estimate, n, level) for estimate in _estimates(reference, reference)]
+    reference, sides = refitter.task.solve(), [*sides_of_x(refitter.task), side_of_y(refitter.task)]
+    read = partial(_estimates, reference=reference, sides=sides)
+    draws = [Draws(estimate, n, level) for estimate in read(reference)]
 
     def take(estimates: list[np.ndarray]) -> None:
         for each, values in zip(draws, estimates, strict=True):
             each.add(values)
 
-    refitter.in_turn(n, Resampler(refitter.units, seed).counts, partial(_estimates, reference=reference), take)
-    x, y, *coefficients = (each.spread() for each in draws)
-    return _result(refitter, reference, x, y, coefficients[0] if coefficients else None, n, level)
+    refitter.in_turn(n, Resampler(refitter.units, seed).counts, read, take)
+    spreads = [each.spread() for each in draws]
+    coefficients = None if reference.mode.symmetric else spreads.pop()
+    return _result(refitter, reference, dict(zip(sides, spreads, strict=True)), coefficients, n, level)

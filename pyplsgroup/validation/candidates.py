@@ -10,8 +10,9 @@ from ..products.blocks import GramProducts
 from ..solver.alternation import Candidates
 from ..solver.components import Solver
 from ..solver.prediction import ClassScores, append_candidates
-from .batches import Batch
-from .heldout import predictions
+from ..solver.vote import vote_weights
+from .batches import Batch, BlockFold
+from .heldout import predictions, voted
 from .measures import Measure
 from .outputs import Outputs
 
@@ -94,3 +95,43 @@ class Path:
             outputs = predictions(predictor, scores, self._distance, self.batch.restorer.rows(rows))
             tallies.append(measure.tally(outputs, truth.rows(rows)))
         return np.sum(tallies, axis=0)
+
+
+class BlockPath:
+    """The same for a fold of several blocks, whose candidates are judged by the vote."""
+
+    def __init__(self, batch: BlockFold) -> None:
+        self.batch, self.solver = batch, batch.solver
+        self.means = batch.baseline(self.solver.data.y_scaling.mean[None])
+        self._distance = batch.method.distance if batch.method.classifies else None
+        self._steps = 0
+
+    @property
+    def size(self) -> int:
+        blocks, components = self.solver.x.values(), self.batch.settings.components
+        return sum(block.rows.nbytes + 8 * block.width * (2 * components + 6) for block in blocks)
+
+    def catch_up(self, chosen: list[Sparsities]) -> None:
+        for x_sparsity, y_sparsity in chosen[self._steps :]:
+            self.solver.advance(x_sparsity, y_sparsity)
+        self._steps = len(chosen)
+
+    def tallies(self, grid: Sparsities, measure: Measure) -> np.ndarray:
+        batch, solver = self.batch, self.solver
+        earlier = {name: batch.block_scores(name, block.rotations) for name, block in solver.x.items()}
+        rows = len(batch.task.study) + len(batch.test) * batch.truth.width
+        cells = sum(block.width + rows * (solver.count + 1) for block in solver.x.values())
+        tallies = []
+        for run in spans(len(grid.x), max(1, CELLS_AT_ONCE // cells)):
+            outlooks, answers = solver.outlooks(solver.propose(grid.x[run], grid.y[run])), []
+            for name, outlook in zip(solver.x, outlooks, strict=True):
+                new = np.moveaxis(batch.block_scores(name, outlook.new.rotations), -1, 0)
+                scores = append_candidates(earlier[name], new)
+                answers.append(predictions(outlook.predictor, scores, self._distance, batch.restorer))
+            weights = vote_weights(np.array([outlook.agreements for outlook in outlooks]))
+            tallies.append(measure.tally(voted(batch.task.method.options.vote, weights, answers), batch.truth))
+        return np.concatenate(tallies)
+
+
+def path_of(batch: Batch) -> Path | BlockPath:
+    return BlockPath(batch) if isinstance(batch, BlockFold) else Path(batch)

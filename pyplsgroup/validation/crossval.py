@@ -10,9 +10,9 @@ from ..errors import PLSError, check_count, warn
 from ..prepare.gaps import gap_warnings
 from . import metrics
 from .crossing import Crossing, cross
-from .figures import FINAL, HeldRows, tabulate
+from .figures import FINAL, HeldRows, by_block, tabulate
 from .folds import Scheme
-from .grid import ready
+from .grid import STAGED, ready, stages
 from .measures import WORDS, measure_for
 from .problem import AnyProblem, Kind, Problem
 from .testing import class_columns, prediction_columns
@@ -50,6 +50,8 @@ class Validation:
         Which of those it is, in words.
     beats_baseline : bool
         Whether the model is better than that by more than chance would make it.
+    blocks : DataFrame or None
+        For a model of several blocks, the `metrics` of each block alone, and then of the vote.
     scheme : str
         The folds, in words.
     nested : bool
@@ -90,10 +92,13 @@ class Validation:
         self.beats_baseline = verdict.beats(self.score, self.standard_error, self.baseline)
         self.notes = _fold_warnings(crossing)
         if isinstance(problem, Problem):
-            self.notes += gap_warnings(problem.study, problem.method.options.missing, problem.method.execution)
+            self.notes += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
         for note in self.notes:
             warn(note)
         self.metrics, self.table, self.details = tabulate(self._held)
+        self.blocks = by_block(self._held, self.metrics)
+        if problem.search is not None and len(stages(problem.method, problem.search.grid)) > 1:
+            self.notes.append(STAGED)
 
     def _count(self, n_components: int | None) -> int:
         if n_components is None:
@@ -192,6 +197,8 @@ class Validation:
             Text to print.
         """
         table = self.table.reset_index().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+        if self.blocks is not None:
+            table += "\n\n" + self.blocks.reset_index().to_string(index=False, float_format="{:.4g}".format, na_rep="")
         return "\n".join([self.verdict(), "", table, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary

@@ -1,5 +1,6 @@
 """A cross-validation's figures for every component count, repeat by repeat."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ..data.study import default_names
 from ..runtime.parallel import map_tasks
 from . import metrics
 from .crossing import Crossing
-from .heldout import HeldOut
+from .heldout import HeldOut, Voted
 from .measures import Measure, truth_variances
 from .outputs import Outputs
 from .problem import AnyProblem, Kind, Problem
@@ -73,6 +74,8 @@ def _fitted_errors(problem: AnyProblem, crossing: Crossing, variances: np.ndarra
     """Mean squared residuals of the fit to all rows, with 0, 1, … components."""
     if not isinstance(problem, Problem) or not problem.method.nested or problem.search is not None:
         return None
+    if not problem.method.from_products:
+        return None
     if problem.method.recipe.without_imputation().y or problem.study.x.weights is not None:
         return None  # they would not be in the units of the held-out errors
     task = problem.fold_task if problem.front is None else problem.task
@@ -123,6 +126,18 @@ def tabulate(held: HeldRows) -> Tables:
         table = table.join(pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns + "_sd"))
     details = pd.DataFrame() if problem.kind is Kind.SCORES else _details(by_count, counts, held.names())
     return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
+
+
+def by_block(held: HeldRows, of_vote: dict[str, float]) -> pd.DataFrame | None:
+    """For a model of several blocks, the figures of each alone and of their vote."""
+    folds = [each for each in held.crossing.held if isinstance(each, Voted)]
+    if not folds:
+        return None
+    names, rows = list(folds[0].blocks), []
+    for name in names:
+        alone: list[HeldOut] = [replace(each.blocks[name], chosen=each.chosen) for each in folds]
+        rows.append(tabulate(HeldRows(held.problem, replace(held.crossing, held=alone), held.measure)).metrics)
+    return pd.DataFrame([*rows, of_vote], pd.Index([*names, "vote"], name="block"))
 
 
 def _names(by_count: list[list[metrics.Figures]]) -> list[str]:

@@ -8,11 +8,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..data.block import spans
+from ..engine.blocktask import BlockTask
 from ..products import plan, routes
 from ..products.moments import Moments, merge
 from ..products.pool import Pool
 from ..runtime.parallel import checkpoint, default_threads, map_tasks
-from .batches import Batch, PooledFolds, SingleFold
+from .batches import Batch, BlockFold, PooledFolds, SingleFold
 from .folds import Fold
 from .problem import Problem
 
@@ -34,7 +35,7 @@ def _are_partitions(folds: list[Fold], rows: int) -> bool:
 
 def _can_share(problem: Problem) -> bool:
     """Whether every fold would prepare a row alike, and needs only products of the rows."""
-    return problem.front is None and problem.method.linear and problem.fold_task.recipe.is_row_wise
+    return problem.front is None and problem.method.from_products and problem.fold_task.recipe.is_row_wise
 
 
 class Pooling(NamedTuple):
@@ -118,6 +119,8 @@ class FoldLoop:
         if fold.donors is not None:
             problem = problem.with_study(problem.study.with_responses_of(fold.donors))
         split = problem.split(fold.train(len(problem.study)), fold.test)
+        if isinstance(split.task, BlockTask):
+            return BlockFold(split)
         return SingleFold(split, self._moments[k] if shared else None)
 
     def batches(self, run: slice) -> Iterator[Batch]:

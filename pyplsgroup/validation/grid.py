@@ -6,12 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..engine.blocks import Blocks
 from ..engine.method import Method
 from ..errors import PLSError, nearest
 from ..parameters import Count, Option
 from .problem import Problem
 
 MAX_GRID = 10_000
+STAGED = f"The grid has more than {MAX_GRID:,} combinations, so each component was searched one block at a time."
 COUNT = "n_components"
 
 
@@ -42,6 +44,18 @@ def _checked_values(name: str, option: Option, given: object) -> list[float]:
     return ordered
 
 
+def stages(method: Method, grid: Mapping[str, list[float]]) -> list[list[str]]:
+    """The parameters that each component searches together: all of them or, past the limit, one block's at a time."""
+    names = [name for name in grid if tunable(method)[name].per_component]
+    size = math.prod(len(values) for name, values in grid.items() if name != COUNT)
+    if size <= MAX_GRID or not isinstance(method, Blocks):
+        return [names]
+    by_block: dict[str | None, list[str]] = {}
+    for name in names:
+        by_block.setdefault(method.block_of(name)[0], []).append(name)
+    return list(by_block.values()) or [names]
+
+
 def ready(problem: Problem) -> Problem:
     """The problem with its grid checked against the data, and its parameters where the search starts."""
     if problem.search is None:
@@ -51,7 +65,8 @@ def ready(problem: Problem) -> Problem:
         if name not in options:
             raise PLSError(f"{name!r} cannot be tuned for this model. {nearest(name, options)}")
     grid = {name: _checked_values(name, option, given[name]) for name, option in options.items() if name in given}
-    combinations = math.prod(len(values) for name, values in grid.items() if name != COUNT)
+    whole = math.prod(len(values) for name, values in grid.items() if name != COUNT and not options[name].per_component)
+    combinations = whole * max(math.prod(len(grid[name]) for name in stage) for stage in stages(problem.method, grid))
     if combinations > MAX_GRID:
         raise PLSError(f"The tuning grid has {combinations:,} combinations, above the limit of {MAX_GRID:,}.")
     start = problem.with_params(starting_params(grid))

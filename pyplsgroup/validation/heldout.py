@@ -10,7 +10,8 @@ from ..prepare.chain import Restorer
 from ..solver.classes import winners
 from ..solver.components import Solver
 from ..solver.prediction import Predictor
-from .batches import Batch, SingleFold
+from ..solver.vote import vote, vote_weights
+from .batches import Batch, BlockFold, SingleFold
 from .folds import Fold
 from .outputs import Outputs, Truth
 from .problem import ForeignProblem
@@ -54,6 +55,27 @@ class Nested(HeldOut):
 
     def _at(self, count: int) -> Outputs:
         return predictions(self.predictor.first(count), self.scores, self.distance, self.restorer)
+
+
+def voted(rule: str, weights: np.ndarray, answers: list[Outputs]) -> Outputs:
+    """From each block's answer. The first axis of `weights` is the block, and any other is the candidate."""
+    values = np.array([each.values for each in answers])
+    classes = None if answers[0].classes is None else np.array([each.classes for each in answers])
+    ballot = vote(rule, weights[..., None, None], values, classes)
+    return Outputs(ballot.values, None if classes is None else winners(ballot.support))
+
+
+@dataclass(eq=False, kw_only=True)
+class Voted(HeldOut):
+    """Each block predicts alone, and then they vote."""
+
+    blocks: dict[str, Nested]
+    agreements: np.ndarray
+    rule: str
+
+    def _at(self, count: int) -> Outputs:
+        answers = [block.at(count) for block in self.blocks.values()]
+        return voted(self.rule, vote_weights(self.agreements[:, :count]), answers)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -100,6 +122,8 @@ def hold_out(batch: Batch, every_count: bool = True) -> HeldOut:
     method, most = batch.method, batch.settings.components
     distance = method.distance if method.classifies else None
     counts = list(range(1, most + 1))
+    if isinstance(batch, BlockFold):
+        return _voted(batch, counts, distance)
     if not method.nested:
         assert isinstance(batch, SingleFold)
         return _refitted(batch, counts if every_count and method.linear else [most], distance)
@@ -120,6 +144,30 @@ def hold_out(batch: Batch, every_count: bool = True) -> HeldOut:
         predictor=predictor,
         scores=scores,
         distance=distance,
+    )
+
+
+def _voted(fold: BlockFold, counts: list[int], distance: str | None) -> Voted:
+    solver, truth = fold.solver.run(), fold.truth
+    means, blocks = fold.baseline(solver.data.y_scaling.mean[None]), {}
+    for name, block in solver.x.items():
+        blocks[name] = Nested(
+            restorer=fold.restorer,
+            truth=truth,
+            means=means,
+            counts=counts,
+            predictor=solver.predictor(name),
+            scores=fold.block_scores(name, block.rotations),
+            distance=distance,
+        )
+    return Voted(
+        truth=truth,
+        means=means,
+        counts=counts,
+        warnings=[solver.warnings],
+        blocks=blocks,
+        agreements=solver.agreements,
+        rule=fold.task.method.options.vote,
     )
 
 

@@ -3,7 +3,7 @@
 `Draws` reduces the resamples to a few figures per weight as they come, and all else works from those.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -22,6 +22,9 @@ class Spread:
     error: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
+
+    def rows(self, chosen: np.ndarray) -> "Spread":
+        return Spread(*(getattr(self, each.name)[chosen] for each in fields(self)))
 
     def signal(self) -> np.ndarray:
         """For each column, the share of its squared length that is not noise.

@@ -14,6 +14,7 @@ from ..data.doubts import warn_of_index
 from ..data.facts import column_of
 from ..data.study import Study, check_enough
 from ..data.table import as_text
+from ..engine.fitting import task_for
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.provenance import TunedBy
@@ -97,7 +98,7 @@ class Problem:
         if self.front is not None:
             return self.split(np.arange(len(self.study)), np.arange(1)).task
         if self.checked is None:
-            return Task.of(self.method, self.study)
+            return task_for(self.method, self.study)
         task = self.checked.with_study(self.study)
         return task if task.method is self.method else task.with_method(self.method)
 
@@ -119,8 +120,8 @@ class Problem:
         training, testing = self.study.take(train), self.study.take(test)
         if self.front is not None:
             training, testing = self.front(training, testing)
-            training = usable_rows(training, self.method.options.missing, self.method.execution)
-            return Split(Task.of(self.method, training), testing)
+            training = usable_rows(training, self.method.missing, self.method.execution)
+            return Split(task_for(self.method, training), testing)
         return Split(self.fold_task.with_study(training), testing)
 
 

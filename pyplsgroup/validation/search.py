@@ -12,10 +12,9 @@ from ..errors import check_choice
 from ..runtime import memory
 from ..runtime.parallel import progress
 from ..solver.settings import Settings
-from ..solver.shrinkage import leaves_a_share
-from .candidates import Path, Sparsities
+from .candidates import BlockPath, Path, Sparsities, path_of
 from .foldloop import FoldLoop
-from .grid import COUNT, tunable
+from .grid import COUNT, stages, tunable
 from .heldout import HeldOut, hold_out
 from .measures import Estimate, Measure, measure_for
 from .problem import Kind, Problem, Search
@@ -40,6 +39,14 @@ class Round:
     @property
     def error(self) -> float:
         return float(self.estimate.error[self.best])
+
+
+def _as_one(rounds: list[Round]) -> Round:
+    """The stages of one component. The last made the choice."""
+    last = rounds[-1]
+    candidates = {name: np.concatenate([each.candidates[name] for each in rounds]) for name in last.candidates}
+    estimate = Estimate(*np.hstack([each.estimate for each in rounds]))
+    return Round(last.component, candidates, estimate, len(estimate.score) - len(last.estimate.score) + last.best)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,28 +132,32 @@ class _Searcher:
     def __init__(self, loop: FoldLoop, search: Search, measure: Measure) -> None:
         self.loop, self.search, self.measure = loop, search, measure
         self.chosen: list[Sparsities] = []
-        self.paths: dict[int, list[Path]] = {}  # by a run's first fold; what memory cannot hold is rebuilt each time
+        self.paths: dict[int, list[Path | BlockPath]] = {}  # by a run's first fold, as far as memory can hold them
         self.baselines: dict[int, list[np.ndarray]] = {}
 
     def baseline(self) -> float:
         tallies = [tally for start in sorted(self.baselines) for tally in self.baselines[start]]
         return float(self.measure.estimate(tallies, self.loop.folds).score)
 
-    def _paths(self, run: slice) -> list[Path]:
+    def _paths(self, run: slice) -> list[Path | BlockPath]:
         if run.start in self.paths:
             return self.paths[run.start]
-        paths = [Path(batch) for batch in self.loop.batches(run)]
+        paths = [path_of(batch) for batch in self.loop.batches(run)]
         self.baselines[run.start] = [self.measure.baseline_tally(path.batch.truth, path.means) for path in paths]
         if memory.fits(sum(path.size for path in paths) * (len(self.loop.runs) - len(self.paths)), share=0.4):
             self.paths[run.start] = paths
         return paths
 
-    def next_component(self, grid: dict[str, list[float]]) -> Round:
-        h, combinations = len(self.chosen), _combinations(grid)
+    def _candidates(self, grid: dict[str, list[float]]) -> tuple[dict[str, np.ndarray], Sparsities]:
+        """The valid combinations for the next component."""
+        settings, combinations = self.loop.problem.task.settings, _combinations(grid)
         candidates = {name: np.array([each[name] for each in combinations]) for name in grid}
-        x, y = _sparsities(self.loop.problem.task.settings, h, candidates, len(combinations))
-        valid = leaves_a_share(x) & leaves_a_share(y)
-        sparsities = Sparsities(x[valid], y[valid])
+        x, y = _sparsities(settings, len(self.chosen), candidates, len(combinations))
+        valid = settings.x.leaves_a_share(x) & settings.y.leaves_a_share(y)
+        return {name: values[valid] for name, values in candidates.items()}, Sparsities(x[valid], y[valid])
+
+    def _round(self, grid: dict[str, list[float]]) -> Round:
+        h, (candidates, sparsities) = len(self.chosen), self._candidates(grid)
 
         def tally(run: slice) -> list[np.ndarray]:
             paths = self._paths(run)
@@ -155,9 +166,17 @@ class _Searcher:
             return [path.tallies(sparsities, self.measure) for path in paths]
 
         estimate = self.measure.estimate(self.loop.map_runs(tally, f"Tuning component {h + 1}"), self.loop.folds)
-        best = pick(estimate, self.measure, self.search.rule)
-        self.chosen.append(Sparsities(sparsities.x[best], sparsities.y[best]))
-        return Round(h + 1, {name: values[valid] for name, values in candidates.items()}, estimate, best)
+        return Round(h + 1, candidates, estimate, pick(estimate, self.measure, self.search.rule))
+
+    def next_component(self, grid: dict[str, list[float]]) -> Round:
+        """In each stage, the other parameters are as last chosen, or else have their simplest values."""
+        chosen, rounds = {name: values[:1] for name, values in grid.items()}, []
+        for names in stages(self.loop.problem.method, self.search.grid):
+            rounds.append(self._round(chosen | {name: grid[name] for name in names}))
+            chosen = {name: [values[rounds[-1].best]] for name, values in rounds[-1].candidates.items()}
+        x, y = self._candidates(chosen)[1]
+        self.chosen.append(Sparsities(x[0], y[0]))
+        return _as_one(rounds)
 
     def refit(self, count: int) -> Round:
         """For a method whose components are fitted together."""

@@ -66,14 +66,14 @@ class SingularValues:
         """With no penalty on X, its columns may be turned freely. A wide X then needs only as many as it has rows."""
         task, settings = self.problem.task, self._real.settings
         x, y = task.prepared.x, task.prepared.y
-        is_free = settings.x.penalty is None and settings.x.members is None
+        is_free = settings.x.penalty is None and settings.x.members is None and x.weights is None
         if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
             return None
         scaling = self._real.products.x.scaling
         rows = np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u])
         with serial_blas:
             turned = np.asarray(np.linalg.qr(rows.T, "r")).T
-        narrow = Block(np.ascontiguousarray(turned[: len(x)]), weights=x.weights)
+        narrow = Block(np.ascontiguousarray(turned[: len(x)]))
         size = plan.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
         if size is None:
             return None

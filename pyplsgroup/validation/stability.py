@@ -13,12 +13,13 @@ from .folds import MAX_RESAMPLES, generator
 from .intervals import chance_in_words
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
+from .sides import Side, as_one, side_of_y, sides_of_x
 from .units import scarcity
 
 SUBSAMPLE = 1  # a random stream
 STABLE = 0.8  # the share of subsamples from which the summary lists a selection
 
-Counts = dict[str, np.ndarray]  # by what is counted, such as "X group"
+Counts = dict[tuple[Side, str], np.ndarray]  # of a side's features or groups
 
 
 def stable_by_chance(frequency: pd.Series) -> float:
@@ -35,6 +36,7 @@ class Stability:
     ----------
     features : DataFrame
         The share of subsamples that selected each feature of X: in any component (`frequency`), and in each.
+        For several blocks, `block` comes first.
     groups : DataFrame or None
         The same for its groups, if it has any.
     y_features, y_groups : DataFrame or None
@@ -77,14 +79,12 @@ class Stability:
         """
         lines = [f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%} of the {self.units}:"]
         tables = {
-            "feature": self.features,
-            "group": self.groups,
-            "Y feature": self.y_features,
-            "Y group": self.y_groups,
+            **_by_block("feature", self.features),
+            **_by_block("group", self.groups),
+            **_by_block("Y feature", self.y_features),
+            **_by_block("Y group", self.y_groups),
         }
         for noun, table in tables.items():
-            if table is None:
-                continue
             frequency = table["frequency"]
             stable = frequency[frequency >= STABLE].sort_values(ascending=False, kind="stable").index
             line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
@@ -98,30 +98,41 @@ class Stability:
     __repr__ = summary
 
 
+def _by_block(noun: str, table: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
+    if table is None:
+        return {}
+    if "block" not in table:
+        return {noun: table}
+    return {f"{block} {noun}": rows for block, rows in table.groupby("block", sort=False)}
+
+
+def _marks(values: np.ndarray, components: int) -> np.ndarray:
+    """1 for what was selected: in any component, and in each."""
+    return np.column_stack([values.any(axis=1), with_components(values, components) != 0]).astype(int)
+
+
 def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: int = 0) -> Stability:
     check_count("n", n, most=MAX_RESAMPLES)
     if check_number("fraction", fraction, 0, 1) in (0, 1):
         raise PLSError(f"fraction must lie between 0 and 1, not be {fraction}.")
     refitter = Refitter(problem, "Stability")
-    layout, settings = refitter.task.layout, refitter.task.settings
-    if not settings.is_penalised:
+    task = refitter.task
+    if not task.settings.is_penalised:
         raise PLSError("Stability counts selections, so it needs a sparse or group method.")
-    sides = [layout.x] if settings.y.penalty is None else [layout.x, layout.y]
-    notes = scarcity(problem.study, "Stability")
+    components, notes = task.settings.components, scarcity(problem.study, "Stability")
+    of_x = sides_of_x(task)
+    of_y = [] if task.settings.y.penalty is None else [side_of_y(task)]
 
     def draw(k: int) -> np.ndarray:
         return refitter.units.drawn(generator(seed, SUBSAMPLE, k), fraction)
 
-    def marks(values: np.ndarray) -> np.ndarray:
-        """1 for what was selected: in any component, and in each."""
-        return np.column_stack([values.any(axis=1), with_components(values, settings.components) != 0]).astype(int)
-
     def selections(solution: Solution) -> Counts:
         found = {}
-        for columns, part in zip(sides, (solution.x, solution.y), strict=False):
-            found[f"{columns.side} feature"] = marks(part.weights)
-            if columns.groups is not None:
-                found[f"{columns.side} group"] = marks(group_norms(part, columns.groups))
+        for side in (*of_x, *of_y):
+            part = side.part(solution)
+            found[side, "feature"] = _marks(part.weights, components)
+            if side.columns.groups is not None:
+                found[side, "group"] = _marks(group_norms(part, side.columns.groups), components)
         return found
 
     totals: Counts = {}
@@ -131,17 +142,21 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
             totals[key] = totals.get(key, 0) + counts
 
     refitter.in_turn(n, draw, selections, add)
-    for side, shrinkage in ("X", settings.x), ("Y", settings.y):
-        if (counts := totals.get(f"{side} group")) is not None:
-            notes += singleton_warnings(side, shrinkage, counts[:, 1:])
+    for side in (*of_x, *of_y):
+        if (side, "group") in totals:
+            notes += singleton_warnings(side.name, side.shrinkage, totals[side, "group"][:, 1:])
     for note in notes:
         warn(note)
-    headings = ["frequency", *(f"comp{h + 1}" for h in range(settings.components))]
-    tables = {}
-    for columns in sides:
-        names = {"feature": columns.names, "group": [] if columns.groups is None else columns.groups.names}
-        for noun, index in names.items():
-            if (key := f"{columns.side} {noun}") in totals:
-                tables[key] = pd.DataFrame(totals[key] / n, pd.Index(index, name=noun), headings)
-    optional = (tables.get("X group"), tables.get("Y feature"), tables.get("Y group"))
-    return Stability(tables["X feature"], *optional, n, fraction, refitter.units.counted(), notes)
+
+    def table(sides: list[Side], noun: str) -> pd.DataFrame | None:
+        tables, headings = {}, ["frequency", *(f"comp{h + 1}" for h in range(components))]
+        for side in sides:
+            if (side, noun) in totals:
+                groups = side.columns.groups
+                names = side.columns.names if noun == "feature" or groups is None else groups.names
+                tables[side] = pd.DataFrame(totals[side, noun] / n, pd.Index(names, name=noun), headings)
+        return as_one(tables) if tables else None
+
+    features = table(of_x, "feature")
+    optional = table(of_x, "group"), table(of_y, "feature"), table(of_y, "group")
+    return Stability(features, *optional, n, fraction, refitter.units.counted(), notes)

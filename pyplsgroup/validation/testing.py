@@ -11,9 +11,9 @@ from ..data.labels import class_numbers
 from ..data.spelling import warn_of_lookalikes
 from ..data.study import Study
 from ..data.table import as_text
+from ..engine.blockmodel import Answers, BlockModel
 from ..engine.model import Model
 from ..errors import PLSError, counted, listing
-from ..prepare.gaps import gaps_per_row
 from . import metrics
 
 FIGURES = {
@@ -47,6 +47,20 @@ def class_columns(classes: np.ndarray, codes: np.ndarray, values: np.ndarray) ->
     }
 
 
+def block_columns(model: BlockModel, answers: Answers) -> dict[str, np.ndarray]:
+    """Each block's own answer, as in `mrna_predicted`. It is missing where a row lacks the block."""
+    classes = model.layout.classes
+    columns: dict[str, np.ndarray] = {}
+    for j, name in enumerate(model.blocks):
+        if classes is None or answers.classes is None:
+            values = np.where(answers.present[j, :, None], answers.values[j], np.nan)
+            columns |= prediction_columns(model.layout.y.names, **{f"{name}_predicted": values})
+        else:
+            labels = np.append(classes.astype(object), [None])
+            columns[f"{name}_predicted"] = labels[np.where(answers.present[j], answers.classes[j], -1)]
+    return columns
+
+
 class Evaluation:
     """A model's results on a spec's test set: the `test` of what `run` returns.
 
@@ -78,19 +92,23 @@ class Evaluation:
 
     def __init__(self, model: Model, test: TestSet) -> None:
         self.notes = list(test.notes)
-        if model.method.options.missing == "drop":
+        if model.method.missing == "drop":
             test = self._complete_rows(model, test)
         self.metrics: dict[str, float] = {"n": len(test.x)}
         self.details: pd.DataFrame | None = None
         self._confusion: pd.DataFrame | None = None
         classes = model.layout.classes
         columns = self._responses(model, test) if classes is None else self._classes(model, classes, test)
+        if isinstance(model, BlockModel):
+            answers = model.answers(test.x)
+            columns |= block_columns(model, answers)
+            for name, lacking in zip(model.blocks, (~answers.present).sum(axis=1), strict=True):
+                if lacking:
+                    self.notes.append(f"Predicted without the block {name!r}: {counted(int(lacking), 'sample')}.")
         self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns)
 
     def _complete_rows(self, model: Model, test: TestSet) -> TestSet:
-        complete = gaps_per_row(test.x, model.method.execution) == 0
-        for name in model.method.roles.for_new_rows:
-            complete &= pd.notna(test.x.facts[name])
+        complete = model.complete(test.x)
         if not complete.any():
             raise PLSError(f"Every row of {test.x.name} has a missing value.")
         if complete.all():
@@ -104,7 +122,8 @@ class Evaluation:
 
     def _classes(self, model: Model, classes: np.ndarray, test: TestSet) -> dict[str, np.ndarray]:
         values = np.asarray(model.responses(test.x))
-        codes = values.argmax(axis=1) if model.method.distance == "max" else np.asarray(model.class_codes(test.x))
+        by_values = model.method.distance == "max" and not isinstance(model, BlockModel)
+        codes = values.argmax(axis=1) if by_values else np.asarray(model.class_codes(test.x))
         columns = class_columns(classes, codes, values)
         if test.truth is None:
             return columns

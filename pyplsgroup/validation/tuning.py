@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.model import Model
 from ..errors import PLSError, warn
 from ..parameters import Count
 from ..prepare.transforms import as_parameter, as_transforms
 from .folds import Fold
-from .grid import COUNT, ready, tunable
+from .grid import COUNT, STAGED, ready, stages, tunable
 from .measures import WORDS
 from .problem import Kind, Problem
 from .search import Choice, run_search
@@ -24,6 +25,9 @@ from .verdict import Verdict
 def _written(value: object) -> str:
     if isinstance(value, list):
         return f"c({', '.join(_written(item) for item in value)})"
+    if isinstance(value, dict):
+        names = [name if name.isidentifier() else f"`{name.replace('`', '``')}`" for name in value]
+        return f"list({', '.join(f'{name}={_written(own)}' for name, own in zip(names, value.values(), strict=True))})"
     return value if isinstance(value, str) else f"{value:.10g}"
 
 
@@ -51,7 +55,7 @@ class Tuning:
     scheme : str
         The folds, in words.
     notes : list of str
-        Each choice that is the largest value of its grid.
+        Each choice that is the largest value of its grid, and whether blocks were searched one at a time.
     baseline_source : str
         What gave the baseline, in words.
 
@@ -151,12 +155,27 @@ def _verdict(problem: Problem, folds: list[Fold], choice: Choice) -> Verdict:
     return Verdict(choice.measure, problem, folds, sum(len(each.estimate.score) for each in rounds))
 
 
-def _as_options(tuned: Method, params: dict[str, object]) -> dict[str, object]:
+def _by_block(tuned: Blocks, name: str, blocks: list[str]) -> dict[str, object]:
+    """One option, with the value of each block that has it."""
+    options: dict[str, dict[str, object]] = {}
+    for block in blocks:
+        own = tuned.for_block(block)
+        is_set = own.param(chain) if (chain := name.partition("__")[0]) in CHAINS else name in own.described()
+        if is_set:
+            for option, value in _as_options(own, [], {name: None if chain in CHAINS else own.param(name)}).items():
+                if value is not None:
+                    options.setdefault(option, {})[block] = np.asarray(value).tolist()
+    return dict(options)
+
+
+def _as_options(tuned: Method, blocks: list[str], params: dict[str, object]) -> dict[str, object]:
     """Under their names in formulas. A step's number has none of its own, so its whole chain is written."""
     described = tuned.described()
     options: dict[str, object] = {}
     for name, value in params.items():
-        if (chain := name.partition("__")[0]) in CHAINS:
+        if isinstance(tuned, Blocks) and tuned.block_of(name)[0] is not None:
+            options |= _by_block(tuned, tuned.block_of(name)[1], blocks)
+        elif (chain := name.partition("__")[0]) in CHAINS:
             options[described[chain].name] = as_parameter(as_transforms(tuned.param(chain)))
         else:
             options[described[name].name] = value
@@ -176,6 +195,8 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     model = tuned.task.fit()
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
     notes = _edges(problem, search.grid, params)
+    if len(stages(method, search.grid)) > 1:
+        notes.append(STAGED)
     provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))
     names = {name: option.name for name, option in tunable(method).items()}
     measure, deciding = choice.measure, choice.best.deciding
@@ -183,7 +204,7 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     baseline = verdict.baseline(choice.best.baseline)
     return Tuning(
         choice.table.rename(columns=names | {"score": measure.name}),
-        _as_options(model.method, {name: params[name] for name in (COUNT, *search.grid)}),
+        _as_options(model.method, list(model.layout.blocks), {name: params[name] for name in (COUNT, *search.grid)}),
         measure.name,
         deciding.score,
         baseline.score,

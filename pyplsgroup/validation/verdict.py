@@ -14,6 +14,7 @@ from ..data.study import Study
 from .folds import Fold
 from .measures import Correlation, ErrorRate, Measure, SquaredError
 from .problem import AnyProblem, ForeignProblem
+from .sides import Side, side_of_y, sides_of_x
 from .units import Units, studies_of, units_of
 
 RISK = 0.03  # of a false verdict. It leaves room below 5% for the approximations.
@@ -56,14 +57,20 @@ def _leading_share(study: Study, units: Units, weights: np.ndarray) -> float:
     return float(variances[-1] / variances.sum()) if variances[-1] > 0 else 1.0
 
 
+def _choices_per_place(side: Side) -> float:
+    shrinkage = side.shrinkage
+    if shrinkage.penalty is None:
+        return 1.0
+    return (side.columns.width if shrinkage.groups is None else len(shrinkage.groups)) / shrinkage.values("keep")[0]
+
+
 def _selectivity(problem: AnyProblem) -> float:
     """How many features or groups the first component chooses from, for each that it keeps."""
     if isinstance(problem, ForeignProblem) or not problem.method.penalties:
         return 1.0
-    layout, settings, selectivity = problem.task.layout, problem.task.settings, 1.0
-    for columns, side in ((layout.x, settings.x), (layout.y, settings.y)):
-        if side.penalty is not None:
-            selectivity *= (columns.width if side.groups is None else len(side.groups)) / side.values("keep")[0]
+    selectivity = 1.0
+    for sides in (sides_of_x(problem.task), [side_of_y(problem.task)]):
+        selectivity *= max(_choices_per_place(side) for side in sides)  # of several blocks, the most selective
     return selectivity
 
 

@@ -16,7 +16,7 @@ from ..methods import METHODS
 
 OF_THE_FIT = ("format", "written_by", "estimator", "params", "notes", "identity", "formula", "tuned_by")
 OF_THE_LAYOUT = ("sources", "groups", "classes", "vector", "fact_sources")
-DOCUMENT = (*OF_THE_FIT, *OF_THE_LAYOUT, "x_steps", "y_steps", "solution", "stream")
+DOCUMENT = (*OF_THE_FIT, *OF_THE_LAYOUT, "x_steps", "y_steps", "solution", "stream", "blocks")
 
 
 def _fields(kind: type, prefix: str = "") -> list[str]:
@@ -24,8 +24,9 @@ def _fields(kind: type, prefix: str = "") -> list[str]:
 
 
 def _unknown_arrays(about: dict, names: Iterable[str]) -> list[str]:
-    """Those of a step or a method are left for it to check."""
+    """Those of a step, a block or a method are left for it to check."""
     known, prefixes = ["about", "gram", "strengths", "iterations", "stream_yx"], ["extra_"]
+    prefixes += [f"block_{k}_" for k in range(len(about.get("blocks", ())))]
     for side in "xy":
         known += _fields(BlockSolution, f"{side}_") + _fields(BlockMoments, f"stream_{side}_")
         known += [f"groups_{side.upper()}_{name}" for name in ("members", "pointer", "sub_pointer")]

@@ -10,6 +10,7 @@ from ...prepare.chain import Chain
 from ...prepare.step import Step, has_shapes
 from ...runtime.files import PathLike
 from ...runtime.memory import reserve
+from ..blockmodel import BlockModel
 from ..layout import Columns, Layout
 from ..method import Method
 from ..model import Model
@@ -93,13 +94,22 @@ def _check_chain(chain: Chain, wanted: tuple[Step, ...], columns: Columns) -> No
         width = width if kept is None else len(kept)
 
 
+def _check_blocks(model: BlockModel) -> None:
+    require(has_shapes(model.solution.extras, {"agreements": (len(model.blocks), model.components)}), "vote")
+    for name, block in model.blocks.items():
+        widths = block.layout.x.width, block.layout.y.width, block.components
+        require(widths == (len(model.layout.blocks[name].columns), model.layout.y.width, model.components), "blocks")
+
+
 def check_model(model: Model) -> None:
     solution = model.solution
     require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
     recipe = model.method.recipe
     _check_chain(model.preparation.x, recipe.x, model.layout.x)
     _check_chain(model.preparation.y, recipe.y, model.layout.y)
-    if model.method.classifies and recipe.y and model.components:
+    if isinstance(model, BlockModel):
+        _check_blocks(model)
+    elif model.method.classifies and (recipe.y or "class_sums" in solution.extras) and model.components:
         classes = model.layout.y.width
         shapes = {"class_weights": (classes,), "class_sums": (model.components, classes)}
         stored = {name: array for name, array in solution.extras.items() if name in shapes}

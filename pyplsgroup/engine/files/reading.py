@@ -8,6 +8,7 @@ import numpy as np
 
 from ...data.groups import Groups
 from ...data.matching import Source
+from ...data.partition import partition
 from ...errors import PLSError, reading
 from ...prepare.chain import Chain
 from ...prepare.preparation import Preparation
@@ -16,7 +17,10 @@ from ...products.moments import BlockMoments, Moments
 from ...products.size import SampleSize
 from ...runtime.files import PathLike
 from ...solver.solution import BlockSolution, Solution
-from ..layout import Columns, Layout
+from ...solver.stacking import StackedSolution
+from ..blockmodel import BlockModel
+from ..blocks import Blocks
+from ..layout import Columns, Layout, NamedBlock
 from ..method import Method
 from ..methods import METHODS
 from ..model import Model
@@ -115,24 +119,43 @@ def _contents(path: PathLike) -> tuple[dict, Arrays]:
     return about, arrays
 
 
+def _with_blocks(model: Model, path: PathLike, about: dict, arrays: Arrays) -> BlockModel:
+    method, layout, solution = model.method, model.layout, model.solution
+    assert isinstance(method, Blocks) and isinstance(solution, StackedSolution), "its method has no blocks"
+    columns, blocks = partition(method.options.blocks, layout.x.sources, layout.x.names), {}
+    for k, (name, stored) in enumerate(zip(columns, about["blocks"], strict=True)):
+        block = _fitted(path, stored, _under(f"block_{k}_", arrays))
+        assert isinstance(block, Model), "a block holds no model"
+        blocks[name] = block
+    layout = replace(layout, blocks={name: NamedBlock(name, columns[name], blocks[name].layout) for name in blocks})
+    solutions = {name: block.solution for name, block in blocks.items()}
+    solution = replace(solution, blocks=solutions, columns=columns, rule=method.options.vote)
+    return BlockModel(method, layout, model.preparation, solution, model.provenance, blocks=blocks)
+
+
+def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
+    refuse_unknown(path, about, arrays)
+    method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
+    method.check()
+    x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
+    fact_sources = [Source(**source) for source in about.get("fact_sources", ())]
+    layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]), fact_sources)
+    integrity.check_layout(layout, method)
+    integrity.check_shapes(layout, arrays, solved="solution" in about)
+    moments = _moments(about["stream"], arrays) if "stream" in about else None
+    if "solution" not in about:
+        assert moments is not None, "it holds no model"
+        return Stream(method, layout, moments, _provenance(about))
+    preparation = Preparation(_chain("x", about, arrays), _chain("y", about, arrays))
+    solution = _solution(method, about["solution"], arrays)
+    model = Model(method, layout, preparation, solution, _provenance(about), moments, moments is not None)
+    if isinstance(method, Blocks) or "blocks" in about:
+        model = _with_blocks(model, path, about, arrays)
+    integrity.check_model(model)
+    return model
+
+
 def load(path: PathLike) -> Model | Stream:
     """A stream that was saved before it could be solved is still a stream."""
     with reading(path, "model file"):
-        about, arrays = _contents(path)
-        refuse_unknown(path, about, arrays)
-        method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
-        method.check()
-        x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
-        fact_sources = [Source(**source) for source in about.get("fact_sources", ())]
-        layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]), fact_sources)
-        integrity.check_layout(layout, method)
-        integrity.check_shapes(layout, arrays, solved="solution" in about)
-        moments = _moments(about["stream"], arrays) if "stream" in about else None
-        if "solution" not in about:
-            assert moments is not None, "it holds no model"
-            return Stream(method, layout, moments, _provenance(about))
-        preparation = Preparation(_chain("x", about, arrays), _chain("y", about, arrays))
-        solution = _solution(method, about["solution"], arrays)
-        model = Model(method, layout, preparation, solution, _provenance(about), moments, moments is not None)
-        integrity.check_model(model)
-        return model
+        return _fitted(path, *_contents(path))

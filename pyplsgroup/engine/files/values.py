@@ -32,6 +32,8 @@ def encoded(value: object) -> Json:
         return encoded_step(value)
     if isinstance(value, pd.Series):
         return {"index": encoded(value.index), "series": encoded(value.to_numpy())}
+    if isinstance(value, pd.DataFrame):
+        return encoded(value.to_dict())
     if isinstance(value, Mapping):  # as pairs, so that keys keep their types
         return {"pairs": [[encoded(key), encoded(item)] for key, item in value.items()]}
     if isinstance(value, np.generic):

@@ -10,6 +10,7 @@ from ...prepare.chain import Chain
 from ...products.moments import Moments
 from ...runtime.files import PathLike, replacing
 from ...solver.solution import Solution
+from ..blockmodel import BlockModel
 from ..layout import Layout
 from ..model import Model
 from ..stream import Stream
@@ -68,6 +69,12 @@ class _Contents:
         self._add_arrays("y_", solution.y)
         self.arrays |= {f"extra_{name}": value for name, value in solution.extras.items()}
 
+    def add_blocks(self, blocks: list["_Contents"]) -> None:
+        """Each is a model of its own."""
+        self.about["blocks"] = [block.about for block in blocks]
+        for k, block in enumerate(blocks):
+            self.arrays |= {f"block_{k}_{name}": array for name, array in block.arrays.items()}
+
     def add_moments(self, moments: Moments) -> None:
         self.about["stream"] = {"size": asdict(moments.size)}
         self._add_arrays("stream_", moments)
@@ -75,8 +82,7 @@ class _Contents:
         self._add_arrays("stream_y_", moments.y)
 
 
-def save(fitted: Model | Stream, path: PathLike) -> None:
-    """A stream may be saved before it can be solved, with one class seen, say."""
+def _contents(fitted: Model | Stream) -> _Contents:
     contents, provenance = _Contents(), fitted.provenance
     contents.about |= {
         "estimator": fitted.method.name,
@@ -93,7 +99,15 @@ def save(fitted: Model | Stream, path: PathLike) -> None:
         contents.add_solution(fitted.solution)
     if fitted.moments is not None and (isinstance(fitted, Stream) or fitted.streamed):
         contents.add_moments(fitted.moments)
+    if isinstance(fitted, BlockModel):
+        contents.add_blocks([_contents(block) for block in fitted.blocks.values()])
+    return contents
+
+
+def save(fitted: Model | Stream, path: PathLike) -> None:
+    """A stream may be saved before it can be solved, with one class seen, say."""
+    contents = _contents(fitted)
     document = np.frombuffer(json.dumps(contents.about).encode(), np.uint8)
-    with replacing(path, provenance.paths) as scratch, scratch.open("wb") as file:
+    with replacing(path, fitted.provenance.paths) as scratch, scratch.open("wb") as file:
         named: dict = {"about": document, **contents.arrays}
         np.savez(file, **named)

@@ -1,0 +1,107 @@
+"""A fitted model of several blocks: each predicts alone, and those that a row has then vote."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..data.block import Block
+from ..errors import PLSError
+from ..solver.stacking import StackedSolution
+from ..solver.vote import Ballot, vote
+from .blockrows import block_rows, joined, rows_with
+from .model import Model, NewData
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What each block says of some rows. The first axis is the block, and an absent block's entries are 0."""
+
+    present: np.ndarray
+    values: np.ndarray  # responses or class indicators
+    classes: np.ndarray | None
+    ballot: Ballot
+
+
+@dataclass(frozen=True, eq=False)
+class BlockModel(Model):
+    solution: StackedSolution
+    blocks: dict[str, Model] = field(default_factory=dict)  # each an ordinary model of Y on that block alone
+
+    def rows(self, data: NewData) -> Block:
+        return block_rows(data, self.layout, self.method, {name: each.method for name, each in self.blocks.items()})
+
+    def presence(self, rows: Block) -> np.ndarray:
+        """Blocks × rows: whether the row has the block."""
+        present = np.array([rows_with(block.of(rows)) for block in self.layout.blocks.values()])
+        if not present.any(axis=0).all():
+            raise PLSError(f"{rows.place(int(present.any(axis=0).argmin()))} has no value in any block.")
+        return present
+
+    def _each(self, rows: Block, present: np.ndarray, work: Callable[[Model, Block], np.ndarray]) -> np.ndarray:
+        """What each block's model makes of the rows that have that block."""
+        found = {}
+        for j, (name, model) in enumerate(self.blocks.items()):
+            own = self.layout.blocks[name].of(rows)
+            if present[j].any():
+                found[j] = np.asarray(work(model, own if present[j].all() else own.take(np.flatnonzero(present[j]))))
+        some = next(iter(found.values()))
+        out = np.zeros((*present.shape, *some.shape[1:]), some.dtype)
+        for j, values in found.items():
+            out[j, present[j]] = values
+        return out
+
+    def answers(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> Answers:
+        rows, count = self.rows(data), self.checked_count(n_components)
+        present, distance = self.presence(rows), distance or self.method.distance
+        values, classes = self._each(rows, present, lambda model, own: model.responses(own, count)), None
+        if self.method.classifies and distance == "max":
+            classes = values.argmax(axis=-1)
+        elif self.method.classifies:
+            classes = self._each(rows, present, lambda model, own: model.class_codes(own, count, distance))
+        weights = self.solution.weights(count)[:, None] * present
+        return Answers(present, values, classes, vote(str(self.method.param("vote")), weights, values, classes))
+
+    def decisions(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
+        """Each class's share of the vote or, with vote=average, its mean indicator."""
+        return self.answers(data, n_components, distance).ballot.support
+
+    def responses(self, data: NewData, n_components: int | None = None) -> np.ndarray:
+        return self.answers(data, n_components, "max").ballot.values
+
+    def class_codes(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
+        return self.decisions(data, n_components, distance).argmax(axis=1)
+
+    def block_scores(self, data: NewData) -> np.ndarray:
+        """Blocks × rows × components, with NaN where a row lacks a block."""
+        rows = self.rows(data)
+        present = self.presence(rows)
+        return np.where(present[..., None], self._each(rows, present, Model.scores), np.nan)
+
+    def scores(self, data: NewData) -> np.ndarray:
+        """The mean over the blocks that a row has."""
+        return np.nanmean(self.block_scores(data), axis=0)
+
+    def x_block(self, data: NewData) -> Block:
+        """For rows that have every block."""
+        rows, prepared = self.rows(data), {}
+        for name, model in self.blocks.items():
+            prepared[name] = _Chunks(model.x_block(self.layout.blocks[name].of(rows)))
+        return replace(rows, values=joined(prepared, self.layout, len(rows)), rows=None, ids=rows.sample_ids)
+
+    def complete(self, rows: Block) -> np.ndarray:
+        """Gaps that are whole blocks do not count."""
+        parts = [block.of(rows) for block in self.layout.blocks.values()]
+        present = np.array([rows_with(part) for part in parts])
+        whole = np.array([model.complete(part) for model, part in zip(self.blocks.values(), parts, strict=True)])
+        return present.any(axis=0) & (whole | ~present).all(axis=0)
+
+
+class _Chunks:
+    """A block after its steps, as a store."""
+
+    def __init__(self, block: Block) -> None:
+        self.block, self.shape, self.dtype = block, block.shape, block.dtype
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self.block.chunk(rows) if isinstance(rows, slice) else self.block.take(rows).chunk()

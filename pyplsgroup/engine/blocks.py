@@ -1,0 +1,247 @@
+"""The methods for several blocks of X. Each block is also an ordinary method of its own, with its own options."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..data.block import Block
+from ..data.partition import from_tables, partition, sources_at, tables_of_blocks
+from ..data.study import Study
+from ..data.types import Data
+from ..errors import OptionError, PLSError, nearest
+from ..parameters import Option, options_of
+from ..prepare.preparation import Recipe
+from ..prepare.roles import Roles, with_sample_weight
+from ..solver.modes import BLOCKS
+from ..solver.multiblock import BlockSettings
+from ..solver.penalties import Lasso, Penalty
+from ..solver.shrinkage import Shrinkage
+from ..solver.stacking import StackedSolution
+from .layout import Columns, Layout, NamedBlock
+from .links import links_of
+from .method import Method
+from .options import PER_BLOCK, BlockDiscriminantOptions, BlockOptions
+from .penalised import Discriminant, Penalised, Regression
+
+NESTING = ("x_penalty", "x_transform")  # those whose own parameters can be tuned
+
+
+@contextmanager
+def naming_block(name: str | None) -> Iterator[None]:
+    """Say which block an error is about."""
+    try:
+        yield
+    except PLSError as error:
+        if name is None:
+            raise
+        message = f"In the block {name!r}: {error}"
+        raise (OptionError(message, error.option) if isinstance(error, OptionError) else PLSError(message)) from None
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks(Method):
+    options: BlockOptions
+
+    family = "block.PLS"
+    mode = BLOCKS
+    solution_type = StackedSolution
+    from_products = False
+    block_type: ClassVar[type[Penalised]]
+
+    def _by_block(self) -> dict[str, Mapping[str, object]]:
+        """The options that are given block by block."""
+        return {name: value for name in PER_BLOCK if isinstance(value := getattr(self.options, name), Mapping)}
+
+    def _named(self) -> list[str]:
+        return list(dict.fromkeys(block for values in self._by_block().values() for block in values))
+
+    def for_block(self, block: str | None) -> Penalised:
+        """A block that an option's mapping leaves out has that option's default. None stands for such a block."""
+        own = {each.name for each in fields(self.block_type.options_type)}
+        params = {name: value for name, value in self.params().items() if name in own}
+        for name, values in self._by_block().items():
+            del params[name]
+            if block is not None and block in values:
+                params[name] = values[block]
+        return self.block_type.of(params)
+
+    def _with_columns(self, block: str, columns: np.ndarray, width: int) -> Penalised:
+        """With the block's part of any label per column of X. Under a group penalty, no groups mean the lasso."""
+        method = self.for_block(block)
+        for name in ("x_groups", "x_subgroups"):
+            labels = getattr(self.options, name)
+            if labels is not None and not isinstance(labels, Mapping):
+                if np.shape(labels) != (width,) or isinstance(labels, pd.Series):
+                    raise PLSError(f"With blocks, {name} is a list with a label per column, or a mapping by block.")
+                own = np.asarray(labels, object)[columns]
+                method = method.with_params({name: None if pd.isna(own).all() else own})
+        penalty = method.options.x_penalty
+        if method.options.x_groups is None and self.options.x_groups is not None:
+            method = method.with_params({"group_size": None, "ungrouped": "keep"})
+            if isinstance(penalty, Penalty) and penalty.needs_groups:
+                method = method.with_params({"x_penalty": Lasso(penalty.keep)})
+        return method
+
+    def of_blocks(self, layout: Layout) -> dict[str, Penalised]:
+        """The method of each block of a grouped layout."""
+        return {name: self._with_columns(name, block.columns, layout.x.width) for name, block in layout.blocks.items()}
+
+    @property
+    def penalties(self) -> dict[str, Penalty]:
+        """On X, that of the first block to have groups selected, or else of the first to have any."""
+        found = [self.for_block(block).penalties for block in (*self._named(), None)]
+        of_x = sorted((each["X"] for each in found if "X" in each), key=lambda penalty: not penalty.needs_groups)
+        return ({"X": of_x[0]} if of_x else {}) | {side: each for side, each in found[-1].items() if side == "Y"}
+
+    @property
+    def label(self) -> str:
+        return f"block.{super().label}"
+
+    @property
+    def missing(self) -> str:
+        """If any block fills its gaps, the way of the first. A block that does not still refuses its own."""
+        policies = [self.for_block(block).missing for block in (*self._named(), None)]
+        return next((policy for policy in policies if policy != "error"), "error")
+
+    @property
+    def roles(self) -> Roles:
+        found = [self.for_block(block).roles for block in (*self._named(), None)]
+        return replace(found[-1], covariates=tuple(dict.fromkeys(name for each in found for name in each.covariates)))
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """For Y. Each block has its own for X."""
+        return replace(self.for_block(None).with_params({"missing": self.missing}).recipe, x=())
+
+    def described(self) -> dict[str, Option]:
+        """A block's own parameter has a name such as `x_penalty__mrna__keep`."""
+        common = self.for_block(None).described()
+        described = options_of(self.options_type) | {name: each for name, each in common.items() if "__" in name}
+        for holder, values in self._by_block().items():
+            for block in values if holder in NESTING else ():
+                for name, option in self.for_block(block).described().items():
+                    if name.startswith(f"{holder}__"):
+                        own = name.replace("__", f"__{block}__", 1)
+                        described[own] = replace(option, name=f"{option.name}.{block}")
+        return described
+
+    def block_of(self, name: str) -> tuple[str | None, str]:
+        """The block that a parameter belongs to, if any, and its name in that block's method."""
+        holder = name.partition("__")[0]
+        for block in sorted(self._by_block().get(holder, ()), key=len, reverse=True):
+            if name.startswith(f"{holder}__{block}__"):
+                return block, name.replace(f"__{block}__", "__", 1)
+        return None, name
+
+    def param(self, name: str) -> object:
+        block, own = self.block_of(name)
+        return super().param(name) if block is None else self.for_block(block).param(own)
+
+    def with_params(self, params: Mapping[str, object]) -> Self:
+        method = self
+        for name, value in params.items():
+            block, own = method.block_of(name)
+            if block is not None:
+                name = own.partition("__")[0]
+                changed = method.for_block(block).with_params({own: value}).param(name)
+                value = {**getattr(method.options, name), block: changed}
+            method = super(Blocks, method).with_params({name: value})
+        return method
+
+    def check(self) -> None:
+        options, by_block = self.options, self._by_block()
+        for block in (None, *self._named()):
+            with naming_block(block):
+                self.for_block(block).check()
+        for name in ("design", "vote"):
+            options_of(self.options_type)[name].check(name, getattr(options, name))
+        if options.vote == "majority" and not self.classifies:
+            raise OptionError("vote=majority counts classes. For numbers, use weighted or average.", "vote")
+        if "drop" in by_block.get("missing", {}).values():
+            raise OptionError("missing=drop leaves a sample out of every block, so give it once for all.", "missing")
+        if "adjust" in by_block and not self.classifies:
+            raise OptionError("A numeric Y is adjusted too, so every block needs the same `adjust`.", "adjust")
+        if "scale" in by_block and options.study is not None:
+            raise OptionError("With `study`, every block needs the same `scale`.", "scale")
+
+    def study_of(
+        self,
+        X: Data | Study | Block | Mapping[str, Data],
+        y: Data | Block | None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Study:
+        if not isinstance(X, Mapping):
+            return super().study_of(X, y, sample_weight)
+        if y is None or isinstance(y, Block):
+            raise PLSError("PLS requires y to be passed, but the target y is None.")
+        self.check()
+        tables = tables_of_blocks(X, y, self.options.blocks, self.roles.for_training)
+        first = next(iter(tables))
+        tables[first] = with_sample_weight(tables[first], sample_weight)
+        return super().study_of(from_tables(tables, y, self.classifies, self.missing == "drop"), None)
+
+    def grouped(self, layout: Layout) -> Layout:
+        columns = partition(self.options.blocks, layout.x.sources, layout.x.names)
+        described = options_of(self.options_type)
+        for name, values in self._by_block().items():
+            for block in values:
+                if block not in columns:
+                    option = described[name].name if name in described else "keepX"
+                    message = f"{name} has a value for {block!r}, which is not a block. {nearest(str(block), columns)}"
+                    raise OptionError(message, option)
+        blocks = {}
+        for block, own in columns.items():
+            alone = replace(layout, x=Columns("X", sources_at(layout.x.sources, own)), blocks={})
+            with naming_block(block):
+                blocks[block] = NamedBlock(block, own, self._with_columns(block, own, layout.x.width).grouped(alone))
+        return replace(layout, y=next(iter(blocks.values())).layout.y, blocks=blocks)
+
+    def settings(self, layout: Layout) -> BlockSettings:
+        each = {}
+        for block, method in self.of_blocks(layout).items():
+            with naming_block(block):
+                each[block] = method.settings(layout.blocks[block].layout)
+        by_block, parameters = "x_penalty" in self._by_block(), []
+        for block, own in each.items():
+            parameters += [f"{block}__{name}" if by_block else name for name in own.x.parameters]
+        sparsity, first = np.hstack([own.x.sparsity for own in each.values()]), next(iter(each.values()))
+        return BlockSettings(
+            BLOCKS,
+            first.components,
+            Shrinkage(sparsity, self.penalties.get("X"), parameters=tuple(parameters)),
+            first.y,
+            first.tol,
+            first.max_iter,
+            first.rules,
+            blocks={block: own.x for block, own in each.items()},
+            links=links_of(self.options.design, list(each)),
+        )
+
+
+class BlockRegression(Blocks):
+    name = "BlockPLSR"
+    options_type = BlockOptions
+    block_type = Regression
+
+
+@dataclass(frozen=True, eq=False)
+class BlockDiscriminant(Blocks):
+    options: BlockDiscriminantOptions
+
+    name = "BlockPLSDA"
+    options_type = BlockDiscriminantOptions
+    block_type = Discriminant
+
+    @property
+    def classifies(self) -> bool:
+        return True
+
+    @property
+    def distance(self) -> str:
+        return self.options.distance

@@ -1,0 +1,98 @@
+"""One block of several, as their solver sees it. It is deflated through its scores, and never changed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..products.rows import Rows
+from .block import EXHAUSTED_BY_ROWS
+from .shrinkage import Shrinkage, Shrinker
+
+
+class Linked:
+    """Weights are over the block's columns as its penalty orders and copies them."""
+
+    def __init__(self, shrinkage: Shrinkage, rules: str, width: int, is_x: bool) -> None:
+        self.shrinkage, self.width = shrinkage, width
+        self.shrink = Shrinker(shrinkage, rules, is_x)
+        self.weights = np.zeros((0, width if shrinkage.members is None else len(shrinkage.members)))
+
+    def enter(self, rows: np.ndarray) -> np.ndarray:
+        members = self.shrinkage.members
+        return rows if members is None else rows.take(members, axis=-1)
+
+    def summed(self, weights: np.ndarray) -> np.ndarray:
+        """A column's weight is the sum over its copies."""
+        members = self.shrinkage.members
+        if members is None:
+            return weights
+        return np.array([np.bincount(members, row, self.width) for row in weights]).reshape(-1, self.width)
+
+    def group_norms(self) -> np.ndarray | None:
+        """Groups × components."""
+        groups = self.shrinkage.groups
+        return None if groups is None else np.sqrt(np.add.reduceat(self.weights**2, groups.pointer[:-1], axis=-1)).T
+
+
+@dataclass(frozen=True, eq=False)
+class Additions:
+    """What each candidate would add to a block's model. One whose score is rounding error adds zeros."""
+
+    scores: np.ndarray
+    squares: np.ndarray
+    rotations: np.ndarray
+
+
+class Predictors(Linked):
+    """A block of X, which loses what its own scores explain."""
+
+    def __init__(self, rows: Rows, shrinkage: Shrinkage, rules: str) -> None:
+        samples, width = rows.block.shape
+        super().__init__(shrinkage, rules, width, is_x=True)
+        self.rows = rows
+        self.scores, self.squares, self.rotations = np.zeros((0, samples)), np.zeros(0), np.zeros((0, width))
+
+    def _deflated(self, t: np.ndarray) -> np.ndarray:
+        return t - (t @ self.scores.T / self.squares) @ self.scores if len(self.scores) else t
+
+    def score(self, weights: np.ndarray) -> np.ndarray:
+        return self._deflated(self.rows.times(self.summed(weights)))
+
+    def towards(self, t: np.ndarray) -> np.ndarray:
+        """The deflated block's products with each row of `t`."""
+        return self.enter(self.rows.transposed_times(self._deflated(t)))
+
+    def additions(self, weights: np.ndarray) -> Additions:
+        rotations = self.summed(weights)
+        scores = self.rows.times(rotations)
+        for _ in range(2):  # the second round removes rounding error
+            along = scores @ self.scores.T / self.squares
+            scores, rotations = scores - along @ self.scores, rotations - along @ self.rotations
+        squares = np.vecdot(scores, scores)
+        holds = squares > EXHAUSTED_BY_ROWS * (np.abs(rotations) @ self.rows.scaling.norms) ** 2
+        return Additions(scores * holds[:, None], squares * holds, rotations * holds[:, None])
+
+    def append(self, weights: np.ndarray, new: Additions) -> None:
+        self.weights, self.rotations = np.vstack([self.weights, weights]), np.vstack([self.rotations, new.rotations])
+        self.scores, self.squares = np.vstack([self.scores, new.scores]), np.append(self.squares, new.squares)
+
+
+class Responses(Linked):
+    """Y, which becomes the mean of what each block's score leaves of it."""
+
+    def __init__(self, rows: np.ndarray, shrinkage: Shrinkage, rules: str) -> None:
+        super().__init__(shrinkage, rules, rows.shape[1], is_x=False)
+        self.rows = rows  # as they were
+        self.left = self.enter(rows)
+
+    def score(self, weights: np.ndarray) -> np.ndarray:
+        return weights @ self.left.T
+
+    def towards(self, t: np.ndarray) -> np.ndarray:
+        return t @ self.left
+
+    def append(self, weights: np.ndarray, x_scores: np.ndarray) -> None:
+        """`x_scores` has a row for each block."""
+        self.weights = np.vstack([self.weights, weights])
+        loadings = x_scores @ self.left / np.vecdot(x_scores, x_scores)[:, None]
+        self.left = self.left - x_scores.T @ loadings / len(x_scores)

@@ -1,0 +1,97 @@
+"""What the solver of several blocks finds: a regression for each block, and all of them as one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .linked import Predictors
+from .modes import BLOCKS, REGRESSION
+from .multiblock import BlockSolver
+from .solution import BlockSolution, Solution
+from .vote import voices, vote_weights
+
+
+@dataclass
+class StackedSolution(Solution):
+    """Its arrays have every block's columns, and its scores are the mean of the blocks' scores."""
+
+    blocks: dict[str, Solution] = field(default_factory=dict)
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # each block's, among all
+    rule: str = "weighted"  # of the vote
+
+    def weights(self, count: int | None = None) -> np.ndarray:
+        """Each block's in the vote, with the first `count` components."""
+        return vote_weights(self.extras["agreements"][:, :count])
+
+    def coefficients(self, count: int | None = None) -> np.ndarray:
+        """Of the vote's mean, where every block is present."""
+        shares = voices(self.rule, self.weights(count))
+        parts = [share * block.coefficients(count) for share, block in zip(shares, self.blocks.values(), strict=True)]
+        return _stacked(parts, self.columns)
+
+
+def _stacked(parts: list[np.ndarray], columns: Mapping[str, np.ndarray]) -> np.ndarray:
+    joined = np.concatenate(parts)
+    out = np.empty_like(joined)
+    out[np.concatenate(list(columns.values()))] = joined
+    return out
+
+
+def _solution_of_y(solver: BlockSolver, scores: np.ndarray) -> BlockSolution:
+    """Regressed on these rows of scores."""
+    y, scaling = solver.y, solver.data.y_scaling
+    weights, products = y.summed(y.weights).T, (scores @ y.rows).T
+    lengths = np.linalg.norm(scores, axis=1)
+    loadings = products / lengths @ np.linalg.pinv((scores @ scores.T) / lengths / lengths[:, None]) / lengths
+    return BlockSolution(
+        scaling.mean, scaling.scale, scaling.norms, weights, weights, loadings, y.group_norms(), products
+    )
+
+
+def _solution_of_block(solver: BlockSolver, block: Predictors) -> Solution:
+    scaling, data = block.rows.scaling, solver.data
+    products = block.rows.transposed_times(block.scores).T
+    weights, rotations, loadings = block.summed(block.weights).T, block.rotations.T, products / block.squares
+    x = BlockSolution(
+        scaling.mean, scaling.scale, scaling.norms, weights, rotations, loadings, block.group_norms(), products
+    )
+    y = _solution_of_y(solver, block.scores)
+    assert y.products is not None
+    strengths = np.vecdot(y.products.T, y.weights.T) / data.size.freedom
+    iterations = np.array(solver.iterations, int)
+    solution = Solution(REGRESSION, data.size, "passes", x, y, np.diag(block.squares), strengths, iterations)
+    if data.indicators is not None:
+        solution.extras["class_weights"] = np.square(data.indicators).sum(axis=0)
+        solution.extras["class_sums"] = block.scores @ data.indicators
+    return solution
+
+
+def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rule: str) -> StackedSolution:
+    blocks = {name: _solution_of_block(solver, block) for name, block in solver.x.items()}
+    parts = [each.x for each in blocks.values()]
+    scores = np.mean([block.scores for block in solver.x.values()], axis=0)
+    x = BlockSolution(
+        mean=_stacked([part.mean for part in parts], columns),
+        scale=_stacked([part.scale for part in parts], columns),
+        norms=_stacked([part.norms for part in parts], columns),
+        weights=_stacked([part.weights for part in parts], columns),
+        rotations=_stacked([part.rotations for part in parts], columns) / len(parts),
+        loadings=_stacked([part.loadings for part in parts], columns),
+        products=_stacked([block.rows.transposed_times(scores).T for block in solver.x.values()], columns),
+    )
+    return StackedSolution(
+        BLOCKS,
+        solver.data.size,
+        "passes",
+        x,
+        _solution_of_y(solver, scores),
+        scores @ scores.T,
+        np.mean([each.strengths for each in blocks.values()], axis=0),
+        np.array(solver.iterations, int),
+        solver.warnings,
+        {"agreements": solver.agreements},
+        blocks,
+        columns,
+        rule,
+    )

@@ -1,0 +1,35 @@
+"""One answer from those of several blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+VOTES = ("weighted", "majority", "average")
+LEAST_WEIGHT = 1e-12  # so that a block that is alone is still heard
+
+
+class Ballot(NamedTuple):
+    values: np.ndarray  # the mean of the blocks' responses or class indicators
+    support: np.ndarray  # for each class, largest for the one chosen
+
+
+def vote_weights(agreements: np.ndarray) -> np.ndarray:
+    """Each block's mean, over the components on the last axis, of the correlation of its scores with Y's."""
+    return np.maximum(agreements.sum(axis=-1) / max(agreements.shape[-1], 1), LEAST_WEIGHT)
+
+
+def voices(rule: str, weights: np.ndarray) -> np.ndarray:
+    """Each block's share in a mean. The first axis is the block, and one that is absent has weight 0."""
+    heard = weights > 0 if rule == "average" else weights
+    return heard / heard.sum(axis=0)
+
+
+def vote(rule: str, weights: np.ndarray, values: np.ndarray, classes: np.ndarray | None) -> Ballot:
+    """The first axis of each array is the block. `weights` broadcasts against `classes`, which has the rows last."""
+    shares = voices(rule, weights)
+    means = (shares[..., None] * values).sum(axis=0)
+    if classes is None or rule == "average":
+        return Ballot(means, means)
+    if rule == "majority":  # the weights only break a tie
+        shares = voices("weighted", (weights > 0) + shares / 2)
+    return Ballot(means, (shares[..., None] * (classes[..., None] == np.arange(values.shape[-1]))).sum(axis=0))
