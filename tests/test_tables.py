@@ -8,7 +8,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.data.read_options import ReadOptions
-from pyplsgroup.data.readers import read_table, scan, spool
+from pyplsgroup.data.readers import batches, read_table, splitting, spool
 
 CLEAN = "id,a,b,c\ns1,1.5,-2,3e-2\ns2,4.25,5,6\ns3,0.5,8.75,9\n"
 VALUES = [[1.5, -2, 0.03], [4.25, 5, 6], [0.5, 8.75, 9]]
@@ -153,7 +153,8 @@ def test_sheets(tmp_path):
 @pytest.mark.parametrize("turned", [False, True])
 def test_a_table_beyond_the_buffers_is_mapped_from_disk(tmp_path, monkeypatch, turned):
     monkeypatch.setattr(spool, "IN_MEMORY", 500)
-    monkeypatch.setattr(scan, "BATCH_CELLS", 20)
+    monkeypatch.setattr(batches, "BATCH_CELLS", 20)
+    monkeypatch.setattr(splitting, "BATCH_CHARACTERS", 100)
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 30))).add_prefix("g").add_prefix("s", axis=0)
     labels = np.resize(["01", "b"], 90)
     whole = frame.assign(label=labels)

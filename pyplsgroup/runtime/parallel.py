@@ -4,9 +4,9 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -111,8 +111,8 @@ def progress(label: str | None, total: int | None) -> Iterator[Callable[[], obje
         _local.bar = False
 
 
-def _results(work: Callable[[T], R], items: Sequence[T], threads: int) -> Generator[R, None, None]:
-    if threads == 1 or len(items) < 2 or hasattr(_local, "stop"):  # pools do not nest
+def _results(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
+    if threads == 1 or (isinstance(items, Sized) and len(items) < 2) or hasattr(_local, "stop"):  # pools do not nest
         yield from map(work, items)
         return
     stop = threading.Event()
@@ -128,6 +128,22 @@ def _results(work: Callable[[T], R], items: Sequence[T], threads: int) -> Genera
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def results_in_order(
+    work: Callable[[T], R], items: Iterable[T], threads: int | None = None, label: str | None = None
+) -> Iterator[Iterator[R]]:
+    """The work's result for each item, made in parallel a little ahead of its use. Leaving the block ends the work."""
+    total = len(items) if isinstance(items, Sized) else None
+    with progress(label, total) as tick, closing(_results(work, items, threads or default_threads())) as results:
+
+        def ticking() -> Iterator[R]:
+            for result in results:
+                yield result
+                tick()
+
+        yield ticking()
 
 
 def reduce_tasks(

@@ -1,61 +1,24 @@
 """CSV, TSV and their kin, gzipped or not."""
 
 import csv
-import gzip
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import IO
 
 from ...errors import PLSError, reading
 from ..read_options import ReadOptions
 from ..table import Table
-from .cells import Row, is_text
+from .cells import is_text
 from .grid import GRID_OPTIONS, read_grid
 from .reader import Reader
+from .splitting import DOUBLING, ESCAPING, TextFile, is_made_of, open_text, with_doubled_quotes
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # in order of preference: commas may be decimal marks
 PROBED_LINES = 12
 
-_DOUBLING = r'"(?:""|[^"])*+"'  # a quoted cell of CSV
-_ESCAPING = r'"(?:\\"|[^"])*+"'  # one of R's write.table, which writes a quote as \"
-_QUOTED_THEN_SPACE = re.compile(rf"(?:{_DOUBLING}|{_ESCAPING}) +[^\s,;|]")
+_QUOTED_THEN_SPACE = re.compile(rf"(?:{DOUBLING}|{ESCAPING}) +[^\s,;|]")
 _SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3} \d{3}([.,]\d+)?")
-
-
-def open_text(path: Path, encoding: str | None = None) -> IO[str]:
-    """Open a file, gzipped or not, and leave its line ends as they are."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding or "utf-8-sig", newline="")
-
-
-def _is_made_of(line: str, quoted: str, separator: str) -> bool:
-    """Whether each cell of a line either has this pattern or has no quotes."""
-    between = re.escape(separator)
-    cell = f' *+(?:{quoted}|[^"{between}]*+)'
-    return re.fullmatch(f"{cell}(?:{between}{cell})*+", line.rstrip()) is not None
-
-
-def _with_doubled_quotes(lines: Iterable[str], separator: str) -> Iterator[str]:
-    """The lines with R's escaped quotes written as in CSV. Any other backslash is an ordinary character."""
-    for line in lines:
-        escapes = '\\"' in line and _is_made_of(line, _ESCAPING, separator)
-        yield line.replace('\\"', '""') if escapes and not _is_made_of(line, _DOUBLING, separator) else line
-
-
-def _split_rows(path: Path, separator: str, encoding: str | None) -> Iterator[Row]:
-    with reading(path, "table"), open_text(path, encoding) as file:
-        lines = _with_doubled_quotes(file, separator)
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        line = 1
-        try:
-            for cells in reader:
-                yield Row(line, cells)
-                line = reader.line_num + 1  # a quoted cell may span lines
-        except csv.Error as error:
-            raise PLSError(f"{path}, line {line} cannot be split into cells ({error}). Check its quotes.") from None
 
 
 def _separator(path: Path, options: ReadOptions) -> str:
@@ -84,7 +47,7 @@ def _separator(path: Path, options: ReadOptions) -> str:
 
 def _has_space_after_quotes(lines: list[str]) -> bool:
     """Whether some line has a space and another cell after its first, quoted cell, as write.table writes them."""
-    return any(_QUOTED_THEN_SPACE.match(line) and _is_made_of(line, _ESCAPING, " ") for line in lines)
+    return any(_QUOTED_THEN_SPACE.match(line) and is_made_of(line, ESCAPING, " ") for line in lines)
 
 
 def _has_two_spaced_columns(lines: list[str]) -> bool:
@@ -103,7 +66,7 @@ def _has_two_spaced_columns(lines: list[str]) -> bool:
 def _lines_split_alike(lines: list[str], separator: str) -> int:
     """The most lines that a separator splits into the same number of cells: two or more, or three for a space."""
     try:
-        rows = csv.reader(_with_doubled_quotes(lines, separator), delimiter=separator, skipinitialspace=True)
+        rows = csv.reader(with_doubled_quotes(lines, separator), delimiter=separator, skipinitialspace=True)
         widths = [len(cells) for cells in rows]
     except csv.Error:  # one enormous cell
         return 0
@@ -113,8 +76,8 @@ def _lines_split_alike(lines: list[str], separator: str) -> int:
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    separator = options.sep or _separator(path, options)
-    return read_grid(lambda: _split_rows(path, separator, options.encoding), path.name, options, separator)
+    file = TextFile(path, options.sep or _separator(path, options), options.encoding)
+    return read_grid(file.rows, path.name, options, file.separator, file.batches)
 
 
 DELIMITED = Reader(

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...errors import PLSError, reading
-from .delimited import open_text
+from .splitting import open_text
 
 
 def is_gmt(path: object) -> bool:

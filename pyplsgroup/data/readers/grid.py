@@ -6,14 +6,16 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ...errors import PLSError
 from ..ids import with_ids
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
+from .batches import batches_of, filled
 from .cells import PROBED, Row
 from .header import CORNERS, look_like_names
-from .layout import find_layout
+from .layout import Layout, find_layout
 from .scan import Scan
 
 GRID_OPTIONS = ("id", "skip", "header", "decimal")  # the read options that `read_grid` follows
@@ -22,27 +24,30 @@ SAMPLE_CELLS = 500_000
 FOOTERS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
-def read_grid(rows: Callable[[], Iterator[Row]], name: str, options: ReadOptions, separator: str = "") -> Table:
-    """A table from a format of text cells. Each call of `rows` starts a pass over every line."""
+def read_grid(
+    rows: Callable[[], Iterator[Row]],
+    name: str,
+    options: ReadOptions,
+    separator: str = "",
+    batches: Callable[[Layout], Iterator[pa.Array]] | None = None,
+) -> Table:
+    """A table from a format of text cells. Each call of `rows` starts a pass over every line.
+
+    A format gives `batches` if it has a quicker way to what `batches_of` makes of its rows.
+    """
     skipped = options.skip or 0
+    layout = find_layout(_sample(filled(row for row in rows() if row.line > skipped)), name, options, separator)
 
-    def filled_rows() -> Iterator[Row]:
-        for row in rows():
-            if row.line <= skipped:
-                continue
-            for cell in row.cells:
-                if cell.strip():
-                    yield row
-                    break
+    def data() -> Iterator[pa.Array]:
+        return batches_of(rows(), layout, name) if batches is None else batches(layout)
 
-    layout = find_layout(_sample(filled_rows()), name, options, separator)
     samples_in_columns = options.samples_in == "columns"
     columns = None
     if layout.header is not None:
         columns = pd.Index(layout.header)
         _refuse_unnamed(columns, name)
         check_distinct(columns, "sample IDs" if samples_in_columns else "column names", name)
-    scan = Scan(filled_rows, layout, name, features_in_rows=samples_in_columns)
+    scan = Scan(data, layout, name, features_in_rows=samples_in_columns)
     _refuse_footer(scan, name)
     table = Table(name, scan.values, columns, notes=layout.notes)
     if samples_in_columns:

@@ -21,6 +21,10 @@ class Layout:
     decimal: str
     notes: tuple[str, ...]
 
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
 
 def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: str) -> Layout:
     """The layout of a table, from its first rows that are not blank."""

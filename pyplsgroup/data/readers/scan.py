@@ -1,25 +1,23 @@
 """One pass over rows of text cells, a batch at a time, however long or wide the table is."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...errors import PLSError, counted
-from ...runtime.parallel import progress
+from ...errors import PLSError
+from ...runtime.parallel import default_threads, results_in_order
 from ..stores import SideBySide
 from ..table import TextCell
-from .cells import MISSING, NUMBER, Row
+from .batches import BATCH_CELLS, is_missing, parse
 from .layout import Layout
 from .spool import Spool
 
-BATCH_CELLS = 200_000
 KEPT_BATCHES = 8  # a table no larger than this keeps its text; a larger one is read again for labels
-
-_missing = pa.array(MISSING)
+PARSING_THREADS = 2  # more could not be kept busy by the one that reads
 
 
 class Scan:
@@ -29,28 +27,30 @@ class Scan:
     have it: by feature, with the sample as its `row`. Where features are rows, it leaves out the first column.
     """
 
-    def __init__(self, rows: Callable[[], Iterator[Row]], layout: Layout, name: str, features_in_rows: bool) -> None:
-        self._rows = rows
-        self._layout = layout
-        self._name = name
+    def __init__(
+        self, batches: Callable[[], Iterator[pa.Array]], layout: Layout, name: str, features_in_rows: bool
+    ) -> None:
+        self._batches = batches
         self._kept: list[pa.Array] | None = []  # every batch, or None if there are too many
         self._first_column: list[pa.Array] = []
-        self.width = layout.right - layout.left
+        self.width = layout.width
         self.height = 0
         self.text: dict[int, TextCell] = {}
         self.first_column_has_text = False
-        self.padded: list[int] = []  # the columns with a cell like 01 in the first batch
+        self.padded: list[int] = []  # the columns with a cell like 01 in the first rows
 
         # The first column often holds names. With it apart, the rest are one contiguous array.
         first_numbers = []
-        with Spool() as spool, progress(f"Reading {name}", None) as tick:
-            for cells in _batches(rows(), layout, name):
-                batch = _parse(cells, self.width, layout.decimal)
+        threads = min(PARSING_THREADS, default_threads())
+        parsing = results_in_order(partial(parse, layout=layout), batches(), threads, f"Reading {name}")
+        with Spool() as spool, parsing as parsed:
+            for batch in parsed:
+                cells = batch.cells
                 first_numbers.append(batch.numbers[:, :1].copy())
                 spool.write(batch.numbers[:, 1:].tobytes())
                 self._keep(cells)
-                if self.height == 0:
-                    self.padded = _padded_columns(cells, self.width)
+                if self.height * self.width < BATCH_CELLS:
+                    self.padded = sorted({*self.padded, *_padded_columns(cells, self.width)})
                 if batch.is_text[:, 0].any():
                     self.first_column_has_text = True
                 if features_in_rows:
@@ -58,7 +58,6 @@ class Scan:
                 else:
                     self._note_text_of_columns(cells, batch.is_text)
                 self.height += len(batch.numbers)
-                tick()
             self.after_first_column = spool.array(float, (self.height, self.width - 1))
         self.values = SideBySide([np.concatenate(first_numbers), self.after_first_column])
 
@@ -86,7 +85,7 @@ class Scan:
     def _all_batches(self) -> Iterable[pa.Array]:
         if self._kept is not None:
             return self._kept
-        return _batches(self._rows(), self._layout, self._name)
+        return self._batches()
 
     def row_names(self) -> pd.Index:
         """The first column as typed, in which a cell such as NA is a name like any other."""
@@ -113,63 +112,11 @@ class Scan:
         raise PLSError("A table changed while it was being read.")
 
 
-def _batches(rows: Iterator[Row], layout: Layout, name: str) -> Iterator[pa.Array]:
-    """Whole rows of trimmed cells, flattened."""
-    flat: list[str] = []
-    for row in rows:
-        if row.line < layout.first_line:
-            continue
-        if len(row.cells) == layout.right and layout.left == 0:
-            flat += row.cells
-        else:
-            flat += _data_cells(row, layout, name)
-        if len(flat) >= BATCH_CELLS:
-            yield pc.utf8_trim_whitespace(pa.array(flat, pa.string()))
-            flat = []
-    if flat:
-        yield pc.utf8_trim_whitespace(pa.array(flat, pa.string()))
-
-
-def _data_cells(row: Row, layout: Layout, name: str) -> list[str]:
-    """A row without its margins, which must be blank."""
-    margins = row.cells[: layout.left] + row.cells[layout.right :]
-    if len(row.cells) < layout.right or any(map(str.strip, margins)):
-        raise PLSError(
-            f"{name}, line {row.line} has {counted(len(row.cells), 'cell')} where the other rows have "
-            f"{layout.right}: it starts with {row.cells[0][:40]!r}. Complete or remove it, "
-            "or see the read options `sep` and `skip`."
-        )
-    return row.cells[layout.left : layout.right]
-
-
-@dataclass(frozen=True, eq=False)
-class _Parsed:
-    """A batch as two matrices."""
-
-    numbers: np.ndarray  # NaN for missing cells and text
-    is_text: np.ndarray
-
-
-def _parse(cells: pa.Array, width: int, decimal: str) -> _Parsed:
-    present = pc.invert(pc.is_in(cells, _missing))
-    if decimal == ",":
-        cells = pc.replace_substring(cells, ".", "_")  # a cell with a point is then no number
-        cells = pc.replace_substring(cells, ",", ".")
-    is_number = pc.match_substring_regex(cells, NUMBER)
-    numbers = pc.cast(pc.if_else(is_number, cells, None), pa.float64())
-    is_text = pc.and_not(present, is_number)
-    return _Parsed(_as_matrix(numbers, width), _as_matrix(is_text, width))
-
-
 def _padded_columns(cells: pa.Array, width: int) -> list[int]:
-    is_padded = _as_matrix(pc.match_substring_regex(cells, r"^0\d"), width)
+    is_padded = pc.match_substring_regex(cells, r"^0\d").to_numpy(zero_copy_only=False).reshape(-1, width)
     return np.flatnonzero(is_padded.any(axis=0)).tolist()
-
-
-def _as_matrix(flat: pa.Array, width: int) -> np.ndarray:
-    return flat.to_numpy(zero_copy_only=False).reshape(-1, width)
 
 
 def _labels(pieces: list[pa.Array]) -> np.ndarray:
     joined = pa.chunked_array(pieces)
-    return pc.if_else(pc.is_in(joined, _missing), None, joined).to_numpy()
+    return pc.if_else(is_missing(joined), None, joined).to_numpy()
