@@ -26,11 +26,11 @@ def ours(dtype, **params):
     return lambda: model.fit(X, y), _accuracy(pls.PLSDA.predict)
 
 
-def ikpls(dtype, algorithm):
+def ikpls(dtype, algorithm, precision=np.float64):
     from ikpls.numpy import PLS
 
     X, y = data.tall(dtype)
-    model, Y = PLS(algorithm=algorithm, ddof=1), ONE_HOT[y]
+    model, Y = PLS(algorithm=algorithm, ddof=1, dtype=precision), ONE_HOT[y]
     return lambda: model.fit(X, Y, COMPONENTS), _accuracy(lambda _, new: model.predict(new, COMPONENTS).argmax(1))
 
 
@@ -64,6 +64,14 @@ def fit():
         contestants = {"pyplsgroup": partial(ours, dtype)}
         contestants |= {f"ikpls, algorithm {k}": partial(ikpls, dtype, k) for k in (1, 2)}
         race(f"One fit from {dtype}", contestants, "Test accuracy")
+
+
+def single_precision():
+    contestants = {"pyplsgroup": partial(ours, "float32")}
+    for precision in ("float64", "float32"):
+        for k in (1, 2):
+            contestants[f"ikpls, algorithm {k} in {precision}"] = partial(ikpls, "float32", k, np.dtype(precision).type)
+    race("One fit from float32", contestants, "Test accuracy")
 
 
 def slow_peers():
@@ -110,4 +118,4 @@ def folds():
 
 
 if __name__ == "__main__":
-    main(fit, slow_peers, folds, threads)
+    main(fit, single_precision, slow_peers, folds, threads)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -106,9 +107,14 @@ def required(option: Option) -> Any:
     return field(metadata={"option": option})
 
 
+@cache
+def _described(kind: type) -> Mapping[str, Option]:
+    return {each.name: each.metadata["option"] for each in fields(kind) if "option" in each.metadata}
+
+
 def options_of(kind: type) -> dict[str, Option]:
     """A dataclass's described fields, by their names in Python."""
-    return {each.name: each.metadata["option"] for each in fields(kind) if "option" in each.metadata}
+    return dict(_described(kind))
 
 
 def check_parameters(holder: object) -> None:

@@ -89,3 +89,32 @@ def test_score_leaves_out_missing_responses(missing):
     labels[3] = None
     model = pls.PLSDA(missing=missing).fit(X, labels)
     assert model.score(X, labels) == model.score(X[kept], labels[kept])
+
+
+@pytest.mark.parametrize("mode", ["regression", "canonical", "svd"])
+@pytest.mark.parametrize(("p", "q"), [(140, 130), (130, 140)])
+@pytest.mark.parametrize("decay", [1.0, 0.3])
+def test_a_large_m_keeps_its_digits_as_it_shrinks(mode, p, q, decay):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(200, 14)) * decay ** np.arange(14)
+    X, Y = (scores @ rng.normal(size=(14, k)) + 1e-8 * rng.normal(size=(200, k)) for k in (p, q))
+    model, expected = BY_MODE[mode](8, route="passes").fit(X, Y), oracle.fit(X, Y, 8, mode)
+    close(model.x_weights_, expected.u, 1e-7 if decay < 1 else 1e-11)
+    close(model.predict(X), expected.fitted, 1e-9)
+
+
+def test_smooth_spectra_keep_their_digits_against_many_responses():
+    rng = np.random.default_rng(0)
+    peaks = np.exp(-(((np.linspace(0, 1, 200) - rng.uniform(size=(25, 1))) / 0.08) ** 2))
+    amounts = rng.uniform(size=(300, 25))
+    X = amounts @ peaks + 1e-6 * rng.normal(size=(300, 200))
+    Y = amounts @ rng.normal(size=(25, 130)) + 0.01 * rng.normal(size=(300, 130))
+    close(pls.PLSR(20, route="passes").fit(X, Y).predict(X), oracle.fit(X, Y, 20).fitted, 1e-7)
+
+
+@pytest.mark.parametrize("unit", [1e-70, 1e-20, 1e20, 1e70])
+def test_a_large_m_bears_any_units(unit):
+    X, Y = latent(200, 140, 130)
+    model = pls.PLSR(5, scale=False, route="passes")
+    expected = model.fit(X, Y).x_weights_
+    close(model.fit(X * unit, Y * unit).x_weights_, expected)

@@ -1,12 +1,16 @@
-"""The Gram kernels that are written in vector instructions."""
+"""The Gram kernels that are written in vector instructions, and class sums."""
 
 import numpy as np
 import pytest
 
 import pyplsgroup as pls
+from pyplsgroup.data.block import Block
+from pyplsgroup.data.chunks import Execution
+from pyplsgroup.data.stores import Indicator
 from pyplsgroup.products import bytes as byte_products
 from pyplsgroup.products import moments
 from pyplsgroup.products.doubles import HAS_AVX512, double_gram
+from pyplsgroup.products.moments import Wanted
 
 from .helpers import BY_MODE, close, latent, same_model
 
@@ -75,3 +79,34 @@ def test_bad_cells_in_tall_data_are_named(row, value, message):
         with pytest.raises(pls.PLSError, match=message) as caught:
             pls.PLSR(3, route="moments").fit(*blocks)
         assert f"{'XY'[side]}, row {row + 1}, column 6" in str(caught.value)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "u1"])
+@pytest.mark.parametrize("rows", [90, 1100])
+@pytest.mark.parametrize("wanted", [Wanted(), Wanted(xx=True), Wanted(xx=True, yy=True)])
+def test_class_sums_give_the_moments_of_the_indicators(wanted, rows, dtype):
+    rng = np.random.default_rng(0)
+    x = Block(rng.integers(0, 256, (rows, 70)).astype(dtype))
+    y = Block(Indicator(rng.integers(1, 40, rows), 40))  # the first class has no row
+    assert moments.sums_classes(x, y, wanted)
+    found = moments.gather(x, y, wanted, Execution())
+    both = np.c_[x[:], y[:]].astype(float)
+    expected = (rows - 1) * np.cov(both.T)
+    close(found.yx, expected[70:, :70], 1e-13)
+    for sums, part, has_gram in ((found.x, slice(70), wanted.xx), (found.y, slice(70, None), wanted.yy)):
+        close(sums.mean, both.mean(axis=0)[part], 1e-14)
+        close(sums.squares, expected.diagonal()[part], 1e-13)
+        if has_gram:
+            close(sums.gram, expected[part, part], 1e-13)
+    assert found.y.squares[0] == 0 and not found.yx[0].any()
+
+
+@pytest.mark.parametrize("first_rows", [[[1, 1], [0, 0]], [[2, 0], [0, 1]]])
+def test_other_bytes_are_not_taken_for_classes(first_rows):
+    x, y = latent(6, 4)[0], np.eye(2, dtype=np.uint8)[[0, 1] * 3]
+    y[:2] = first_rows
+    close(moments.of_chunk(Wanted(), x, y).yx, (y - y.mean(axis=0)).T @ x)
+
+
+def test_a_missing_label_has_no_class():
+    assert Indicator(np.array([1, -1, 0]), 2)[:].tolist() == [[0, 1], [0, 0], [1, 0]]

@@ -29,6 +29,12 @@ def is_single(block: Block) -> bool:
     return block.dtype.kind == "f" and block.dtype.itemsize <= 4
 
 
+def is_small(block: Block) -> bool:
+    """Whether it is best read once and kept, and is not worth handing out in chunks."""
+    n, p = block.shape
+    return n * p <= CACHED_CELLS * 4 and block.weights is None and not is_dask(block.values)
+
+
 class Spectrum(NamedTuple):
     """Of XᵀX. The directions left out have eigenvalue zero."""
 
@@ -130,7 +136,10 @@ def weighted_rows(block: Block, scaling: Scaling) -> np.ndarray:
 def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     if len(w) <= FUSED:
         flat = None if weights is None else weights.ravel()
-        return np.array([kernels.gram_times(chunk, mean, row, flat) for row in w]).reshape(w.shape)
+        products = np.empty(w.shape)
+        for k in range(len(w)):
+            products[k] = kernels.gram_times(chunk, mean, w[k], flat)
+        return products
     centred = np.empty(chunk.shape)
     kernels.subtract(chunk, mean, centred)
     scores = w @ centred.T
@@ -151,17 +160,15 @@ class RowProducts(BlockProducts):
 
     @cached_property
     def _whole(self) -> np.ndarray | None:
-        """A small block is read once, and is not worth handing out in chunks."""
         block = self.block
-        is_small = block.shape[0] * block.shape[1] <= CACHED_CELLS * 4 and not is_dask(block.values)
-        return block.chunk() if is_small and block.weights is None and not self.execution.chunk_rows else None
+        return block.chunk() if is_small(block) and not self.execution.chunk_rows else None
 
     def _unscaled(self, w: np.ndarray) -> np.ndarray:
         """A matrix of weights for the centred block."""
         return np.ascontiguousarray(w / self.scaling.divisor).reshape(-1, w.shape[-1])
 
     def gram(self, w: np.ndarray) -> np.ndarray:
-        weights, width = self._unscaled(w), self.block.shape[1]
+        weights, width = self._unscaled(w), w.shape[-1]
         if self._whole is not None:
             return _gram_times(self.scaling.mean, weights, self._whole).reshape(w.shape) / self.scaling.divisor
         # Views cost no memory, so they can be long enough that handing them out takes no time.

@@ -1,32 +1,40 @@
 """The cost model that picks a route."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..data import cluster
 from ..data.block import Block
 from ..data.chunks import Execution
-from ..data.stores import is_dask
+from ..data.stores import Indicator, is_dask
 from ..errors import PLSError
 from ..runtime import memory
 from ..runtime.parallel import default_threads
+from .blocks import is_small
 from .bytes import HAS_VNNI
-from .moments import THIN, Wanted, chunk_rows, is_tiled
+from .eigen import LANCZOS_FROM
+from .moments import THIN, Wanted, chunk_rows, is_tiled, sums_classes
 from .tiles import HALF_RATE
 
 ROUTES = ("moments", "passes", "factored")
 
-# Core-seconds on a recent x86 server. Only their ratios matter.
-FLOP = 1 / 45e9  # in BLAS
+# Core-seconds on a recent x86 server. Only their ratios matter. benchmarks/routes.py checks the choices.
+FLOP = 1 / 42e9  # in BLAS
 TILED_FLOP = FLOP if HALF_RATE else FLOP / 2
 BYTE_FLOP = FLOP / (8 if HAS_VNNI else 2)
-BYTE = 1 / 12.5e9  # streamed from memory
-CELL = 0.26e-9  # one cell in a fused pass
-COPY = 2e-9  # gathering, converting or transposing one cell
+BYTE = 1 / 13e9  # streamed from memory
+CACHED_BYTES = 2**24  # which are read again at the speed of arithmetic
+CELL = 0.33e-9  # one cell in a fused pass
+CENTRE = 2.2e-9  # writing a centred cell for BLAS, which then packs it
+COPY = 2e-9  # converting, transposing or gathering one cell of 8 bytes
+MERGE = 3e-9  # one cell of a matrix that is made, and added to another
 STAGE = 3e-9  # a step on one cell
-CALL = 1e-4  # starting a pass
-PACK = 0.6e-9  # what BLAS spends on a cell of X, however few vectors it multiplies
-FIT, COMPONENT = 6e-4, 1.5e-4  # Python's part in a fit and in each component, for one model or for a batch
+CALL = 5e-5  # starting a pass
+PACK = 2  # the fused passes that a product by BLAS costs, however few vectors it multiplies
+FIT, COMPONENT = 8e-4, 8e-5  # Python's part in a fit and in each component, for one model or for a batch
 ITERATIONS = 10  # of the alternating loop
+LANCZOS_STEPS = 100
 
 POOL_CELLS = 2**24  # the largest X that is copied for batches to share
 CACHED_CELLS, BATCH_CELLS = 2**20, 2**25  # what the models of a batch should hold, and the most that they may
@@ -49,61 +57,97 @@ class Plan:
     wanted: Wanted
     seconds: float
     bytes: float
+    gathering: float  # the seconds that pass before the first component
+
+
+def _cell_seconds(cells: int, itemsize: int) -> float:
+    """For one of so many cells that are read again and again."""
+    return CELL if cells * itemsize <= CACHED_BYTES else max(CELL, itemsize * BYTE)
+
+
+def _reading_seconds(block: Block) -> float:
+    """What it takes to make every chunk."""
+    (n, p), values = block.shape, block.values
+    if block.in_place or isinstance(values, Indicator):
+        return 0.0
+    is_gathered = isinstance(values, np.ndarray) and values.flags.c_contiguous and not block.stages
+    return n * p * (COPY * (values.dtype.itemsize / 8 if is_gathered else 1) + STAGE * len(block.stages))
 
 
 def _pass_seconds(block: Block) -> float:
-    cell = max(CELL, block.dtype.itemsize * BYTE) + COPY * (not block.in_place)
-    cell += STAGE * len(block.stages)
-    return CALL + block.shape[0] * block.shape[1] * cell
+    n, p = block.shape
+    arithmetic = n * p * _cell_seconds(n * p, block.dtype.itemsize)
+    return arithmetic if is_small(block) else arithmetic + CALL + _reading_seconds(block)
+
+
+def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tuple[float, float]:
+    """The seconds and the bytes that the moments take."""
+    (n, p), q = x.shape, y.shape[1]
+    rows = min(n, chunk_rows(x, y, wanted, execution))
+    chunks, threads = -(-n // rows), execution.threads or default_threads()
+    by_classes, weighted = sums_classes(x, y, wanted), x.weights is not None
+    multiplied = 0 if by_classes else q  # the columns of Y that are centred
+    if wanted.xx and not weighted and x.dtype.itemsize == 1:
+        flop, centred = BYTE_FLOP, multiplied > THIN and y.dtype.itemsize > 1
+    elif not weighted and is_tiled(wanted, rows, p, multiplied):
+        flop, centred = TILED_FLOP, False
+    else:
+        flop, centred = FLOP, wanted.xx or weighted or (wanted.yx and multiplied > THIN)
+    result = p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy
+    seconds = _reading_seconds(x) + n * p * (2 * CELL + CENTRE * centred) + chunks * (CALL + result * MERGE)
+    seconds += n * (p * p * wanted.xx + multiplied * (2 * p * wanted.yx + q * wanted.yy)) * flop
+    buffers = rows * (q + 8 * multiplied + p * (8 * centred + x.dtype.itemsize * (not x.in_place)))
+    return seconds, 8 * result * min(chunks, threads + 3) + buffers * min(chunks, threads) + 24 * p * q * wanted.yx
 
 
 def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Plan]:
     (n, p), q = x.shape, y.shape[1]
     full, components = demand.wanted, min(demand.components, n)
     products = components * demand.rounds
-    threads = execution.threads or default_threads()
-    sweeps = products * (full.xx * _pass_seconds(x) + full.yy * _pass_seconds(y))
+    sweeps = products * ((_pass_seconds(x) if full.xx else 0) + (_pass_seconds(y) if full.yy else 0))
+    gram_cells = full.xx * p * p + full.yy * q * q
+    grams = products * gram_cells * _cell_seconds(gram_cells, 8)
+
+    short, step = min(p, q), ITERATIONS * 16 * BYTE
+    matrix = components * p * q * step
+    if short < LANCZOS_FROM:
+        matrix += components * p * q * short * FLOP
+    else:
+        matrix += p * q * short * FLOP + components * LANCZOS_STEPS * short * short * CELL / 2
+    factors = components * (3 * n * min(n, q) * (p + 2 * q) * FLOP + n * (p + q) * step) + 10 * CALL
+    factor_bytes = 24 * n * (p + q) + 8 * min(n, q) * (p + 4 * n)
+
     whitening = 32 * (p * min(n, p) + q * min(n, q)) if demand.whitens else 0
     common = whitening + 8 * (p + q) * (8 * components + 20)
-
-    def gathering(wanted: Wanted) -> float:
-        rows = min(n, chunk_rows(x, y, wanted, execution))
-        chunks = -(-n // rows)
-        result = 8 * (p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy)
-        copied = ((wanted.xx and x.dtype.itemsize > 1) or (q > THIN and wanted.yx)) and not is_tiled(wanted, rows, p, q)
-        buffers = rows * (8 * q + p * (8 * copied + x.dtype.itemsize * (not x.in_place)))
-        return result * min(chunks, threads + 3) + buffers * min(chunks, threads) + 24 * p * q * wanted.yx
-
-    matrix = 2 * n * p * q * FLOP + components * p * q * (min(p, q) * FLOP + ITERATIONS * 16 * BYTE)
-    flop = FLOP
-    if x.weights is None and x.dtype.itemsize == 1:
-        flop = BYTE_FLOP
-    elif x.weights is None and is_tiled(full, n, p, q):
-        flop = TILED_FLOP
-    grams = full.xx * n * p * p * flop + full.yy * n * q * q * FLOP
-    grams += (products + 5) * 8 * BYTE * (full.xx * p * p + full.yy * q * q)
-    factors = components * (3 * n * min(n, q) * (p + 2 * q) * FLOP + n * (p + q) * ITERATIONS * 16 * BYTE)
+    all_seconds, all_bytes = _gathering(x, y, full, execution)
+    cross_seconds, cross_bytes = _gathering(x, y, Wanted(), execution)
+    copying = 2 * _reading_seconds(x) + n * (p + q) * (2 * CELL + COPY)
     return [
-        Plan("moments", full, matrix + grams, gathering(full) + common),
-        Plan("passes", Wanted(), matrix + sweeps, gathering(Wanted()) + common),
-        Plan(
-            "factored",
-            Wanted(yx=False),
-            factors + sweeps + 10 * CALL,
-            24 * n * (p + q) + 8 * min(n, q) * (p + 4 * n) + common,
-        ),
+        Plan("moments", full, all_seconds + matrix + grams, all_bytes + common, all_seconds),
+        Plan("passes", Wanted(), cross_seconds + matrix + sweeps, cross_bytes + common, cross_seconds),
+        Plan("factored", Wanted(yx=False), copying + factors + sweeps, factor_bytes + common, copying),
     ]
 
 
-def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, folds: int) -> bool:
-    """Whether one pass that keeps every fold's moments beats fitting the folds one by one."""
-    plans = _plans(x, y, demand, execution)
-    stored = _stored_moments(x, y, demand, folds)
-    if execution.route not in (None, "moments") or not memory.fits(plans[0].bytes + stored, share=0.3):
-        return False
-    if execution.route or execution.device == "cuda":
-        return True
-    return plans[0].seconds + demand.components * stored * BYTE < folds * min(plan.seconds for plan in plans)
+def _some_rows(x: Block, y: Block, rows: int) -> tuple[Block, Block]:
+    """Blocks that cost what a fold of so many rows does. They are not to be read."""
+    places = np.broadcast_to(0, max(rows, 1))
+    return replace(x, rows=places), replace(y, rows=places)
+
+
+def _one_by_one(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> float:
+    """The seconds for these models, whose held-out rows make up so many passes."""
+    held_out = len(x) * passes // models if passes < models else 0
+    plans = _plans(*_some_rows(x, y, len(x) - held_out), demand, execution)
+    return models * min(plan.seconds for plan in plans)
+
+
+def _sharing(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> float:
+    """The same, when each fold's moments are gathered once and merged with those of the others."""
+    part = _plans(*_some_rows(x, y, len(x) * passes // models), demand, execution)[0]
+    whole = _plans(x, y, demand, execution)[0]
+    each = part.gathering + whole.seconds - whole.gathering + 4 * CALL
+    return models * each + _stored_moments(x, y, demand, models) / 8 * MERGE
 
 
 def _stored_moments(x: Block, y: Block, demand: Demand, folds: int) -> int:
@@ -112,10 +156,23 @@ def _stored_moments(x: Block, y: Block, demand: Demand, folds: int) -> int:
     return 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
 
 
-def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
-    """How many of these models to solve side by side from a `Pool`, or None if that is not the fastest way.
+def _moments_fit(x: Block, y: Block, demand: Demand, execution: Execution, folds: int) -> bool:
+    return memory.fits(_plans(x, y, demand, execution)[0].bytes + _stored_moments(x, y, demand, folds), share=0.3)
 
-    Their moments would take so many `passes` over the rows. The answer does not depend on the number of threads.
+
+def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, folds: int, passes: int) -> bool:
+    """Whether so many passes that keep every fold's moments beat fitting the folds one by one."""
+    if execution.route not in (None, "moments") or not _moments_fit(x, y, demand, execution, folds):
+        return False
+    if execution.route or execution.device == "cuda":
+        return True
+    return _sharing(x, y, demand, execution, folds, passes) < _one_by_one(x, y, demand, execution, folds, passes)
+
+
+def batch_size(x: Block, y: Block, demand: Demand, execution: Execution, models: int) -> int | None:
+    """How many of these models to solve side by side from a `Pool`, or None if that cannot be done.
+
+    The answer does not depend on the number of threads.
     """
     (n, p), q, components = x.shape, y.shape[1], demand.components
     if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
@@ -129,14 +186,24 @@ def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, model
         size = -(-models // (2 * -(-models // (2 * size))))
     if not memory.fits(16 * n * p + 8 * size * cells * (execution.threads or default_threads()), share=0.3):
         return None
-    plans = _plans(x, y, demand, execution)
+    return size
+
+
+def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
+    """The `batch_size`, or None if a pool is not the fastest way. The moments would take so many `passes`."""
+    size = batch_size(x, y, demand, execution, models)
+    if size is None:
+        return None
+    (n, p), q, components = x.shape, y.shape[1], demand.components
     alone = FIT + components * COMPONENT
-    shared = passes * plans[0].seconds + components * _stored_moments(x, y, demand, models) * BYTE / 3
-    rival = models * alone + min(shared, models * min(plan.seconds for plan in plans))
+    rival = _one_by_one(x, y, demand, execution, models, passes)
+    if passes < models and _moments_fit(x, y, demand, execution, models):
+        rival = min(rival, _sharing(x, y, demand, execution, models, passes))
     products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
-    streamed = -(-models // size) * ((3 + products) * n * p * PACK + alone)
-    pooled = n * p * COPY + streamed + models * n * (2 * p * (2 + q + products) * FLOP + 4 * (q + products) * COPY)
-    return size if pooled < rival else None
+    streamed = -(-models // size) * ((3 + products) * n * p * PACK * _cell_seconds(n * p, 8) + alone)
+    each = n * (2 * p * (2 + q + products) * FLOP + 4 * (q + products) * COPY)
+    each += components * p * q * ITERATIONS * 16 * BYTE
+    return size if 2 * n * p * COPY + streamed + models * each < models * alone + rival else None
 
 
 def choose(x: Block, y: Block, demand: Demand, execution: Execution) -> Plan:

@@ -1,12 +1,14 @@
 """Finding one component's penalised weights: u ← unit(S(Mv)) and v ← unit(S(Mᵀu)), in turn."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from ..products.cross import Cross
 from ..runtime.parallel import checkpoint
 from . import kernels
+from .flags import every
 from .settings import Settings
 from .shrinkage import Shrinker
 from .thresholds import Scratch
@@ -24,6 +26,12 @@ class Candidates:
     converged: np.ndarray
 
 
+@lru_cache(8)
+def _at_once(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """One iteration each, and all converged. The arrays are shared, and so cannot be written."""
+    return np.broadcast_to(1, shape), np.broadcast_to(True, shape)
+
+
 def alternate(
     cross: Cross, u: np.ndarray, v: np.ndarray, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
 ) -> Candidates:
@@ -32,7 +40,7 @@ def alternate(
     if shape[1] > 1:
         u, v = np.repeat(u, shape[1], axis=1), np.repeat(v, shape[1], axis=1)
     if not settings.is_penalised:  # the leading pair is already the answer
-        return Candidates(u, v, np.ones(shape, int), np.ones(shape, bool))
+        return Candidates(u, v, *_at_once(shape))
     found = Candidates(u, v, np.zeros(shape, int), np.zeros(shape, bool))
     if settings.x.is_compiled and settings.y.is_compiled:
         _in_kernel(cross, found, x_sparsity, y_sparsity, settings)
@@ -53,7 +61,7 @@ def _in_kernel(
     for start in range(0, settings.max_iter, stride):
         steps = min(stride, settings.max_iter - start)
         kernels.alternate(cross.a, b, x, y, scratch, inner, settings.limit, steps, found.iterations, found.converged)
-        if found.converged.all():
+        if every(found.converged):
             return
         checkpoint()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..products.blocks import BlockProducts, CopiedProducts
+from .flags import every, some
 from .shrinkage import Shrinkage
 from .whitening import Whitening
 
@@ -13,6 +14,7 @@ INEXACT = 1e-9  # the ρ at which that is worth a warning
 EXHAUSTED = 1e-12  # the ρ at which a score from an explicit XᵀX is rounding error
 EXHAUSTED_BY_ROWS = 1e-24  # a score from the rows loses only 2e-16 / √ρ
 FIRST_ROOM = 32  # components for which room is made at the start
+TINY = float(np.finfo(float).smallest_subnormal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +70,7 @@ class BlockComponents:
             self._room = np.concatenate([self._room, np.empty(self._room.shape)], axis=2)
         new = self._room[:, :, self.count : self.count + 1]
         new[0], new[1], new[2] = part.weights, part.adjusted, part.loadings
-        if not alive.all():
+        if not every(alive):
             new[:, ~alive] = 0.0
         self.count += 1
 
@@ -123,7 +125,8 @@ class BlockComponents:
         if self._turn_to_rows(rho):
             return self.score(w)
         alive = rho > self._exhausted
-        return Score(np.where(alive, squares, np.inf), products, alive & (rho < INEXACT) & self.products.explicit)
+        inexact = alive & (rho < INEXACT) if self.products.explicit else np.zeros(alive.shape, bool)
+        return Score(squares if every(alive) else np.where(alive, squares, np.inf), products, inexact)
 
     def score_squares(self, w: np.ndarray) -> np.ndarray:
         """The `squares` of `score`, at half the cost."""
@@ -139,12 +142,12 @@ class BlockComponents:
 
     def _faintness(self, w: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """ρ: a score's sum of squares, over what it would be if nothing cancelled."""
-        bound = np.vecdot(np.abs(w), self.norms[:, None]) ** 2
-        return squares / np.where(bound > 0, bound, np.inf)
+        bound = np.vecdot(np.abs(w), self.norms[:, None])
+        return squares / np.maximum(bound * bound, TINY)  # where the bound is 0, so are the squares
 
     def _turn_to_rows(self, rho: np.ndarray) -> bool:
         """Turn from the explicit XᵀX to the rows, if that is both needed and possible."""
-        if not self.products.explicit or not np.any((rho != 0) & (rho < FAINT)):
+        if not self.products.explicit or not some((rho != 0) & (rho < FAINT)):
             return False
         rows = self.products.by_rows()
         if rows is not None:

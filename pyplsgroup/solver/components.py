@@ -12,6 +12,7 @@ from ..products.routes import Products
 from ..runtime.parallel import progress, serial_blas
 from .alternation import Candidates, alternate
 from .block import BlockComponents
+from .flags import every, some
 from .modes import ByXScores
 from .prediction import Predictor
 from .settings import Settings
@@ -78,14 +79,14 @@ class Solver:
         u, v = self.cross.leading_pair()
         self.alive &= self._holds_more(v)
         found = alternate(self.cross, u, v, x_sparsity, y_sparsity, self.settings)
-        if not self.alive.all():
+        if not every(self.alive):
             found.u[~self.alive] = found.v[~self.alive] = 0.0
         return found
 
     def _holds_more(self, v: np.ndarray) -> np.ndarray:
         """Whether some column of X is still correlated with one of Y."""
         more = self.cross.exceeds(v, self._x_bounds, SPENT * self._y_bounds)
-        if more.all() or not self.deflation.by_scores:
+        if every(more) or not self.deflation.by_scores:
             return more
         explained = np.vecdot(self._by_model(self._squares), np.vecdot(self.x.loadings, self.x.loadings))
         dominated = explained > (1 - DOMINATED) * np.vecdot(self.x.norms, self.x.norms)
@@ -110,18 +111,23 @@ class Solver:
         u, v = found.u[:, :1], found.v[:, :1]
         along = self.cross.transposed_times(u)
         new = self.deflation.component(self.x, self.y, u, v, along)
-        self.alive &= np.isfinite(new.squares[:, 0]) & u.any(axis=(1, 2)) & v.any(axis=(1, 2))
-        if not self.alive.any():
+        strengths = np.vecdot(along, v)[:, 0]
+        self.alive &= np.isfinite(new.squares[:, 0])
+        if not every(strengths):  # as when a penalty has left no weight
+            self.alive &= u.any(axis=(1, 2)) & v.any(axis=(1, 2))
+        if not some(self.alive):
             return
         self.x.append(new.x, self.alive)
         self.y.append(new.y, self.alive)
         if self.x.count < self.settings.components:
             self.deflation.deflate(self.cross, self.x, self.y)
         self.counts += self.alive
-        self._squares.append(np.where(self.alive, new.squares[:, 0], 0.0))
-        self._strengths.append(np.vecdot(along, v)[:, 0] * self.alive)
+        self._squares.append(new.squares[:, 0])
+        self._strengths.append(strengths)
         self._iterations.append(found.iterations[:, 0])
-        if (new.inexact | ~found.converged[:, :1]).any():
+        if not every(self.alive):
+            self._squares[-1], self._strengths[-1] = np.where(self.alive, [new.squares[:, 0], strengths], 0.0)
+        if some(new.inexact) or not every(found.converged[:, 0]):
             self._warn(new.inexact[:, 0] & self.alive, ~found.converged[:, 0] & self.alive)
 
     def _warn(self, inexact: np.ndarray, unconverged: np.ndarray) -> None:
@@ -139,7 +145,7 @@ class Solver:
 
     def advance(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> None:
         """Add one component, with one row of each sparsity."""
-        if self.alive.any():
+        if some(self.alive):
             self.accept(self.propose(x_sparsity[None], y_sparsity[None]))
 
     def run(self) -> "Solver":

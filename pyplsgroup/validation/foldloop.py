@@ -84,7 +84,7 @@ class FoldLoop:
             return False
         task = problem.fold_task
         x, y, demand = task.prepared.x, task.prepared.y, task.settings.demand
-        return plan.shares_moments(x, y, demand, problem.method.execution, len(self.folds))
+        return plan.shares_moments(x, y, demand, problem.method.execution, len(self.folds), self.folds[-1].repeat + 1)
 
     def _gather(self, folds: list[Fold]) -> None:
         method, prepared = self.problem.method, self.problem.fold_task.prepared
