@@ -36,11 +36,11 @@ def tall(dtype, copies=4):
     return mapped(f"fashion-{copies}-{dtype}", lambda: np.tile(X, (copies, 1)).astype(dtype)), np.tile(y, copies)
 
 
-def wide_table(turned):
-    """A CSV file of 138 samples and 300,000 features, in rows or in columns."""
-    path = FOLDER / f"wide-{'columns' if turned else 'rows'}.csv"
+def wide_table(turned, features):
+    """A CSV file of 138 samples, in rows or in columns."""
+    path = FOLDER / f"wide-{features}-{'columns' if turned else 'rows'}.csv"
     if not path.exists():
-        values = np.random.default_rng(0).random((138, 300_000)).round(5)
+        values = np.random.default_rng(0).random((138, features)).round(5)
         frame = pd.DataFrame(values).add_prefix("s", axis=0).add_prefix("cg", axis=1)
         with replacing(path) as scratch:
             (frame.T if turned else frame).to_csv(scratch, chunksize=2000)

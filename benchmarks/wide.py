@@ -59,20 +59,31 @@ def two_blocks():
     race("sPLS on 23 × 242,714 against 23 × 15,846", {"pyplsgroup": our_two_blocks}, "Columns selected")
 
 
-def our_reading(turned):
-    path, options = data.wide_table(turned), ReadOptions(samples_in="columns" if turned else "rows")
+def our_reading(turned, features):
+    path, options = data.wide_table(turned, features), ReadOptions(samples_in="columns" if turned else "rows")
     return lambda: read_table(path, options).block(), lambda block: "{:,} × {:,}".format(*block.shape)
 
 
-def pandas_reading(turned):
-    return partial(pd.read_csv, data.wide_table(turned), index_col=0), lambda frame: "{:,} × {:,}".format(*frame.shape)
+def pandas_reading(turned, features):
+    path = data.wide_table(turned, features)
+    return partial(pd.read_csv, path, index_col=0), lambda frame: "{:,} × {:,}".format(*frame.shape)
+
+
+def _race_reading(turned, features):
+    readers = {"pyplsgroup": our_reading, "pandas.read_csv": pandas_reading}
+    contestants = {name: partial(reader, turned, features) for name, reader in readers.items()}
+    title = f"Reading a CSV file of {features:,} features, with 138 samples in {'columns' if turned else 'rows'}"
+    race(title, contestants, "Shape")
 
 
 def reading():
     for turned in (False, True):
-        contestants = {"pyplsgroup": partial(our_reading, turned), "pandas.read_csv": partial(pandas_reading, turned)}
-        race(f"Reading a CSV file with samples in {'columns' if turned else 'rows'}", contestants, "Shape")
+        _race_reading(turned, 300_000)
+
+
+def lines():
+    _race_reading(True, 60_000)
 
 
 if __name__ == "__main__":
-    main(groups, two_blocks, reading)
+    main(groups, two_blocks, reading, lines)

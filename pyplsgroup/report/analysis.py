@@ -1,15 +1,18 @@
 """The result of a run, and its folder."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import pandas as pd
 
 from ..data.study import Study
 from ..engine.files import writing
 from ..engine.model import Model
 from ..engine.summary import summarise
 from ..runtime.files import PathLike
+from ..runtime.parallel import meanwhile
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
@@ -24,6 +27,11 @@ from .tables import tables
 
 if TYPE_CHECKING:
     from ..estimators.base import Estimator
+
+
+def _write_tables(by_file: dict[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in by_file.items():
+        write_csv(table, folder / name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -165,14 +173,14 @@ class Analysis:
         True
         >>> folder.cleanup()
         """
-        from .page import render  # only this needs matplotlib
-
         results = self._results()
         with replacing_results(Path(out), self._inputs) as stage:
             writing.save(self._fitted, stage / "model.npz")
-            for name, table in tables(results).items():
-                write_csv(table, stage / f"{name}.csv")
-            written = sorted(path.name for path in stage.iterdir())
-            (stage / "report.html").write_text(render(results, written), "utf-8", "backslashreplace")
+            by_file = {f"{name}.csv": table for name, table in tables(results).items()}
+            written = sorted(["model.npz", *by_file])
+            with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
+                from .page import render  # only this needs matplotlib
+
+                (stage / "report.html").write_text(render(results, written), "utf-8", "backslashreplace")
             (stage / "metrics.json").write_text(json_text(self.metrics | {"files": written}) + "\n", "utf-8")
         return written

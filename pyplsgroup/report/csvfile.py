@@ -1,7 +1,6 @@
 """Writing a table so that a spreadsheet keeps text as text."""
 
 import csv
-import io
 from pathlib import Path
 from typing import IO
 
@@ -11,9 +10,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..data.readers.cells import NUMBER
+from ..runtime.parallel import checkpoint, default_threads, results_in_order
 
 FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
-BATCH_ROWS = 20_000
+BATCH_CELLS, LEAST_ROWS = 400_000, 50
+MOST_THREADS = 8  # each holds a batch as text
 
 
 def _inert(cells: pa.Array) -> pa.Array:
@@ -50,13 +51,26 @@ def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:
     """Numbers are written in full. The index is not written."""
     if isinstance(target, Path):
         with target.open("w", encoding="utf-8", newline="") as file:
-            write_csv(frame, file)
-        return
+            _write(frame, file, f"Writing {target.name}")
+    else:
+        _write(frame, target, None)
+
+
+def _write(frame: pd.DataFrame, target: IO[str], label: str | None) -> None:
     header = _inert(pa.array([str(name) for name in frame.columns]))
     csv.writer(target, lineterminator="\n").writerow(header.to_pylist())
-    table = pa.table({str(j): _column(frame.iloc[:, j]) for j in range(frame.shape[1])})
+    columns = {}
+    for j in range(frame.shape[1]):
+        checkpoint()
+        columns[str(j)] = _column(frame.iloc[:, j])
+    table = pa.table(columns)
     options = pa.csv.WriteOptions(include_header=False, quoting_style="needed" if _needs_quotes(table) else "none")
-    for batch in table.to_batches(BATCH_ROWS):
-        sink = io.BytesIO()
+
+    def lines(batch: pa.RecordBatch) -> str:
+        sink = pa.BufferOutputStream()
         pa.csv.write_csv(batch, sink, options)
-        target.write(sink.getvalue().decode())
+        return str(sink.getvalue(), "utf-8")
+
+    batches = table.to_batches(max(LEAST_ROWS, BATCH_CELLS // table.num_columns))
+    with results_in_order(lines, batches, min(MOST_THREADS, default_threads()), label) as texts:
+        target.writelines(texts)

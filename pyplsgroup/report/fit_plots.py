@@ -10,7 +10,7 @@ from . import style
 from .style import axes
 
 
-def explained_variance(model: Model | HoldsModel, ax: Axes | None = None) -> Axes:
+def explained_variance(model: Model | HoldsModel, ax: Axes | None = None, block: str | None = None) -> Axes:
     """Plot the cumulative shares of X and of Y that the X scores explain.
 
     Parameters
@@ -19,6 +19,8 @@ def explained_variance(model: Model | HoldsModel, ax: Axes | None = None) -> Axe
         Fitted.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
+    block : str, optional
+        One of several blocks of X. By default, a line for each, with the share of it that its own scores explain.
 
     Returns
     -------
@@ -32,12 +34,16 @@ def explained_variance(model: Model | HoldsModel, ax: Axes | None = None) -> Axe
     >>> pls.plot.explained_variance(pls.PLSR(3).fit(X, Y)).lines[0].get_ydata().round().tolist()
     [74.0, 89.0, 100.0]
     """
-    table = selection.explained_variance(model_of(model)).cumsum() * 100
+    table = selection.explained_variance(style.block_of(model_of(model), block))
+    if "block" in table:
+        curves = [(name, rows["x"]) for name, rows in table.groupby("block", sort=False)]
+    else:
+        curves = [(block or "X", table["x"]), ("Y", table["y"])]
     ax = axes(ax, "Variance explained in training", "Components", "Cumulative share (%)")
     lines = []
-    for k, side in enumerate(("x", "y")):
-        lines += ax.plot(table.index, table[side], color=style.colour(k), marker=style.marker(k))
-    style.legend(ax, lines, ["X", "Y"])
+    for k, (_, shares) in enumerate(curves):
+        lines += ax.plot(shares.index, shares.cumsum() * 100, color=style.colour(k), marker=style.marker(k))
+    style.legend(ax, lines, [name for name, _ in curves])
     style.whole_ticks(ax)
     ax.set_ylim(0, 102)
     return ax

@@ -18,7 +18,7 @@ TABLES = {
     "test": ("predictions", "test_details", "test_confusion"),
     "validate": (
         *("validation", "validation_details", "validation_predictions"),
-        *("validation_confusion", "validation_choices"),
+        *("validation_confusion", "validation_choices", "validation_blocks"),
     ),
     "tuning": ("tuning",),
     "permutation": ("permutation",),

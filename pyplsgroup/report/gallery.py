@@ -9,22 +9,26 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from ..data.block import Block
 from ..data.study import Study
 from ..engine.attending import attends
+from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selection_unit
 from ..engine.summary import selecting_sides
+from ..runtime.parallel import progress
 from ..validation.crossval import Validation
 from ..validation.testing import Evaluation
-from . import feature_plots, fit_plots, heatmap, prediction_plots, result_plots, sample_plots
+from . import block_plots, feature_plots, fit_plots, heatmap, prediction_plots, result_plots, sample_plots
 from .results import Results
 
 Plot = Callable[..., Axes]  # takes `ax` alone
 
 PLOTTED = 4  # the most plots of one kind
+BLOCK_COMPONENTS = 2  # the most that are plotted for each block
 STRONGEST = 40  # columns offered to the heat map, which is more than it will show
 
 
@@ -34,11 +38,11 @@ class Picture(NamedTuple):
 
 
 def picture(draw: Plot) -> Picture:
-    figure, buffer = Figure(figsize=(6, 4.4), layout="constrained"), io.BytesIO()
+    figure, buffer = Figure(figsize=(6, 4.4), dpi=150, layout="constrained"), io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the name is still right in the tables
         title = draw(ax=figure.add_subplot()).get_title("left")
-        figure.savefig(buffer, format="png", dpi=150, metadata={"Software": None})
+        FigureCanvasAgg(figure).print_png(buffer, metadata={"Software": None})  # `savefig` would draw it twice
     return Picture(title, base64.b64encode(buffer.getvalue()).decode())
 
 
@@ -56,7 +60,10 @@ def _of_prediction(results: Results) -> list[Plot]:
     plots: list[Plot] = []
     if results.validation is not None:
         plots.append(partial(result_plots.validation, results.validation))
-    if results.tuning is not None:
+    if results.tuning is not None and isinstance(results.model, BlockModel):
+        varied = result_plots.varied_parameters(results.tuning)
+        plots += [partial(result_plots.tuning_along, results.tuning, name) for name in varied or [None]]
+    elif results.tuning is not None:
         plots.append(partial(result_plots.tuning, results.tuning))
     for result in (results.validation, results.test):
         if result is not None:
@@ -91,12 +98,36 @@ def _heat_map(model: Model, study: Study) -> Plot:
     return partial(heatmap.correlation_heatmap, x, y)
 
 
+def _of_blocks(results: Results, model: BlockModel, colouring: Study | None) -> list[Plot]:
+    """The blocks side by side, and then each in turn."""
+    plots: list[Plot] = []
+    components = range(1, min(model.components, BLOCK_COMPONENTS) + 1)
+    if len(model.blocks) > 1:
+        for h in components:
+            plots.append(partial(block_plots.given_linked_scores, model, results.block_scores, colouring, h))
+            plots.append(partial(block_plots.linked_features, model, results.study.x, h))
+    for (name, block), scores in zip(model.blocks.items(), results.block_scores, strict=True):
+        plots.append(partial(sample_plots.given_scores, block, scores, colouring, block=name))
+        plots += [partial(feature_plots.weights, model, h, block=name) for h in components]
+        if results.stability is not None and "X" in block.method.penalties:
+            plots.append(partial(result_plots.stability, results.stability, selection_unit(block, "X"), block=name))
+    if "Y" in selecting_sides(model):
+        plots += [partial(feature_plots.weights, model, h, "Y") for h in components]
+    if model.components > 1:
+        plots.append(partial(feature_plots.correlation_circle, model))
+    return [*plots, partial(fit_plots.explained_variance, model)]
+
+
 def _of_model(results: Results) -> list[Plot]:
     model, study = results.model, results.study
     if not model.components:
         return []
     several_responses = not model.method.classifies and model.layout.y.width > 1
-    plots: list[Plot] = [partial(sample_plots.scores, model, study.x if several_responses else study)]
+    if isinstance(model, BlockModel):
+        return _of_blocks(results, model, None if several_responses else study)
+    plots: list[Plot] = [
+        partial(sample_plots.given_scores, model, results.scores, None if several_responses else study)
+    ]
     if model.method.mode.symmetric:
         plots.append(partial(sample_plots.paired_scores, model, study.x, study.y))
     if model.components > 1:
@@ -116,7 +147,11 @@ def _of_model(results: Results) -> list[Plot]:
 
 def galleries(results: Results) -> dict[str, list[Picture]]:
     """By heading."""
-    return {
-        "Prediction": [picture(plot) for plot in _of_prediction(results)],
-        "The model": [picture(plot) for plot in _of_model(results)],
-    }
+    plots = {"Prediction": _of_prediction(results), "The model": _of_model(results)}
+    pictures: dict[str, list[Picture]] = {heading: [] for heading in plots}
+    with progress("Plots", sum(map(len, plots.values()))) as tick:
+        for heading in plots:
+            for plot in plots[heading]:
+                pictures[heading].append(picture(plot))
+                tick()
+    return pictures

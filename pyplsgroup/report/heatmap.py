@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from scipy.cluster.hierarchy import leaves_list, linkage
 
 from ..data.block import Block
 from ..data.chunks import Execution
@@ -25,6 +24,8 @@ def _correlations(x: Block, y: Block) -> np.ndarray:
 
 def _clustered(matrix: np.ndarray, most: int) -> np.ndarray:
     """The rows with the strongest entries, in the order of their dendrogram."""
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
     rows = np.sort(np.argsort(-np.abs(matrix).max(axis=1), kind="stable")[:most])
     return rows[leaves_list(linkage(matrix[rows], "complete"))] if len(rows) > 1 else rows
 

@@ -8,6 +8,7 @@ import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from ..engine import steps, summary
+from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selected, selection_unit
 from ..errors import counted
@@ -72,20 +73,28 @@ def _tables(results: Results) -> dict[str, TextTable]:
     if results.validation is not None:
         baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
         frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table
+        if results.validation.blocks is not None:
+            frames["Cross-validation of each block's own answer, and of the vote"] = results.validation.blocks
     if results.permutation is not None and results.permutation.components is not None:
         frames["Permutation test by component"] = results.permutation.components
     return {title: _text_table(frame) for title, frame in frames.items() if len(frame)}
 
 
+def _selections_in(model: Model, side: str, name: str) -> list[Selection]:
+    found, by = [], selection_unit(model, side)
+    most = PENALISED_COMPONENTS if side in model.method.penalties else PLOTTED
+    for component, rows in list(selected(model, side, by).groupby("component"))[:most]:
+        label = f"Component {component}: {counted(len(rows), by)} of {name}"
+        found.append(Selection(label, list(rows[by][:LISTED]), max(0, len(rows) - LISTED)))
+    return found
+
+
 def _selections(model: Model) -> list[Selection]:
     found = []
     for side in summary.selecting_sides(model):
-        by = selection_unit(model, side)
-        most = PENALISED_COMPONENTS if side in model.method.penalties else PLOTTED
-        by_component = list(selected(model, side, by).groupby("component"))
-        for component, rows in by_component[:most]:
-            label = f"Component {component}: {counted(len(rows), by)} of {side}"
-            found.append(Selection(label, list(rows[by][:LISTED]), max(0, len(rows) - LISTED)))
+        parts = model.blocks if isinstance(model, BlockModel) and side == "X" else {side: model}
+        for name, part in parts.items():
+            found += _selections_in(part, side, name)
     return found
 
 
@@ -131,6 +140,7 @@ def render(results: Results, written: list[str]) -> str:
         headline=summary.headline(model),
         formula=model.provenance.formula,
         preparation=steps.preparation(model),
+        vote=summary.vote_in_words(model) if isinstance(model, BlockModel) else None,
         beyond_covariates=steps.beyond_covariates(model),
         tuning=None if tuning is None else tuning.summary().replace("\n", " "),
         figures=_key_figures(results),

@@ -9,6 +9,7 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
+from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.steps import preparation
 from ..engine.summary import component_table, notes
@@ -52,7 +53,16 @@ def _of_model(model: Model) -> dict[str, object]:
         "preparation": preparation(model),
         "route": model.solution.route,
         "components": component_table(model),
+        **(_of_blocks(model) if isinstance(model, BlockModel) else {}),
     }
+
+
+def _of_blocks(model: BlockModel) -> dict[str, object]:
+    blocks = [
+        {"block": name, "features": block.layout.x.width, "vote_weight": weight}
+        for (name, block), weight in zip(model.blocks.items(), model.solution.weights(), strict=True)
+    ]
+    return {"vote": model.solution.rule, "blocks": blocks}
 
 
 def _of_tuning(tuning: Tuning) -> dict[str, object]:
@@ -79,6 +89,7 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         "baseline_source": validation.baseline_source,
         "beats_baseline": validation.beats_baseline,
         "table": validation.table,
+        **({} if validation.blocks is None else {"blocks": validation.blocks}),
         "notes": validation.notes,
     }
 

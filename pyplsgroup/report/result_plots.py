@@ -1,5 +1,6 @@
 """Plots of validation, tuning and resampling results."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -7,7 +8,8 @@ from matplotlib.container import Container
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
-from ..errors import check_choice
+from ..engine.model import model_of
+from ..errors import PLSError, check_choice
 from ..validation.crossval import Validation
 from ..validation.measures import WORDS
 from ..validation.permutation import Permutation
@@ -66,7 +68,12 @@ def _scale_for(ax: Axes, values: pd.Series) -> None:
         style.whole_ticks(ax)
 
 
-def tuning(result: Tuning, ax: Axes | None = None) -> Axes:
+def varied_parameters(result: Tuning) -> list[str]:
+    """The columns of the table, between the component and the scores, that have several values."""
+    return [name for name in result.table.columns[1:-3] if result.table[name].nunique() > 1]
+
+
+def tuning(result: Tuning, ax: Axes | None = None, block: str | None = None) -> Axes:
     """Plot the score along the first tuned parameter, a line per component, at the best of any others.
 
     Parameters
@@ -75,6 +82,8 @@ def tuning(result: Tuning, ax: Axes | None = None) -> Axes:
         From `tune`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
+    block : str, optional
+        Of several blocks, the one whose first tuned parameter is followed.
 
     Returns
     -------
@@ -89,11 +98,20 @@ def tuning(result: Tuning, ax: Axes | None = None) -> Axes:
     >>> pls.plot.tuning(result).get_xlabel()
     'keepX'
     """
+    varied = varied_parameters(result)
+    if block is not None:
+        style.block_of(model_of(result), block)
+        varied = [name for name in varied if name.endswith(f".{block}")]
+        if not varied:
+            raise PLSError(f"Nothing was tuned for the block {block!r} alone. Leave out `block`.")
+    return tuning_along(result, next(iter(varied), None), ax)
+
+
+def tuning_along(result: Tuning, parameter: str | None, ax: Axes | None = None) -> Axes:
+    """`tuning`, along one column of the table. With None, along the number of components."""
     table, measure, count = result.table, result.measure, result.best["ncomp"]
-    parameters = table.columns[1:-3]  # between the component and the scores
-    varied = [name for name in parameters if table[name].nunique() > 1]
-    if varied:
-        along = label = varied[0]
+    if parameter is not None:
+        along, label = parameter, style.literal(parameter, 60)
         curves = {f"component {h}": rows for h, rows in table.groupby("component")}
         chosen = table[table["chosen"] & (table["component"] <= count)]
     else:
@@ -111,7 +129,9 @@ def tuning(result: Tuning, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def stability(result: Stability, by: str = "feature", top: int = 20, ax: Axes | None = None) -> Axes:
+def stability(
+    result: Stability, by: str = "feature", top: int = 20, ax: Axes | None = None, block: str | None = None
+) -> Axes:
     """Plot the features or groups that are selected most often.
 
     Parameters
@@ -124,6 +144,8 @@ def stability(result: Stability, by: str = "feature", top: int = 20, ax: Axes | 
         The most to show.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
+    block : str, optional
+        One of several blocks. By default, the most often selected of each, coloured by block.
 
     Returns
     -------
@@ -142,11 +164,21 @@ def stability(result: Stability, by: str = "feature", top: int = 20, ax: Axes | 
     if result.groups is not None:
         tables["group"] = result.groups
     check_choice("by", by, tables)
-    frequency = tables[by]["frequency"]
-    shown = frequency.sort_values(ascending=False, kind="stable")[:top]
-    title = f"Stability ({len(shown)} of {len(frequency):,} {by}s)"
-    ax = axes(ax, title, f"Share of {result.n} subsamples that selected it")
-    style.bars(ax, shown.index, shown)
+    table = tables[by]
+    if block is not None:
+        if "block" not in table:
+            raise PLSError("`block` is for a model of several blocks, and this result is not from one.")
+        check_choice("block", block, table["block"].unique().tolist())
+        table = table[table["block"] == block].drop(columns="block")
+    if "block" in table:
+        order = np.lexsort((-table["frequency"], pd.factorize(table["block"])[0]))
+        shown = style.first_of_each_block(table.iloc[order], top)
+    else:
+        shown = table.sort_values("frequency", ascending=False, kind="stable")[:top]
+    title = "Stability" if block is None else f"Stability in {style.name_of(block)}"
+    ax = axes(ax, f"{title} ({len(shown)} of {len(table):,} {by}s)", f"Share of {result.n} subsamples that selected it")
+    colours = style.bar_colours(ax, shown["block"], "block") if "block" in shown else style.BLUE
+    style.bars(ax, shown.index, shown["frequency"], colours)
     ax.set_xlim(0, 1)
     return ax
 

@@ -8,7 +8,9 @@ from ..data.readers import open_table
 from ..data.study import Labels, Study
 from ..data.types import Data
 from ..engine.attending import attention_weights
+from ..engine.blockmodel import BlockModel
 from ..engine.model import HoldsModel, Model, NewData, model_of
+from ..errors import PLSError
 from . import style
 from .style import Dots, axes, component_column, literal
 
@@ -46,10 +48,11 @@ def _by_value(ax: Axes, points: np.ndarray, y: Block, dots: Dots) -> None:
 
 def scores(
     model: Model | HoldsModel,
-    X: NewData | Study,
+    X: NewData,
     y: Data | None = None,
     components: tuple[int, int] = (1, 2),
     ax: Axes | None = None,
+    block: str | None = None,
 ) -> Axes:
     """Plot the samples on two components.
 
@@ -65,6 +68,8 @@ def scores(
         Counted from 1. A model with one component is drawn as a strip.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
+    block : str, optional
+        One of several blocks of X, for the samples that have it. By default, the mean of the blocks' scores.
 
     Returns
     -------
@@ -79,17 +84,35 @@ def scores(
     'Component 1 (73% of X)'
     """
     model, study = model_of(model), None
-    if isinstance(X, Study):
-        study, X = X, X.x
-    elif y is not None:
+    if y is not None:
         table = open_table(y, "Y")
         study = model.study_of(X, table, as_classes=bool(table.text))
+    rows, own = X if study is None else study.x, style.block_of(model, block)
+    if block is None or not isinstance(model, BlockModel):
+        return given_scores(model, np.asarray(model.scores(rows)), study, components, ax)
+    values = model.block_scores(rows)[list(model.blocks).index(block)]
+    present = np.flatnonzero(~np.isnan(values).any(axis=1))
+    if not len(present):
+        raise PLSError(f"No sample of X has the block {block!r}.")
+    return given_scores(own, values[present], None if study is None else study.take(present), components, ax, block)
+
+
+def given_scores(
+    model: Model,
+    values: np.ndarray,
+    study: Study | None,
+    components: tuple[int, int] = (1, 2),
+    ax: Axes | None = None,
+    block: str | None = None,
+) -> Axes:
+    """`scores`, from their values. The study's responses colour them. `block` names a model that is one of several."""
     strip = model.components == 1
     chosen = [component_column(model, component) for component in (components[:1] if strip else components[:2])]
-    points = np.asarray(model.scores(X if study is None else study.x))[:, chosen]
+    points = values[:, chosen]
     shares, dots = model.solution.explained(model.solution.x), style.thinned(len(points))
-    names = [f"Component {h + 1} ({shares[h]:.0%} of X)" for h in chosen]
-    ax = axes(ax, f"Scores{dots.remark}", *names)
+    names = [f"Component {h + 1} ({shares[h]:.0%} of {style.name_of(block)})" for h in chosen]
+    title = "Scores" if block is None else f"Scores of {style.name_of(block)}"
+    ax = axes(ax, ("Mean scores of the blocks" if isinstance(model, BlockModel) else title) + dots.remark, *names)
     if strip:
         heights = np.random.default_rng(0).uniform(-0.3, 0.3, len(points))
         if study is not None and study.labels is not None:
@@ -134,6 +157,8 @@ def paired_scores(
     'Component 1: correlation 0.55 on these rows'
     """
     model = model_of(model)
+    if isinstance(model, BlockModel):
+        raise PLSError("Each block has its own scores: `linked_scores` plots them against each other, coloured by y.")
     h, pair = component_column(model, component), model.score_pair(X, y)
     t, w = np.asarray(pair.x)[:, h], np.asarray(pair.y)[:, h]
     dots = style.thinned(len(t))

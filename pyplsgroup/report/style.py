@@ -4,14 +4,17 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.container import Container
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
-from ..errors import PLSError, check_count, counted
+from ..errors import PLSError, check_choice, check_count, counted
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000", "#999933", "#882255", "#332288")
 MARKERS = "os^DvP*X<>h"
@@ -19,6 +22,7 @@ DASHES = ("-", "--", "-.", ":")
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[5], "#8a8a8a"
 MOST_POINTS = 4000
 MOST_ENTRIES = 20  # in a legend
+MOST_KINDS = 8  # of bars, with a colour of their own
 
 
 def colour(k: int) -> str:
@@ -51,6 +55,21 @@ def component_column(model: Model, component: int) -> int:
     if check_count("component", component) > model.components:
         raise PLSError(f"The model has {counted(model.components, 'component')}, so none is number {component}.")
     return component - 1
+
+
+def block_of(model: Model, block: str | None) -> Model:
+    """The model of one of several blocks. None stands for the whole."""
+    if block is None:
+        return model
+    if not isinstance(model, BlockModel):
+        raise PLSError(f"`block` is for a model of several blocks, and this is {model.method.label}.")
+    check_choice("block", block, model.blocks)
+    return model.blocks[block]
+
+
+def name_of(block: str | None) -> str:
+    """What a plot calls X, or one of its blocks."""
+    return "X" if block is None else literal(block, 20)
 
 
 def axes(ax: Axes | None, title: str, x: str = "", y: str = "") -> Axes:
@@ -102,6 +121,24 @@ def thinned(n: int) -> Dots:
         remark = f" ({MOST_POINTS:,} of {n:,} shown)"
     size = float(np.clip(3000 / max(len(rows), 1), 7, 34))
     return Dots(rows, size, 0.85 if len(rows) < 500 else 0.55, remark)
+
+
+def bar_colours(ax: Axes, kinds: Collection[object], noun: str) -> list[str]:
+    """A colour for each bar, by its group or block. The legend is drawn too."""
+    distinct = list(dict.fromkeys(kinds))
+    palette = {kind: colour(k) for k, kind in enumerate(distinct[:MOST_KINDS])}
+    handles, names = [Patch(color=each) for each in palette.values()], list(palette)
+    if len(distinct) > MOST_KINDS:
+        handles.append(Patch(color=GREY))
+        names.append(f"other {noun}s")
+    legend(ax, handles, names, capitalised(noun))
+    return [palette.get(kind, GREY) for kind in kinds]
+
+
+def first_of_each_block(table: pd.DataFrame, top: int) -> pd.DataFrame:
+    """At most `top` rows, in their order, shared as evenly as can be among the blocks."""
+    ranks = table.groupby("block").cumcount().to_numpy()
+    return table.iloc[np.sort(np.argsort(ranks, kind="stable")[:top])]
 
 
 def bars(ax: Axes, names: Collection[object], values: ArrayLike, colours: str | list[str] = BLUE) -> None:

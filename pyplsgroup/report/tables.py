@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..data.study import Study
+from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selected, vip
 from ..engine.summary import component_table, selecting_sides
@@ -13,6 +13,7 @@ from ..validation.testing import Evaluation
 from .results import Results
 
 MOST_COEFFICIENTS = 20_000_000
+PER_BLOCK = ("weights_x", "loadings_x", "loadings_y", "vip", "selected", "selected_groups")
 
 Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
 
@@ -37,13 +38,27 @@ def _weights(model: Model, side: str) -> pd.DataFrame:
     return table
 
 
+def _stacked(by_block: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """One under another, with the block in the index. Only some may have the column `group`."""
+    widest = max(by_block.values(), key=lambda table: table.shape[1])
+    return pd.concat({name: table.reindex(columns=widest.columns) for name, table in by_block.items()}, names=["block"])
+
+
 def _coefficients(model: Model) -> pd.DataFrame | None:
     """None if there are too many to write."""
     size = model.layout.x.width * model.layout.y.width
     if size > MOST_COEFFICIENTS or not memory.fits(40 * size):
         return None
+    values, responses = model.coefficients(), _names(model, "y")
+    if isinstance(model, BlockModel):
+        intercept = pd.DataFrame([model.intercept()], pd.Index(["(intercept)"], name="feature"), responses)
+        parts = {
+            name: pd.DataFrame(values[block.columns], _names(model.blocks[name], "x"), responses)
+            for name, block in model.layout.blocks.items()
+        }
+        return _stacked({"": intercept} | parts)
     rows = pd.Index(["(intercept)", *model.layout.x.names], name="feature")
-    return pd.DataFrame(np.vstack([model.intercept(), model.coefficients()]), rows, _names(model, "y"))
+    return pd.DataFrame(np.vstack([model.intercept(), values]), rows, responses)
 
 
 def _of_model(model: Model) -> Tables:
@@ -55,7 +70,6 @@ def _of_model(model: Model) -> Tables:
     if model.method.linear:
         found["weights_x"] = _weights(model, "x")
         found["vip"] = vip(model).to_frame()
-        found["coefficients"] = _coefficients(model)
     for side in selecting_sides(model):
         ending = "" if side == "X" else "_y"
         found[f"selected{ending}"] = selected(model, side).set_index("component")
@@ -64,10 +78,24 @@ def _of_model(model: Model) -> Tables:
     return found
 
 
-def _scores(model: Model, study: Study) -> Tables:
+def _of_blocks(model: BlockModel) -> Tables:
+    """The blocks share Y's weights, and so what was selected of Y."""
+    own = {name: _of_model(block) for name, block in model.blocks.items()}
+    found = next(iter(own.values())) | {"components": component_table(model)}
+    for stem in PER_BLOCK:
+        parts = {name: table for name, each in own.items() if (table := each.get(stem)) is not None}
+        found[stem] = _stacked(parts) if parts else None
+    return found
+
+
+def _scores(results: Results) -> Tables:
+    model, study = results.model, results.study
     samples = study.x.sample_names()
+    if isinstance(model, BlockModel):
+        by_block = zip(model.blocks, results.block_scores, strict=True)
+        return {"scores_x": _stacked({name: _by_component(scores, samples) for name, scores in by_block})}
     if not model.method.mode.symmetric:
-        return {"scores_x": _by_component(model.scores(study.x), samples)}
+        return {"scores_x": _by_component(results.scores, samples)}
     pair = model.score_pair(study)
     return {"scores_x": _by_component(pair.x, samples), "scores_y": _by_component(pair.y, samples)}
 
@@ -91,6 +119,7 @@ def _of_validation(validation: Validation, classifies: bool) -> Tables:
         "validation_predictions": validation.predictions(),
         "validation_confusion": validation.confusion() if classifies else None,
         "validation_choices": validation.choices.map(_spaced),
+        "validation_blocks": validation.blocks,
     }
 
 
@@ -119,7 +148,11 @@ def _of_sections(results: Results) -> Tables:
 
 def tables(results: Results) -> dict[str, pd.DataFrame]:
     """By the stem of the file's name. An index that has a name becomes the first columns."""
-    found = _of_model(results.model) | _scores(results.model, results.study) | _of_sections(results)
+    model = results.model
+    found = _of_blocks(model) if isinstance(model, BlockModel) else _of_model(model)
+    if model.method.linear:
+        found["coefficients"] = _coefficients(model)
+    found |= _scores(results) | _of_sections(results)
     return {
         name: table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
         for name, table in found.items()

@@ -16,7 +16,18 @@ from threadpoolctl import LibController, ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 
-_local = threading.local()  # .stop: set in pool threads; .bar: set while a progress bar is open
+
+class _ThreadState(threading.local):
+    stop: threading.Event | None = None  # tells a thread that the work it was started for has ended
+    in_pool = False
+    has_bar = False
+
+
+_local = _ThreadState()
+
+
+def _enlist(stop: threading.Event, in_pool: bool) -> None:
+    _local.stop, _local.in_pool = stop, in_pool
 
 
 @cache
@@ -86,7 +97,7 @@ serial_blas = _SerialBlas()
 
 def checkpoint() -> None:
     """End this pool task if its caller has failed or was interrupted."""
-    if hasattr(_local, "stop") and _local.stop.is_set():
+    if _local.stop is not None and _local.stop.is_set():
         raise CancelledError
 
 
@@ -97,26 +108,30 @@ def _on_terminal() -> bool:
 @contextmanager
 def progress(label: str | None, total: int | None) -> Iterator[Callable[[], object]]:
     """A tick function. Only the outermost labelled work gets a bar, on a terminal, after a second."""
-    is_inner = hasattr(_local, "stop") or getattr(_local, "bar", False)
-    if label is None or total == 1 or is_inner or not _on_terminal():
+    if label is None or total == 1 or _local.in_pool or _local.has_bar or not _on_terminal():
         yield checkpoint
         return
     from tqdm import tqdm
 
-    _local.bar = True
+    _local.has_bar = True
     try:
         with tqdm(total=total, desc=label, delay=1, leave=False) as bar:
-            yield bar.update
+
+            def tick() -> None:
+                checkpoint()
+                bar.update()
+
+            yield tick
     finally:
-        _local.bar = False
+        _local.has_bar = False
 
 
 def _results(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
-    if threads == 1 or (isinstance(items, Sized) and len(items) < 2) or hasattr(_local, "stop"):  # pools do not nest
+    if threads == 1 or (isinstance(items, Sized) and len(items) < 2) or _local.in_pool:  # pools do not nest
         yield from map(work, items)
         return
     stop = threading.Event()
-    pool = ThreadPoolExecutor(threads, initializer=setattr, initargs=(_local, "stop", stop))
+    pool = ThreadPoolExecutor(threads, initializer=_enlist, initargs=(stop, True))
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -144,6 +159,19 @@ def results_in_order(
                 tick()
 
         yield ticking()
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do the work on another thread during the block, and then wait for it. If the block fails, the work is ended."""
+    stop = threading.Event()
+    with ThreadPoolExecutor(1, initializer=_enlist, initargs=(stop, False)) as other_thread:
+        try:
+            done = other_thread.submit(work)
+            yield
+            done.result()
+        finally:
+            stop.set()
 
 
 def reduce_tasks(

@@ -13,7 +13,7 @@ from ..errors import PLSError, counted
 from ..products.blocks import BlockProducts
 from ..products.cross import unit
 from ..products.routes import Products
-from ..runtime.parallel import progress
+from ..runtime.parallel import progress, serial_blas
 from ..solver.components import RAISE_LIMITS, solve
 from ..solver.modes import GRADIENT, SVD
 from ..solver.settings import Settings
@@ -90,6 +90,7 @@ def _descend(
 ) -> tuple[np.ndarray, np.ndarray, list[float], bool]:
     from scipy.optimize import OptimizeResult, minimize
 
+    serial_blas.find_libraries()  # SciPy brings its own
     y = objective.products.y
     unit = _total_squares(y)  # so that the tolerance is free of units
     curve = [objective(P, Q)[0]]

@@ -65,7 +65,7 @@ def _plain_batch(text: str, separator: str, width: int) -> pa.Array | None:
     ends = np.flatnonzero(ends_line | (codes == ord(separator)))
     if len(ends) != width * np.count_nonzero(ends_line) or not ends_line[ends[width - 1 :: width]].all():
         return None
-    offsets = np.arange(0, -len(ends) - 1, -1, np.int32)  # each cell moves up by the separators before it
+    offsets = np.arange(0, -len(ends) - 1, -1, dtype=np.int32)  # each cell moves up by the separators before it
     offsets[1:] += ends + 1
     joined = encoded.translate(None, f"{separator}\n".encode())
     cells = trimmed(pa.StringArray.from_buffers(len(ends), pa.py_buffer(offsets), pa.py_buffer(joined)))
