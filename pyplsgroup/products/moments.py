@@ -15,7 +15,7 @@ from .doubles import HAS_AVX512, double_gram
 from .size import SampleSize
 
 THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS
-TILED = 2000  # up to this many columns, `double_gram` finds its sums in cache
+TILED = 1600  # up to this many columns, `double_gram` finds its sums in cache
 
 
 class Wanted(NamedTuple):

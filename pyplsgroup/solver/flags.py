@@ -4,8 +4,8 @@ import numpy as np
 
 
 def every(flags: np.ndarray) -> bool:
-    return np.count_nonzero(flags) == flags.size
+    return int(np.count_nonzero(flags)) == flags.size
 
 
 def some(flags: np.ndarray) -> bool:
-    return np.count_nonzero(flags) > 0
+    return bool(np.count_nonzero(flags))
