@@ -150,3 +150,22 @@ def test_ctrl_c_stops_work_that_would_take_hours_and_leaves_no_output(files):
             child.kill()
     assert (child.returncode, errors.strip()) == (130, "Interrupted.")
     assert not (files / "out").exists()
+
+
+def test_a_blas_that_is_loaded_during_a_hold_is_held_and_restored():
+    code = """
+        import numpy as np
+        from threadpoolctl import threadpool_info
+        from pyplsgroup.products.eigen import top_eigenvectors
+        from pyplsgroup.runtime.parallel import serial_blas
+
+        def threads():
+            return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+        before = threads()
+        with serial_blas:
+            top_eigenvectors(np.diag(np.linspace(0, 1, 200))[None])
+            print(threads())
+        print(threads() == before)
+    """
+    assert python(code, env=os.environ | {"OPENBLAS_NUM_THREADS": "2"}).split() == ["{1}", "True"]

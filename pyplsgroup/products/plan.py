@@ -32,7 +32,7 @@ MERGE = 3e-9  # one cell of a matrix that is made, and added to another
 STAGE = 3e-9  # a step on one cell
 CALL = 5e-5  # starting a pass
 PACK = 2  # the fused passes that a product by BLAS costs, however few vectors it multiplies
-FIT, COMPONENT = 8e-4, 8e-5  # Python's part in a fit and in each component, for one model or for a batch
+FIT, COMPONENT = 1.2e-3, 1.3e-4  # Python's part in a fold and in each component, for one model or for a batch
 ITERATIONS = 10  # of the alternating loop
 LANCZOS_STEPS = 100
 
@@ -77,7 +77,7 @@ def _reading_seconds(block: Block) -> float:
 def _pass_seconds(block: Block) -> float:
     n, p = block.shape
     arithmetic = n * p * _cell_seconds(n * p, block.dtype.itemsize)
-    return arithmetic if is_small(block) else arithmetic + CALL + _reading_seconds(block)
+    return arithmetic + (CALL / 5 if is_small(block) else CALL + _reading_seconds(block))
 
 
 def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tuple[float, float]:
