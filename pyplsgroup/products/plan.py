@@ -201,7 +201,7 @@ def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, model
         rival = min(rival, _sharing(x, y, demand, execution, models, passes))
     products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
     streamed = -(-models // size) * ((3 + products) * n * p * PACK * _cell_seconds(n * p, 8) + alone)
-    each = n * (2 * p * (2 + q + products) * FLOP + 4 * (q + products) * COPY)
+    each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)
     each += components * p * q * ITERATIONS * 16 * BYTE
     return size if 2 * n * p * COPY + streamed + models * each < models * alone + rival else None
 
