@@ -1,5 +1,6 @@
 """Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
 
+from .report.block_plots import linked_features, linked_scores
 from .report.feature_plots import correlation_circle, weights
 from .report.fit_plots import explained_variance, loss
 from .report.heatmap import correlation_heatmap
@@ -13,6 +14,8 @@ __all__ = [
     "correlation_circle",
     "correlation_heatmap",
     "explained_variance",
+    "linked_features",
+    "linked_scores",
     "loss",
     "paired_scores",
     "permutation",

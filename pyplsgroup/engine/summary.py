@@ -117,7 +117,7 @@ def _selections(model: Model) -> list[str]:
     )
 
 
-def _vote(model: BlockModel) -> str:
+def vote_in_words(model: BlockModel) -> str:
     rule = model.solution.rule
     weights = ", ".join(
         f"{name} {weight:.3f}" for name, weight in zip(model.blocks, model.solution.weights(), strict=True)
@@ -132,7 +132,7 @@ def summarise(model: Model) -> str:
     if model.provenance.identity:
         lines.append(f"Sample IDs: {model.provenance.identity}.")
     lines.append(f"Preparation: {preparation(model)}. Route: {model.solution.route}.")
-    lines += [_vote(model)] if isinstance(model, BlockModel) else _training(model)
+    lines += [vote_in_words(model)] if isinstance(model, BlockModel) else _training(model)
     if added := beyond_covariates(model):
         lines.append(added)
     if model.components:
