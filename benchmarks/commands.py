@@ -1,6 +1,7 @@
 """Whole commands, from starting Python to its exit: python -m benchmarks.commands [PART…]
 
 PYPLSGROUP_BENCHMARK_OLDER names the folder of an older checkout, which then runs beside this one.
+Each command is a further process, whose memory the harness does not see.
 """
 
 import json
