@@ -1,5 +1,7 @@
 """The clustered heat map of two blocks' correlations."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -8,6 +10,7 @@ from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import default_names, from_arguments
 from ..data.types import Data
+from ..errors import PLSError
 from ..products import routes
 from ..products.moments import Wanted
 from ..runtime.memory import reserve
@@ -60,6 +63,8 @@ def correlation_heatmap(X: Data | Block, Y: Data | Block, top: int = 30, ax: Axe
     >>> pls.plot.correlation_heatmap(X, Y, top=2).get_title("left")
     'Correlations between X and Y (strongest)'
     """
+    if isinstance(X, Mapping):
+        raise PLSError("This plot takes one block as X. For those of a model of several, see `linked_features`.")
     study = from_arguments(X, Y, classify=False)
     matrix = _correlations(study.x, study.y)
     columns = _clustered(matrix.T, top)
