@@ -109,7 +109,7 @@ def test_smooth_spectra_keep_their_digits_against_many_responses():
     amounts = rng.uniform(size=(300, 25))
     X = amounts @ peaks + 1e-6 * rng.normal(size=(300, 200))
     Y = amounts @ rng.normal(size=(25, 130)) + 0.01 * rng.normal(size=(300, 130))
-    close(pls.PLSR(20, route="passes").fit(X, Y).predict(X), oracle.fit(X, Y, 20).fitted, 1e-7)
+    close(pls.PLSR(40, route="passes").fit(X, Y).predict(X), oracle.fit(X, Y, 40).fitted, 5e-9)
 
 
 @pytest.mark.parametrize("unit", [1e-70, 1e-20, 1e20, 1e70])

@@ -7,7 +7,8 @@ import numpy as np
 from . import kernels
 from .eigen import LANCZOS_FROM, top_eigenvectors
 
-SHRUNK = 0.01  # a sum of squares that falls to this share of its peak leaves earlier rounding errors ten times as large
+SHRUNK = 0.5  # the share of its peak at which an updated square is formed again, since its errors keep their size
+NOTICEABLE = 4e-15  # the relative rounding error in a large M that is worth removing
 
 
 def _over(values: np.ndarray, divisors: np.ndarray) -> np.ndarray:
@@ -107,16 +108,16 @@ class Cross:
 class LargeCross(Cross):
     """A plain M so long both ways that only work in proportion to its size is affordable for each component.
 
-    Its square is therefore updated, and not formed again. Rounding errors are in proportion to the size that M had
-    when they were made. So they are cleared away, from M and from its square, only when a column of M has shrunk.
+    Its square is therefore updated for as long as it keeps its size, and rounding errors are removed only when a
+    random mixture of M's columns shows some.
     """
 
     def __init__(self, a: np.ndarray) -> None:
         super().__init__(a)
         self._kept: np.ndarray | None = None  # the square, over `_units`
         self._units = np.ones((len(a), 1))
-        self._peaks = np.zeros(a.shape[:2])  # of each column's sum of squares, since errors were cleared from M
-        self._square_peaks = np.zeros(len(a))  # of the kept square's trace
+        self._mixture = np.random.default_rng(0).standard_normal(a.shape[1])
+        self._peaks = np.zeros(len(a))  # of the kept square's trace
 
     @staticmethod
     def suits(a: np.ndarray) -> bool:
@@ -127,7 +128,6 @@ class LargeCross(Cross):
         return bool(np.all((largest > 1e-50) & (largest < 1e50)))
 
     def _subtract_from_a(self, left: np.ndarray, right: np.ndarray) -> None:
-        self._peaks = np.maximum(self._peaks, np.vecdot(self.a, self.a))
         if self._kept is not None:
             if self.a.shape[1] <= self.a.shape[2]:
                 self._update_square(self._kept, self.a, left, right)
@@ -137,21 +137,23 @@ class LargeCross(Cross):
 
     def _update_square(self, square: np.ndarray, short: np.ndarray, x: np.ndarray, y: np.ndarray) -> None:
         """(S − xyᵀ)(S − xyᵀ)ᵀ = SSᵀ − xzᵀ − zxᵀ, where z = Sy − x·yᵀy / 2."""
-        self._square_peaks = np.maximum(self._square_peaks, square.trace(0, 1, 2))
+        self._peaks = np.maximum(self._peaks, square.trace(0, 1, 2))
         z = ((short @ y[..., None])[..., 0] - x * np.vecdot(y, y)[:, None] / 2) / self._units
         _subtract_outers(square, x, z)
         _subtract_outers(square, z, x)
 
     def remove_rounding(self, c: np.ndarray, w: np.ndarray) -> None:
-        if np.any(np.vecdot(self.a, self.a) < SHRUNK * self._peaks):
+        mixed = _over(self._mixture, np.sqrt(np.vecdot(self.a, self.a)))[:, None] @ self.a  # small columns count alike
+        error = (mixed @ w.mT) @ c
+        if np.any(np.vecdot(error, error) > NOTICEABLE**2 * np.vecdot(mixed, mixed)):
             super().remove_rounding(c, w)
-            self._peaks[:], self._kept = 0.0, None
+            self._kept = None
 
     def _square(self, short: np.ndarray) -> np.ndarray:
-        if self._kept is None or np.any(self._kept.trace(0, 1, 2) < SHRUNK * self._square_peaks):
+        if self._kept is None or np.any(self._kept.trace(0, 1, 2) < SHRUNK * self._peaks):
             square = short @ short.mT
             self._units = square.diagonal(0, 1, 2).max(axis=1, keepdims=True).clip(min=1e-300)
-            self._kept, self._square_peaks[:] = square / self._units[..., None], 0.0
+            self._kept, self._peaks[:] = square / self._units[..., None], 0.0
         return self._kept
 
 
