@@ -148,12 +148,13 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     """Predict new samples with a saved MODEL, as CSV. Files are read as the training files were.
 
     Covariates, subjects and studies are found by name, in those files or in a sample sheet given as samples=PATH.
+    A block model takes whichever blocks there are, as in mrna=PATH mirna=PATH.
     """
     with importing():
         from .engine.files.reading import load
         from .engine.stream import Stream
         from .report.csvfile import holds_predictions, write_csv
-        from .spec.testset import new_samples
+        from .spec.newfiles import new_samples
         from .validation.testing import Evaluation
 
     inputs = _inputs(data, _checked(read))

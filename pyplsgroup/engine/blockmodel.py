@@ -10,6 +10,7 @@ from ..errors import PLSError
 from ..solver.stacking import StackedSolution
 from ..solver.vote import Ballot, vote
 from .blockrows import block_rows, joined, rows_with
+from .blocks import Blocks
 from .model import Model, NewData
 
 
@@ -25,11 +26,12 @@ class Answers:
 
 @dataclass(frozen=True, eq=False)
 class BlockModel(Model):
+    method: Blocks
     solution: StackedSolution
     blocks: dict[str, Model] = field(default_factory=dict)  # each an ordinary model of Y on that block alone
 
     def rows(self, data: NewData) -> Block:
-        return block_rows(data, self.layout, self.method, {name: each.method for name, each in self.blocks.items()})
+        return block_rows(data, self.layout, self.method)
 
     def presence(self, rows: Block) -> np.ndarray:
         """Blocks × rows: whether the row has the block."""

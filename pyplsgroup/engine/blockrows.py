@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from difflib import get_close_matches
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,14 @@ import pandas as pd
 from ..data.align import align, identify
 from ..data.block import Block
 from ..data.facts import with_facts
+from ..data.keys import Key
 from ..data.matching import Source, check_matrix, match
 from ..data.readers import open_table
 from ..data.stores import Padded, Store, pick, side_by_side
 from ..data.table import Table, check_distinct
 from ..data.types import Data
 from ..errors import PLSError, listing, warn
+from .blocks import Blocks
 from .layout import Layout, NamedBlock
 from .method import Method
 from .newrows import NewData, new_rows, opened_tables
@@ -52,10 +53,11 @@ def _from_table(data: Data | Table, layout: Layout, method: Method) -> Block:
     return Block(joined(parts, layout, len(table)), table.name, names, some.sample_ids, facts=some.facts)
 
 
-def _tables_for(block: NamedBlock, tables: Mapping[str, Table]) -> dict[str, Table] | None:
+def _tables_for(block: NamedBlock, tables: Mapping[str, Table], layout: Layout) -> dict[str, Table] | None:
     """The tables, with the block's under the names of its sources. None if it is absent."""
     sources = block.layout.x.sources
-    if len(sources) == 1 and block.name in tables:
+    is_shared = [source.name for source in layout.x.sources].count(block.name) > 1  # a table of several blocks
+    if len(sources) == 1 and block.name in tables and not is_shared:
         return {**tables, sources[0].name: tables[block.name]}
     if all(source.name not in tables or _lacks(tables[source.name], source.columns) for source in sources):
         return None
@@ -77,10 +79,17 @@ def _places_by_id(ids: Mapping[str, pd.Index]) -> tuple[pd.Index, dict[str, np.n
     """Every sample of any block, and its row in each."""
     for name, own in ids.items():
         check_distinct(own, "sample IDs", name)
+    labels = np.concatenate(list(ids.values()))
+    plain = {name: Key(None, own).comparable for name, own in ids.items()}
+    if len(pd.unique(np.concatenate(list(plain.values())))) < len(pd.unique(labels)):  # as with 007 and 7
+        ids = plain
+    for name, own in ids.items():
         if len(ids) > 1 and not any(own.isin(other).any() for key, other in ids.items() if key != name):
             warn(f"The block {name!r} has no sample ID in common with another, so each row is predicted from it alone.")
-    every = reduce(lambda first, second: first.append(second[~second.isin(first)]), ids.values())
-    return every, {name: own.get_indexer(every) for name, own in ids.items()}
+    every = pd.Index(np.concatenate(list(ids.values())))
+    first = ~every.duplicated()
+    samples = pd.Index(labels[first], name=next(iter(ids.values())).name)
+    return samples, {name: own.get_indexer(every[first]) for name, own in ids.items()}
 
 
 def _from_mapping(data: Mapping[str, Data | Table], layout: Layout, methods: Mapping[str, Method]) -> Block:
@@ -91,7 +100,7 @@ def _from_mapping(data: Mapping[str, Data | Table], layout: Layout, methods: Map
         source = block.layout.x.sources[0]
         if name in data and name not in tables:
             tables[name] = open_table(data[name], name, source.read_options())
-        if (own := _tables_for(block, tables)) is not None:
+        if (own := _tables_for(block, tables, layout)) is not None:
             present[name] = new_rows(own, block.layout, methods[name])
             leading.append(source.recognised(own[source.name]))
     _refuse_near_names(data, layout, present)
@@ -120,14 +129,13 @@ def _together(
     return Block(joined(parts, layout, len(own)), " + ".join(present), layout.x.given_names, ids, facts=facts)
 
 
-def block_rows(data: NewData, layout: Layout, method: Method, methods: Mapping[str, Method]) -> Block:
-    """`methods` are those of the blocks."""
+def block_rows(data: NewData, layout: Layout, method: Blocks) -> Block:
     if isinstance(data, Block):
         return data if data.columns is layout.x.given_names is not None else new_rows(data, layout, method)
     if isinstance(data, Mapping):
         if list(data) == ["X"] == [source.name for source in layout.x.sources] and "X" not in layout.blocks:
             return _from_table(data["X"], layout, method)
-        return _from_mapping(data, layout, methods)
+        return _from_mapping(data, layout, {name: method.for_block(name) for name in layout.blocks})
     return _from_table(data, layout, method)
 
 

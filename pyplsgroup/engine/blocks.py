@@ -186,20 +186,27 @@ class Blocks(Method):
         tables[first] = with_sample_weight(tables[first], sample_weight)
         return super().study_of(from_tables(tables, y, self.classifies, self.missing == "drop"), None)
 
+    def partitioned(self, layout: Layout) -> Layout:
+        """With its blocks, which are still without groups."""
+        blocks = {}
+        for name, own in partition(self.options.blocks, layout.x.sources, layout.x.names).items():
+            alone = replace(layout, x=Columns("X", sources_at(layout.x.sources, own)), blocks={})
+            blocks[name] = NamedBlock(name, own, alone)
+        return replace(layout, blocks=blocks)
+
     def grouped(self, layout: Layout) -> Layout:
-        columns = partition(self.options.blocks, layout.x.sources, layout.x.names)
+        blocks = self.partitioned(layout).blocks
         described = options_of(self.options_type)
         for name, values in self._by_block().items():
             for block in values:
-                if block not in columns:
+                if block not in blocks:
                     option = described[name].name if name in described else "keepX"
-                    message = f"{name} has a value for {block!r}, which is not a block. {nearest(str(block), columns)}"
+                    message = f"{name} has a value for {block!r}, which is not a block. {nearest(str(block), blocks)}"
                     raise OptionError(message, option)
-        blocks = {}
-        for block, own in columns.items():
-            alone = replace(layout, x=Columns("X", sources_at(layout.x.sources, own)), blocks={})
-            with naming_block(block):
-                blocks[block] = NamedBlock(block, own, self._with_columns(block, own, layout.x.width).grouped(alone))
+        for name, each in blocks.items():
+            with naming_block(name):
+                method = self._with_columns(name, each.columns, layout.x.width)
+                blocks[name] = replace(each, layout=method.grouped(each.layout))
         return replace(layout, y=next(iter(blocks.values())).layout.y, blocks=blocks)
 
     def settings(self, layout: Layout) -> BlockSettings:

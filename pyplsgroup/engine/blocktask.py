@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..data.block import Block
 from ..errors import warn
 from ..prepare.gaps import gap_warnings
 from ..products import plan, routes
@@ -17,6 +18,7 @@ from ..solver.multiblock import BlockRows, BlockSettings, BlockSolver
 from ..solver.settings import Settings
 from ..solver.stacking import StackedSolution, stacked_solution
 from .blockmodel import BlockModel
+from .blockrows import rows_with
 from .blocks import Blocks
 from .model import Model
 from .provenance import Provenance
@@ -54,6 +56,12 @@ class BlockTask(Task):
 
     def check_values(self) -> None:
         self.block_rows()
+
+    def check_new_rows(self, x: Block) -> None:
+        for name, task in self.blocks.items():
+            own = self.layout.blocks[name].of(x)
+            if (present := rows_with(own)).any():
+                task.check_new_rows(own.take(np.flatnonzero(present)))
 
     def block_rows(self) -> BlockRows:
         y, execution, x = self.prepared.y, self.method.execution, {}

@@ -15,7 +15,7 @@ from ..parameters import Number
 Design: TypeAlias = float | ArrayLike | pd.DataFrame | Mapping[str, Mapping[str, float]]
 
 
-def _table(design: object) -> pd.DataFrame:
+def link_table(design: object) -> pd.DataFrame:
     try:
         table = pd.DataFrame(design).astype(float)
     except (TypeError, ValueError):
@@ -31,7 +31,7 @@ class Links(Number):
 
     def check(self, name: str, value: object) -> None:
         if np.iterable(value) and not isinstance(value, str):
-            _table(value)
+            link_table(value)
         else:
             super().check(name, value)
 
@@ -59,7 +59,7 @@ def links_of(design: Design, names: Sequence[str]) -> np.ndarray:
     """The matrix for these blocks. A block has no link to itself, so the diagonal is not used."""
     if not np.iterable(design):
         return (1 - np.eye(len(names))) * np.asarray(design, float)
-    links = np.where(np.eye(len(names), dtype=bool), 0.0, _in_order(_table(design), names).to_numpy())
+    links = np.where(np.eye(len(names), dtype=bool), 0.0, _in_order(link_table(design), names).to_numpy())
     if cell := first_cell(~((links >= 0) & (links <= 1))):
         j, k = cell
         raise OptionError(f"design links {names[j]!r} to {names[k]!r} by {links[j, k]:g}, not by 0 to 1.", "design")

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..data.block import Block
 from ..data.study import Study
 from ..errors import warn
 from ..prepare.gaps import gap_warnings
@@ -71,6 +72,11 @@ class Task:
     def check_values(self) -> None:
         """Find any missing or infinite value, as a fit would."""
         routes.measure(self.prepared.x, self.prepared.y, Wanted(yx=False), self.method.execution)
+
+    def check_new_rows(self, x: Block) -> None:
+        """Refuse a new level, or a lone row, as a prediction would."""
+        if self.method.roles.for_new_rows and self.method.missing != "drop":
+            self.prepared.preparation.x.on(x, self.method.execution)
 
     def products(self, moments: Moments | None = None) -> Products:
         """From the moments of the prepared rows if those are at hand, and otherwise by the fastest route."""

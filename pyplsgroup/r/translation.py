@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..data.block import Block
+from ..engine.blocks import Blocks
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.penalised import Penalised
 from ..engine.task import Task
-from ..errors import listing
+from ..errors import PLSError, listing
 from ..solver import modes
 from ..solver.penalties import GroupLasso, Lasso, Penalty, SparseGroupLasso, stored_kind
 from ..solver.settings import Settings
@@ -161,6 +162,11 @@ def _mixomics(model: Model, task: Task, kind: Regularised, design: Design, x: RB
 
 def check_method(method: Method) -> Design | None:
     """Refuse what R lacks whatever the data are, before any work. Returns the design that R is to apply."""
+    if isinstance(method, Blocks):
+        raise PLSError(
+            f"`compare` does not take {method.label}: mixOmics starts its block methods elsewhere, and may "
+            "converge to another answer that is just as valid. See docs/blocks.md."
+        )
     if not isinstance(method, Penalised):
         refuse(f"{method.name} is in neither sgPLS nor bigsgPLS")
     if method.options.scale == "pareto":

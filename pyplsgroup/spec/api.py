@@ -10,6 +10,7 @@ from ..data.types import Data
 from ..engine.stream import fit_chunks
 from ..errors import PLSError
 from .binding import as_estimator, bind
+from .blocks import has_blocks
 from .drawing import Drawing
 from .methods import pointing_at_options
 from .named import Named
@@ -85,9 +86,9 @@ def fit(formula: str, data: Bindings | Iterator[Bindings], **options: object) ->
         if first is None:
             raise PLSError("The iterator gave no rows.")
         if first.grid or not first.method.from_products:
+            work = "Tuning" if first.grid else "A block model" if has_blocks(parsed) else "Attention PLS"
             raise PLSError(
-                f"{'Tuning' if first.grid else 'Attention PLS'} reads the rows many times, and an iterator "
-                "gives them once. Use arrays or a list of files."
+                f"{work} reads the rows many times, and an iterator gives them once. Use arrays or a list of files."
             )
         model = fit_chunks(first.method, (bound.study for bound in chain([first], bounds)))
         return as_estimator(model.with_formula(str(parsed)))

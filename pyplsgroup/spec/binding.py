@@ -1,7 +1,8 @@
 """A formula joined to its data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,20 +14,23 @@ from ..data.block import Block
 from ..data.matching import Source, check_matrix, join, source_of
 from ..data.study import Response, Study, class_response
 from ..data.table import check_distinct, number_advice
+from ..data.types import Grouping
 from ..engine import fitting
 from ..engine.method import Method
 from ..engine.model import Model, model_of
 from ..errors import PLSError, counted, warn
 from ..validation.problem import Problem, for_resampling
 from ..validation.tuning import Tuning, tune
+from .absent import pad_held_out
+from .blocks import block_sides, design_table
 from .drawing import Drawing
 from .grouping import groups_for, reserve_names
 from .identity import without_ids
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
+from .picks import picks_of, picks_of_blocks, refuse_shared_columns
 from .roles import fact_picks, with_fact_columns
-from .scope import ID, Pick, Scope
-from .subtraction import warn_if_idle
+from .scope import Pick, Scope
 from .where import holds
 from .words import error_at
 
@@ -82,37 +86,6 @@ class Bound:
         return Fitted(fitting.fit(self.method, self.usable()).with_formula(str(self.formula)), None)
 
 
-def _picks(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str, ...] = ()) -> list[Pick]:
-    """The side's columns in the order written, each once, without those that are `taken` for another role."""
-    picks: list[Pick] = []
-
-    def without(pick: Pick, others: Iterable[Pick]) -> Pick:
-        gone = [other.columns for other in others if other.table == pick.table]
-        return replace(pick, columns=pick.columns[~np.isin(pick.columns, np.concatenate(gone))]) if gone else pick
-
-    for term in side.terms:
-        pick = scope.find(term, skip=skip)
-        if term.minus:
-            warn_if_idle(scope, term, pick, picks, taken)
-            picks = [without(each, [pick]) for each in picks]
-            continue
-        if ID in pick.columns[:1]:
-            raise error_at(term.name, f"{term} holds the sample IDs.")
-        free = without(pick, taken)
-        if len(pick.columns) and not len(free.columns):
-            raise error_at(
-                term.name, f"{term} is already the response, `by` or part of the design, so it cannot be a predictor."
-            )
-        free = without(free, picks)
-        if picks and picks[-1].table == free.table:
-            free = Pick(free.table, np.r_[picks.pop().columns, free.columns])
-        picks.append(free)
-    picks = [pick for pick in picks if len(pick.columns)]
-    if not picks:
-        raise error_at(side.terms[0].name, "No column is left on this side of the formula.")
-    return picks
-
-
 def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pick]], drop: bool) -> Alignment:
     """Each table's rows, in the order of the first's. A row that `where` leaves out need not be in every table."""
     lead, keep, notes = scope.table(names[0]), None, []
@@ -153,7 +126,7 @@ def _refuse_text_response(scope: Scope, formula: Formula, pick: Pick) -> None:
     method = formula.options.get("method", "PLS").removesuffix("-R")
     advice = f"method={method}-DA" if method.endswith("PLS") else "a -DA method"
     raise error_at(
-        formula.y.terms[0].name,
+        formula.y.place,
         f"This response holds text, such as {str(labels.iloc[0])!r}. For classes, use {advice}.",
     )
 
@@ -169,7 +142,7 @@ def _numbers(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> R
 
 def _classes(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> Response:
     if len(picks) > 1:
-        raise error_at(formula.y.terms[-1].name, "A -DA method needs one column of classes.")
+        raise error_at(formula.y.plain_terms[-1].name, "A -DA method needs one column of classes.")
     name, columns = picks[0].table, picks[0].columns
     return replace(class_response(scope.table(name), columns, rows[name], str(name)), vector=False)
 
@@ -179,16 +152,21 @@ def _source(scope: Scope, pick: Pick) -> Source:
     return Source(pick.table, len(pick.columns), None if names is None else names[pick.columns].tolist())
 
 
-def _with_groups(method: Method, scope: Scope, formula: Formula, study: Study) -> Method:
-    params = {}
-    for letter, side, block in (("x", formula.x, study.x), ("y", formula.y, study.y)):
-        for parameter, grouping in ((f"{letter}_groups", side.groups), (f"{letter}_subgroups", side.subgroups)):
-            if grouping is None:
-                continue
-            if parameter not in method.params():
-                raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
-            params[parameter] = groups_for(scope, grouping, side, block)
-    return method.with_params(params)
+def _groups(scope: Scope, letter: str, side: Side, block: Block) -> dict[str, Grouping]:
+    given = {f"{letter}_groups": side.groups, f"{letter}_subgroups": side.subgroups}
+    return {name: groups_for(scope, each, side, block) for name, each in given.items() if each is not None}
+
+
+def _of_blocks(scope: Scope, sides: Mapping[str, Side], picks: Mapping[str, list[Pick]], rows: Rows) -> dict[str, dict]:
+    """The parameters that say which columns each block has, and their groups."""
+    refuse_shared_columns(scope, sides, picks)
+    params: dict[str, dict] = {"blocks": {}}
+    for name, side in sides.items():
+        block, _ = _block(scope, picks[name], rows)
+        params["blocks"][name] = block.shape[1]
+        for parameter, groups in _groups(scope, "x", side, block).items():
+            params.setdefault(parameter, {})[name] = groups
+    return params
 
 
 def bind(
@@ -196,30 +174,42 @@ def bind(
     scope: Scope,
     by: Iterable[object] = (),
     where: Sequence[Condition] = (),
-    tested: Iterable[str] = (),
+    tested: Sequence[Condition] = (),
 ) -> Bound:
-    """`tested` names the columns that say which rows are held out. Unlike those of `by`, they may be predictors."""
-    method, grid = plan_for(formula)
+    """`tested` say which rows are held out. Their columns, unlike those of `by`, may be predictors."""
+    blocks = block_sides(formula, scope)
+    method, grid = plan_for(formula, blocks)
+    if "x_subgroups" not in method.params() and (formula.x.subgroups or formula.y.subgroups):
+        raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
     scope.check_read_options()
+    if isinstance(design := formula.options.get("design"), str):
+        method = method.with_params({"design": design_table(design, scope)})
     reserve_names(scope, formula)
     subjects = {name: scope.find_labels(name) for name in by if isinstance(name, str)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
-    y_picks = _picks(scope, formula.y)
+    y_picks = picks_of(scope, formula.y)
     facts = fact_picks(formula, scope, method.roles, y_picks)
     taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *facts.values()]
-    subjects |= {name: scope.find_labels(name) for name in tested}
-    x_picks = _picks(scope, formula.x, taken, skip=tuple(pick.table for pick in y_picks if pick.whole))
-    used = [*x_picks, *y_picks, *subjects.values(), *facts.values(), *(pick for _, pick in conditions)]
+    subjects |= {each.column: scope.find_labels(each.column) for each in tested}
+    sides, skip = blocks or {"X": formula.x}, tuple(pick.table for pick in y_picks if pick.whole)
+    if blocks:
+        x_picks = picks_of_blocks(scope, formula.x, blocks, taken, skip)
+    else:
+        x_picks = {"X": picks_of(scope, formula.x, taken, skip)}
+    used = [*chain(*x_picks.values()), *y_picks, *subjects.values(), *facts.values(), *(pick for _, pick in conditions)]
     names = list(dict.fromkeys(pick.table for pick in used))
     for name in names:
         check_matrix(replace(scope.table(name), vector=False))
     scope.identify(names)
-    y_picks, x_picks = without_ids(scope, formula.y, y_picks), without_ids(scope, formula.x, x_picks, predictors=True)
+    y_picks = without_ids(scope, formula.y, y_picks)
+    x_picks = {name: without_ids(scope, sides[name], picks, predictors=True) for name, picks in x_picks.items()}
+    if blocks:
+        pad_held_out(scope, [pick.table for pick in chain(*x_picks.values())], tested)
     joined = _joined(scope, names, conditions, method.missing == "drop")
     rows: Rows = dict(zip(names, joined.rows, strict=True))
 
     response = (_classes if method.classifies else _numbers)(scope, formula, y_picks, rows)
-    x, x_sources = _block(scope, x_picks, rows)
+    x, x_sources = _block(scope, list(chain(*x_picks.values())), rows)
     if x.ids is None and x.rows is None and response.block.rows is None:
         x = replace(x, ids=response.block.ids)
     notes = [note for name in names for note in scope.table(name).notes]
@@ -234,4 +224,6 @@ def bind(
         own_rows = rows[pick.table]
         labels[name] = scope.labels(pick) if own_rows is None else scope.labels(pick)[own_rows]
     label_source = _source(scope, y_picks[0]) if method.classifies else None
-    return Bound(formula, _with_groups(method, scope, formula, study), grid, study, labels, label_source)
+    of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, study.x)
+    method = method.with_params({**of_x, **_groups(scope, "y", formula.y, study.y)})
+    return Bound(formula, method, grid, study, labels, label_source)

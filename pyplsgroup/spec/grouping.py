@@ -21,14 +21,16 @@ MAX_SEARCHED = 20  # columns of a table in which the features' names are looked 
 
 
 def reserve_names(scope: Scope, formula: Formula) -> None:
-    """Set the tables of groups apart, so that they are not taken for samples."""
-    for term in (formula.x.groups, formula.x.subgroups, formula.y.groups, formula.y.subgroups):
+    """Set the tables of groups apart, so that they are not taken for samples. So is a `design`."""
+    if isinstance(design := formula.options.get("design"), str):
+        scope.about_features.add(design)
+    for term in (*formula.x.groupings, *formula.y.groupings):
         if not isinstance(term, Term):
             continue
         name = term.name if term.table is None else term.table
         if name not in scope.data:
             name = scope.find(term, features=True).table
-        if any(_is_only_in(scope, each, name) for each in (*formula.y.terms, *formula.x.terms)):
+        if any(_is_only_in(scope, each, name) for each in (*formula.y.plain_terms, *formula.x.plain_terms)):
             raise _about_samples(term)
         scope.about_features.add(name)
 
@@ -56,7 +58,7 @@ def _is_per_sample(ids: pd.Index | None, length: int, block: Block) -> bool:
 
 def _headers(scope: Scope, side: Side, block: Block) -> pd.Index | None:
     """A frame headed range(900, 1700, 2) counts as having no names, but its numbers serve for bands."""
-    source = scope.data.get(side.terms[0].name)
+    source = scope.data.get(side.place)
     if block.columns is None and len(side.terms) == 1 and isinstance(source, pd.DataFrame) and source.columns[0] != 0:
         return source.columns
     return block.columns

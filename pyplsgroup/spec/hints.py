@@ -25,7 +25,6 @@ FOREIGN_OPTIONS = {
     "indblocky": "Groups follow the block and a bar, as in Y | cuts(20, 40) ~ X.",
 }
 
-RANDOM_EFFECT = re.compile(r"\(\s*[^()|\n]+\|\s*([^()|\n]+?)\s*\)")
 IN_ADJUST = re.compile(r"\badjust\s*=[^=\n]*$", re.IGNORECASE)
 
 
@@ -47,8 +46,6 @@ def about_samples(column: str) -> str:
 def syntax_hint(fault: Span) -> str:
     """Advice for the text at which parsing stopped, or nothing."""
     before, rest = fault.text[: fault.start][-1000:], fault.text[fault.start :][:1000]
-    if effect := RANDOM_EFFECT.match(rest):
-        return f"There are no random effects. {about_samples(effect[1])}"
     if IN_ADJUST.search(before):
         if rest.startswith(("*", ":", "^")):
             return "There are no interactions or powers: put such a covariate in a column of its own."

@@ -12,7 +12,7 @@ from .words import error_at
 
 def without_ids(scope: Scope, side: Side, picks: list[Pick], predictors: bool = False) -> list[Pick]:
     """A column that the side names by itself is data, unless its header says that it is an ID."""
-    terms = [term for term in side.terms if not (term.minus or term.pattern or term.last)]
+    terms = [term for term in side.plain_terms if not (term.minus or term.pattern or term.last)]
     named = [str(term.name) for term in terms]
     kept = []
     for pick in picks:
@@ -28,5 +28,5 @@ def without_ids(scope: Scope, side: Side, picks: list[Pick], predictors: bool = 
         if len(columns):
             kept.append(replace(pick, columns=columns))
     if not kept:
-        raise error_at(side.terms[0].name, "This side of the formula has only sample IDs.")
+        raise error_at(side.place, "This side of the formula has only sample IDs.")
     return kept

@@ -1,21 +1,26 @@
 """From a formula's options to a method and a tuning grid."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
+from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.methods import METHODS
-from ..errors import OptionError, PLSError
+from ..engine.options import PER_BLOCK
+from ..errors import OptionError, PLSError, nearest
 from ..prepare.transforms import as_parameter, transform_kinds
+from ..solver.penalties import Lasso
 from ..solver.shrinkage import penalty_options
 from ..validation.grid import starting_params
 from .designs import Factor, StepCall
-from .nodes import Formula, Tune
-from .options import described_options, formula_mode, method_names
+from .nodes import ByBlock, Formula, Side, Tune
+from .options import block_options, described_options, formula_mode, method_names
 from .words import error_at, pointing_at, span_of
 
 OF_THE_FORMULA = ("method", "mode", "scheduler", "seed")  # options that go with any method
+OF_GROUPS = ("ungrouped", "group.size")  # besides the options of a group penalty
 
 
 class Plan(NamedTuple):
@@ -47,7 +52,9 @@ def _blank(formula: Formula) -> Method:
 def _misplaced(formula: Formula, method: Method, name: str) -> PLSError:
     message = f"{name} does not apply to method={formula.options.get('method', 'PLS')}."
     option = described_options()[name]
-    if method.classifies and option.per_component and name.endswith(("Y", ".y")):
+    if name in ("route", "device") and isinstance(method, Blocks):
+        message += " Each block is read in passes, on the CPU."
+    elif method.classifies and option.per_component and name.endswith(("Y", ".y")):
         message += " Classes take no penalty."
     elif option.use:
         message += f" It is for {option.use}."
@@ -75,12 +82,14 @@ def covariate_names(value: object) -> list[str]:
     return [f"factor({item.column})" if isinstance(item, Factor) else str(item) for item in items]
 
 
-def plan_for(formula: Formula) -> Plan:
-    method = _blank(formula)
-    parameters = {}  # by their names in formulas
-    for parameter, option in method.described().items():
-        if method.classifies or not option.for_classes:
-            parameters[option.name] = parameter
+def _parameters(method: Method) -> dict[str, str]:
+    """By their names in formulas."""
+    described = method.described().items()
+    return {option.name: name for name, option in described if method.classifies or not option.for_classes}
+
+
+def _with_options(method: Method, formula: Formula) -> Plan:
+    parameters = _parameters(method)
     params: dict[str, object] = {}
     grid: dict[str, list[float]] = {}
     for name, value in formula.options.items():
@@ -95,8 +104,64 @@ def plan_for(formula: Formula) -> Plan:
         elif isinstance(value, Tune):
             grid[parameters[name]] = list(value.values)
         else:
-            params[parameters[name]] = str(value) if isinstance(value, str) else value  # without its place
+            params[parameters[name]] = _plain(value)
     return Plan(method.with_params(params | starting_params(grid)), grid)
+
+
+def _plain(value: object) -> object:
+    """Without the places of its words."""
+    if isinstance(value, ByBlock):
+        return {str(name): _plain(item) for name, item in value.values.items()}
+    return str(value) if isinstance(value, str) else value
+
+
+def _of_block(formula: Formula, method: Blocks, block: str, lacks_groups: bool) -> Plan:
+    """One block's own options. If it `lacks_groups` that others have, it takes the lasso."""
+    blank = own = method.for_block(None)
+    if lacks_groups and "X" in own.penalties and own.penalties["X"].needs_groups:
+        own = own.with_params({"x_penalty": Lasso()})
+    idle = {*OF_GROUPS, *_parameters(blank).keys() - _parameters(own).keys()} if lacks_groups else set()
+    options = {}
+    for name in block_options():
+        value = formula.options.get(name)
+        if isinstance(value, ByBlock):
+            if block in value.values and name in idle:
+                place = next(key for key in value.values if key == block)
+                raise error_at(place, f"The block {block!r} has no groups, so {name} does not apply to it.")
+            value = value.values.get(block)
+        if value is not None and name not in idle:
+            options[name] = value
+    return _with_options(own, replace(formula, options={"method": formula.options["method"]} | options))
+
+
+def _check_block_names(formula: Formula, blocks: Mapping[str, Side]) -> None:
+    for name in block_options():
+        value = formula.options.get(name)
+        for block in value.values if isinstance(value, ByBlock) else ():
+            if block not in blocks:
+                message = f"{name} has a value for {str(block)!r}, which is not a block. {nearest(block, blocks)}"
+                raise error_at(block, message)
+
+
+def plan_for(formula: Formula, blocks: Mapping[str, Side]) -> Plan:
+    """`blocks` are those of a method for several, each of which is planned as a method of its own."""
+    blank = _blank(formula)
+    if not isinstance(blank, Blocks):
+        return _with_options(blank, formula)
+    _check_block_names(formula, blocks)
+    common = {name: value for name, value in formula.options.items() if name not in block_options()}
+    method, grid = _with_options(blank, replace(formula, options=common))
+    any_groups = any(side.groups is not None for side in blocks.values())
+    plans = {name: _of_block(formula, blank, name, any_groups and side.groups is None) for name, side in blocks.items()}
+    for block, plan in plans.items():
+        grid |= {name.replace("__", f"__{block}__", 1): values for name, values in plan.grid.items()}
+    for parameter in PER_BLOCK:
+        values = {block: plan.method.param(parameter) for block, plan in plans.items()}
+        first = next(iter(values.values()))
+        is_tuned = any(name.startswith(f"{parameter}__") for name in grid)
+        is_common = not is_tuned and all(value == first for value in values.values())
+        method = method.with_params({parameter: first if is_common else values})
+    return Plan(method, grid)
 
 
 @contextmanager

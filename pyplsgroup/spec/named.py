@@ -68,6 +68,10 @@ class NamedData:
             self._tables[name] = self._open(name)
         return self._tables[name]
 
+    def set_table(self, name: str, table: Table) -> None:
+        """From now on, this is what the name holds. The user's data are not touched."""
+        self._tables[name] = table
+
     def _open(self, name: str) -> Table:
         source = self.data[name]
         if not isinstance(source, Input):

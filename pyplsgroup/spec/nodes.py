@@ -26,6 +26,16 @@ class Tune:
 
 
 @dataclass(frozen=True)
+class ByBlock:
+    """`list(name=…)`: an option's value for each block that is named."""
+
+    values: dict[str, object]
+
+    def written(self) -> str:
+        return written_call("list", written_keywords(self.values))
+
+
+@dataclass(frozen=True)
 class Term:
     """Some columns: `name`, `table$name`, the run `name:last`, or a pattern such as `gene_*`."""
 
@@ -61,17 +71,46 @@ class Cuts:
 
 
 @dataclass(frozen=True)
+class Bracket:
+    """`(terms | groups / subgroups)`: one of several blocks."""
+
+    side: "Side"
+    opening: str = field(default="(", compare=False)  # with its place
+
+    def __str__(self) -> str:
+        return f"({self.side})"
+
+
+@dataclass(frozen=True)
 class Side:
     """What stands on one side of the `~`: `terms | groups / subgroups`."""
 
-    terms: tuple[Term, ...]
+    terms: tuple[Term | Bracket, ...]
     groups: Term | Cuts | None = None
     subgroups: Term | Cuts | None = None
+
+    @property
+    def plain_terms(self) -> list[Term]:
+        """In order, whether in brackets or not."""
+        return [
+            term for part in self.terms for term in (part.side.plain_terms if isinstance(part, Bracket) else [part])
+        ]
+
+    @property
+    def groupings(self) -> list[Term | Cuts]:
+        """All that follows a `|` or a `/`, whether in brackets or not."""
+        inner = [each for part in self.terms if isinstance(part, Bracket) for each in part.side.groupings]
+        return inner + [each for each in (self.groups, self.subgroups) if each is not None]
+
+    @property
+    def place(self) -> str:
+        """The word to underline."""
+        return self.plain_terms[0].name
 
     def __str__(self) -> str:
         text = str(self.terms[0])
         for term in self.terms[1:]:
-            sign = "-" if term.minus else "+"
+            sign = "-" if isinstance(term, Term) and term.minus else "+"
             text += f" {sign} {term}"
         if self.groups is not None:
             text += f" | {self.groups}"

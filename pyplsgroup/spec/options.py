@@ -4,13 +4,17 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from ..engine.blocks import Blocks
+from ..engine.links import Links
 from ..engine.method import Method
 from ..engine.methods import METHODS
+from ..engine.options import PER_BLOCK, BlockOptions
 from ..engine.penalised import Penalised
 from ..parameters import Choice, Count, CountRange, Number, Option, options_of
 from ..prepare.roles import Names
 from ..solver.penalties import PENALTIES, Penalty
 from ..solver.shrinkage import penalty_options
+from .byblock import by_block, is_by_block, read_design
 from .designs import read_covariates, read_steps
 from .hints import refuse_foreign_option
 from .statements import SUM, Call
@@ -28,6 +32,8 @@ from .values import (
     tunable,
 )
 from .words import error_at, plain_key
+
+BLOCK = Blocks.family.removesuffix(Penalised.family)  # before the name of a method, for several blocks
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,8 @@ def method_names() -> dict[str, Meaning]:
     plain = {Penalised.family: Meaning(Penalised.family)}
     for penalty in PENALTIES.values():
         plain.setdefault(penalty.prefix + Penalised.family, Meaning(Penalised.family, penalty))
+    for name, meaning in list(plain.items()):
+        plain[BLOCK + name] = Meaning(Blocks.family, meaning.penalty, mode="regression")
     for kind in METHODS.values():
         plain.setdefault(kind.family, Meaning(kind.family, mode=formula_mode(kind)))
     names = dict(plain)
@@ -70,6 +78,13 @@ def described_options() -> dict[str, Option]:
     return {option.name: option for option in options}
 
 
+def block_options() -> list[str]:
+    """The names of those that may differ between blocks."""
+    options = [option for penalty in PENALTIES.values() for option in penalty_options(penalty, "X").values()]
+    options += [option for name, option in options_of(BlockOptions).items() if name in PER_BLOCK]
+    return list(dict.fromkeys(option.name for option in options))
+
+
 def _choice_reader(choice: Choice) -> Reader:
     words = [str(value).upper() if isinstance(value, bool) else value for value in choice.values]
     return one_of(words, {**choice.aliases, **BOOLEANS} if True in choice.values else choice.aliases)
@@ -85,6 +100,8 @@ def _reader(option: Option) -> Reader:
         return _choice_reader(option.domain)
     if isinstance(option.domain, Names):
         return read_covariates if option.domain.several else text
+    if isinstance(option.domain, Links):
+        return read_design
     if isinstance(option.domain, CountRange):
         return _count_range
     if not isinstance(option.domain, Count | Number):
@@ -96,18 +113,24 @@ def _reader(option: Option) -> Reader:
 
 def option_readers() -> dict[str, Reader]:
     names = method_names()
+    aliases = {plain_key(name).replace("-", ""): name for name in names}
+    aliases |= {"diablo": f"{BLOCK}sPLS-DA", plain_key(f"{BLOCK}PLS-R"): f"{BLOCK}PLS"}
     readers: dict[str, Reader] = {
-        "method": one_of(names, {name.lower().replace("-", ""): name for name in names}),
+        "method": one_of(names, aliases),
         "mode": one_of(dict.fromkeys(formula_mode(kind) for kind in METHODS.values())),
         "scheduler": text,
     }
-    return readers | {name: _reader(option) for name, option in described_options().items()}
+    readers |= {name: _reader(option) for name, option in described_options().items()}
+    return readers | {name: by_block(readers[name], takes_sums=name == "adjust") for name in block_options()}
 
 
 def read_options(pairs: Iterable[tuple[str, object]]) -> Fields[object]:
-    pairs = list(pairs)
+    pairs, readers = list(pairs), option_readers()
+    common = {plain_key(name) for name in readers.keys() - {*block_options(), "design"}}
     for key, value in pairs:
         refuse_foreign_option(key, value)
         if isinstance(value, Call) and value.name == SUM and plain_key(key) != "adjust":
             raise error_at(value, f"Only `adjust` takes a sum. For a list, write {key}=c(…).")
-    return read_fields(pairs, option_readers(), "an option")
+        if is_by_block(value) and plain_key(key) in common:
+            raise error_at(key, f"{key} takes one value for the whole model, not one for each block.")
+    return read_fields(pairs, readers, "an option")

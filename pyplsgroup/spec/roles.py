@@ -10,7 +10,7 @@ from ..data.matching import Source
 from ..data.study import Study
 from ..prepare.roles import Roles
 from .designs import Factor
-from .nodes import Formula
+from .nodes import ByBlock, Formula
 from .scope import ID, Pick, Scope
 from .words import error_at, pointing_at
 
@@ -23,7 +23,8 @@ def _option_naming(roles: Roles, name: str) -> str:
 def _as_written(formula: Formula, option: str, column: str) -> str:
     """The column's name with its place in the formula, so that an error can underline it."""
     given = formula.options.get(option)
-    items = given if isinstance(given, list) else [given]
+    values = given.values.values() if isinstance(given, ByBlock) else [given]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
     words = [item.column if isinstance(item, Factor) else item for item in items]
     return next((word for word in words if isinstance(word, str) and word == column), column)
 

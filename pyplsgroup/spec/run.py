@@ -4,7 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..engine.steps import in_order
+from ..engine.blockrows import rows_with
+from ..engine.blocktask import BlockTask
+from ..engine.steps import in_order, of_blocks
+from ..engine.task import Task
 from ..errors import PLSError, counted, warn
 from ..report.analysis import Analysis
 from ..report.folder import check_folder, possible_files
@@ -43,8 +46,7 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
     if not spec.data:
         raise PLSError("The spec has no data. Bind a file to each name in the formula.")
     scope = Scope(spec.data, spec.path and spec.path.parent)
-    tested = [condition.column for condition in spec.test_conditions()]
-    bound = bind(spec.formula, scope, spec.subject_columns(), spec.where, tested)
+    bound = bind(spec.formula, scope, spec.subject_columns(), spec.where, spec.test_conditions())
     _warn_of_a_column_called_none(spec, scope)
     if "tuning" in spec.sections and not bound.grid:
         raise PLSError(
@@ -157,6 +159,10 @@ def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = 
     return run_spec(read_spec(spec), out, scheduler).analysis
 
 
+def _preparation(task: Task) -> str:
+    return in_order(task.method, task.prepared.preparation, task.layout, weighted=False)
+
+
 def check(spec: Spec) -> str:
     """What a run would work on. The data are read and checked, and nothing is fitted."""
     with running(replace(spec.formula, options={})):
@@ -175,23 +181,32 @@ def check(spec: Spec) -> str:
         task = problem.task
         plan = task.plan()
         task.check_values()
-        if test is not None and task.method.roles.for_new_rows and task.method.missing != "drop":
-            task.prepared.preparation.x.on(test.x, task.method.execution)  # refuses a new level, or a lone row
+        if test is not None:
+            task.check_new_rows(test.x)
     lines, notes = [f"Formula: {spec.formula}"], list(task.study.notes)
-    for columns, block in ((task.layout.x, task.prepared.x), (task.layout.y, task.prepared.y)):
+    blocks = task.blocks if isinstance(task, BlockTask) else {}
+    of_x = {f"Block {name}": own for name, own in blocks.items()} or {"X": task}
+    parts = [(title, own.layout.x, own.prepared.x) for title, own in of_x.items()]
+    for title, columns, block in (*parts, ("Y", task.layout.y, task.prepared.y)):
         shape = f"{counted(columns.width, 'column')} of {block.dtype.name}"
         if columns.side == "Y" and task.method.classifies:
             shape = counted(columns.width, "class")
-        lines.append(f"{columns.side}: {counted(len(block), 'row')}, {shape}, from {block.name}")
+        lines.append(f"{title}: {counted(len(block), 'row')}, {shape}")
+        if block.name != title.removeprefix("Block ") or not blocks:
+            lines[-1] += f", from {block.name}"
         if columns.groups is not None:
             lines[-1] += f", in {counted(len(columns.groups), 'group')}"
             notes += columns.groups.notes
-    lines.append(f"Preparation: {in_order(task.method, task.prepared.preparation, task.layout, weighted=False)}.")
+    steps = of_blocks({name: _preparation(own) for name, own in blocks.items()}) or _preparation(task)
+    lines.append(f"Preparation: {steps}.")
     if task.study.identity:
         lines.append(f"Sample IDs: {task.study.identity}.")
     if test is not None:
         notes += test.notes
         lines.append(f"Test: {counted(len(test.x), 'row')}, {'without' if test.truth is None else 'with'} responses")
+        for name, own in task.layout.blocks.items():
+            if lacking := int((~rows_with(own.of(test.x))).sum()):
+                notes.append(f"The test set lacks the block {name!r} for {counted(lacking, 'sample')}.")
     lines.append(
         f"Route: {plan.route}. Memory: about {memory.describe(plan.bytes)} besides the data, "
         f"of {memory.describe(memory.available())} available."

@@ -69,7 +69,7 @@ def _only_formula(formulas: list[Formula], origin: str) -> Formula:
     if not formulas:
         raise PLSError(f"{origin} has no model. Give a formula, such as `class ~ X, method=PLS-DA`.")
     if len(formulas) > 1:
-        raise error_at(formulas[1].y.terms[0].name, "A spec has one formula, and this is a second.")
+        raise error_at(formulas[1].y.place, "A spec has one formula, and this is a second.")
     return formulas[0]
 
 

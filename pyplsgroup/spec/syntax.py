@@ -51,9 +51,9 @@ class _Lines(PostLex):
         for token in stream:
             if token.type == "_NL" and (depth > 0 or joined):
                 continue
-            if token in ("(", "["):
+            if token in ("(", "[", "{"):
                 depth += 1
-            elif token in (")", "]"):
+            elif token in (")", "]", "}"):
                 depth -= 1
             if depth > MAX_DEPTH:
                 raise _TooDeep(token.start_pos or 0)
@@ -74,6 +74,9 @@ def _expected(terminals: Iterable[str]) -> str:
         if terminal.pattern.type == "str":
             words[terminal.name] = repr(terminal.pattern.value)
     words.update(EXPECTED)
+    terminals = set(terminals)
+    if "NAME" in terminals:  # a bracket may stand for a name, but few formulas have one
+        terminals.discard("OPEN")
     expected = sorted({words[name] for name in terminals if name in words})
     return " or ".join(expected) if expected else "something else"
 
@@ -138,6 +141,8 @@ def parse_formula(text: str) -> Formula:
 
 def _keyword_value(key: str, value: object) -> object:
     """Text that spells a call, a list or a sum is parsed. An address has a colon too, but stays as it is."""
+    if isinstance(value, Mapping):
+        return {block: _keyword_value(key, item) for block, item in value.items()}
     if key == "adjust" and isinstance(value, str) and re.search(r"\+\s*[\w`]", value):
         return parse(value, "lone_sum", key)
     if not isinstance(value, str) or not any(mark in value for mark in "([:"):

@@ -6,7 +6,7 @@ from itertools import pairwise
 from lark import Token, Transformer, v_args
 
 from ..errors import nearest
-from .nodes import Cuts, Formula, Side, Term
+from .nodes import Bracket, Cuts, Formula, Side, Term
 from .options import read_options
 from .statements import SUM, Binding, Call, Comparison, Keyword, Statement, Value
 from .values import at_least, flatten, number
@@ -45,7 +45,7 @@ class NodeBuilder(Transformer):
             return Keyword(key, self.call(Word.at("c", value.column.span), value))
         return Keyword(key, value)
 
-    option = keyword
+    option = entry = keyword
 
     def sum(self, *parts: Value) -> Call:
         """The parts are values, with a sign between each two."""
@@ -76,6 +76,9 @@ class NodeBuilder(Transformer):
 
     lone_arguments = vector
 
+    def mapping(self, *entries: Keyword) -> Call:
+        return Call(Word.at("list", entries[0].key.span if entries else None), (), entries)
+
     def range(self, first: Word, last: Word) -> Call:
         assert first.span is not None and last.span is not None
         span = replace(first.span, end=last.span.end)
@@ -87,18 +90,30 @@ class NodeBuilder(Transformer):
             raise error_at(name, "A run of columns needs a plain name at each end.")
         return Term(name, table, last, pattern)
 
-    def terms(self, *parts: Term | Word) -> tuple[Term, ...]:
+    def bracket(self, opening: Word, side: Side) -> Bracket:
+        for part in side.terms:
+            if isinstance(part, Bracket):
+                raise error_at(part.opening, "Brackets make a block, and one block cannot be inside another.")
+        return Bracket(side, opening)
+
+    def terms(self, *parts: Term | Bracket | Word) -> tuple[Term | Bracket, ...]:
         """The parts are terms, with a sign between each two."""
-        terms = []
+        terms: list[Term | Bracket] = []
         minus = False
         for part in parts:
             if isinstance(part, Term):
                 terms.append(replace(part, minus=minus))
+            elif isinstance(part, Bracket):
+                if minus:
+                    raise error_at(part.opening, "Brackets make a block. Subtract columns one by one, as in X - a - b.")
+                terms.append(part)
             else:
                 minus = part == "-"
         return tuple(terms)
 
-    def side(self, terms: tuple[Term, ...], groups: Term | Call | None, subgroups: Term | Call | None) -> Side:
+    def side(
+        self, terms: tuple[Term | Bracket, ...], groups: Term | Call | None, subgroups: Term | Call | None
+    ) -> Side:
         return Side(terms, _grouping(groups), _grouping(subgroups))
 
     def formula(self, y: Side, x: Side, *keywords: Keyword) -> Formula:

@@ -60,6 +60,19 @@ def spectra() -> pd.DataFrame:
     return _table(facts, absorbance, [f"nm{each}" for each in nm])
 
 
+def omics() -> pd.DataFrame:
+    """Genes, miRNAs and proteins of three subtypes. Genes 1 to 10 and the first three of the others tell them apart."""
+    rng = np.random.default_rng(0)
+    subtype = np.tile([0, 1, 2], 30)
+    factors = np.array([[1.6, 0], [-0.8, 1.4], [-0.8, -1.4]])[subtype] + rng.normal(0, 0.5, (90, 2))
+    genes, mirnas, proteins = (rng.normal(size=(90, width)) for width in (60, 30, 12))
+    genes[:, :10] += np.repeat(factors, 5, axis=1) * 0.7
+    mirnas[:, :3] -= factors[:, [0, 0, 1]] * 0.8
+    proteins[:, :3] += factors[:, [0, 1, 1]] * 0.8
+    columns = [*_numbered("gene", 60), *_numbered("mir", 30), *_numbered("protein", 12)]
+    return _table({"subtype": np.take(list("ABC"), subtype)}, np.hstack([genes, mirnas, proteins]), columns)
+
+
 SIMULATED: dict[str, Callable[[], pd.DataFrame]] = {
-    f"simulated.{make.__name__}": make for make in (subjects, studies, counts, spectra)
+    f"simulated.{make.__name__}": make for make in (subjects, studies, counts, spectra, omics)
 }

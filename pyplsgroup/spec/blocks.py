@@ -1,0 +1,95 @@
+"""The blocks of a formula whose method starts with `block.`."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..engine.links import Design
+from ..errors import nearest
+from .grouping import reserve_names
+from .hints import about_samples
+from .nodes import Bracket, ByBlock, Formula, Side, Term
+from .options import BLOCK, method_names
+from .scope import Scope
+from .words import error_at, pointing_at
+
+
+def has_blocks(formula: Formula) -> bool:
+    return formula.options.get("method", "PLS").startswith(BLOCK)
+
+
+def _brackets(side: Side) -> list[Bracket]:
+    return [part for part in side.terms if isinstance(part, Bracket)]
+
+
+def _refuse_random_effects(formula: Formula) -> None:
+    for bracket in _brackets(formula.x):
+        first, groups = bracket.side.plain_terms[0], bracket.side.groups
+        if groups is not None and first in (Term("0"), Term("1")):
+            raise error_at(bracket.opening, f"There are no random effects. {about_samples(str(groups))}")
+
+
+def _refuse_block_syntax(formula: Formula) -> None:
+    method = BLOCK + formula.options.get("method", "PLS")
+    advice = f"write method={method if method in method_names() else BLOCK + 'sPLS'}"
+    if brackets := _brackets(formula.x):
+        raise error_at(
+            brackets[0].opening,
+            f"Brackets make a block of its own: for several blocks, {advice}. "
+            "Otherwise leave them out: `+` joins columns, and one `|` after the last gives their groups.",
+        )
+    for name, value in formula.options.items():
+        if isinstance(value, ByBlock) and name != "design":
+            message = f"{name} has a value for each block. For several blocks, {advice}. Otherwise `+` joins columns."
+            raise error_at(formula.places[name], message)
+
+
+def _name(term: Term, formula: Formula, scope: Scope) -> str:
+    """A table's name, or else the columns as they are written."""
+    if term.is_dot:
+        reserve_names(scope, formula)
+        return str(scope.find(term, skip=tuple(each.name for each in formula.y.plain_terms)).table)
+    return str(term.name if term == Term(term.name) else term)
+
+
+def block_sides(formula: Formula, scope: Scope) -> dict[str, Side]:
+    """Each block by name, still with the columns that are subtracted outside its brackets. Empty without `block.`."""
+    if brackets := _brackets(formula.y):
+        raise error_at(brackets[0].opening, "The response is one block, so it takes no brackets.")
+    _refuse_random_effects(formula)
+    if not has_blocks(formula):
+        _refuse_block_syntax(formula)
+        return {}
+    x, sides = formula.x, {}
+    for part in x.terms:
+        if isinstance(part, Term) and part.minus:
+            continue
+        side = part.side if isinstance(part, Bracket) else Side((part,))
+        first = side.plain_terms[0]
+        name = _name(first, formula, scope)
+        if name in sides:
+            raise error_at(first.name, f"Two blocks are called {name!r}. A block is named by its first term.")
+        sides[name] = side
+    if x.groups is None:
+        return sides
+    if len(sides) > 1 or side.groups is not None:
+        place = x.groups.name if isinstance(x.groups, Term) else x.groups.kind
+        raise error_at(place, f"Groups go in brackets with their own block, as in ({name} | {x.groups}).")
+    return {name: replace(side, groups=x.groups, subgroups=x.subgroups)}
+
+
+def design_table(name: str, scope: Scope) -> Design:
+    """The table of links that has this name among the data."""
+    if name not in scope.data:
+        message = f"design is a number from 0 to 1 or the name of a table, and no table is named {str(name)!r}."
+        raise error_at(name, f"{message} {nearest(name, scope.data)}")
+    if (mapping := scope.mapping(name)) is not None:
+        return pd.DataFrame(mapping)
+    if isinstance(source := scope.data[name], pd.DataFrame) and source.shape[0] == source.shape[1]:
+        return source
+    with pointing_at(name):
+        table = scope.table(name)
+        has_names = 0 in table.text  # and they were not taken for IDs
+        block = table.block(np.arange(int(has_names), table.width))
+        return pd.DataFrame(block.chunk(), table.labels(0) if has_names else table.ids, block.columns)
