@@ -116,7 +116,7 @@ class LargeCross(Cross):
         super().__init__(a)
         self._kept: np.ndarray | None = None  # the square, over `_units`
         self._units = np.ones((len(a), 1))
-        self._mixture = np.random.default_rng(0).standard_normal(a.shape[1])
+        self._mixture = np.random.default_rng(0).standard_normal(a.shape[1:2])
         self._peaks = np.zeros(len(a))  # of the kept square's trace
 
     @staticmethod
