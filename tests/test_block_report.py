@@ -98,6 +98,14 @@ def test_a_plot_that_cannot_be_drawn_says_why(model):
             draw()
 
 
+@pytest.mark.filterwarnings("ignore:The intervals")
+@pytest.mark.parametrize("resample", [pls.bootstrap, pls.stability])
+def test_the_count_for_chance_is_qualified_if_the_blocks_are_linked(resample):
+    for design in (0, 0.1):
+        summary = resample(diablo(tol=1e-6, design=design), BLOCKS, CLASSES, n=3).summary()
+        assert ("The blocks are linked" in summary) == (design > 0)
+
+
 def test_the_results_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(gallery, "picture", lambda draw: gallery.Picture(draw(ax=new()).get_title("left"), ""))
     penalties = {"mrna": pls.Lasso(3), "mirna": pls.GroupLasso(1)}

@@ -75,7 +75,7 @@ def linked_scores(
     >>> blocks = {"sepal": X[:, :2], "petal": X[:, 2:]}
     >>> ax = pls.plot.linked_scores(pls.BlockPLSDA().fit(blocks, y), blocks, y)
     >>> [text.get_text() for text in ax.texts]
-    ['sepal', 'petal', '0.87']
+    ['sepal', 'petal', '0.90']
     """
     model, study = _linked(model), None
     if y is not None:

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -61,8 +61,8 @@ def _of_prediction(results: Results) -> list[Plot]:
     if results.validation is not None:
         plots.append(partial(result_plots.validation, results.validation))
     if results.tuning is not None and isinstance(results.model, BlockModel):
-        varied = result_plots.varied_parameters(results.tuning)
-        plots += [partial(result_plots.tuning_along, results.tuning, name) for name in varied or [None]]
+        varied: Sequence[str | None] = result_plots.varied_parameters(results.tuning) or (None,)
+        plots += [partial(result_plots.tuning_along, results.tuning, name) for name in varied]
     elif results.tuning is not None:
         plots.append(partial(result_plots.tuning, results.tuning))
     for result in (results.validation, results.test):

@@ -17,7 +17,7 @@ from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rat
 from .metrics import ratio
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
-from .sides import Side, as_one, side_of_y, sides_of_x
+from .sides import Side, as_one, notes_of_links, side_of_y, sides_of_x
 from .units import Units, scarcity
 
 BOOTSTRAP = 2  # a random stream
@@ -203,7 +203,7 @@ def _result(
         level,
         sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
         units.counted(),
-        notes,
+        notes + notes_of_links(refitter.task),
     )
 
 

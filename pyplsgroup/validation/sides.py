@@ -40,6 +40,16 @@ def side_of_y(task: Task) -> Side:
     return Side(task.layout.y, task.settings.y)
 
 
+def notes_of_links(task: Task) -> list[str]:
+    """What limits the count that resampling states for chance."""
+    if not isinstance(task, BlockTask) or not task.settings.links.any():
+        return []
+    return [
+        "The blocks are linked, so a feature can stand out for agreeing with another block, even if it has nothing to "
+        "do with Y. The count for chance does not allow for that. With design=0, only Y counts."
+    ]
+
+
 def as_one(tables: Mapping[Side, pd.DataFrame]) -> pd.DataFrame:
     """The table of X or Y, or those of the blocks with a column `block`."""
     side, table = next(iter(tables.items()))

@@ -13,7 +13,7 @@ from .folds import MAX_RESAMPLES, generator
 from .intervals import chance_in_words
 from .problem import AnyProblem
 from .refitting import Refitter, with_components
-from .sides import Side, as_one, side_of_y, sides_of_x
+from .sides import Side, as_one, notes_of_links, side_of_y, sides_of_x
 from .units import scarcity
 
 SUBSAMPLE = 1  # a random stream
@@ -48,7 +48,7 @@ class Stability:
     units : str
         What was subsampled, in words.
     notes : list of str
-        Any warning that there are too few of those.
+        Any warning that there are too few of those, or about what the selections mean.
 
     Examples
     --------
@@ -159,4 +159,4 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
 
     features = table(of_x, "feature")
     optional = table(of_x, "group"), table(of_y, "feature"), table(of_y, "group")
-    return Stability(features, *optional, n, fraction, refitter.units.counted(), notes)
+    return Stability(features, *optional, n, fraction, refitter.units.counted(), notes + notes_of_links(task))
