@@ -72,7 +72,7 @@ class BlockSolver:
         self.iterations: list[int] = []
         self.spent: str | None = None  # a block that holds no further component
         self.warnings: list[str] = []
-        self._start: Proposals | None = None
+        self.start: Proposals | None = None  # of the next component, found once for a whole grid
 
     @property
     def count(self) -> int:
@@ -124,13 +124,13 @@ class BlockSolver:
     def propose(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> Proposals:
         """Weights for each pair of rows of the sparsities. They are zero once a block is spent."""
         size = len(x_sparsity)
-        if self._start is None and self.spent is None:
+        if self.start is None and self.spent is None:
             leading = self._leading_weights()
-            self._start = None if self.spent else self._iterate(leading, None)
-        if self._start is None:
+            self.start = None if self.spent else self._iterate(leading, None)
+        if self.start is None:
             zeros = [np.zeros((size, side.weights.shape[1])) for side in self._sides]
             return Proposals(zeros, np.zeros(size, int), np.ones(size, bool))
-        start = self._start
+        start = self.start
         if not self.settings.is_penalised:
             weights = [each.repeat(size, axis=0) for each in start.weights]
             return Proposals(weights, start.iterations.repeat(size), start.converged.repeat(size))
@@ -171,7 +171,7 @@ class BlockSolver:
         found = self.propose(x_sparsity[None], y_sparsity[None])
         *x_weights, y_weights = found.weights
         additions = [block.additions(weights) for block, weights in zip(self.x.values(), x_weights, strict=True)]
-        self._start = None
+        self.start = None
         for name, new in zip(self.x, additions, strict=True):
             if not new.squares[0]:
                 self.spent = self.spent or name
