@@ -215,8 +215,8 @@ def test_one_file_with_some_of_the_blocks(folder):
     model.save("m.npz")
     WIDE.iloc[:, :14].to_csv("some.csv")
     for argument in ("some.csv", "mrna_*=some.csv"):
-        table = pd.read_csv(io.StringIO(cli(f"predict m.npz {argument}").stdout))
-        same_answers(table, model.predict_blocks(WIDE.iloc[:, :14]))
+        cli(f"predict m.npz {argument} --out answers.csv")  # the second replaces the first
+        same_answers(pd.read_csv("answers.csv"), model.predict_blocks(WIDE.iloc[:, :14]))
 
 
 def test_held_out_rows_may_lack_a_block(folder):

@@ -44,7 +44,8 @@ def holds_predictions(path: Path) -> bool:
         except csv.Error:
             return False
     has_prediction = any(name.startswith("predicted") for name in names)
-    return has_prediction and all(name.startswith(("predicted", "observed", "score_")) for name in names)
+    starts = ("predicted", "observed", "score_")
+    return has_prediction and all(name.startswith(starts) or "_predicted" in name for name in names)
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:
