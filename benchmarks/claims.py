@@ -16,7 +16,7 @@ import numpy as np
 import pyplsgroup as pls
 from pyplsgroup.validation.stability import STABLE, stable_by_chance
 
-from .simulated import ages, correlated, factor, labs, linear, paired, plain, rare_class, subjects
+from .simulated import ages, blocks, correlated, factor, labs, linear, paired, plain, rare_class, subjects
 
 
 class Row(NamedTuple):
@@ -58,8 +58,8 @@ def equal_weights(real):
     return np.full(real, real**-0.5)
 
 
-def doubts(formula):
-    return lambda data: any("X weights" in note for note in pls.bootstrap(formula, data, n=50, threads=1).notes)
+def doubts(formula, weights="X weights"):
+    return lambda data: any(weights in note for note in pls.bootstrap(formula, data, n=50, threads=1).notes)
 
 
 def clear_against_chance(formula):
@@ -81,6 +81,10 @@ def stable_against_chance(formula):
 DA, TUNED = "c ~ X, method=PLS-DA", "c ~ X, method=sPLS-DA, ncomp=tune(1:3), keepX=tune(1, 5, 20, 100)"
 ONE, SPARSE = "y ~ X, ncomp=1", "c ~ X, method=sPLS-DA, ncomp=1, keepX=10"
 wide = partial(plain, n=40, p=2000)
+DIABLO = "c ~ A + B + C, method=block.sPLS-DA, ncomp=1, design=0.1, keepX=5"
+TUNED_BLOCKS = DIABLO.replace("keepX=5", "keepX=list(A=tune(1, 5, 20), B=tune(1, 5, 20), C=tune(1, 5, 20))")
+LINKED = "y ~ A + B + C, method=block.PLS, ncomp=1"
+related, informative = partial(blocks, shared=1.0), partial(blocks, n=60, effect=1.0)
 
 CLAIMS = {
     "The baseline is beaten, on noise (at most 5%)": [
@@ -105,11 +109,15 @@ CLAIMS = {
         Row("`study`, 5 folds", labs, beats(DA, study="lab", folds=5), 200),
         Row("`adjust`, classes", ages, beats(DA, adjust="age"), 250),
         Row("`adjust`, one response", ages, beats("y ~ X", adjust="age"), 200),
+        Row("three blocks, sparse", blocks, beats(DIABLO), 200),
+        Row("three related blocks, one response", related, beats(LINKED), 200),
+        Row("three blocks, `tune`", blocks, beats(TUNED_BLOCKS, pls.tune), 150),
     ],
     "The baseline is beaten, with an effect": [
         Row("ten features shifted by 1.5 SD", partial(plain, effect=1.5), beats(DA), 100),
         Row("the same, sparse", partial(plain, effect=1.5), beats(SPARSE), 100),
         Row("the same, `tune`", partial(plain, effect=1.5), beats(TUNED, pls.tune), 100),
+        Row("three blocks, a factor in ten features of each", informative, beats(DIABLO), 40),
     ],
     "Permutation p ≤ 0.05, on noise (5%)": [
         Row("two classes", plain, rejects(DA), 120),
@@ -120,6 +128,7 @@ CLAIMS = {
         Row("`adjust`, one response", ages, rejects("y ~ X", adjust="age"), 80),
         Row("PLS-SVD, component 1", partial(plain, p=20), finds_component(1), 80),
         Row("PLS-SVD, component 2 after a real one", partial(factor, p=20), finds_component(2), 80),
+        Row("three related blocks, sparse", related, rejects(DIABLO), 80),
     ],
     "Permutation p ≤ 0.05, with an effect": [
         Row(
@@ -135,16 +144,22 @@ CLAIMS = {
         Row("real weights, 40 × 1,000", partial(factor, n=40, p=1000), covers(ONE, equal_weights(10)), 20),
         Row("sparse weights, 60 × 100", factor, covers(ONE + ", method=sPLS, keepX=10", equal_weights(10)), 30),
         Row("coefficients, 200 × 5", linear, covers("y ~ X, ncomp=5", np.array([1, -2, 0, 0, 0]), "coefficients"), 40),
+        Row("real weights, three blocks of 60 × 40", informative, covers(LINKED, equal_weights(10)), 20),
     ],
     "The bootstrap warns of its intervals": [
         Row("real weights, 200 × 20", partial(factor, n=200, p=20), doubts(ONE), 20),
         Row("real weights, 40 × 1,000", partial(factor, n=40, p=1000), doubts(ONE), 20),
         Row("noise, 40 × 2,000", wide, doubts(DA), 20),
+        Row("noise, three blocks of 40 × 40", blocks, doubts(LINKED, "A weights"), 20),
     ],
     "What noise gives, as a share of the count stated for chance (at most 100%)": [
         Row("weights clear of zero, 40 × 2,000", wide, clear_against_chance(DA), 8),
         Row("the same, sparse, 30 × 100", plain, clear_against_chance(SPARSE), 15),
         Row("stable features, 30 × 100", plain, stable_against_chance(SPARSE), 40),
+        Row("weights clear of zero, three blocks", blocks, clear_against_chance(LINKED), 8),
+        Row("the same, if the blocks are related", related, clear_against_chance(LINKED), 8),
+        Row("the same related blocks, `design=0`", related, clear_against_chance(LINKED + ", design=0"), 8),
+        Row("stable features, three blocks", blocks, stable_against_chance(DIABLO), 20),
     ],
 }
 

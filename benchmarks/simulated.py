@@ -60,6 +60,15 @@ def factor(rng, n=60, p=100, real=10, effect=1.0):
     return {"X": X, "y": shared[:, 0] + 0.5 * rng.normal(size=n), "Y": shared + rng.normal(size=(n, 4))}
 
 
+def blocks(rng, n=40, p=40, shared=0.0, effect=0.0):
+    """Three blocks. The first ten features of each hold a factor that they share, and one that is in y and c too."""
+    common, y = rng.normal(size=(2, n, 1))
+    signal = (shared * common + effect * y) * (np.arange(p) < 10)
+    data = {name: signal + rng.normal(size=(n, p)) for name in ("A", "B", "C")}
+    y = y[:, 0] + 0.5 * rng.normal(size=n)
+    return data | {"y": y, "c": (y > np.median(y)).astype(int)}
+
+
 def linear(rng):
     """The coefficients are 1, −2, 0, 0, 0."""
     X = rng.normal(size=(200, 5))

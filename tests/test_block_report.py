@@ -8,6 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import pyplsgroup as pls
+from benchmarks import claims
 from pyplsgroup import plot
 from pyplsgroup.engine.model import model_of
 from pyplsgroup.report import gallery
@@ -104,6 +105,12 @@ def test_the_count_for_chance_is_qualified_if_the_blocks_are_linked(resample):
     for design in (0, 0.1):
         summary = resample(diablo(tol=1e-6, design=design), BLOCKS, CLASSES, n=3).summary()
         assert ("The blocks are linked" in summary) == (design > 0)
+
+
+def test_the_intervals_of_a_block_are_corrected_for_shrinkage():
+    """Plain percentiles hold about three quarters of these weights."""
+    covers = claims.covers(claims.LINKED, claims.equal_weights(10), n=60)
+    assert np.mean([covers(claims.informative(np.random.default_rng(seed))) for seed in range(4)]) >= 0.9
 
 
 def test_the_results_folder(tmp_path, monkeypatch):

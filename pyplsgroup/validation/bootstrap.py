@@ -9,6 +9,7 @@ import pandas as pd
 from ..engine.selection import component_index
 from ..engine.task import Task
 from ..errors import check_count, check_number, counted, listing, warn
+from ..solver.modes import BLOCKS
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from ..solver.solution import Solution
@@ -125,8 +126,9 @@ def _table(spread: Spread, rows: pd.Index, columns: pd.Index) -> pd.DataFrame:
 
 
 def _is_correctable(settings: Settings, side: Shrinkage) -> bool:
-    """Whether the weights are a direction of M, scaled to length 1."""
-    return side.penalty is None and settings.mode.deflation is not None and not settings.mode.whitens
+    """Whether the weights are a direction of M, or of its like for linked blocks, scaled to length 1."""
+    mode = settings.mode
+    return side.penalty is None and (mode is BLOCKS or (mode.deflation is not None and not mode.whitens))
 
 
 def _doubtful(weights: Spread, corrected: bool) -> np.ndarray:
