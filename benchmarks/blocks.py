@@ -39,6 +39,7 @@ def our_tuning():
 def mixomics_tuning():
     options = {"test.keepX": GRID, "design": 0.1 * (1 - np.eye(3)), "dist": "centroids.dist", "validation": "Mfold"}
     blocks, subtype = _tcga_in_r()
+    bridge.evaluate("suppressMessages(library(dplyr))")  # mixOmics 6.3.2 uses its n() without importing it
     bridge.call("base", "set.seed", 1)
     tune = partial(bridge.call, "mixOmics", "tune.block.splsda", blocks, subtype, ncomp=2, folds=10, nrepeat=1)
     work = partial(tune, progressBar=False, **options)

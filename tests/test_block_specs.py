@@ -10,7 +10,7 @@ import pytest
 import pyplsgroup as pls
 from pyplsgroup.spec.syntax import parse_formula, with_keywords
 
-from .helpers import REFERENCE, cli, close, needs_reference, run_text
+from .helpers import REFERENCE, ROOT, cli, close, needs_reference, run_text
 from .test_blocks import BLOCKS, CLASSES, NAMES, NUMBERS, lassos, omics
 
 SAMPLES = pd.concat([CLASSES, NUMBERS], axis=1).assign(age=np.arange(45.0) % 7, site=np.arange(45) // 15)
@@ -152,6 +152,7 @@ def test_the_choice_of_tuning_parses_back(fixed, tuned, columns):
         (f"{ALL}, method=DIABLO, missing=list(mrna=drop)", "missing", "once for all"),
         (f"{ALL}, method=DIABLO, adjust=list(mrna=aeg)", "aeg", "Did you mean 'age'"),
         (f"{ALL}, method=DIABLO, design=full", "full", "no table is named 'full'"),
+        (f"{ALL}, method=DIABLO, design=pathway", "pathway", "a table of them with a row for each block"),
         (f"{ALL}, method=DIABLO, design=skewed", "design", "not symmetric: it links 'mrna' to 'mirna'"),
         (f"{ALL}, method=block.gPLS-DA", "method", "In the block 'mrna': GroupLasso needs groups"),
         (f"{ALL} | pathway, method=block.gPLS-DA", "pathway", "Groups go in brackets"),
@@ -233,6 +234,12 @@ def test_held_out_rows_may_lack_a_block(folder):
         run_text(folder, f"{FILES}{DIABLO}\ntest(fraction=0.2)")
 
 
+def test_training_rows_are_noticed_in_a_test_set_that_lacks_a_block(folder):
+    BLOCKS["mirna"][:5].rename(index=str.upper).to_csv("copied.csv")
+    with pytest.warns(pls.PLSWarning, match="5 of the 5 test rows had the values"):
+        run_text(folder, f'{FILES}{DIABLO}\ntest(mirna="copied.csv")')
+
+
 def test_numbered_samples_are_joined_however_they_are_written():
     model = estimator()
     numbers = pd.Index(range(101, 113), name="id")
@@ -274,3 +281,10 @@ def test_the_tcga_test_set_which_has_no_proteins(tmp_path):
     spec = {key: {name: str(REFERENCE / "data" / file) for name, file in own.items()} for key, own in files.items()}
     analysis = run_text(tmp_path, json.dumps({"model": case["formula"]} | spec), "spec.yaml")
     assert analysis.test.confusion().to_numpy().tolist() == [[20, 1, 0], [0, 13, 1], [0, 3, 32]]
+
+
+def test_the_example_finds_what_was_planted():
+    analysis = pls.run(ROOT / "specs/blocks.yaml")
+    planted = {f"gene{j}" for j in range(1, 11)} | {f"{kind}{j}" for kind in ("mir", "protein") for j in (1, 2, 3)}
+    assert set(analysis.model.selected()["feature"]) == planted
+    assert analysis.validation.beats_baseline and analysis.test.metrics["accuracy"] > 0.9

@@ -36,7 +36,7 @@ def test_json_is_the_metrics_file_alone(files):
 
 
 def test_example_and_check(files):
-    names = "adjust breast_cancer counts digits emnist fashion_mnist multilevel spectra studies weights"
+    names = "adjust blocks breast_cancer counts digits emnist fashion_mnist multilevel spectra studies weights"
     assert [line.split()[0] for line in cli("example").stdout.splitlines()] == names.split()
     cli("example breast_cancer")
     assert "File exists" in cli("example breast_cancer", 2).stderr

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..engine.links import Design
+from ..engine.links import Design, link_table
 from ..errors import nearest
 from .grouping import reserve_names
 from .hints import about_samples
@@ -84,11 +84,11 @@ def design_table(name: str, scope: Scope) -> Design:
     if name not in scope.data:
         message = f"design is a number from 0 to 1 or the name of a table, and no table is named {str(name)!r}."
         raise error_at(name, f"{message} {nearest(name, scope.data)}")
-    if (mapping := scope.mapping(name)) is not None:
-        return pd.DataFrame(mapping)
     if isinstance(source := scope.data[name], pd.DataFrame) and source.shape[0] == source.shape[1]:
         return source
     with pointing_at(name):
+        if (mapping := scope.mapping(name)) is not None:
+            return link_table(mapping)
         table = scope.table(name)
         has_names = 0 in table.text  # and they were not taken for IDs
         block = table.block(np.arange(int(has_names), table.width))

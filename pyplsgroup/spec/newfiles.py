@@ -75,6 +75,8 @@ def _new_blocks(model: Model, inputs: dict[str, Input]) -> TestSet:
     if is_one_table and of_x:
         raise PLSError(f"Name the block of every file, as in {of_x[0]}=FILE. The blocks are {listing(layout.blocks)}.")
     of_x = [ONLY_TABLE] if is_one_table else of_x
+    if not of_x:
+        raise PLSError(f"The model needs at least one of the blocks {listing(layout.blocks)}, not {listing(inputs)}.")
     scope = Scope(_as_in_training(layout, inputs, of_x))
     sheets = {source.name for source in (*layout.fact_sources, *layout.y.sources)}
     for name in inputs:

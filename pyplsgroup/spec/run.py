@@ -4,8 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ..engine.blockrows import rows_with
+from ..engine.blocks import Blocks
 from ..engine.blocktask import BlockTask
+from ..engine.layout import Layout
 from ..engine.steps import in_order, of_blocks
 from ..engine.task import Task
 from ..errors import PLSError, counted, warn
@@ -56,7 +60,17 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
         return hold_out(bound, spec.section("test"))
     if not spec.test:
         return bound, None
-    return bound, with_overlap_warning(open_test(spec, bound), bound.study.x, bound.method.execution)
+    test = open_test(spec, bound)
+    return bound, with_overlap_warning(test, bound.study.x, bound.method.execution, _compared_columns(bound, test))
+
+
+def _compared_columns(bound: Bound, test: TestSet) -> np.ndarray | None:
+    """Those of the blocks that every test row has, if there are such. None stands for all."""
+    if not isinstance(bound.method, Blocks):
+        return None
+    blocks = bound.method.partitioned(Layout.of(bound.study)).blocks.values()
+    present = [block.columns for block in blocks if rows_with(block.of(test.x)).all()]
+    return np.concatenate(present) if present else None
 
 
 def _problems(spec: Spec, bound: Bound) -> dict[str, Problem]:

@@ -28,18 +28,16 @@ def _fingerprints(block: Block, columns: np.ndarray, execution: Execution) -> pd
     return pd.Index(np.concatenate(parts))
 
 
-def _same_values(training: Block, test: Block, execution: Execution) -> np.ndarray:
+def _same_values(training: Block, test: Block, columns: np.ndarray, execution: Execution) -> np.ndarray:
     """Which test rows equal a training row. None do, if rows repeat in training so often that this is no surprise."""
-    width, found = training.shape[1], np.zeros(len(test), bool)
-    screened = np.unique(np.linspace(0, width - 1, SCREENED_COLUMNS).astype(int))
+    found = np.zeros(len(test), bool)
+    screened = columns[np.unique(np.linspace(0, len(columns) - 1, SCREENED_COLUMNS).astype(int))]
     known, new = (_fingerprints(block, screened, execution) for block in (training, test))
     suspects = np.flatnonzero(new.isin(known))
     if not len(suspects):
         return found
     twins = np.flatnonzero(known.isin(new) | known.duplicated(keep=False))
-    known, new = (
-        _fingerprints(block, np.arange(width), execution) for block in (training.take(twins), test.take(suspects))
-    )
+    known, new = (_fingerprints(block, columns, execution) for block in (training.take(twins), test.take(suspects)))
     found[suspects] = new.isin(known)
     # How often a training row has a twin among the others is how often a new row should.
     expected = len(test) * known.duplicated(keep=False).sum() / len(training)
@@ -55,9 +53,12 @@ def _same_ids(training: Block, test: Block) -> np.ndarray:
     return np.asarray(new.isin(known))
 
 
-def with_overlap_warning(test: TestSet, training: Block, execution: Execution) -> TestSet:
+def with_overlap_warning(
+    test: TestSet, training: Block, execution: Execution, columns: np.ndarray | None = None
+) -> TestSet:
     """The test set, with a warning and a note if any of its rows has the ID or the values of a training row."""
-    same_ids, same_values = _same_ids(training, test.x), _same_values(training, test.x, execution)
+    columns = np.arange(training.shape[1]) if columns is None else columns
+    same_ids, same_values = _same_ids(training, test.x), _same_values(training, test.x, columns, execution)
     seen = same_ids | same_values
     if not seen.any():
         return test
