@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .solver.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
     from .spec.api import fit
     from .spec.run import run
-    from .spec.validating import bootstrap, cross_validate, permutation_test, stability, tune
+    from .spec.validating import bootstrap, calibrate, cross_validate, permutation_test, stability, tune
 
 __all__ = [
     "PLSC",
@@ -35,6 +35,7 @@ __all__ = [
     "SparseGroupLasso",
     "SubgroupLasso",
     "bootstrap",
+    "calibrate",
     "compare",
     "cross_validate",
     "fit",
@@ -55,7 +56,7 @@ _HOMES = {
     "r.comparison": ["compare"],
     "spec.api": ["fit"],
     "spec.run": ["run"],
-    "spec.validating": ["bootstrap", "cross_validate", "permutation_test", "stability", "tune"],
+    "spec.validating": ["bootstrap", "calibrate", "cross_validate", "permutation_test", "stability", "tune"],
 }
 
 

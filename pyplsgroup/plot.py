@@ -7,19 +7,24 @@ from .report.heatmap import correlation_heatmap
 from .report.prediction_plots import confusion, predicted, roc
 from .report.result_plots import permutation, stability, tuning, validation
 from .report.sample_plots import attention, paired_scores, scores
+from .report.trust_plots import contributions, distances, intervals, reliability
 
 __all__ = [
     "attention",
     "confusion",
+    "contributions",
     "correlation_circle",
     "correlation_heatmap",
+    "distances",
     "explained_variance",
+    "intervals",
     "linked_features",
     "linked_scores",
     "loss",
     "paired_scores",
     "permutation",
     "predicted",
+    "reliability",
     "roc",
     "scores",
     "stability",

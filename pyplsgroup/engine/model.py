@@ -23,6 +23,7 @@ from ..prepare.preparation import Preparation
 from ..products.moments import Moments
 from ..solver.prediction import Predictor
 from ..solver.solution import BlockSolution, Solution
+from .calibration import Calibration
 from .layout import Columns, Layout
 from .method import Method
 from .newrows import NewData as NewData
@@ -51,6 +52,7 @@ class Model:
     moments: Moments | None = None  # of the training rows, if the route formed them: more rows can then be added
     streamed: bool = False  # whether the moments are saved too
     training: Study | None = None  # in their place, a reference to the rows
+    calibration: Calibration | None = None  # what held-out rows showed of this very fit
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle never holds the training rows."""
@@ -148,7 +150,7 @@ class Model:
         """A value per row and class, largest for the class chosen. By default, with the method's distance."""
         predictor = self.solution.predictor(self.checked_count(n_components))
         rows, distance = self.rows(data), distance or self.method.distance
-        task = partial(_decisions, self.solution, predictor, distance)
+        task = partial(decisions_of, self.solution, predictor, distance)
         values = map_rows(task, self.preparation.x.on(rows, self.method.execution), self.method.execution, "Predicting")
         return self.preparation.y.restorer(rows, self.layout.y.width)(values) if distance == "max" else values
 
@@ -186,7 +188,7 @@ def _is_x(side: str) -> bool:
     return side in ("x", "X")
 
 
-def _decisions(solution: Solution, predictor: Predictor, distance: str, chunk: np.ndarray) -> np.ndarray:
+def decisions_of(solution: Solution, predictor: Predictor, distance: str, chunk: np.ndarray) -> np.ndarray:
     """They are finite if and only if the chunk is, which is how `map_rows` finds a bad cell."""
     scores = solution.scores(chunk)
     if not np.isfinite(scores if scores.size else chunk).all():
@@ -196,7 +198,7 @@ def _decisions(solution: Solution, predictor: Predictor, distance: str, chunk: n
 
 
 def _class_codes(solution: Solution, predictor: Predictor, distance: str, chunk: np.ndarray) -> np.ndarray:
-    values = _decisions(solution, predictor, distance, chunk)
+    values = decisions_of(solution, predictor, distance, chunk)
     return values[:, 0] if np.isnan(values).any() else values.argmax(axis=1)
 
 

@@ -25,12 +25,13 @@ from ..prepare.imputation import imputation_for
 from ..runtime.files import PathLike
 from .attributes import Attributes
 from .scoring import score
+from .trust import Trusting
 
 # These are read when a model is used, so changing one takes effect without a new fit.
 USED_WHEN_PREDICTING = ("distance", "chunk_rows", "threads")
 
 
-class Estimator(Attributes, TransformerMixin, BaseEstimator):
+class Estimator(Attributes, Trusting, TransformerMixin, BaseEstimator):
     """A subclass also inherits its method's options, which are its parameters."""
 
     _method_type: ClassVar[type[Method]]

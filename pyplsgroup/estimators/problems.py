@@ -58,7 +58,7 @@ class _Outsider:
         pipeline = clone(self.model)
         last = holding(pipeline[-1], tuned)
         pipeline.fit(self._x(self.study), self._y(self.study))
-        holding(last, replace(model_of(last), provenance=tuned.provenance))
+        holding(last, replace(model_of(last), provenance=tuned.provenance, calibration=tuned.calibration))
         return pipeline
 
     def predict(self, training: Study, test: Study) -> Outputs:

@@ -1,6 +1,7 @@
 """Writing a table so that a spreadsheet keeps text as text."""
 
 import csv
+import re
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +14,7 @@ from ..data.readers.cells import NUMBER
 from ..runtime.parallel import checkpoint, default_threads, results_in_order
 
 FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
+PREDICTED = "(predicted|observed|score_|probability_|.*_predicted).*|(lower|upper)(_.*)?|(.*_)?(t2|q|leverage)|outlier"
 BATCH_CELLS, LEAST_ROWS = 400_000, 50
 MOST_THREADS = 8  # each holds a batch as text
 
@@ -44,8 +46,7 @@ def holds_predictions(path: Path) -> bool:
         except csv.Error:
             return False
     has_prediction = any(name.startswith("predicted") for name in names)
-    starts = ("predicted", "observed", "score_")
-    return has_prediction and all(name.startswith(starts) or "_predicted" in name for name in names)
+    return has_prediction and all(re.fullmatch(PREDICTED, name, re.S) for name in names)
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:

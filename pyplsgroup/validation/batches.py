@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import map_rows
 from ..engine.blocktask import BlockTask
-from ..engine.centroids import ClassSums
+from ..engine.centroids import ClassSums, with_class_sums
 from ..engine.method import Method
 from ..engine.task import Task
 from ..prepare.chain import Restorer
@@ -24,6 +25,13 @@ from ..solver.solution import Solution
 from .folds import Fold
 from .outputs import Truth
 from .problem import Split
+
+
+class PreparedTest(NamedTuple):
+    """One fold's held-out rows, after the steps that its training rows taught."""
+
+    blocks: list[Block]  # of X
+    truth: np.ndarray  # the classes' codes, or the responses with NaN for gaps
 
 
 class Batch(ABC):
@@ -48,6 +56,9 @@ class Batch(ABC):
     @abstractmethod
     def y_scores(self, rotations: np.ndarray) -> np.ndarray: ...
 
+    @abstractmethod
+    def prepared_tests(self) -> list[PreparedTest]: ...
+
     @property
     def restorer(self) -> Restorer:
         """What leads the held-out predictions from the prepared Y to the units of the truth."""
@@ -62,6 +73,10 @@ class Batch(ABC):
     def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
         """Those that a predictor must be given, because it cannot work them out."""
         return None
+
+    def with_centroids(self, solutions: list[Solution]) -> list[Solution]:
+        """The solver's solutions, with whatever else they need to pick classes."""
+        return solutions
 
     def solutions(self) -> list[Solution]:
         return self.method.solve_products(self.products, self.settings)
@@ -82,7 +97,7 @@ class SingleFold(Batch):
 
     @cached_property
     def truth(self) -> Truth:
-        if self.test.labels is not None:
+        if self.test.labels is not None and not self.task.changes_indicators:
             return Truth.of(self.test)
         chain = self.task.prepared.preparation.y
         return Truth.of(self.test, chain.comparable(self.test.y, self.test.x, self.method.execution))
@@ -109,6 +124,21 @@ class SingleFold(Batch):
     def _test_y(self) -> Block:
         y = replace(self.test.y, facts=self.test.y.facts or self.test.x.facts)
         return self.task.prepared.preparation.y.on(y, self.method.execution)
+
+    def with_centroids(self, solutions: list[Solution]) -> list[Solution]:
+        if not self.task.changes_indicators or self.method.distance == "max":
+            return solutions
+        x, y = self.task.prepared.x, self.task.study.y
+        return [with_class_sums(solution, x, y, self.method.execution) for solution in solutions]
+
+    def _prepared_truth(self) -> np.ndarray:
+        if self.test.labels is not None:
+            return self.test.labels.codes
+        assert self.truth.values is not None
+        return np.where(np.isnan(self.truth.values[0]), np.nan, self._test_y.chunk())
+
+    def prepared_tests(self) -> list[PreparedTest]:
+        return [PreparedTest([self._test_x], self._prepared_truth())]
 
     def _project(self, block: Block, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
         task = partial(centred_product, mean=mean, matrix=weights[0].T)
@@ -150,6 +180,9 @@ class BlockFold(SingleFold):
         tasks = self.task.blocks.items()
         return {name: task.prepared.preparation.x.on(blocks[name].of(self.test.x), execution) for name, task in tasks}
 
+    def prepared_tests(self) -> list[PreparedTest]:
+        return [PreparedTest(list(self._test_blocks.values()), self._prepared_truth())]
+
     def block_scores(self, name: str, rotations: np.ndarray) -> np.ndarray:
         """As `x_scores`, for one block."""
         scaling = self.solver.x[name].rows.scaling
@@ -173,7 +206,7 @@ class PooledFolds(Batch):
 
     def __init__(self, task: Task, folds: list[Fold], donors: np.ndarray, products: PooledProducts) -> None:
         self.method, self.settings, self.study = task.method, task.settings, task.study
-        self._products, self._donors = products, donors
+        self._products, self._donors, self._prepared = products, donors, task.prepared
         sizes = np.array([len(fold.test) for fold in folds])
         self._present = np.arange(sizes.max()) < sizes[:, None]
         self._places = np.zeros(self._present.shape, int)  # of the held-out rows
@@ -197,6 +230,12 @@ class PooledFolds(Batch):
             return Truth(self._present, study.y.shape[1], codes=study.labels.codes[rows])
         values = np.where(self._present[..., None], study.y[:].astype(float)[rows], np.nan)
         return Truth(self._present, study.y.shape[1], values)
+
+    def prepared_tests(self) -> list[PreparedTest]:
+        truth = self.truth.values if self.truth.codes is None else self.truth.codes
+        assert truth is not None
+        folds = zip(self._places, self._present, truth, strict=True)
+        return [PreparedTest([self._prepared.x.take(rows[present])], own[present]) for rows, present, own in folds]
 
     def x_scores(self, rotations: np.ndarray) -> np.ndarray:
         return self.products.x.scores_of(self._places, rotations)

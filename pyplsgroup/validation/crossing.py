@@ -1,7 +1,8 @@
 """One cross-validation: every fold's held-out outputs, and the score that they add up to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..engine.method import CHAINS
 from ..products.moments import Moments
 from ..runtime.parallel import map_tasks
 from .foldloop import FoldLoop
@@ -11,6 +12,7 @@ from .heldout import HeldOut, hold_out, hold_out_foreign
 from .measures import Estimate, Measure
 from .problem import AnyProblem, ForeignProblem, Kind
 from .search import choose_within
+from .unseen import Watch
 
 LABEL = "Cross-validation"
 
@@ -32,7 +34,15 @@ class Crossing:
         return float(measure.estimate(tallies, self.folds).score)
 
 
-def _tuned_fold(loop: FoldLoop, k: int) -> HeldOut:
+def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, watch: Watch) -> HeldOut:
+    """Other steps, or other components than the model's, would give distances on another scale."""
+    as_tuned = replace(loop.problem, method=watch.method, search=None)
+    (own,) = hold_out(loop.single(k, as_tuned), False, watch).unseen
+    held.unseen = [replace(held.unseen[0], distances=own.distances)]
+    return held
+
+
+def _tuned_fold(loop: FoldLoop, k: int, watch: Watch | None) -> HeldOut:
     """Tune on the fold's training rows, and hold out with what that chose."""
     problem = loop.problem
     assert problem.search is not None
@@ -40,14 +50,16 @@ def _tuned_fold(loop: FoldLoop, k: int) -> HeldOut:
     choice = choose_within(problem.with_study(training))
     final = choice.final_params(problem.method)
     tuned = problem.with_params(choice.params if problem.method.nested else final)
-    held = hold_out(loop.single(k, tuned), every_count=False)
+    held = hold_out(loop.single(k, tuned), False, watch, choice.best.count)
     options = tunable(problem.method)
-    held.chosen = choice.best.count
     held.params = {options[name].name: final[name] for name in problem.search.grid}
-    return held
+    if watch is None or not problem.method.linear:
+        return held
+    tunes_steps = any(chain in name for chain in CHAINS for name in problem.search.grid)
+    return held if problem.method.nested and not tunes_steps else _with_own_distances(loop, k, held, watch)
 
 
-def cross(problem: AnyProblem, folds: list[Fold], every_count: bool = True) -> Crossing:
+def cross(problem: AnyProblem, folds: list[Fold], every_count: bool = True, watch: Watch | None = None) -> Crossing:
     """For a problem that is `ready`."""
     if isinstance(problem, ForeignProblem):
         foreign = problem
@@ -56,8 +68,8 @@ def cross(problem: AnyProblem, folds: list[Fold], every_count: bool = True) -> C
         )
     if problem.search is None:
         loop = FoldLoop.of(problem, folds)
-        held = loop.map_batches(lambda batch: hold_out(batch, every_count), LABEL)
+        held = loop.map_batches(lambda batch: hold_out(batch, every_count, watch), LABEL)
     else:
         loop = FoldLoop(problem, folds)
-        held = loop.map_folds(lambda k: _tuned_fold(loop, k), LABEL)
+        held = loop.map_folds(lambda k: _tuned_fold(loop, k, watch), LABEL)
     return Crossing(folds, held, problem.kind, loop.all_moments)

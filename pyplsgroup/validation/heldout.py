@@ -10,11 +10,14 @@ from ..prepare.chain import Restorer
 from ..solver.classes import winners
 from ..solver.components import Solver
 from ..solver.prediction import Predictor
+from ..solver.solution import Solution
+from ..solver.stacking import stacked_solution
 from ..solver.vote import vote, vote_weights
 from .batches import Batch, BlockFold, SingleFold
 from .folds import Fold
 from .outputs import Outputs, Truth
 from .problem import ForeignProblem
+from .unseen import Unseen, Watch
 
 
 def predictions(predictor: Predictor, scores: np.ndarray, distance: str | None, restorer: Restorer) -> Outputs:
@@ -36,6 +39,7 @@ class HeldOut:
     warnings: list[list[str]] = field(default_factory=list)  # for each fold
     chosen: int | None = None  # the count to report, where tuning chose it
     params: dict[str, object] = field(default_factory=dict)  # and what else tuning chose
+    unseen: list[Unseen] = field(default_factory=list)  # for each fold, if a model is being calibrated
 
     def at(self, count: int | None = None) -> Outputs:
         """By default, for the model as specified or as tuned."""
@@ -118,20 +122,36 @@ class Fixed(HeldOut):
         return self.outputs
 
 
-def hold_out(batch: Batch, every_count: bool = True) -> HeldOut:
+def hold_out(batch: Batch, every_count: bool = True, watch: Watch | None = None, chosen: int | None = None) -> HeldOut:
+    """`chosen` is the count to report, if tuning chose one."""
     method, most = batch.method, batch.settings.components
     distance = method.distance if method.classifies else None
     counts = list(range(1, most + 1))
     if isinstance(batch, BlockFold):
-        return _voted(batch, counts, distance)
-    if not method.nested:
+        held: HeldOut = _voted(batch, counts, distance)
+        columns = {name: block.columns for name, block in batch.task.layout.blocks.items()}
+        solutions: list[Solution] = []
+        if watch is not None:
+            solutions = [stacked_solution(batch.solver, columns, batch.task.method.options.vote)]
+    elif method.nested:
+        solver = Solver(batch.products, batch.settings).run()
+        held = _nested(batch, solver, counts, distance)
+        solutions = [] if watch is None else batch.with_centroids(solver.solutions())
+    else:
         assert isinstance(batch, SingleFold)
-        return _refitted(batch, counts if every_count and method.linear else [most], distance)
-    solver = Solver(batch.products, batch.settings).run()
+        by_count = {count: batch.solution(count) for count in (counts if every_count and method.linear else [most])}
+        held, solutions = _refitted(batch, by_count, distance), [by_count[most]]
+    held.chosen = chosen
+    if watch is not None:
+        held.unseen = watch.look(batch, solutions, chosen)
+    return held
+
+
+def _nested(batch: Batch, solver: Solver, counts: list[int], distance: str | None) -> HeldOut:
     truth, means, warnings = batch.truth, batch.baseline(np.atleast_2d(solver.y.scaling.mean)), solver.warnings
     rotations = solver.x.rotations(solver.x.adjusted)
     scores = batch.x_scores(rotations)
-    if method.mode.symmetric:
+    if batch.method.mode.symmetric:
         y_scores = batch.y_scores(solver.y.rotations(solver.y.adjusted))
         return Paired(truth=truth, means=means, counts=counts, warnings=warnings, x_scores=scores, y_scores=y_scores)
     predictor = replace(solver.predictor(), given_classes=batch.class_scores(rotations))
@@ -171,10 +191,9 @@ def _voted(fold: BlockFold, counts: list[int], distance: str | None) -> Voted:
     )
 
 
-def _refitted(fold: SingleFold, counts: list[int], distance: str | None) -> HeldOut:
+def _refitted(fold: SingleFold, solutions: dict[int, Solution], distance: str | None) -> HeldOut:
     by_count, warnings = {}, []
-    for count in counts:
-        solution = fold.solution(count)
+    for count, solution in solutions.items():
         by_count[count] = Scored(solution.predictor(), fold.scores_under(solution))
         warnings += solution.warnings
     means = fold.baseline(solution.y.mean[None])
@@ -182,7 +201,7 @@ def _refitted(fold: SingleFold, counts: list[int], distance: str | None) -> Held
         restorer=fold.restorer,
         truth=fold.truth,
         means=means,
-        counts=counts,
+        counts=list(solutions),
         warnings=[warnings],
         by_count=by_count,
         distance=distance,

@@ -15,6 +15,7 @@ from ..engine.blockmodel import Answers, BlockModel
 from ..engine.model import Model
 from ..errors import PLSError, counted, listing
 from . import metrics
+from .trusting import Trust, trust_in
 
 FIGURES = {
     "accuracy": "accuracy {:.2%}",
@@ -61,13 +62,23 @@ def block_columns(model: BlockModel, answers: Answers) -> dict[str, np.ndarray]:
     return columns
 
 
+def trust_columns(model: Model, trust: Trust) -> dict[str, np.ndarray]:
+    columns: dict[str, np.ndarray] = {}
+    if trust.interval is not None:
+        columns |= prediction_columns(model.layout.y.names, lower=trust.interval.lower, upper=trust.interval.upper)
+    if trust.probabilities is not None and model.layout.classes is not None:
+        names = [f"probability_{name}" for name in model.layout.classes]
+        columns |= dict(zip(names, trust.probabilities.T, strict=True))
+    return columns | trust.distances
+
+
 class Evaluation:
     """A model's results on a spec's test set: the `test` of what `run` returns.
 
     Attributes
     ----------
     predictions : DataFrame
-        A row per test sample.
+        A row per test sample. A calibrated model adds 95% intervals or probabilities, and its `diagnostics`.
     metrics : dict
         The number of samples `n` and, if the test set has responses, the figures.
     details : DataFrame or None
@@ -105,7 +116,13 @@ class Evaluation:
             for name, lacking in zip(model.blocks, (~answers.present).sum(axis=1), strict=True):
                 if lacking:
                     self.notes.append(f"Predicted without the block {name!r}: {counted(int(lacking), 'sample')}.")
-        self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns)
+        trust, self._rows = trust_in(model, test.x), test.x
+        self.notes += trust.notes
+        self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns | trust_columns(model, trust))
+
+    def __pls_rows__(self) -> Block:
+        """Those that were predicted."""
+        return self._rows
 
     def _complete_rows(self, model: Model, test: TestSet) -> TestSet:
         complete = model.complete(test.x)

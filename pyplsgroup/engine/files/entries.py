@@ -16,7 +16,9 @@ from ..methods import METHODS
 
 OF_THE_FIT = ("format", "written_by", "estimator", "params", "notes", "identity", "formula", "tuned_by")
 OF_THE_LAYOUT = ("sources", "groups", "classes", "vector", "fact_sources")
-DOCUMENT = (*OF_THE_FIT, *OF_THE_LAYOUT, "x_steps", "y_steps", "solution", "stream", "blocks")
+DOCUMENT = (*OF_THE_FIT, *OF_THE_LAYOUT, "x_steps", "y_steps", "solution", "stream", "blocks", "calibration")
+OF_CALIBRATION = ("samples", "unit", "scheme", "distance")
+CALIBRATION_ARRAYS = ("limits", "largest", "errors", "scored", "slope", "offsets")
 
 
 def _fields(kind: type, prefix: str = "") -> list[str]:
@@ -27,6 +29,7 @@ def _unknown_arrays(about: dict, names: Iterable[str]) -> list[str]:
     """Those of a step, a block or a method are left for it to check."""
     known, prefixes = ["about", "gram", "strengths", "iterations", "stream_yx"], ["extra_"]
     prefixes += [f"block_{k}_" for k in range(len(about.get("blocks", ())))]
+    known += [f"calibration_{name}" for name in CALIBRATION_ARRAYS if "calibration" in about]
     for side in "xy":
         known += _fields(BlockSolution, f"{side}_") + _fields(BlockMoments, f"stream_{side}_")
         known += [f"groups_{side.upper()}_{name}" for name in ("members", "pointer", "sub_pointer")]
@@ -45,6 +48,7 @@ def _unknown(about: dict, arrays: Iterable[str]) -> list[str]:
         *(name for name in about["params"] if name not in options),
         *(side for side in about["sources"] if side not in ("X", "Y")),
         *(name for source in sources for name in source if name not in _fields(Source)),
+        *(name for name in about.get("calibration", ()) if name not in OF_CALIBRATION),
         *_unknown_arrays(about, arrays),
     ]
 

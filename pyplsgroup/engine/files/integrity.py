@@ -11,6 +11,7 @@ from ...prepare.step import Step, has_shapes
 from ...runtime.files import PathLike
 from ...runtime.memory import reserve
 from ..blockmodel import BlockModel
+from ..calibration import Calibration
 from ..layout import Columns, Layout
 from ..method import Method
 from ..model import Model
@@ -101,6 +102,20 @@ def _check_blocks(model: BlockModel) -> None:
         require(widths == (len(model.layout.blocks[name].columns), model.layout.y.width, model.components), "blocks")
 
 
+def _check_calibration(model: Model, calibration: Calibration) -> None:
+    stored = {name: value for name, value in vars(calibration).items() if isinstance(value, np.ndarray)}
+    width = model.layout.y.width
+    shapes: dict[str, tuple[int, ...]] = {"slope": (1,), "offsets": (width,)}
+    if not model.method.classifies:
+        shapes = {"errors": (max(1, len(stored.get("errors", ()))), width), "scored": (width,)}
+    if model.method.linear:
+        shapes |= dict.fromkeys(("limits", "largest"), (len(model.layout.blocks) or 1, 2))
+    require(has_shapes(stored, shapes), "calibration")
+    require(all(array.min() >= 0 for name, array in stored.items() if name != "offsets"), "calibration")
+    require(isinstance(calibration.samples, int) and calibration.samples > 0, "calibration")
+    require(_is_text([calibration.unit, calibration.scheme, calibration.distance]), "calibration")
+
+
 def check_model(model: Model) -> None:
     solution = model.solution
     require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
@@ -114,6 +129,8 @@ def check_model(model: Model) -> None:
         shapes = {"class_weights": (classes,), "class_sums": (model.components, classes)}
         stored = {name: array for name, array in solution.extras.items() if name in shapes}
         require(has_shapes(stored, shapes), "class centroids")
+    if model.calibration is not None:
+        _check_calibration(model, model.calibration)
     summarise(model)
     if solution.gram is not None:
         at_the_mean = solution.predictor().responses(solution.scores(solution.x.mean[None]))

@@ -20,6 +20,7 @@ from ...solver.solution import BlockSolution, Solution
 from ...solver.stacking import StackedSolution
 from ..blockmodel import BlockModel
 from ..blocks import Blocks
+from ..calibration import Calibration
 from ..layout import Columns, Layout, NamedBlock
 from ..method import Method
 from ..methods import METHODS
@@ -151,6 +152,8 @@ def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     model = Model(method, layout, preparation, solution, _provenance(about), moments, moments is not None)
     if isinstance(method, Blocks) or "blocks" in about:
         model = _with_blocks(model, path, about, arrays)
+    if "calibration" in about:
+        model = replace(model, calibration=Calibration(**about["calibration"], **_under("calibration_", arrays)))
     integrity.check_model(model)
     return model
 

@@ -11,9 +11,11 @@ from ...products.moments import Moments
 from ...runtime.files import PathLike, replacing
 from ...solver.solution import Solution
 from ..blockmodel import BlockModel
+from ..calibration import Calibration
 from ..layout import Layout
 from ..model import Model
 from ..stream import Stream
+from .entries import OF_CALIBRATION
 from .values import Json, encoded, encoded_step
 
 FORMAT = 2
@@ -69,6 +71,10 @@ class _Contents:
         self._add_arrays("y_", solution.y)
         self.arrays |= {f"extra_{name}": value for name, value in solution.extras.items()}
 
+    def add_calibration(self, calibration: Calibration) -> None:
+        self.about["calibration"] = {name: getattr(calibration, name) for name in OF_CALIBRATION}
+        self._add_arrays("calibration_", calibration)
+
     def add_blocks(self, blocks: list["_Contents"]) -> None:
         """Each is a model of its own."""
         self.about["blocks"] = [block.about for block in blocks]
@@ -97,6 +103,8 @@ def _contents(fitted: Model | Stream) -> _Contents:
         contents.add_chain("x", fitted.preparation.x)
         contents.add_chain("y", fitted.preparation.y)
         contents.add_solution(fitted.solution)
+        if fitted.calibration is not None:
+            contents.add_calibration(fitted.calibration)
     if fitted.moments is not None and (isinstance(fitted, Stream) or fitted.streamed):
         contents.add_moments(fitted.moments)
     if isinstance(fitted, BlockModel):

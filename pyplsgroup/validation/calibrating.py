@@ -1,0 +1,112 @@
+"""Learning a model's calibration from the rows that a cross-validation held out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..engine.calibration import LEVEL, Calibration, bound, softmax
+from ..engine.model import Model, model_of
+from ..errors import warn
+from .crossing import Crossing, cross
+from .folds import Scheme
+from .grid import ready
+from .problem import Problem
+from .tuning import tune
+from .unseen import Watch
+
+MOST_ROWS = 20_000  # of a repeat that are looked at, which fixes a 95% level to about 0.15 points
+MOST_ERRORS = 2_000  # that are kept for each response
+OFFSET_SPREAD = 3.0  # the prior SD of a class's offset, which keeps it finite where classes are separated
+FURTHEST = 1e3  # in typical gaps, by which a class's decision value may trail the best
+
+
+def watch_for(model: Model, problem: Problem) -> Watch:
+    return Watch(model.method, model.components, min(1.0, MOST_ROWS / len(problem.study)))
+
+
+def _limits(distances: np.ndarray, samples: int) -> np.ndarray:
+    """Each is the same quantile of its own distance, such that `LEVEL` of the rows are within them all."""
+    columns = distances.reshape(len(distances), -1)
+    ranks = np.array([np.searchsorted(np.sort(column), column) + 1 for column in columns.T])
+    share = bound(ranks.max(axis=0), LEVEL, samples) / len(columns)
+    return np.quantile(distances, share, axis=0, method="interpolated_inverted_cdf")
+
+
+def _sorted_sizes(residuals: np.ndarray) -> np.ndarray:
+    """Evenly spaced quantiles of each response's absolute errors: all of them, unless they are many."""
+    count = min(len(residuals), MOST_ERRORS)
+    sizes, places = np.zeros((count, residuals.shape[1])), np.arange(1, count + 1) / count
+    for k, column in enumerate(np.abs(residuals).T):
+        if len(known := np.sort(column[~np.isnan(column)])):
+            sizes[:, k] = np.interp(places, np.arange(1, len(known) + 1) / len(known), known)
+    return sizes
+
+
+def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndarray:
+    """The slope, and then each class's offset, of a softmax that is fitted to the true classes.
+
+    One sample's worth of each label is spread over the other classes, so that no errors do not mean certainty.
+    """
+    from scipy.optimize import minimize  # slow to import, and needed only here
+
+    gaps, classes = decisions - decisions.max(axis=1, keepdims=True), decisions.shape[1]
+    typical = -np.median(gaps[gaps < 0]) if (gaps < 0).any() else 1.0
+    gaps = np.maximum(gaps / typical, -FURTHEST)
+    targets = np.full(gaps.shape, 1 / (samples + 2) / max(classes - 1, 1))
+    targets[np.arange(len(codes)), codes] = (samples + 1) / (samples + 2)
+    ridge = 1 / (samples * OFFSET_SPREAD**2)
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, offsets = parameters[0], parameters[1:]
+        logits = slope * gaps + offsets
+        chances = softmax(logits)
+        log_sums = logits.max(axis=1) - np.log(chances.max(axis=1))
+        excess = (chances - targets) / len(gaps)
+        value = np.mean(log_sums - np.vecdot(targets, logits)) + ridge * (offsets @ offsets) / 2
+        return value, np.append(np.vdot(excess, gaps), excess.sum(axis=0) + ridge * offsets)
+
+    bounds = [(0, None)] + [(None, None)] * classes
+    options = {"ftol": 1e-15, "gtol": 1e-10}
+    found = minimize(loss, np.zeros(classes + 1), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return np.append(found[0] / typical, found[1:])
+
+
+def with_calibration(model: Model, problem: Problem, scheme: Scheme, crossing: Crossing) -> Model:
+    """For a crossing that had the model's watch. Repeats add rows, but no samples."""
+    study, unseen = problem.study, [fold for held in crossing.held for fold in held.unseen]
+    distances = np.concatenate([fold.distances for fold in unseen])
+    decisions = np.concatenate([fold.decisions for fold in unseen])
+    truth = np.concatenate([fold.truth for fold in unseen])
+    tested = np.concatenate([fold.test for fold in crossing.folds])
+    samples = min(len(truth), len(pd.unique(tested if study.subjects is None else study.subjects[tested])))
+    unit = "sample" if study.subjects is None else study.subject_name
+    distance = model.method.distance if model.method.classifies else "max"
+    calibration = Calibration(samples, unit, scheme.describe(study), distance)
+    if model.method.linear:
+        calibration = replace(calibration, limits=_limits(distances, samples), largest=distances.max(axis=0))
+    if model.method.classifies:
+        parameters = _logistic(decisions, truth, samples)
+        calibration = replace(calibration, slope=parameters[:1], offsets=parameters[1:])
+    else:
+        scored = np.ceil(samples * np.mean(~np.isnan(truth), axis=0) - 1e-9)
+        scored[model.preparation.y.filtered_out(len(scored))] = 0
+        calibration = replace(calibration, errors=_sorted_sizes(truth - decisions), scored=np.abs(scored))
+    return replace(model, calibration=calibration)
+
+
+def calibrate(problem: Problem, scheme: Scheme, formula: str | None) -> Model:
+    """Fitted to all the rows. What is tuned is tuned again in each fold."""
+    scheme.check(problem.study)
+    problem = ready(problem)
+    folds = scheme.draw(problem.study)
+    if problem.search is not None:
+        model = model_of(tune(problem, formula))
+    else:
+        model = problem.task.fit() if formula is None else problem.task.fit().with_formula(formula)
+    crossing = cross(problem, folds, every_count=False, watch=watch_for(model, problem))
+    model = with_calibration(model, problem, scheme, crossing)
+    assert model.calibration is not None
+    for doubt in model.calibration.doubts():
+        warn(doubt)
+    return model
