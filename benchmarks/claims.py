@@ -16,7 +16,8 @@ import numpy as np
 import pyplsgroup as pls
 from pyplsgroup.validation.stability import STABLE, stable_by_chance
 
-from .simulated import ages, blocks, correlated, factor, labs, linear, paired, plain, rare_class, subjects
+from . import simulated
+from .simulated import ages, blocks, correlated, factor, labs, linear, paired, plain, rare_class, subjects, two_factors
 
 
 class Row(NamedTuple):
@@ -33,6 +34,37 @@ def beats(formula, function=pls.cross_validate, **settings):
 def rejects(formula, **settings):
     """With 19 shuffles, p ≤ 0.05 has a chance of exactly 5% in a valid test, less any ties."""
     return lambda data: pls.permutation_test(formula, data, n=19, folds=3, threads=1, **settings).p_value <= 0.05
+
+
+def rejects_figure(formula, figure, **settings):
+    def outcome(data):
+        return (
+            pls.permutation_test(formula, data, n=19, folds=3, threads=1, **settings).figures["p_value"][figure] <= 0.05
+        )
+
+    return outcome
+
+
+def rejects_singular_value(**design):
+    formula = "y ~ X, method=PLS-SVD, ncomp=1"
+    return lambda data: pls.permutation_test(formula, data, n=19, folds="none", threads=1, **design).p_value <= 0.05
+
+
+def covers_rotated(data):
+    """The weights of `two_factors`, turned as the fit has turned the Y weights."""
+    result = pls.bootstrap(SVD, data, align="procrustes", threads=1)
+    loadings = np.array([0.42, 0.4]) / np.hypot(1, [0.42, 0.4])
+    y_weights = result.y_weights["estimate"].to_numpy().reshape(2, 4, 2).sum(axis=1)  # factors × components
+    truth = np.repeat(loadings[:, None] * y_weights, 20, axis=0)
+    truth, rows = (truth / np.linalg.norm(truth, axis=0)).ravel(), result.x_weights[:80]
+    return np.mean((rows["lower"] <= truth) & (truth <= rows["upper"]))
+
+
+def covers_correlations(data):
+    """In `factor`, the true score is the sum of ten features."""
+    rows = pls.bootstrap(SVD, data, ncomp=1, threads=1).y_correlations
+    truth = np.sqrt(10 / 11 / 2) * np.sign(rows["estimate"].sum())
+    return np.mean((rows["lower"] <= truth) & (truth <= rows["upper"]))
 
 
 def finds_component(component):
@@ -62,9 +94,9 @@ def doubts(formula, weights="X weights"):
     return lambda data: any(weights in note for note in pls.bootstrap(formula, data, n=50, threads=1).notes)
 
 
-def clear_against_chance(formula):
+def clear_against_chance(formula, **settings):
     def outcome(data):
-        result = pls.bootstrap(formula, data, threads=1)
+        result = pls.bootstrap(formula, data, threads=1, **settings)
         return np.sum(result.x_weights["lower"] * result.x_weights["upper"] > 0) / result.by_chance
 
     return outcome
@@ -78,8 +110,44 @@ def stable_against_chance(formula):
     return outcome
 
 
+def calibrated(formula, outcome, **settings):
+    """The outcome is of the calibrated model and of new rows."""
+
+    def of_data(data):
+        training = {name: values for name, values in data.items() if name != "new"}
+        return outcome(pls.calibrate(formula, training, threads=1, **settings), data["new"])
+
+    return of_data
+
+
+def holds_response(model, new, level=0.95):
+    table = model.predict_interval(new, level)
+    return np.mean((table["lower"] <= new["y"]) & (new["y"] <= table["upper"]))
+
+
+def flagged(model, new, factor=1):
+    return model.diagnostics({name: factor * new[name] for name in ("X", "A", "B")})["outlier"].mean()
+
+
+def overconfidence(model, new):
+    chances = model.predict_proba(new)
+    return np.mean(chances.max(axis=1) - (chances.argmax(axis=1) == new["c"]))
+
+
+def on_each_shape(formula, outcome):
+    rows = []
+    for n, p, replicates in ((1000, 20, 40), (80, 500, 100)):
+        for tails, heavy in (("", False), (", heavy tails", True)):
+            simulate = partial(simulated.with_new_rows, n=n, p=p, heavy=heavy)
+            rows.append(Row(f"{n:,} × {p}{tails}", simulate, calibrated(formula, outcome), replicates))
+    return rows
+
+
+spectra = partial(simulated.with_new_rows, n=80, p=500)
+THREE, TWO_BLOCKS = "y ~ X, ncomp=3", "y ~ A + B, method=block.PLS"
 DA, TUNED = "c ~ X, method=PLS-DA", "c ~ X, method=sPLS-DA, ncomp=tune(1:3), keepX=tune(1, 5, 20, 100)"
 ONE, SPARSE = "y ~ X, ncomp=1", "c ~ X, method=sPLS-DA, ncomp=1, keepX=10"
+SVD = "Y ~ X, method=PLS-SVD"
 wide = partial(plain, n=40, p=2000)
 DIABLO = "c ~ A + B + C, method=block.sPLS-DA, ncomp=1, design=0.1, keepX=5"
 TUNED_BLOCKS = DIABLO.replace("keepX=5", "keepX=list(A=tune(1, 5, 20), B=tune(1, 5, 20), C=tune(1, 5, 20))")
@@ -126,6 +194,12 @@ CLAIMS = {
         Row("`study`", labs, rejects(DA, study="lab"), 80),
         Row("`adjust`, classes", ages, rejects(DA, adjust="age"), 80),
         Row("`adjust`, one response", ages, rejects("y ~ X", adjust="age"), 80),
+        Row("R2Y, two classes", plain, rejects_figure(DA, "R2Y"), 300),
+        Row("cumulative Q², two classes", plain, rejects_figure(DA, "Q2_cumulative"), 300),
+        Row("R2Y, `adjust`", ages, rejects_figure("y ~ X", "R2Y", adjust="age"), 80),
+        Row("cumulative Q², `adjust`", ages, rejects_figure("y ~ X", "Q2_cumulative", adjust="age"), 80),
+        Row("PLS-SVD with no folds, `by`", subjects, rejects_singular_value(by="subject"), 1000),
+        Row("PLS-SVD with no folds, `study`", labs, rejects_singular_value(study="lab"), 200),
         Row("PLS-SVD, component 1", partial(plain, p=20), finds_component(1), 80),
         Row("PLS-SVD, component 2 after a real one", partial(factor, p=20), finds_component(2), 80),
         Row("three related blocks, sparse", related, rejects(DIABLO), 80),
@@ -143,18 +217,52 @@ CLAIMS = {
         Row("real weights, 200 × 20", partial(factor, n=200, p=20), covers(ONE, equal_weights(10)), 40),
         Row("real weights, 40 × 1,000", partial(factor, n=40, p=1000), covers(ONE, equal_weights(10)), 20),
         Row("sparse weights, 60 × 100", factor, covers(ONE + ", method=sPLS, keepX=10", equal_weights(10)), 30),
+        Row("Procrustes weights, 400 × 50", partial(two_factors, n=400, p=50), covers_rotated, 40),
+        Row("Procrustes weights, 100 × 1,000", partial(two_factors, p=1000), covers_rotated, 20),
+        Row("correlations of Y, 200 × 20", partial(factor, n=200, p=20), covers_correlations, 100),
+        Row("correlations of Y, 60 × 100", factor, covers_correlations, 60),
+        Row("correlations of Y, 40 × 1,000", partial(factor, n=40, p=1000), covers_correlations, 20),
         Row("coefficients, 200 × 5", linear, covers("y ~ X, ncomp=5", np.array([1, -2, 0, 0, 0]), "coefficients"), 40),
         Row("real weights, three blocks of 60 × 40", informative, covers(LINKED, equal_weights(10)), 20),
+    ],
+    "A 95% prediction interval holds a new response": [
+        *on_each_shape(THREE, holds_response),
+        Row("80 × 500, 3 repeats", spectra, calibrated(THREE, holds_response, repeats=3), 60),
+        Row("80 × 500, tuned", spectra, calibrated("y ~ X, ncomp=tune(1:5)", holds_response), 60),
+        Row("80 × 500, two blocks", spectra, calibrated(TWO_BLOCKS, holds_response), 60),
+    ],
+    "An 80% prediction interval holds it": on_each_shape(THREE, partial(holds_response, level=0.8)),
+    "An ordinary new row is an outlier (5%)": [
+        *on_each_shape(THREE, flagged),
+        Row("80 × 500, 3 repeats", spectra, calibrated(THREE, flagged, repeats=3), 60),
+        Row("80 × 500, tuned", spectra, calibrated("y ~ X, ncomp=tune(1:5)", flagged), 60),
+        Row("80 × 500, two blocks", spectra, calibrated(TWO_BLOCKS, flagged), 60),
+    ],
+    "A new row times 3 is an outlier": on_each_shape(THREE, partial(flagged, factor=3)),
+    "The likeliest class's probability, less how often it is right (0%)": [
+        *on_each_shape(DA, overconfidence),
+        Row("80 × 500, three unequal classes", partial(spectra, classes=3), calibrated(DA, overconfidence), 60),
+        Row("80 × 500, centroids", spectra, calibrated(DA, overconfidence, distance="centroid"), 60),
+        Row("80 × 500, two blocks", spectra, calibrated("c ~ A + B, method=block.PLS-DA", overconfidence), 60),
     ],
     "The bootstrap warns of its intervals": [
         Row("real weights, 200 × 20", partial(factor, n=200, p=20), doubts(ONE), 20),
         Row("real weights, 40 × 1,000", partial(factor, n=40, p=1000), doubts(ONE), 20),
+        Row("correlations of Y, 200 × 20", partial(factor, n=200, p=20), doubts(SVD + ", ncomp=1", "correlations"), 20),
+        Row(
+            "correlations of Y, 40 × 1,000",
+            partial(factor, n=40, p=1000),
+            doubts(SVD + ", ncomp=1", "correlations"),
+            20,
+        ),
         Row("noise, 40 × 2,000", wide, doubts(DA), 20),
         Row("noise, three blocks of 40 × 40", blocks, doubts(LINKED, "A weights"), 20),
     ],
     "What noise gives, as a share of the count stated for chance (at most 100%)": [
         Row("weights clear of zero, 40 × 2,000", wide, clear_against_chance(DA), 8),
         Row("the same, sparse, 30 × 100", plain, clear_against_chance(SPARSE), 15),
+        Row("weights clear of zero, Procrustes", wide, clear_against_chance(SVD, align="procrustes"), 8),
+        Row("the same, Procrustes, 30 × 100", plain, clear_against_chance(SVD, align="procrustes"), 30),
         Row("stable features, 30 × 100", plain, stable_against_chance(SPARSE), 40),
         Row("weights clear of zero, three blocks", blocks, clear_against_chance(LINKED), 8),
         Row("the same, if the blocks are related", related, clear_against_chance(LINKED), 8),

@@ -60,6 +60,13 @@ def factor(rng, n=60, p=100, real=10, effect=1.0):
     return {"X": X, "y": shared[:, 0] + 0.5 * rng.normal(size=n), "Y": shared + rng.normal(size=(n, 4))}
 
 
+def two_factors(rng, n=100, p=200, real=20):
+    """Each is in half of Y's eight columns and in `real` features, with nearly the same strength."""
+    factors, X = rng.normal(size=(n, 2)), rng.normal(size=(n, p))
+    X[:, : 2 * real] += np.repeat(factors * [0.42, 0.4], real, axis=1)
+    return {"X": X, "Y": np.repeat(factors, 4, axis=1) + rng.normal(size=(n, 8))}
+
+
 def blocks(rng, n=40, p=40, shared=0.0, effect=0.0):
     """Three blocks. The first ten features of each hold a factor that they share, and one that is in y and c too."""
     common, y = rng.normal(size=(2, n, 1))
@@ -67,6 +74,18 @@ def blocks(rng, n=40, p=40, shared=0.0, effect=0.0):
     data = {name: signal + rng.normal(size=(n, p)) for name in ("A", "B", "C")}
     y = y[:, 0] + 0.5 * rng.normal(size=n)
     return data | {"y": y, "c": (y > np.median(y)).astype(int)}
+
+
+def with_new_rows(rng, n, p, heavy=False, classes=2):
+    """Three factors in X, of which two are in y and c. `new` has 500 further rows. Heavy noise is Student's t₃."""
+    count = n + 500
+    noise = rng.standard_t(3, (count, p + 1)) / np.sqrt(3) if heavy else rng.normal(size=(count, p + 1))
+    factors = rng.normal(size=(count, 3))
+    y = factors[:, 0] + 0.5 * factors[:, 1] + 0.5 * noise[:, -1]
+    X = factors @ (0.5 * rng.normal(size=(3, p))) + noise[:, :p]
+    every = {"X": X, "y": y, "c": np.digitize(y, [0.0] if classes == 2 else [-0.2, 1.0])}
+    every |= {"A": X[:, : p // 2], "B": X[:, p // 2 :]}
+    return {name: each[:n] for name, each in every.items()} | {"new": {name: each[n:] for name, each in every.items()}}
 
 
 def linear(rng):

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
+
+GridValues: TypeAlias = list[float] | list[list[float]]  # those to try for a parameter, or a list for each component
 
 
 @dataclass(frozen=True)
 class TunedBy:
     """How a model was tuned, so that validation can tune it again in every fold."""
 
-    grid: dict[str, list[float]]
+    grid: dict[str, GridValues]
     start: dict[str, object]  # the parameters from which the search began
     folds: int | str
     repeats: int

@@ -43,7 +43,8 @@ def notes(model: Model) -> list[str]:
         ]
     else:
         of_x = _block_notes(model, "X")
-    return [*model.solution.warnings, *model.provenance.notes, *of_x, *_block_notes(model, "Y"), *unit_notes(model)]
+    of_fit = [*model.solution.warnings, *model.provenance.notes, *of_x, *_block_notes(model, "Y"), *unit_notes(model)]
+    return of_fit if model.calibration is None else of_fit + model.calibration.doubts()
 
 
 def selecting_sides(model: Model) -> list[str]:
@@ -75,12 +76,24 @@ def component_table(model: Model) -> pd.DataFrame:
             table[f"{side} groups"] = np.bincount(components, minlength=model.components + 1)[1:]
     if mode.symmetric:
         table["correlation" if mode.whitens else "covariance"] = solution.strengths
+    if "covariance_norm" in solution.extras:
+        table["covariance share"] = np.square(solution.strengths / solution.extras["covariance_norm"].item())
     if solution.gram is not None:
         table["X variance"] = solution.explained(solution.x)
         table["Y variance"] = solution.explained(solution.y)
+        if not mode.symmetric:
+            table["R2X"], table["R2Y"] = table["X variance"].cumsum(), table["Y variance"].cumsum()
     if model.method.nested:
         table["iterations"] = solution.iterations
     return table
+
+
+def explained_in_all(model: Model) -> dict[str, float]:
+    """R2X and R2Y, for a model that predicts from one set of scores."""
+    if isinstance(model, BlockModel) or model.method.mode.symmetric:
+        return {}
+    solution = model.solution
+    return {"R2X": float(solution.explained(solution.x).sum()), "R2Y": float(solution.explained(solution.y).sum())}
 
 
 def headline(model: Model) -> str:
@@ -135,8 +148,11 @@ def summarise(model: Model) -> str:
     lines += [vote_in_words(model)] if isinstance(model, BlockModel) else _training(model)
     if added := beyond_covariates(model):
         lines.append(added)
+    if model.calibration is not None:
+        lines.append(model.calibration.words())
     if model.components:
-        shares = dict.fromkeys(["X variance", "Y variance"], "{:.1%}".format)
+        shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
+        shares |= dict.fromkeys(["R2X", "R2Y"], "{:.3f}".format)
         table = component_table(model).reset_index()
         lines += ["", table.to_string(index=False, formatters=shares, float_format="{:.4g}".format)]
         lines += _selections(model)

@@ -97,6 +97,10 @@ class BlockProducts(ABC):
         """‖Xw‖², for each row of `w`."""
         return np.vecdot(w, self.gram(w))
 
+    def score_gram(self, w: np.ndarray) -> np.ndarray:
+        """The products with each other of the scores Xw, for the rows of `w`."""
+        return w @ self.gram(w).mT
+
     @property
     def spectrum(self) -> Spectrum:
         """For one model, not a batch."""

@@ -78,11 +78,22 @@ class Cross:
         """The products of the rows of `short`, which is `a` or its transpose, up to a factor."""
         return _squared(short)
 
+    def _reduced(self) -> np.ndarray:
+        """With bᵀ = QR, Ra has the left vectors and singular values of M in at most n rows.
+
+        Going through aaᵀ instead would lose the faint components, in which the product of the factors nearly cancels.
+        """
+        return self.a if self.b is None else np.linalg.qr(self.b.mT, "r") @ self.a
+
+    def norms(self) -> np.ndarray:
+        """The root of the sum of each M's squared entries, which is also that of its squared singular values."""
+        a = self._reduced()
+        peaks = np.abs(a).max(axis=(1, 2), keepdims=True)
+        return peaks[:, 0, 0] * np.linalg.norm(_over(a, peaks), axis=(1, 2))
+
     def leading_pair(self) -> tuple[np.ndarray, np.ndarray]:
         """Unit singular vectors u and v, as one row for each model."""
-        # With bᵀ = QR, Ra has the left vectors of M in at most n rows. Going through aaᵀ instead would lose
-        # the faint components, in which the product of the factors nearly cancels.
-        a = self.a if self.b is None else np.linalg.qr(self.b.mT, "r") @ self.a
+        a = self._reduced()
         rows, width = a.shape[1:]
         if rows == 1:
             u = a.copy()

@@ -60,6 +60,10 @@ class SharedRows(BlockProducts):
         scores = self._scores(w)
         return np.vecdot(scores * self.weights, scores)
 
+    def score_gram(self, w: np.ndarray) -> np.ndarray:
+        scores = self._scores(w)
+        return (scores * self.weights) @ scores.mT
+
     def scores_of(self, places: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Models × places × weights: the scores of each model's own choice of rows."""
         if w.shape[1] * len(self.rows) <= GATHER * places.shape[1] + CALL / w.shape[2]:

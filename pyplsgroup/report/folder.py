@@ -21,9 +21,9 @@ TABLES = {
         *("validation_confusion", "validation_choices", "validation_blocks"),
     ),
     "tuning": ("tuning",),
-    "permutation": ("permutation",),
+    "permutation": ("permutation", "permutation_figures", "permutation_null"),
     "stability": ("stability_features", "stability_groups", "stability_y_features", "stability_y_groups"),
-    "bootstrap": ("bootstrap_x_weights", "bootstrap_y_weights", "bootstrap_coefficients"),
+    "bootstrap": ("bootstrap_x_weights", "bootstrap_y_weights", "bootstrap_y_correlations", "bootstrap_coefficients"),
 }
 
 

@@ -24,6 +24,7 @@ from ..validation.crossval import Validation
 from ..validation.testing import Evaluation
 from . import block_plots, feature_plots, fit_plots, heatmap, prediction_plots, result_plots, sample_plots
 from .results import Results
+from .trust_gallery import of_trust
 
 Plot = Callable[..., Axes]  # takes `ax` alone
 
@@ -70,6 +71,9 @@ def _of_prediction(results: Results) -> list[Plot]:
             plots += _against_truth(results.model, result)
     if results.permutation is not None:
         plots.append(partial(result_plots.permutation, results.permutation))
+        if results.permutation.figures is not None:
+            for name in results.permutation.figures["observed"].dropna().index:
+                plots.append(partial(result_plots.permutation, results.permutation, figure=name))
     return plots
 
 
@@ -147,7 +151,7 @@ def _of_model(results: Results) -> list[Plot]:
 
 def galleries(results: Results) -> dict[str, list[Picture]]:
     """By heading."""
-    plots = {"Prediction": _of_prediction(results), "The model": _of_model(results)}
+    plots = {"Prediction": _of_prediction(results) + of_trust(results), "The model": _of_model(results)}
     pictures: dict[str, list[Picture]] = {heading: [] for heading in plots}
     with progress("Plots", sum(map(len, plots.values()))) as tick:
         for heading in plots:

@@ -12,6 +12,7 @@ from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selected, selection_unit
 from ..errors import counted
+from ..validation.explained import HEADINGS, MEANINGS, Q2
 from ..validation.measures import WORDS
 from .gallery import PLOTTED, galleries
 from .record import versions
@@ -20,7 +21,7 @@ from .style import capitalised
 
 LISTED = 12  # names per component
 PENALISED_COMPONENTS = 10  # the most whose selections are listed
-SHORT_HEADINGS = {"auc": "AUC", "q2": "Q²", "p_value": "p"}
+SHORT_HEADINGS = {"auc": "AUC", "p_value": "p", **HEADINGS}
 TEST_FORMATS = {"accuracy": ".1%", "correlation": ".3g", "r2": ".3g"}  # the first that a test set has is shown
 
 
@@ -51,7 +52,7 @@ def _cell(name: str, value: object) -> str:
         return str(value)
     if np.isnan(value):
         return ""
-    return f"{value:.1%}" if name.endswith(" variance") else f"{value:.4g}"
+    return f"{value:.1%}" if name.endswith((" variance", " share")) else f"{value:.4g}"
 
 
 def _text_table(frame: pd.DataFrame) -> TextTable:
@@ -77,6 +78,8 @@ def _tables(results: Results) -> dict[str, TextTable]:
             frames["Cross-validation of each block's own answer, and of the vote"] = results.validation.blocks
     if results.permutation is not None and results.permutation.components is not None:
         frames["Permutation test by component"] = results.permutation.components
+    if results.permutation is not None and results.permutation.figures is not None:
+        frames["Permutation test of R2Y and Q²"] = results.permutation.figures.rename(HEADINGS)
     return {title: _text_table(frame) for title, frame in frames.items() if len(frame)}
 
 
@@ -104,6 +107,9 @@ def _key_figures(results: Results) -> list[KeyFigure]:
     if validation is not None:
         kind = "nested cross-validation" if validation.nested else "cross-validation"
         found.append(KeyFigure(f"{validation.score:.3g}", f"{WORDS[validation.measure]}, {kind}"))
+        if Q2 in validation.metrics:
+            fitted = [f"{name} {share:.3f}" for name, share in summary.explained_in_all(results.model).items()]
+            found.append(KeyFigure(f"{validation.metrics[Q2]:.3f}", ", ".join([HEADINGS[Q2], *fitted])))
     if results.test is not None:
         for name, form in TEST_FORMATS.items():
             value = results.test.metrics.get(name, np.nan)
@@ -131,6 +137,12 @@ def _notes(results: Results) -> list[str]:
     return found
 
 
+def _meanings(results: Results) -> list[str]:
+    """Of the figures in the tables that their headings do not explain."""
+    shown = [] if results.validation is None else results.validation.table.columns
+    return [f"{HEADINGS[name]} is {meaning}." for name, meaning in MEANINGS.items() if name in shown]
+
+
 def render(results: Results, written: list[str]) -> str:
     """`written` names the files beside the page."""
     model, tuning = results.model, results.tuning
@@ -150,6 +162,7 @@ def render(results: Results, written: list[str]) -> str:
         notes=_notes(results),
         galleries=galleries(results),
         tables=_tables(results),
+        meanings=_meanings(results),
         spec=results.spec,
         seed=results.seed,
         versions=versions(model),

@@ -12,9 +12,10 @@ import pandas as pd
 from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.steps import preparation
-from ..engine.summary import component_table, notes
+from ..engine.summary import component_table, explained_in_all, notes
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
+from ..validation.explained import MEANINGS
 from ..validation.permutation import Permutation
 from ..validation.tuning import Tuning
 from .results import Results
@@ -52,6 +53,7 @@ def _of_model(model: Model) -> dict[str, object]:
         "features": model.layout.x.width,
         "preparation": preparation(model),
         "route": model.solution.route,
+        **explained_in_all(model),
         "components": component_table(model),
         **(_of_blocks(model) if isinstance(model, BlockModel) else {}),
     }
@@ -89,6 +91,7 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         "baseline_source": validation.baseline_source,
         "beats_baseline": validation.beats_baseline,
         "table": validation.table,
+        "meanings": {name: meaning for name, meaning in MEANINGS.items() if name in validation.table},
         **({} if validation.blocks is None else {"blocks": validation.blocks}),
         "notes": validation.notes,
     }
@@ -100,13 +103,14 @@ def _of_permutation(permutation: Permutation) -> dict[str, object]:
         "score": permutation.score,
         "p_value": permutation.p_value,
         "components": permutation.components,
+        "figures": permutation.figures,
         "shuffled": permutation.shuffled,
         "notes": permutation.notes,
     }
 
 
 def _of_bootstrap(bootstrap: Bootstrap) -> dict[str, object]:
-    return {"n": bootstrap.n, "level": bootstrap.level, "by_chance": bootstrap.by_chance, "notes": bootstrap.notes}
+    return {name: getattr(bootstrap, name) for name in ("n", "level", "align", "by_chance", "notes")}
 
 
 def record(results: Results) -> dict[str, object]:

@@ -11,6 +11,7 @@ from matplotlib.ticker import NullFormatter, ScalarFormatter
 from ..engine.model import model_of
 from ..errors import PLSError, check_choice
 from ..validation.crossval import Validation
+from ..validation.explained import HEADINGS
 from ..validation.measures import WORDS
 from ..validation.permutation import Permutation
 from ..validation.stability import Stability
@@ -183,7 +184,7 @@ def stability(
     return ax
 
 
-def permutation(result: Permutation, ax: Axes | None = None) -> Axes:
+def permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Axes:
     """Plot the scores of the shuffled responses beside the real one.
 
     Parameters
@@ -192,6 +193,8 @@ def permutation(result: Permutation, ax: Axes | None = None) -> Axes:
         From `permutation_test`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure.
+    figure : {"R2Y", "Q2_cumulative"}, optional
+        What to show in place of the measure.
 
     Returns
     -------
@@ -205,9 +208,18 @@ def permutation(result: Permutation, ax: Axes | None = None) -> Axes:
     >>> pls.plot.permutation(pls.permutation_test(pls.PLSDA(), X, y, n=19)).get_title("left")
     'Permutation test: p = 0.05'
     """
-    ax = axes(ax, f"Permutation test: p = {result.p_value:.3g}", capitalised(WORDS[result.measure]), "Permutations")
-    span = (min(result.null.min(), result.score), max(result.null.max(), result.score))
-    ax.hist(result.null, bins=40, range=span, color=style.GREY)
-    observed = ax.axvline(result.score, color=style.ORANGE, linewidth=2)
+    title, label = "Permutation test", capitalised(WORDS[result.measure])
+    score, null, p_value = result.score, result.null, result.p_value
+    if figure is not None:
+        if result.figures is None or result.null_figures is None:
+            raise PLSError("Only a PLS model that predicts has R2Y and Q². Leave out `figure`.")
+        check_choice("figure", figure, list(result.figures.index))
+        title, label = f"{title} of {HEADINGS[figure]}", HEADINGS[figure]
+        score, p_value = result.figures["observed"][figure], result.figures["p_value"][figure]
+        null = result.null_figures[figure].dropna().to_numpy()
+    ax = axes(ax, f"{title}: p = {p_value:.3g}", label, "Permutations")
+    values = np.append(null, score).round(12)  # a span of rounding error could not be cut into bins
+    ax.hist(values[:-1], bins=40, range=(values.min(), values.max()), color=style.GREY)
+    observed = ax.axvline(score, color=style.ORANGE, linewidth=2)
     style.legend(ax, [Patch(facecolor=style.GREY), observed], ["shuffled", "observed"])
     return ax

@@ -134,6 +134,8 @@ def _of_sections(results: Results) -> Tables:
         found["tuning"] = results.tuning.table
     if results.permutation is not None:
         found["permutation"] = results.permutation.components
+        found["permutation_figures"] = results.permutation.figures
+        found["permutation_null"] = results.permutation.null_figures
     if results.stability is not None:
         found["stability_features"] = results.stability.features
         found["stability_groups"] = results.stability.groups
@@ -142,6 +144,7 @@ def _of_sections(results: Results) -> Tables:
     if results.bootstrap is not None:
         found["bootstrap_x_weights"] = results.bootstrap.x_weights
         found["bootstrap_y_weights"] = results.bootstrap.y_weights
+        found["bootstrap_y_correlations"] = results.bootstrap.y_correlations
         found["bootstrap_coefficients"] = results.bootstrap.coefficients
     return {name: table for name, table in found.items() if table is not None and not table.empty}
 

@@ -13,7 +13,7 @@ from ..runtime.parallel import progress, serial_blas
 from .alternation import Candidates, alternate
 from .block import BlockComponents
 from .flags import every, some
-from .modes import ByXScores
+from .modes import SVD, ByXScores
 from .prediction import Predictor
 from .settings import Settings
 from .solution import BlockSolution, Solution
@@ -191,6 +191,8 @@ class Solver:
         elif products.has_gram and self.settings.predicts:
             x.products = products.x.gram(x.rotations.mT).mT
             gram = x.rotations.mT @ x.products
+        elif products.has_gram and mode is SVD:
+            gram = products.x.score_gram(x.rotations.mT)
         iterations = self._by_model(self._iterations).astype(int)
         solutions = []
         for m, (size, count) in enumerate(zip(products.sizes, self.counts, strict=True)):
@@ -207,6 +209,10 @@ class Solver:
                     self.warnings[m],
                 )
             )
+        if mode is SVD and self.settings.predicts:
+            totals = products.cross.mapped(self.x.enter, self.y.enter).norms() / self._divisors
+            for solution, total in zip(solutions, totals, strict=True):
+                solution.extras["covariance_norm"] = np.array([total])
         return solutions
 
     def _loadings(self, block: BlockComponents) -> np.ndarray:

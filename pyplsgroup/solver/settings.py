@@ -20,7 +20,7 @@ class Settings:
     rules: str = "sgPLS"
     x_ridge: float = 0.0
     y_ridge: float = 0.0
-    predicts: bool = True  # if not, PLS-SVD need not look at X again once it has its weights
+    predicts: bool = True  # if not, PLS-SVD needs no products of X's columns with the scores
 
     @classmethod
     def unpenalised(cls, mode: Mode, components: int) -> "Settings":

@@ -18,7 +18,9 @@ from ..data.types import Grouping
 from ..engine import fitting
 from ..engine.method import Method
 from ..engine.model import Model, model_of
+from ..engine.provenance import GridValues
 from ..errors import PLSError, counted, warn
+from ..validation.foldcolumn import FoldColumn
 from ..validation.problem import Problem, for_resampling
 from ..validation.tuning import Tuning, tune
 from .absent import pad_held_out
@@ -56,9 +58,9 @@ class Fitted(NamedTuple):
 class Bound:
     formula: Formula
     method: Method
-    grid: dict[str, list[float]]
+    grid: dict[str, GridValues]
     study: Study  # still with any rows that `missing` will drop
-    subjects: dict[str, np.ndarray]  # for each `by`, and each column that `test` compares, a label per sample
+    subjects: dict[str, np.ndarray]  # a label per sample, for each column that `by`, `folds` or `test` names
     label_source: Source | None  # where the classes came from
 
     def take(self, rows: np.ndarray) -> "Bound":
@@ -69,6 +71,14 @@ class Bound:
         """The rows that are fitted."""
         return self.method.study_of(self.study, None)
 
+    def with_folds(self, drawing: Drawing) -> Drawing:
+        """With the labels of any column that its `folds` names."""
+        if (name := drawing.fold_column) is None:
+            return drawing
+        labels = np.full(self.study.x.values.shape[0], None)
+        labels[self.study.x.stored_rows()] = self.subjects[name]
+        return replace(drawing, folds=FoldColumn(labels, name.split("$", 1)[-1]))
+
     def problem(self, by: str | ArrayLike | None, tuning: Drawing) -> Problem:
         """`tuning` has the settings for whatever `tune(…)` marks."""
         if isinstance(by, str):
@@ -76,7 +86,7 @@ class Bound:
             study = for_resampling(self.method.study_of(named, None), None, self.method.roles)
         else:
             study = for_resampling(self.usable(), by, self.method.roles)
-        return Problem(self.method, study, as_estimator, tuning.search(self.grid))
+        return Problem(self.method, study, as_estimator, self.with_folds(tuning).search(self.grid))
 
     def fit(self, tuning: Drawing) -> Fitted:
         """Tuned first, if the formula asks for that."""

@@ -15,8 +15,12 @@ fraction : float, default 0.5
     The share of the samples, or of the subjects, in each subsample.
 level : float, default 0.95
     The nominal level of the intervals.
-folds : int, "loo", splitter or list of (train, test), default 5
-    The number of folds, which are stratified by class; leave-one-out; a scikit-learn splitter; or the rows themselves.
+align : {"signs", "procrustes"}, default "signs"
+    How each resample's components are matched to the full fit's. For PLS-SVD with no penalty, "procrustes" rotates
+    them, which gives components of similar strength far clearer ratios.
+folds : int, "loo", str, array-like, splitter or list of (train, test), default 5
+    The number of folds, which are stratified by class; leave-one-out; each row's fold, as a column's name with a
+    formula or as a value per row; a scikit-learn splitter; or the rows themselves.
     With `study` in the model and no `by`, one study is left out at a time unless a number is given.
 repeats : int, default 1
     How many times the folds are drawn.
@@ -31,7 +35,8 @@ measure : {"balanced_error", "error", "rmse", "r2", "correlation"}, optional
 rule : {"best", "1se"}, default "best"
     Whether tuning takes the best candidate, or the simplest within one standard error of it.
 grid : mapping, optional
-    With an estimator, the values to tune over, such as ``{"x_penalty__keep": [5, 10]}``. A formula uses ``tune(…)``.
+    With an estimator, the values to tune over, such as ``{"x_penalty__keep": [5, 10]}``, or a list of them for each
+    component, such as ``[[4], [5, 10]]``. A formula uses ``tune(…)``.
 **options
     With a formula, any of its options, with ``_`` for ``.``.
 """

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 
 from numpy.typing import ArrayLike
 
+from ..engine.provenance import GridValues
+from ..validation.foldcolumn import FoldColumn
 from ..validation.folds import DEFAULT_FOLDS, Folds, Scheme
 from ..validation.problem import Search
 
@@ -26,12 +28,19 @@ class Drawing:
             value = settings.get(each.name)
             if value is not None:
                 given[each.name] = list(value) if isinstance(value, Iterator) else value  # it is read many times
+        if column := FoldColumn.of(given.get("folds")):
+            given["folds"] = column
         return cls(**given)
+
+    @property
+    def fold_column(self) -> str | None:
+        """The column that `folds` names, if it names one."""
+        return self.folds if isinstance(self.folds, str) and self.folds.lower() not in ("loo", "none") else None
 
     @property
     def scheme(self) -> Scheme:
         return Scheme(self.folds, self.repeats, self.seed)
 
-    def search(self, grid: Mapping[str, list[float]] | None) -> Search | None:
+    def search(self, grid: Mapping[str, GridValues] | None) -> Search | None:
         scheme = Scheme(seed=self.seed) if self.scheme.is_none else self.scheme
         return Search(dict(grid), scheme, self.measure, self.rule) if grid else None

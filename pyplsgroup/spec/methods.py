@@ -9,6 +9,7 @@ from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.methods import METHODS
 from ..engine.options import PER_BLOCK
+from ..engine.provenance import GridValues
 from ..errors import OptionError, PLSError, nearest
 from ..prepare.transforms import as_parameter, transform_kinds
 from ..solver.penalties import Lasso
@@ -25,7 +26,7 @@ OF_GROUPS = ("ungrouped", "group.size")  # besides the options of a group penalt
 
 class Plan(NamedTuple):
     method: Method  # still without its groups
-    grid: dict[str, list[float]]  # the values that `tune(…)` marks
+    grid: dict[str, GridValues]  # the values that `tune(…)` marks
 
 
 def _blank(formula: Formula) -> Method:
@@ -91,7 +92,7 @@ def _parameters(method: Method) -> dict[str, str]:
 def _with_options(method: Method, formula: Formula) -> Plan:
     parameters = _parameters(method)
     params: dict[str, object] = {}
-    grid: dict[str, list[float]] = {}
+    grid: dict[str, GridValues] = {}
     for name, value in formula.options.items():
         if name not in parameters:
             if name not in OF_THE_FORMULA:
@@ -103,6 +104,8 @@ def _with_options(method: Method, formula: Formula) -> Plan:
             params[parameters[name]] = covariate_names(value)
         elif isinstance(value, Tune):
             grid[parameters[name]] = list(value.values)
+        elif isinstance(value, list) and any(isinstance(item, Tune) for item in value):
+            grid[parameters[name]] = [list(item.values) if isinstance(item, Tune) else [item] for item in value]
         else:
             params[parameters[name]] = _plain(value)
     return Plan(method.with_params(params | starting_params(grid)), grid)

@@ -23,6 +23,7 @@ from .values import (
     Fields,
     Reader,
     at_least,
+    by_component,
     flatten,
     listed,
     number_reader,
@@ -107,8 +108,9 @@ def _reader(option: Option) -> Reader:
     if not isinstance(option.domain, Count | Number):
         return read_steps
     one = number_reader(option.domain)
-    untuned: Reader = listed(one) if option.per_component else one
-    return untuned if option.simpler is None else tunable(one, untuned)
+    if option.simpler is None:
+        return listed(one) if option.per_component else one
+    return by_component(one) if option.per_component else tunable(one)
 
 
 def option_readers() -> dict[str, Reader]:

@@ -17,7 +17,9 @@ from ..report.analysis import Analysis
 from ..report.folder import check_folder, possible_files
 from ..runtime import memory
 from ..runtime.files import PathLike
+from ..validation.alignment import check_alignment
 from ..validation.bootstrap import bootstrap
+from ..validation.calibrating import watch_for, with_calibration
 from ..validation.crossval import Validation
 from ..validation.grid import ready
 from ..validation.overlap import with_overlap_warning
@@ -50,7 +52,8 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
     if not spec.data:
         raise PLSError("The spec has no data. Bind a file to each name in the formula.")
     scope = Scope(spec.data, spec.path and spec.path.parent)
-    bound = bind(spec.formula, scope, spec.subject_columns(), spec.where, spec.test_conditions())
+    columns = [*spec.subject_columns(), *(Drawing.of(settings).fold_column for settings in spec.sections.values())]
+    bound = bind(spec.formula, scope, columns, spec.where, spec.test_conditions())
     _warn_of_a_column_called_none(spec, scope)
     if "tuning" in spec.sections and not bound.grid:
         raise PLSError(
@@ -80,6 +83,8 @@ def _problems(spec: Spec, bound: Bound) -> dict[str, Problem]:
         if name != "test":
             problems[name] = bound.problem(spec.section(name).get("by"), tuning)
             check_classes(problems[name].study)
+            if "align" in spec.section(name):
+                check_alignment(spec.section(name)["align"], ready(problems[name]).task.settings)
     return problems
 
 
@@ -99,17 +104,20 @@ def _inputs(spec: Spec, bound: Bound, test: TestSet | None) -> tuple[Path, ...]:
 def _analyse(spec: Spec, bound: Bound, test: TestSet | None) -> Analysis:
     problems = _problems(spec, bound)
     model, tuned = bound.fit(Drawing.of(spec.section("tuning")))
-    results: dict = {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
+    results: dict = {}
     if problem := problems.get("validate"):
-        drawing = Drawing.of(spec.section("validate"))
-        results["validation"] = Validation(problem, drawing.scheme, drawing.measure)
+        drawing = bound.with_folds(Drawing.of(spec.section("validate")))
+        results["validation"] = Validation(problem, drawing.scheme, drawing.measure, watch_for(model, problem))
+        model = with_calibration(model, problem, drawing.scheme, results["validation"].__pls_crossing__())
+        tuned = None if tuned is None else replace(tuned, _fitted=model)
+    results |= {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
     if problem := problems.get("stability"):
         results["stability"] = stability(problem, **_own_settings(spec, "stability", "n", "fraction", "seed"))
     if problem := problems.get("permutation"):
-        scheme = Drawing.of(spec.section("permutation")).scheme
+        scheme = bound.with_folds(Drawing.of(spec.section("permutation"))).scheme
         results["permutation"] = permutation_test(problem, scheme, **_own_settings(spec, "permutation", "n", "measure"))
     if problem := problems.get("bootstrap"):
-        results["bootstrap"] = bootstrap(problem, **_own_settings(spec, "bootstrap", "n", "level", "seed"))
+        results["bootstrap"] = bootstrap(problem, **_own_settings(spec, "bootstrap", "n", "level", "seed", "align"))
     inputs = _inputs(spec, bound, test)
     return Analysis(model, str(spec), spec.section("validate")["seed"], bound.usable(), inputs, **results)
 
@@ -188,7 +196,7 @@ def check(spec: Spec) -> str:
             check_classes(problem.study)
             problems["tuning"] = problem
         for name in problems.keys() & {"validate", "tuning", "permutation"}:
-            scheme = Drawing.of(spec.section(name)).scheme
+            scheme = bound.with_folds(Drawing.of(spec.section(name))).scheme
             if not scheme.is_none:
                 scheme.check(problems[name].study)
                 scheme.draw(problems[name].study)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import PLSError
+from ..validation.alignment import ALIGNMENTS
 from .inputs import ONLY_TABLE, READ_FIELDS, read_input, read_options
 from .nodes import Condition, Conditions, Formula, Input, Spec
+from .scalars import NUMBER
 from .statements import Binding, Call, Comparison, Keyword, Statement
 from .values import Reader, at_least, between, flatten, label, one_of, read_fields, text
 from .words import Word, error_at
@@ -16,6 +18,8 @@ __all__ = ["ONLY_TABLE", "READ_FIELDS", "SECTIONS", "build", "read_options"]
 def _folds(value: object) -> int | str:
     if str(value).lower() == "loo":
         return "loo"
+    if isinstance(value, str) and value.lower() != "none" and not NUMBER.fullmatch(value):
+        return text(value)  # a column
     return at_least(2)(value)
 
 
@@ -44,7 +48,7 @@ SECTIONS: dict[str, dict[str, Reader]] = {
     "tuning": {**_FOLDING, "rule": one_of(["best", "1se"], {"min": "best", "onese": "1se"})},
     "stability": {"n": at_least(1), "fraction": between(0, 1), **_DRAWING},
     "permutation": {"n": at_least(1), **_FOLDING, "folds": _folds_or_none},
-    "bootstrap": {"n": at_least(2), "level": between(0.5, 1), **_DRAWING},
+    "bootstrap": {"n": at_least(2), "level": between(0.5, 1), "align": one_of(ALIGNMENTS), **_DRAWING},
 }
 
 

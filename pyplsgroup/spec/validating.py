@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..data.types import Data
 from ..errors import PLSError
 from ..validation import bootstrap as bootstrapping
-from ..validation import permutation, tuning
+from ..validation import calibrating, permutation, tuning
 from ..validation import stability as subsampling
 from ..validation.crossval import Validation
 from ..validation.folds import DEFAULT_FOLDS, Folds
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 Validated: TypeAlias = "str | BaseEstimator"  # what is validated: a formula, an estimator or a pipeline
-Grid: TypeAlias = Mapping[str, Iterable[float]]
+Grid: TypeAlias = Mapping[str, Iterable[float | Iterable[float]]]
 
 
 class _Posed(NamedTuple):
@@ -63,7 +63,8 @@ def _posed(
     formula = parse_formula(model, {**options, "seed": settings["seed"]})
     drawing = Drawing.of({**settings, "seed": formula.options.get("seed")})
     with running(formula):
-        yield _Posed(bind(formula, Scope(data), [drawing.by]).problem(drawing.by, drawing), drawing)
+        bound = bind(formula, Scope(data), [drawing.by, drawing.fold_column])
+        yield _Posed(bound.problem(drawing.by, drawing), bound.with_folds(drawing))
 
 
 @documented
@@ -149,6 +150,52 @@ def tune(
 
 
 @documented
+def calibrate(
+    model: Validated,
+    data: Bindings,
+    y: Data | None = None,
+    *,
+    folds: Folds = DEFAULT_FOLDS,
+    repeats: int = 1,
+    by: str | ArrayLike | None = None,
+    seed: int | None = None,
+    measure: str | None = None,
+    rule: str = "best",
+    grid: Grid | None = None,
+    **options: object,
+) -> "BaseEstimator":
+    """Fit to all rows, and learn outlier limits and intervals or probabilities from cross-validation.
+
+    Whatever is tuned is tuned again inside each fold.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Returns
+    -------
+    estimator or Pipeline
+        Fitted, with `predict_interval` or `predict_proba`, and with `outlier` in its `diagnostics`.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = pls.calibrate("y ~ X, ncomp=3", {"X": X, "y": y})
+    >>> list(model.predict_interval(X[:2], level=0.9))
+    ['predicted', 'lower', 'upper']
+    >>> model.diagnostics(10 * X[:2])["outlier"].tolist()
+    [True, True]
+    """
+    settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure, "rule": rule}
+    with _posed(model, data, y, grid, settings, options) as posed:
+        problem = require_pls(posed.problem, "Calibration")
+        formula = str(parse_formula(model, options)) if isinstance(model, str) else None
+        return problem.present(calibrating.calibrate(problem, posed.drawing.scheme, formula))
+
+
+@documented
 def stability(
     model: Validated,
     data: Bindings,
@@ -193,6 +240,7 @@ def bootstrap(
     *,
     n: int = 200,
     level: float = 0.95,
+    align: str = "signs",
     by: str | ArrayLike | None = None,
     seed: int | None = None,
     **options: object,
@@ -206,7 +254,7 @@ def bootstrap(
     Returns
     -------
     Bootstrap
-        The tables `x_weights`, `y_weights` and `coefficients`.
+        The tables `x_weights`, `y_weights`, and `coefficients` or `y_correlations`; and the `ratios()`.
 
     Examples
     --------
@@ -218,7 +266,7 @@ def bootstrap(
     """
     settings = {"by": by, "seed": seed}
     with _posed(model, data, y, None, settings, options) as posed:
-        return bootstrapping.bootstrap(posed.problem, n, level, posed.drawing.seed)
+        return bootstrapping.bootstrap(posed.problem, n, level, posed.drawing.seed, align)
 
 
 @documented

@@ -24,6 +24,7 @@ __all__ = [
     "at_least",
     "between",
     "boolean",
+    "by_component",
     "flatten",
     "integer",
     "label",
@@ -59,6 +60,24 @@ def listed(read: Callable[[object], T]) -> Callable[[object], T | list[T]]:
         return items[0] if len(items) == 1 else items
 
     return read_all
+
+
+def by_component(read: Callable[[object], float]) -> Reader:
+    """A reader of one value or a list, of `tune(…)`, or of a list with `tune(…)` for some of its components."""
+
+    def read_each(value: object) -> object:
+        parts = value.positional if isinstance(value, Call) and value.name == "c" else ()
+        if not any(isinstance(part, Call) and part.name == "tune" for part in parts):
+            return tunable(read, listed(read))(value)
+        assert isinstance(value, Call)
+        flatten(replace(value, positional=()))  # refuses names and conditions
+        items: list[object] = []
+        for part in parts:
+            item = tunable(read, listed(read))(part)
+            items += item if isinstance(item, list) else [item]
+        return items[0] if len(items) == 1 else items
+
+    return read_each
 
 
 def tunable(read: Callable[[object], float], otherwise: Reader | None = None) -> Reader:

@@ -1,7 +1,6 @@
 """`bootstrap`: how far the weights and coefficients vary over resamples."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,23 @@ from ..solver.modes import BLOCKS
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from ..solver.solution import Solution
+from .alignment import (
+    COEFFICIENTS,
+    CORRELATIONS,
+    OVERLAPS,
+    PROCRUSTES,
+    SIGNS,
+    Aligner,
+    Estimates,
+    advice_on_close_components,
+    can_rotate,
+    check_alignment,
+)
 from .folds import MAX_RESAMPLES, generator
 from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rate
 from .metrics import ratio
 from .problem import AnyProblem
-from .refitting import Refitter, with_components
+from .refitting import Refitter
 from .sides import Side, as_one, notes_of_links, side_of_y, sides_of_x
 from .units import Units, scarcity
 
@@ -32,8 +43,8 @@ class Bootstrap:
     """The result of `bootstrap`.
 
     Each table has the `estimate`, its standard error `se`, the interval from `lower` to `upper`, and the `ratio`
-    estimate / se. Components are turned to the signs of the full fit, but not reordered or rotated. The intervals are
-    percentiles; those of unpenalised weights are corrected for the shrinkage that noise causes.
+    estimate / se. The intervals are percentiles; those of unpenalised weights are corrected for the shrinkage that
+    noise causes.
 
     Attributes
     ----------
@@ -53,6 +64,10 @@ class Bootstrap:
         What was resampled, in words.
     notes : list of str
         Which intervals cannot be trusted, and why.
+    y_correlations : DataFrame or None
+        For PLS-SVD, the correlation of each response with each component's X scores.
+    align : str
+        How the resamples' components were matched to the full fit's: "signs" or "procrustes".
 
     Examples
     --------
@@ -72,6 +87,27 @@ class Bootstrap:
     by_chance: float = 0.0
     units: str = "samples"
     notes: list[str] = field(default_factory=list)
+    y_correlations: pd.DataFrame | None = None
+    align: str = SIGNS
+    _ratios: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+
+    def ratios(self) -> np.ndarray:
+        """The bootstrap ratios of the X weights, in the order of X's columns.
+
+        Returns
+        -------
+        ndarray
+            Features × components. NaN for a weight that never varies, such as that of a constant column.
+
+        Examples
+        --------
+        >>> import pyplsgroup as pls
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> pls.bootstrap(pls.PLSR(2), X, y, n=50).ratios().shape
+        (10, 2)
+        """
+        return self._ratios.copy()
 
     def summary(self) -> str:
         """The X weights whose intervals are clear of zero, how many chance would give, and any notes.
@@ -83,7 +119,8 @@ class Bootstrap:
         """
         clear = self.x_weights[(self.x_weights["lower"] > 0) | (self.x_weights["upper"] < 0)].reset_index()
         lines = [
-            f"Bootstrap with {counted(self.n, 'resample')} of the {self.units}: "
+            f"Bootstrap with {counted(self.n, 'resample')} of the {self.units}"
+            f"{', Procrustes-aligned' if self.align == PROCRUSTES else ''}: "
             f"{counted(len(clear), 'X weight')} with a {self.level:.0%} interval clear of zero. "
             f"By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
         ]
@@ -110,14 +147,6 @@ class Resampler:
         return np.bincount(drawn, minlength=len(self.members))
 
 
-def _estimates(solution: Solution, reference: Solution, sides: list[Side]) -> list[np.ndarray]:
-    """Each side's weights, with each component's sign that of the reference, and then any coefficients."""
-    weights = [with_components(side.part(solution).weights, reference.components) for side in sides]
-    agreement = sum(np.vecdot(own.T, side.part(reference).weights.T) for own, side in zip(weights, sides, strict=True))
-    weights = [own * np.where(agreement < 0, -1, 1) for own in weights]
-    return weights if solution.mode.symmetric else [*weights, solution.coefficients()]
-
-
 def _table(spread: Spread, rows: pd.Index, columns: pd.Index) -> pd.DataFrame:
     figures = {"estimate": spread.estimate, "se": spread.error, "lower": spread.lower, "upper": spread.upper}
     figures["ratio"] = ratio(spread.estimate, spread.error)
@@ -138,13 +167,25 @@ def _doubtful(weights: Spread, corrected: bool) -> np.ndarray:
     return np.logical_or.accumulate(weights.signal() < least)
 
 
+def _named(doubtful: np.ndarray) -> str:
+    first = int(doubtful.argmax()) + 1
+    return f"component {first}" if first == len(doubtful) else f"components {first} to {len(doubtful)}"
+
+
+def _doubt_of_correlations(doubtful: np.ndarray) -> list[str]:
+    if not doubtful.any():
+        return []
+    return [
+        f"The intervals for the correlations of Y with the scores of {_named(doubtful)} cannot be trusted: the scores "
+        "are fitted to the same rows, and so agree with Y too well. `cross_validate` gives held-out correlations."
+    ]
+
+
 def _doubt_of_weights(side: str, doubtful: np.ndarray) -> list[str]:
     if not doubtful.any():
         return []
-    first = int(doubtful.argmax()) + 1
-    which = f"component {first}" if first == len(doubtful) else f"components {first} to {len(doubtful)}"
     return [
-        f"The intervals for the {side} weights of {which} cannot be trusted to hold the true values: "
+        f"The intervals for the {side} weights of {_named(doubtful)} cannot be trusted to hold the true values: "
         "the weights change too much from one resample to the next."
     ]
 
@@ -168,22 +209,27 @@ def _coefficient_table(task: Task, spread: Spread) -> pd.DataFrame:
     return as_one(tables)
 
 
-def _result(
-    refitter: Refitter,
-    reference: Solution,
-    spreads: dict[Side, Spread],
-    coefficients: Spread | None,
-    n: int,
-    level: float,
-) -> Bootstrap:
-    """`spreads` ends with Y's. Doubt about a first component's X weights is a warning as well as a note."""
+def _ratios(task: Task, spreads: dict[Side | str, Spread], components: int) -> np.ndarray:
+    ratios = np.empty((task.layout.x.width, components))
+    for side in spreads:
+        if isinstance(side, Side) and side.columns.side == "X":
+            columns = slice(None) if side.block is None else task.layout.blocks[side.block].columns
+            ratios[columns] = ratio(spreads[side].estimate, spreads[side].error)
+    return ratios
+
+
+def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spread], n: int, level: float) -> Bootstrap:
+    """Doubt about a first component's X weights is a warning as well as a note."""
+    reference, coefficients, correlations = aligner.reference, spreads.get(COEFFICIENTS), None
     settings, units, components = refitter.task.settings, refitter.units, component_index(reference.components)
-    *of_x, of_y = spreads
+    *of_x, of_y = aligner.sides
     notes, tables, doubtful = scarcity(refitter.problem.study, "The bootstrap"), {}, {}
-    for side, spread in spreads.items():
-        corrected = _is_correctable(settings, side.shrinkage)
+    for side in aligner.sides:
+        spread = shown = spreads[side]
+        if corrected := _is_correctable(settings, side.shrinkage):
+            shown = spread.unshrunk_once() if aligner.align == PROCRUSTES and side is not of_y else spread.unshrunk()
         names = side.columns.names.rename("response" if side is of_y else "feature")
-        tables[side] = _table(spread.unshrunk() if corrected else spread, names, components)
+        tables[side] = _table(shown, names, components)
         doubtful[side] = _doubtful(spread, corrected)
     for message in notes:
         warn(message)
@@ -196,6 +242,11 @@ def _result(
         notes += _doubt_of_weights("Y", about_x | doubtful[of_y])
     if coefficients is not None:
         notes += _doubt_of_coefficients(reference, units, about_x)
+    if CORRELATIONS in spreads:
+        correlations = _table(spreads[CORRELATIONS], of_y.columns.names.rename("response"), components)
+        notes += _doubt_of_correlations(_doubtful(spreads[of_x[0]], corrected=False))
+    if aligner.align == SIGNS and can_rotate(settings):
+        notes += advice_on_close_components(spreads[OVERLAPS].mean)
     rate = miss_rate(level, n, len(units), len(np.unique(units.strata)))
     return Bootstrap(
         as_one({side: tables[side] for side in of_x}),
@@ -206,22 +257,25 @@ def _result(
         sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
         units.counted(),
         notes + notes_of_links(refitter.task),
+        correlations,
+        aligner.align,
+        _ratios(refitter.task, spreads, reference.components),
     )
 
 
-def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int = 0) -> Bootstrap:
+def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int = 0, align: str = SIGNS) -> Bootstrap:
     check_count("n", n, 2, MAX_RESAMPLES)
     check_number("level", level, 0.5, 1)
     refitter = Refitter(problem, "The bootstrap")
-    reference, sides = refitter.task.solve(), [*sides_of_x(refitter.task), side_of_y(refitter.task)]
-    read = partial(_estimates, reference=reference, sides=sides)
-    draws = [Draws(estimate, n, level) for estimate in read(reference)]
+    task = refitter.task
+    check_alignment(align, task.settings)
+    aligner = Aligner(task.solve(), [*sides_of_x(task), side_of_y(task)], align)
+    own = replace(aligner, align=SIGNS)(aligner.reference)
+    draws = {what: Draws(estimate, n, level) for what, estimate in own.items()}
 
-    def take(estimates: list[np.ndarray]) -> None:
-        for each, values in zip(draws, estimates, strict=True):
-            each.add(values)
+    def take(estimates: Estimates) -> None:
+        for what, values in estimates.items():
+            draws[what].add(values)
 
-    refitter.in_turn(n, Resampler(refitter.units, seed).counts, read, take)
-    spreads = [each.spread() for each in draws]
-    coefficients = None if reference.mode.symmetric else spreads.pop()
-    return _result(refitter, reference, dict(zip(sides, spreads, strict=True)), coefficients, n, level)
+    refitter.in_turn(n, Resampler(refitter.units, seed).counts, aligner, take)
+    return _result(refitter, aligner, {what: each.spread() for what, each in draws.items()}, n, level)

@@ -10,12 +10,14 @@ from ..errors import PLSError, check_count, warn
 from ..prepare.gaps import gap_warnings
 from . import metrics
 from .crossing import Crossing, cross
+from .explained import HEADINGS, MEANINGS, Q2
 from .figures import FINAL, HeldRows, by_block, tabulate
 from .folds import Scheme
 from .grid import STAGED, ready, stages
 from .measures import WORDS, measure_for
 from .problem import AnyProblem, Kind, Problem
 from .testing import class_columns, prediction_columns
+from .unseen import Watch
 from .verdict import Verdict
 
 
@@ -26,6 +28,11 @@ def _fold_warnings(crossing: Crossing) -> list[str]:
     ]
 
 
+def _printed(table: pd.DataFrame) -> str:
+    headings = HEADINGS | {f"{name}_sd": f"{heading}_sd" for name, heading in HEADINGS.items()}
+    return table.rename(columns=headings).reset_index().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+
+
 class Validation:
     """The result of `cross_validate`.
 
@@ -34,7 +41,8 @@ class Validation:
     metrics : dict
         The figures of the model as specified or, if it is tuned, as tuned in each fold.
     table : DataFrame
-        The figures by number of components, with `_sd` over repeats. Row 0 is the baseline.
+        The figures by number of components, with `_sd` over repeats. Row 0 is the baseline. `Q2_cumulative` is the Q²
+        that goes with `R2X` and `R2Y`; `q2` judges only the last component.
     details : DataFrame
         The figures by number of components and class or response.
     measure : str
@@ -73,13 +81,15 @@ class Validation:
     ([0, 1, 2], (3, 3))
     """
 
-    def __init__(self, problem: AnyProblem, scheme: Scheme, measure: str | None = None) -> None:
+    def __init__(
+        self, problem: AnyProblem, scheme: Scheme, measure: str | None = None, watch: Watch | None = None
+    ) -> None:
         scheme.check(problem.study)
         if isinstance(problem, Problem):
             problem = ready(problem)
         folds = scheme.draw(problem.study)
         judge = measure_for(problem, measure, folds)
-        crossing = cross(problem, folds)
+        crossing = cross(problem, folds, watch=watch)
         estimate = crossing.estimate(judge)
         self._study, self._kind = problem.study, problem.kind
         self._held = HeldRows(problem, crossing, judge)
@@ -99,6 +109,9 @@ class Validation:
         self.blocks = by_block(self._held, self.metrics)
         if problem.search is not None and len(stages(problem.method, problem.search.grid)) > 1:
             self.notes.append(STAGED)
+
+    def __pls_crossing__(self) -> Crossing:
+        return self._held.crossing
 
     def _count(self, n_components: int | None) -> int:
         if n_components is None:
@@ -196,9 +209,12 @@ class Validation:
         str
             Text to print.
         """
-        table = self.table.reset_index().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+        table = _printed(self.table)
         if self.blocks is not None:
-            table += "\n\n" + self.blocks.reset_index().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+            table += "\n\n" + _printed(self.blocks)
+        for name in (Q2, "q2"):
+            if name in self.table:
+                table += f"\n{HEADINGS[name]} is {MEANINGS[name]}."
         return "\n".join([self.verdict(), "", table, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary

@@ -1,18 +1,22 @@
 """A cross-validation's figures for every component count, repeat by repeat."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ..data.study import default_names
-from ..runtime.parallel import map_tasks
+from ..runtime.parallel import map_tasks, serial_blas
+from ..solver.components import Solver
+from ..solver.solution import Solution
 from . import metrics
 from .crossing import Crossing
+from .explained import Q2, R2X, R2Y, CumulativeQ2, has_one_fit
 from .heldout import HeldOut, Voted
 from .measures import Measure, truth_variances
-from .outputs import Outputs
+from .outputs import Outputs, Truth
 from .problem import AnyProblem, Kind, Problem
 
 FINAL = -1  # stands for the count of the model as tuned in each fold, or of one that has no components
@@ -45,6 +49,29 @@ class HeldRows:
         cells = [truth.values if truth.codes is None else truth.codes for truth in truths]
         self.truth = _joined([truth.unpadded(np.asarray(own)) for truth, own in zip(truths, cells, strict=True)])
 
+    @cached_property
+    def means(self) -> np.ndarray:
+        """What is predicted for each row with no component."""
+        parts = []
+        for held in self.crossing.held:
+            parts.append(
+                held.truth.unpadded(np.broadcast_to(held.means, (*held.truth.present.shape, held.truth.width)))
+            )
+        return _joined(parts)
+
+    @cached_property
+    def _values(self) -> np.ndarray | None:
+        truths = [each.truth for each in self.crossing.held]
+        parts = [truth.unpadded(truth.values) for truth in truths if truth.values is not None]
+        return _joined(parts) if parts else None
+
+    def truth_of(self, rows: slice) -> Truth:
+        """Of these rows, as if they were one fold."""
+        present, width = np.ones((1, rows.stop - rows.start), bool), self.crossing.held[0].truth.width
+        if self._values is None:
+            return Truth(present, width, codes=self.truth[None, rows])
+        return Truth(present, width, self._values[None, rows])
+
     def names(self) -> pd.Index:
         """Of the classes or responses."""
         study = self.problem.study
@@ -70,17 +97,22 @@ class HeldRows:
         return Outputs(_joined(values), _joined(classes) if classes else None)
 
 
-def _fitted_errors(problem: AnyProblem, crossing: Crossing, variances: np.ndarray) -> np.ndarray | None:
+def _fit_to_all(problem: AnyProblem, crossing: Crossing) -> Solution | None:
+    """If one regression, which needs no tuning, serves every count."""
+    if not isinstance(problem, Problem) or not has_one_fit(problem):
+        return None
+    if not problem.method.nested or problem.search is not None:
+        return None
+    task = problem.fold_task if problem.front is None else problem.task
+    with serial_blas:
+        return Solver(task.products(crossing.all_moments), task.prepared_settings).run().solutions()[0]
+
+
+def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) -> np.ndarray | None:
     """Mean squared residuals of the fit to all rows, with 0, 1, … components."""
-    if not isinstance(problem, Problem) or not problem.method.nested or problem.search is not None:
-        return None
-    if not problem.method.from_products:
-        return None
     if problem.method.recipe.without_imputation().y or problem.study.x.weights is not None:
         return None  # they would not be in the units of the held-out errors
-    task = problem.fold_task if problem.front is None else problem.task
-    solution = task.solve(task.products(crossing.all_moments))
-    explained = np.zeros((task.settings.components + 1, len(variances)))
+    explained = np.zeros((problem.task.settings.components + 1, len(variances)))
     explained[1 : solution.components + 1] = np.square(solution.correlations(solution.y)).T
     return variances * np.maximum(1 - np.cumsum(explained, axis=0), 0)
 
@@ -88,14 +120,29 @@ def _fitted_errors(problem: AnyProblem, crossing: Crossing, variances: np.ndarra
 class _Scorer:
     def __init__(self, held: HeldRows) -> None:
         self.held, self.kind = held, held.problem.kind
+        problem, solution = held.problem, _fit_to_all(held.problem, held.crossing)
+        self.shares: dict[str, np.ndarray] = {}  # of X and of Y, that each component explains
+        if solution is not None:
+            self.shares = {R2X: solution.explained(solution.x), R2Y: solution.explained(solution.y)}
+        self.q2 = CumulativeQ2.of(problem, held.crossing.folds)
         if self.kind is Kind.RESPONSES:
-            self.variances = truth_variances(held.problem, held.crossing.folds)
-            self.fitted_errors = _fitted_errors(held.problem, held.crossing, self.variances)
+            known = None if self.q2 is None else self.q2.variances
+            self.variances = truth_variances(problem, held.crossing.folds) if known is None else known
+            self.fitted_errors = None
+            if isinstance(problem, Problem) and solution is not None:
+                self.fitted_errors = _fitted_errors(problem, solution, self.variances)
 
     def __call__(self, count: int) -> list[metrics.Figures]:
         """For each repeat."""
         outputs = self.held.outputs(count)
-        return [self._of_repeat(count, outputs, rows) for rows in self.held.repeats]
+        found = [self._of_repeat(count, outputs, rows) for rows in self.held.repeats]
+        for figures, rows in zip(found, self.held.repeats, strict=True):
+            figures.overall.update({name: float(shares[:count].sum()) for name, shares in self.shares.items()})
+            if self.q2 is not None:
+                means = self.held.means[None, rows]
+                values = outputs.values[None, rows] if count else means
+                figures.overall[Q2] = float(self.q2.of_repeat(self.q2.tally(values, means, self.held.truth_of(rows))))
+        return found
 
     def _of_repeat(self, count: int, outputs: Outputs, rows: slice) -> metrics.Figures:
         values, truth = outputs.values[rows], self.held.truth[rows]
@@ -123,7 +170,8 @@ def tabulate(held: HeldRows) -> Tables:
     index = pd.Index(counts, name="components")
     table = pd.DataFrame(metrics.mean_over_repeats(overall), index, _names(by_count))
     if len(held.repeats) > 1:
-        table = table.join(pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns + "_sd"))
+        spreads = pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns)
+        table = table.join(spreads.drop(columns=[R2X, R2Y], errors="ignore").add_suffix("_sd"))  # those have no folds
     details = pd.DataFrame() if problem.kind is Kind.SCORES else _details(by_count, counts, held.names())
     return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from ..data.study import Study
 from ..errors import PLSError, check_count, counted
-from .units import Units, by_study, check_classes, studies_of, units_of
+from .foldcolumn import FoldColumn
+from .units import Units, by_study, check_classes, strata_of, studies_of, units_of
 
 MAX_RESAMPLES = 1_000_000
 
@@ -24,7 +25,7 @@ class Splitter(Protocol):
     def split(self, X: np.ndarray, y: np.ndarray | None, groups: np.ndarray | None) -> Splits: ...
 
 
-Folds: TypeAlias = int | str | Splitter | Splits
+Folds: TypeAlias = int | str | Splitter | Splits | FoldColumn | ArrayLike
 
 
 class _Unstated(int):
@@ -72,19 +73,22 @@ def _from_splits(splits: Splits, study: Study) -> list[Fold]:
     return folds
 
 
-def _dealt(units: Units, count: int, repeat: int, rng: np.random.Generator | None) -> list[Fold]:
-    """The units are dealt out like cards: as they come, or shuffled within each stratum."""
+def _dealt(units: Units, count: int, repeat: int, shuffled: np.ndarray | None) -> list[Fold]:
+    """The units are dealt out like cards: as they come, or in the `shuffled` order within each stratum."""
     fold_of_unit = np.arange(len(units))
-    if rng is not None:
-        fold_of_unit[units.shuffled(rng)] = np.arange(len(units)) % count
-    fold_of_row = fold_of_unit[units.of_row]
+    if shuffled is not None:
+        fold_of_unit[units.by_stratum(shuffled)] = np.arange(len(units)) % count
+    return _numbered(fold_of_unit[units.of_row], repeat)
+
+
+def _numbered(fold_of_row: np.ndarray, repeat: int = 0) -> list[Fold]:
     by_fold, ends = fold_of_row.argsort(kind="stable"), np.bincount(fold_of_row).cumsum().tolist()
     return [Fold(by_fold[start:end], repeat) for start, end in pairwise([0, *ends])]
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """`folds` is a number, "loo", a scikit-learn splitter, or a list of (train, test) rows."""
+    """`folds` is a number, "loo", a `FoldColumn`, a scikit-learn splitter, or a list of (train, test) rows."""
 
     folds: Folds = DEFAULT_FOLDS
     repeats: int = 1
@@ -95,6 +99,8 @@ class Scheme:
         """What `folds` becomes on other rows, which given folds would not fit."""
         if isinstance(self.folds, str):
             return self.folds
+        if isinstance(self.folds, FoldColumn):
+            return self.folds.count()
         return int(self.folds) if isinstance(self.folds, int | np.integer) else 5
 
     @property
@@ -104,8 +110,8 @@ class Scheme:
 
     @property
     def is_drawn(self) -> bool:
-        """Whether the folds are dealt here. If so, their number does not depend on the responses."""
-        return isinstance(self.folds, int | np.integer | str)
+        """Whether the folds are made here. If so, their number does not depend on the responses."""
+        return isinstance(self.folds, int | np.integer | str | FoldColumn)
 
     @property
     def _is_loo(self) -> bool:
@@ -122,6 +128,8 @@ class Scheme:
     def check(self, study: Study) -> None:
         """Every class must be in training whenever it is tested."""
         check_classes(study)
+        if isinstance(self.folds, FoldColumn):
+            self.folds.check(study)
         if self._leaves_studies_out(study):
             check_classes(by_study(study), "Give a number of folds, so that no study is left out whole.")
 
@@ -130,7 +138,9 @@ class Scheme:
             return f"leave one {by_study(study).subject_name} out"
         if isinstance(self.folds, str):
             return "leave-one-out" if study.subjects is None else f"leave one {study.subject_name} out"
-        if isinstance(self.folds, Splitter):
+        if isinstance(self.folds, FoldColumn):
+            text = f"{self.folds.count(study)} folds " + (f"from {self.folds.name}" if self.folds.name else "as given")
+        elif isinstance(self.folds, Splitter):
             text = type(self.folds).__name__
         else:
             text = "given folds" if isinstance(self.folds, Iterable) else f"{self.folds} folds"
@@ -142,8 +152,11 @@ class Scheme:
         """The scheme for tuning on part of the rows."""
         if self._leaves_studies_out(study):
             return self
+        is_column = isinstance(self.folds, FoldColumn)
+        if isinstance(self.folds, FoldColumn) and self.folds.count(study) > 1:
+            return self
         folds = self.portable_folds
-        if self._is_loo and study.leaves_studies_out:  # only one is left
+        if is_column or (self._is_loo and study.leaves_studies_out):  # only one is left
             folds = int(DEFAULT_FOLDS)
         is_predefined = hasattr(self.folds, "test_fold")
         if isinstance(folds, str) or (isinstance(self.folds, Splitter) and not is_predefined):
@@ -152,7 +165,11 @@ class Scheme:
 
     def draw(self, study: Study) -> list[Fold]:
         check_count("repeats", self.repeats, most=10_000)
-        if not self.is_drawn and isinstance(self.folds, Splitter | Iterable):
+        if isinstance(self.folds, FoldColumn):
+            if self.repeats > 1:
+                raise PLSError("`repeats` does not apply to a column of folds, which would be the same each time.")
+            folds = _numbered(self.folds.codes(study))
+        elif not self.is_drawn and isinstance(self.folds, Splitter | Iterable):
             folds = self._given(cast(Splitter | Splits, self.folds), study)
         else:
             folds = self._drawn(study)
@@ -187,5 +204,17 @@ class Scheme:
             raise PLSError(f"folds is {count}, but there are only {units.counted()}. Use fewer folds, or loo.")
         folds = []
         for repeat in range(self.repeats):
-            folds += _dealt(units, count, repeat, generator(self.seed, repeat))
+            folds += _dealt(units, count, repeat, generator(self.seed, repeat).permutation(len(units)))
         return folds
+
+    def draw_permuted(self, study: Study, shuffles: list[np.ndarray]) -> list[list[Fold]]:
+        """What `draw` gives with each shuffle of the responses, for a scheme that `is_drawn`."""
+        folds = self.draw(study)
+        if study.labels is None or not isinstance(self.folds, int | np.integer) or self._leaves_studies_out(study):
+            return [folds] * len(shuffles)
+        units, count, drawn = units_of(study), int(self.folds), []
+        orders = [generator(self.seed, repeat).permutation(len(units)) for repeat in range(self.repeats)]
+        for donors in shuffles:
+            own = replace(units, strata=strata_of(replace(study, labels=study.labels.take(donors)), units.of_row))
+            drawn.append([fold for repeat, order in enumerate(orders) for fold in _dealt(own, count, repeat, order)])
+        return drawn

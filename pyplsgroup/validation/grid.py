@@ -1,13 +1,15 @@
 """Checking what is to be tuned."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from ..engine.blocks import Blocks
 from ..engine.method import Method
+from ..engine.provenance import GridValues
 from ..errors import PLSError, nearest
 from ..parameters import Count, Option
 from .problem import Problem
@@ -28,14 +30,34 @@ def tunable(method: Method) -> dict[str, Option]:
     return {name: options[name] for name in sorted(options, key=place)}
 
 
-def starting_params(grid: Mapping[str, list[float]]) -> dict[str, object]:
-    return {name: max(values) if name == COUNT else min(values) for name, values in grid.items()}
+def by_component(values: GridValues) -> list[list[float]]:
+    """A list for each component, or one list that serves them all."""
+    return cast(list[list[float]], values if isinstance(values[0], list) else [values])
+
+
+def of_component(values: GridValues, component: int = 0) -> list[float]:
+    """Counting from 0. A parameter of the whole model has only the first."""
+    lists = by_component(values)
+    return lists[component if len(lists) > 1 else 0]
+
+
+def _ends(values: GridValues, end: Callable[[list[float]], float]) -> float | list[float]:
+    ends = [end(each) for each in by_component(values)]
+    return ends if isinstance(values[0], list) else ends[0]
+
+
+def _longest(values: GridValues) -> int:
+    return max(map(len, by_component(values)))
+
+
+def starting_params(grid: Mapping[str, GridValues]) -> dict[str, object]:
+    return {name: _ends(values, max if name == COUNT else min) for name, values in grid.items()}
 
 
 def _checked_values(name: str, option: Option, given: object) -> list[float]:
     """Without repeats, and simplest first."""
-    values = np.asarray(list(given) if np.iterable(given) else [given])
-    if values.ndim != 1 or not len(values) or values.dtype.kind not in "iuf":
+    items = list(given) if np.iterable(given) else [given]
+    if not items or any(map(np.iterable, items)) or (values := np.asarray(items)).dtype.kind not in "iuf":
         raise PLSError(f"The grid of {name} must be a list of numbers.")
     ordered = np.unique(values)[:: option.simpler].tolist()
     for value in ordered:
@@ -44,10 +66,17 @@ def _checked_values(name: str, option: Option, given: object) -> list[float]:
     return ordered
 
 
-def stages(method: Method, grid: Mapping[str, list[float]]) -> list[list[str]]:
+def _checked_grid(name: str, option: Option, given: object) -> GridValues:
+    items = list(given) if np.iterable(given) else [given]
+    if option.per_component and any(map(np.iterable, items)):
+        return [_checked_values(name, option, item) for item in items]
+    return _checked_values(name, option, items)
+
+
+def stages(method: Method, grid: Mapping[str, GridValues]) -> list[list[str]]:
     """The parameters that each component searches together: all of them or, past the limit, one block's at a time."""
     names = [name for name in grid if tunable(method)[name].per_component]
-    size = math.prod(len(values) for name, values in grid.items() if name != COUNT)
+    size = math.prod(_longest(values) for name, values in grid.items() if name != COUNT)
     if size <= MAX_GRID or not isinstance(method, Blocks):
         return [names]
     by_block: dict[str | None, list[str]] = {}
@@ -64,14 +93,16 @@ def ready(problem: Problem) -> Problem:
     for name in given:
         if name not in options:
             raise PLSError(f"{name!r} cannot be tuned for this model. {nearest(name, options)}")
-    grid = {name: _checked_values(name, option, given[name]) for name, option in options.items() if name in given}
+    grid = {name: _checked_grid(name, option, given[name]) for name, option in options.items() if name in given}
     whole = math.prod(len(values) for name, values in grid.items() if name != COUNT and not options[name].per_component)
-    combinations = whole * max(math.prod(len(grid[name]) for name in stage) for stage in stages(problem.method, grid))
+    combinations = whole * max(
+        math.prod(_longest(grid[name]) for name in each) for each in stages(problem.method, grid)
+    )
     if combinations > MAX_GRID:
         raise PLSError(f"The tuning grid has {combinations:,} combinations, above the limit of {MAX_GRID:,}.")
     start = problem.with_params(starting_params(grid))
     task = start.task
     for name, values in grid.items():
         if name != COUNT:  # every valid range is an interval, so its ends settle it
-            task.with_method(start.method.with_params({name: max(values)}))
+            task.with_method(start.method.with_params({name: _ends(values, max)}))
     return replace(start, search=replace(problem.search, grid=grid), checked=task)

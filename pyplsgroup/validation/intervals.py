@@ -43,7 +43,14 @@ class Spread:
         No end changes its sign.
         """
         signal = np.maximum(self.signal(), LEAST_SIGNAL)
-        near, far = np.sqrt(2 - signal) * signal**-0.25, np.sqrt(2 - signal) * signal**-0.75
+        return self._stretched(np.sqrt(2 - signal) * signal**-0.25, np.sqrt(2 - signal) * signal**-0.75)
+
+    def unshrunk_once(self) -> "Spread":
+        """The same, for resamples that keep the scale of the fit, and so are not shrunk again."""
+        signal = np.maximum(self.signal(), LEAST_SIGNAL)
+        return self._stretched(signal**-0.25, signal**-0.75)
+
+    def _stretched(self, near: np.ndarray, far: np.ndarray) -> "Spread":
         lower = self.lower * np.where(self.lower > 0, near, far)
         upper = self.upper * np.where(self.upper < 0, near, far)
         # A weight near 1 has no room to grow, and its interval must still reach the estimate.

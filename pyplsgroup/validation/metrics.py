@@ -112,7 +112,7 @@ def mean_squares(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 def regression_figures(errors: np.ndarray, variances: np.ndarray, before: np.ndarray | None = None) -> Figures:
-    """From mean squared errors. Q² sets them against `before`, the fitted ones with a component fewer."""
+    """From mean squared errors. `q2` sets them against `before`, the fitted ones with a component fewer."""
     each = {"rmse": np.sqrt(errors), "r2": 1 - ratio(errors, variances)}
     overall = {"rmse": float(np.sqrt(mean_present(errors))), "r2": mean_present(each["r2"])}
     if before is not None:

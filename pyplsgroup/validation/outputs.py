@@ -23,7 +23,7 @@ class Outputs:
 class Truth:
     present: np.ndarray  # False for padding
     width: int  # the number of responses or classes
-    values: np.ndarray | None = None  # the responses; NaN where one is missing, and for padding
+    values: np.ndarray | None = None  # the responses, or indicators that a step changes; NaN for a gap or padding
     codes: np.ndarray | None = None  # the classes
 
     @classmethod
@@ -31,7 +31,7 @@ class Truth:
         """For a batch of one fold. `responses` stand for the study's, in the units of the predictions."""
         present, width = np.ones((1, len(test)), bool), test.y.shape[1]
         if test.labels is not None:
-            return cls(present, width, codes=test.labels.codes[None])
+            return cls(present, width, None if responses is None else responses[None], test.labels.codes[None])
         return cls(present, width, values=(test.y[:].astype(float) if responses is None else responses)[None])
 
     def rows(self, span: slice) -> "Truth":

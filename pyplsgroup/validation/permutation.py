@@ -1,6 +1,6 @@
 """`permutation_test`: how often unrelated responses would score as well."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,11 @@ import pandas as pd
 from ..engine.selection import component_index
 from ..errors import PLSError, check_count, counted, warn
 from ..solver.modes import SVD
+from .explained import HEADINGS, Q2, R2Y, CumulativeQ2
 from .folds import MAX_RESAMPLES, Scheme
 from .grid import ready
 from .measures import SINGULAR_VALUE, WORDS, measure_for
-from .nullscores import null_scores, score_of
+from .nullscores import SCORE, Scoring
 from .problem import AnyProblem, Problem
 from .shuffling import Shuffler
 from .singular import SingularValues
@@ -39,6 +40,10 @@ class Permutation:
         How the responses were shuffled, in words.
     notes : list of str
         Any warning that there are too few samples or subjects to shuffle.
+    figures : DataFrame or None
+        For a model that predicts, the `observed` R2Y and Q2_cumulative, each with its `null_mean` and `p_value`.
+    null_figures : DataFrame or None
+        Those figures for each permutation.
 
     Examples
     --------
@@ -57,9 +62,11 @@ class Permutation:
     components: pd.DataFrame | None
     shuffled: str = "between the samples"
     notes: list[str] = field(default_factory=list)
+    figures: pd.DataFrame | None = None
+    null_figures: pd.DataFrame | None = None
 
     def summary(self) -> str:
-        """The p-value in a sentence, and the table of components if there is one.
+        """The p-value in a sentence, and those of R2Y and Q² or of the components.
 
         Returns
         -------
@@ -71,6 +78,12 @@ class Permutation:
             f"Permutation test ({counted(len(self.null), 'permutation')}): {what} "
             f"{self.score:.4g}, p = {self.p_value:.3g}. Responses were shuffled {self.shuffled}."
         )
+        if self.figures is not None:
+            for name, row in self.figures.iterrows():
+                text += (
+                    f"\n  {HEADINGS[str(name)]} {row['observed']:.3f}, against a mean of {row['null_mean']:.3f} "
+                    f"when shuffled: p = {row['p_value']:.3g}"
+                )
         if self.components is not None:
             text += "\n\n" + self.components.reset_index().to_string(index=False, float_format="{:.4g}".format)
         return "\n".join([text, *(f"Note: {note}" for note in self.notes)])
@@ -81,6 +94,11 @@ class Permutation:
 def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
     """Larger is better. The observed arrangement counts as one of the permutations."""
     return (1 + np.sum(null >= observed - 1e-9 * np.abs(observed), axis=0)) / (1 + len(null))
+
+
+def _figures(observed: pd.Series, null: pd.DataFrame) -> pd.DataFrame:
+    p_values = np.where(observed.isna(), np.nan, _p_values(observed.to_numpy(), null.to_numpy()))
+    return pd.DataFrame({"observed": observed, "null_mean": null.mean(), "p_value": p_values}).rename_axis("figure")
 
 
 def _scarcity(shuffler: Shuffler) -> list[str]:
@@ -124,6 +142,11 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
             first = float(values.observed[0])
             return Permutation(SINGULAR_VALUE, first, float(p_values[0]), null[:, 0], components, shuffled, notes)
     assert judge is not None
-    score, null = score_of(problem, scheme, judge), null_scores(problem, scheme, judge, shuffler, n)
+    scoring = Scoring(problem, scheme, judge, CumulativeQ2.of(problem, scheme.draw(problem.study)))
+    real, permuted = pd.DataFrame(scoring.observed()).iloc[0], pd.DataFrame(scoring.null(shuffler, n))
+    score, null = float(real[SCORE]), permuted[SCORE].to_numpy(copy=True)
     p_value = float(_p_values(np.array(-judge.sign * score), -judge.sign * null))
-    return Permutation(judge.name, score, p_value, null, components, shuffled, notes)
+    result = Permutation(judge.name, score, p_value, null, components, shuffled, notes)
+    if names := [name for name in (R2Y, Q2) if name in real]:
+        return replace(result, figures=_figures(real[names], permuted[names]), null_figures=permuted[names])
+    return result

@@ -10,22 +10,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.doubts import warn_of_index
 from ..data.facts import column_of
 from ..data.study import Study, check_enough
-from ..data.table import as_text
 from ..engine.fitting import task_for
 from ..engine.method import Method
 from ..engine.model import Model
-from ..engine.provenance import TunedBy
+from ..engine.provenance import GridValues, TunedBy
 from ..engine.task import Task
-from ..errors import PLSError, counted
+from ..errors import PLSError
 from ..prepare.imputation import usable_rows
 from ..prepare.levels import Levels
 from ..prepare.roles import Roles
 from .folds import Scheme
 from .outputs import Outputs
-from .units import lies_within
+from .units import lies_within, per_row
 
 NO_ROLES = Roles()
 
@@ -42,7 +40,7 @@ class Kind(Enum):
 class Search:
     """What to tune, by the names of the method's parameters, and how."""
 
-    grid: dict[str, list[float]]
+    grid: dict[str, GridValues]
     scheme: Scheme
     measure: str | None = None
     rule: str = "best"
@@ -152,23 +150,6 @@ def require_pls(problem: AnyProblem, what: str) -> Problem:
     return problem
 
 
-def _subjects(study: Study, by: ArrayLike | pd.Series) -> np.ndarray:
-    """For the rows in use, from a value for each row that was given."""
-    if isinstance(by, str):
-        raise PLSError(f"With an estimator, `by` is a value per row of X, not a name such as {by!r}.")
-    ids = study.x.sample_ids
-    if isinstance(by, pd.Series) and ids is not None and by.index.is_unique:
-        labels = as_text(by.index)
-        if by.index.dtype.kind not in "iu" or (by.index.name is not None and ids.isin(labels).any()):
-            return by.set_axis(labels).reindex(ids).to_numpy()
-    subjects, rows = np.asarray(by).reshape(-1), study.x.values.shape[0]
-    if len(subjects) != rows:
-        raise PLSError(f"`by` has {counted(len(subjects), 'value')} for {counted(rows, 'row')}.")
-    if isinstance(by, pd.Series):
-        warn_of_index(by, "`by`", study.row_numbers)
-    return subjects[study.x.stored_rows()]
-
-
 def _with_design(study: Study, roles: Roles) -> Study:
     """`multilevel` gives the subjects if `by` has not. Studies are left out only where that splits no subject."""
     has_by = study.subjects is not None
@@ -190,7 +171,7 @@ def for_resampling(study: Study, by: ArrayLike | pd.Series | None = None, roles:
     check_enough(len(study), study.classes, study.y.name)
     if by is not None:
         name = by.name if isinstance(by, pd.Series) and isinstance(by.name, str) else "subject"
-        study = replace(study, subjects=_subjects(study, by), subject_name=name)
+        study = replace(study, subjects=per_row(study, by, "`by`"), subject_name=name)
     if study.subjects is not None and (unknown := pd.isna(study.subjects)).any():
         raise PLSError(f"`by` has no value for {study.x.place(int(unknown.argmax()))}.")
     return _with_design(study, roles).gathered()

@@ -14,7 +14,7 @@ from ..runtime.parallel import progress
 from ..solver.settings import Settings
 from .candidates import BlockPath, Path, Sparsities, path_of
 from .foldloop import FoldLoop
-from .grid import COUNT, stages, tunable
+from .grid import COUNT, of_component, stages, tunable
 from .heldout import HeldOut, hold_out
 from .measures import Estimate, Measure, measure_for
 from .problem import Kind, Problem, Search
@@ -202,10 +202,11 @@ def _holding_count(rounds: list[Round], counts: list[int]) -> int:
 def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, float]) -> Trial:
     problem, searcher = loop.problem, _Searcher(loop, search, measure)
     options, most = tunable(problem.method), problem.method.options.n_components
-    counts = [int(count) for count in search.grid.get(COUNT, [most])]
+    counts = [int(count) for count in of_component(search.grid[COUNT])] if COUNT in search.grid else [most]
     if problem.method.nested:
-        grid = {name: values for name, values in search.grid.items() if options[name].per_component}
-        rounds = [searcher.next_component(grid) for _ in range(most)]
+        names = [name for name in search.grid if options[name].per_component]
+        grids = [{name: of_component(search.grid[name], h) for name in names} for h in range(most)]
+        rounds = [searcher.next_component(grid) for grid in grids]
     else:
         rounds = [searcher.refit(count) for count in counts]
     if problem.kind is Kind.SCORES:
@@ -220,7 +221,8 @@ def run_search(problem: Problem, search: Search) -> Choice:
     check_choice("rule", search.rule, RULES)
     loop = FoldLoop.of(problem, search.scheme.draw(problem.study))
     measure, options = measure_for(problem, search.measure, loop.folds), tunable(problem.method)
-    whole = {name: values for name, values in search.grid.items() if name != COUNT and not options[name].per_component}
+    names = [name for name in search.grid if name != COUNT and not options[name].per_component]
+    whole = {name: of_component(search.grid[name]) for name in names}
     combinations, trials = _combinations(whole), []
     with progress("Tuning", len(combinations)) as tick:
         for params in combinations:

@@ -11,11 +11,12 @@ import pandas as pd
 from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.model import Model
+from ..engine.provenance import GridValues
 from ..errors import PLSError, warn
 from ..parameters import Count
 from ..prepare.transforms import as_parameter, as_transforms
 from .folds import Fold
-from .grid import COUNT, STAGED, ready, stages, tunable
+from .grid import COUNT, STAGED, of_component, ready, stages, tunable
 from .measures import WORDS
 from .problem import Kind, Problem
 from .search import Choice, run_search
@@ -134,18 +135,25 @@ def _can_exceed(problem: Problem, name: str, value: float) -> bool:
     return True
 
 
-def _edges(problem: Problem, grid: dict[str, list[float]], params: dict[str, object]) -> list[str]:
+def _edges(problem: Problem, grid: dict[str, GridValues], params: dict[str, object]) -> list[str]:
     """A note for each choice that is the largest of its grid. Of two values either is at an edge, so no warning."""
     notes = []
-    for name, values in grid.items():
-        largest = max(values)
-        if len(values) > 1 and largest in np.ravel(np.asarray(params[name])) and _can_exceed(problem, name, largest):
-            notes.append(
-                f"Tuning chose {tunable(problem.method)[name].name}={_written(largest)}, the largest value of its "
+    for name in grid:
+        for h, chosen in enumerate(np.ravel(np.asarray(params[name]))):
+            values = of_component(grid[name], h)
+            note = (
+                f"Tuning chose {tunable(problem.method)[name].name}={_written(max(values))}, the largest value of its "
                 "grid. A larger one may do better, so widen the grid."
             )
-            if len(values) > 2:
-                warn(notes[-1])
+            if (
+                len(values) > 1
+                and chosen == max(values)
+                and note not in notes
+                and _can_exceed(problem, name, max(values))
+            ):
+                notes.append(note)
+                if len(values) > 2:
+                    warn(note)
     return notes
 
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from ..data.doubts import warn_of_index
 from ..data.facts import column_of
 from ..data.study import Study
+from ..data.table import as_text
 from ..errors import PLSError, counted, listing
 from ..prepare.levels import Levels
 
@@ -34,7 +37,10 @@ class Units:
 
     def shuffled(self, rng: np.random.Generator) -> np.ndarray:
         """The units in random order within each stratum."""
-        units = rng.permutation(len(self))
+        return self.by_stratum(rng.permutation(len(self)))
+
+    def by_stratum(self, units: np.ndarray) -> np.ndarray:
+        """These units, which keep their order within each stratum."""
         return units[np.argsort(self.strata[units], kind="stable")]
 
     def rows(self, counts: np.ndarray) -> np.ndarray:
@@ -51,6 +57,23 @@ class Units:
         counts = np.empty(len(self), int)
         counts[units] = place_in_stratum < wanted[strata]
         return counts
+
+
+def per_row(study: Study, given: ArrayLike | pd.Series, what: str) -> np.ndarray:
+    """For the rows in use, from a value for each row that was given. `what` names it in errors."""
+    if isinstance(given, str):
+        raise PLSError(f"With an estimator, {what} is a value per row of X, not a name such as {given!r}.")
+    ids = study.x.sample_ids
+    if isinstance(given, pd.Series) and ids is not None and given.index.is_unique:
+        labels = as_text(given.index)
+        if given.index.dtype.kind not in "iu" or (given.index.name is not None and ids.isin(labels).any()):
+            return given.set_axis(labels).reindex(ids).to_numpy()
+    values, rows = np.asarray(given).reshape(-1), study.x.values.shape[0]
+    if len(values) != rows:
+        raise PLSError(f"{what} has {counted(len(values), 'value')} for {counted(rows, 'row')}.")
+    if isinstance(given, pd.Series):
+        warn_of_index(given, what, study.row_numbers)
+    return values[study.x.stored_rows()]
 
 
 def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
@@ -76,14 +99,21 @@ def units_of(study: Study) -> Units:
     order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
     of_row = np.empty(n, int)
     of_row[order] = np.arange(n) if study.subjects is None else pd.factorize(study.subjects[order])[0]
-    codes = np.zeros(n, np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
+    return Units(
+        of_row, strata_of(study, of_row), order, "sample" if study.subjects is None else str(study.subject_name)
+    )
+
+
+def strata_of(study: Study, of_row: np.ndarray) -> np.ndarray:
+    """Of the units, given that of each row."""
+    codes = np.zeros(len(of_row), np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
     if study.study_fact is not None:
         studies = studies_of(study).astype(np.int32)
         if not lies_within(studies, of_row):  # or else each unit would be alone in its stratum
             codes = codes * (studies.max() + 1) + studies
     strata = np.full(of_row.max() + 1, codes.max())
     np.minimum.at(strata, of_row, codes)
-    return Units(of_row, strata, order, "sample" if study.subjects is None else str(study.subject_name))
+    return strata
 
 
 def _units_by_class(study: Study, units: Units) -> np.ndarray:

@@ -1,0 +1,82 @@
+"""The figures of chemometrics: R2X and R2Y of the fit to all rows, and the cumulative Q² of held-out rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine.blocks import Blocks
+from ..products.blocks import Scale
+from .folds import Fold
+from .measures import truth_variances
+from .metrics import ratio
+from .outputs import Truth
+from .problem import AnyProblem, Kind, Problem
+
+R2X, R2Y, Q2 = "R2X", "R2Y", "Q2_cumulative"
+# How each is headed where people read it, and what it means. `q2` is the ratio of sgPLS and mixOmics.
+HEADINGS = {R2X: "R2X", R2Y: "R2Y", Q2: "Q²(cum)", "q2": "q2(one comp.)"}
+MEANINGS = {
+    R2X: "the share of X that the fit to all rows explains",
+    R2Y: "the share of Y that the fit to all rows explains",
+    Q2: "1 − PRESS/TSS, the share of Y that is predicted in held-out rows: the Q² to report",
+    "q2": "1 − PRESS/RSS of the fit with a component fewer, which judges only the last component",
+}
+
+
+def has_one_fit(problem: AnyProblem) -> bool:
+    """Whether Y is predicted from one set of scores. Each of several blocks has its own."""
+    return isinstance(problem, Problem) and problem.kind is not Kind.SCORES and not isinstance(problem.method, Blocks)
+
+
+def _squared_errors(values: np.ndarray, truth: Truth) -> tuple[np.ndarray, np.ndarray]:
+    """Their sums and their counts, each folds × responses."""
+    if truth.values is not None:
+        present = ~np.isnan(truth.values)
+        return np.square(values - truth.values).sum(axis=-2, where=present), present.sum(axis=-2)
+    assert truth.codes is not None
+    values, present = np.broadcast_to(values, (*truth.present.shape, truth.width)), truth.present
+    own = np.take_along_axis(values, truth.codes[..., None], axis=-1)[..., 0]
+    cells = truth.codes + truth.width * np.arange(len(present))[:, None]
+    # A row's indicator is 1 for its own class, where (v − 1)² = v² + 1 − 2v, and 0 for the others.
+    extra = np.bincount(cells[present], 1 - 2 * own[present], len(present) * truth.width).reshape(-1, truth.width)
+    sums = np.einsum("frk,frk,fr->fk", values, values, present) + extra
+    return sums, np.broadcast_to(present.sum(axis=1, keepdims=True), sums.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class CumulativeQ2:
+    """1 − PRESS/TSS, summed over the responses or class indicators as the model scales them, just as R2Y is.
+
+    Where covariates or studies help to predict, TSS is what they alone leave, so that X gets no credit for them.
+    """
+
+    scale: Scale
+    variances: np.ndarray | None  # None where covariates or studies set the total
+
+    @classmethod
+    def of(cls, problem: AnyProblem, folds: list[Fold]) -> "CumulativeQ2 | None":
+        """None unless it is a PLS model that predicts."""
+        if not isinstance(problem, Problem) or problem.kind is Kind.SCORES:
+            return None
+        recipe, labels = problem.method.recipe, problem.study.labels
+        changes_y = bool(recipe.without_imputation().y)
+        if changes_y and (problem.roles.covariates or problem.roles.study is not None):
+            return cls(recipe.scale, None)
+        if labels is None or changes_y:
+            return cls(recipe.scale, truth_variances(problem, folds))
+        shares = np.bincount(labels.codes, minlength=len(labels.classes)) / len(labels.codes)
+        return cls(recipe.scale, shares * (1 - shares))
+
+    def tally(self, values: np.ndarray, means: np.ndarray, truth: Truth) -> np.ndarray:
+        """Folds × (PRESS, TSS, count) × responses. `means` are the predictions with no component."""
+        press, counts = _squared_errors(values, truth)
+        totals = _squared_errors(means, truth)[0] if self.variances is None else counts * self.variances
+        return np.stack([press, totals, counts], axis=-2)
+
+    def of_repeat(self, tallies: np.ndarray) -> np.ndarray:
+        """From the tallies of one repeat's folds. Any axes before theirs are kept."""
+        press, totals, counts = np.moveaxis(tallies.sum(axis=-3), -2, 0)
+        variances = totals / np.maximum(counts, 1)
+        power = 0.5 if self.scale == "pareto" else float(bool(self.scale))
+        weights = np.nan_to_num(ratio(np.ones(counts.shape), counts * variances**power * (variances > 0)))
+        return 1 - ratio(np.vecdot(press, weights), np.vecdot(totals, weights))
