@@ -83,7 +83,8 @@ class Calibration:
         )
 
     def doubt_of_limits(self) -> str | None:
-        if self.limits is None or self.samples >= (needed := samples_for(LEVEL, np.count_nonzero(self.limits))):
+        needed = 0 if self.limits is None else samples_for(LEVEL, int(np.count_nonzero(self.limits)))
+        if self.samples >= needed:
             return None
         return (
             f"Too few held-out rows for {LEVEL:.0%} outlier limits: they take {counted(needed, self.unit)}, and there "

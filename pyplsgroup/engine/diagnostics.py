@@ -40,7 +40,8 @@ def parts_of(model: Model, rows: Block) -> Iterator[Part]:
 def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
     """A block that a row lacks has NaN, and no say in `outlier`."""
     model.require_linear()
-    rows, columns, by_block = model.rows(data), {}, []
+    rows, by_block = model.rows(data), []
+    columns: dict[str, np.ndarray] = {}
     for part in parts_of(model, rows):
         subspace, distances = Subspace(part.model.solution), np.full((len(rows), 2), np.nan)
         if part.prepared is not None:

@@ -29,7 +29,8 @@ def _of_distances(results: Results) -> Plots:
         rows, source, table = test.__pls_rows__(), ", test set", test.predictions.set_index("sample")
     q = diagnostics.distances_in(model, table)[..., 1]
     plots: Plots = []
-    for block, own in zip(list(model.layout.blocks) or [None], q.T, strict=True):
+    blocks: list[str | None] = [*model.layout.blocks] or [None]
+    for block, own in zip(blocks, q.T, strict=True):
         if not np.isnan(own).all():
             plots.append(partial(trust_plots.given_distances, model, table, block, source))
     if np.nansum(q) > 0:

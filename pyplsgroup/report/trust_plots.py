@@ -45,8 +45,9 @@ def given_distances(
     excess = (values / np.maximum(limits, 1e-100)).max(axis=1)
     worst = np.argsort(-excess, kind="stable")[: min(NAMED, np.count_nonzero(excess > 1))]
     shown = np.union1d(dots.rows, worst)
-    dots.draw(ax, *values[shown[excess[shown] <= 1]].T)
-    dots.draw(ax, *values[shown[excess[shown] > 1]].T, colour=style.ORANGE, marker="^")
+    within, beyond = values[shown[excess[shown] <= 1]], values[shown[excess[shown] > 1]]
+    dots.draw(ax, within[:, 0], within[:, 1])
+    dots.draw(ax, beyond[:, 0], beyond[:, 1], style.ORANGE, "^")
     line = ax.axvline(limits[0], color=style.GREY, linestyle="--", linewidth=1)
     ax.axhline(limits[1], color=style.GREY, linestyle="--", linewidth=1)
     for i in worst:
@@ -130,7 +131,7 @@ def contributions(
     squares = diagnostics.contributions(fitted, rows, np.array([row])).iloc[0].dropna()
     largest = squares.nlargest(check_count("top", top))
     ax = axes(
-        ax, f"Contributions to Q of sample {literal(names[row], 20)}", f"Squared residual, of {squares.sum():.4g}"
+        ax, f"Contributions to Q of sample {literal(names[row], 20)}", f"Squared residual (Q = {squares.sum():.4g})"
     )
     style.bars(ax, largest.index, largest.to_numpy())
     return ax

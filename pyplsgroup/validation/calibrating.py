@@ -89,9 +89,9 @@ def with_calibration(model: Model, problem: Problem, scheme: Scheme, crossing: C
         parameters = _logistic(decisions, truth, samples)
         calibration = replace(calibration, slope=parameters[:1], offsets=parameters[1:])
     else:
-        scored = np.ceil(samples * np.mean(~np.isnan(truth), axis=0) - 1e-9)
+        scored = -(-samples * np.count_nonzero(~np.isnan(truth), axis=0) // len(truth))  # rounded up
         scored[model.preparation.y.filtered_out(len(scored))] = 0
-        calibration = replace(calibration, errors=_sorted_sizes(truth - decisions), scored=np.abs(scored))
+        calibration = replace(calibration, errors=_sorted_sizes(truth - decisions), scored=scored)
     return replace(model, calibration=calibration)
 
 

@@ -33,7 +33,9 @@ def _spread(values: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows: Block) -> None:
-    whole = model.presence(rows).all(axis=0) if isinstance(model, BlockModel) else np.ones(len(rows), bool)
+    whole = np.ones(len(rows), bool)
+    if isinstance(model, BlockModel):
+        whole &= model.presence(rows).all(axis=0)
     what = "probabilities" if model.method.classifies else "interval"
     if model.method.classifies and model.method.distance != calibration.distance:
         trust.notes.append(f"No probabilities: they were learnt with distance={calibration.distance}.")

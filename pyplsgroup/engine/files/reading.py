@@ -153,7 +153,7 @@ def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     if isinstance(method, Blocks) or "blocks" in about:
         model = _with_blocks(model, path, about, arrays)
     if "calibration" in about:
-        model = replace(model, calibration=Calibration(**about["calibration"], **_under("calibration_", arrays)))
+        model = replace(model, calibration=Calibration(**(about["calibration"] | _under("calibration_", arrays))))
     integrity.check_model(model)
     return model
 
