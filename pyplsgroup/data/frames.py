@@ -11,6 +11,7 @@ from ..errors import PLSError
 from .block import CHUNK_CELLS
 from .foreign import as_pandas, lazily_unmasked, unmasked
 from .ids import with_ids, with_index
+from .sparse import SparseRows, is_sparse
 from .stores import FrameRows, Store, holds_numbers, is_dask
 from .table import Table, TextCell, as_text, check_distinct
 
@@ -156,8 +157,8 @@ def from_object(data: object, name: str) -> Table:
         return replace(from_frame(frame, name), vector=True)
     if isinstance(data, Iterator):
         raise PLSError(f"{name} is an iterator, which only `fit` of a linear method can read.")
-    if hasattr(data, "toarray"):
-        raise PLSError(f"{name} is a sparse matrix, which centring would fill. Pass {name}.toarray().")
+    if is_sparse(data):
+        return Table(name, SparseRows.of(data, name), vector=data.ndim == 1)
     return from_array(_as_array(data, name), name)
 
 

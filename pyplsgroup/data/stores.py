@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Protocol, TypeGuard
 import numpy as np
 import pandas as pd
 
+from .sparse import SparseRows
+
 if TYPE_CHECKING:
     import dask.array as da
 
@@ -52,6 +54,8 @@ def pick(values: Store, columns: np.ndarray) -> Store:
     consecutive = len(columns) > 0 and bool(np.all(np.diff(columns) == 1))
     if consecutive and len(columns) == values.shape[1]:
         return values
+    if isinstance(values, SparseRows):
+        return values.pick(columns)
     if isinstance(values, SideBySide) and len(columns) > 0:
         first_width, last_width = values.parts[0].shape[1], values.parts[-1].shape[1]
         if columns.min() >= first_width:  # the first part is not needed

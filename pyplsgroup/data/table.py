@@ -12,6 +12,7 @@ import pandas as pd
 from ..errors import PLSError, listing, nearest
 from .block import Block
 from .keys import Key
+from .sparse import SparseRows
 from .stores import Stacked, Store, pick
 
 if TYPE_CHECKING:
@@ -145,8 +146,12 @@ def transposed(table: Table) -> Table:
     """The table with its columns as samples. Its text cells are left to the caller."""
     if table.ids is not None:
         check_distinct(table.ids, "feature names", table.name)
-    values = table.values if isinstance(table.values, np.ndarray) else table.values[:]
-    return Table(table.name, values.T, table.ids, table.columns, notes=table.notes, paths=table.paths)
+    values: Store
+    if isinstance(table.values, SparseRows):
+        values = table.values.transposed()
+    else:
+        values = (table.values if isinstance(table.values, np.ndarray) else table.values[:]).T
+    return Table(table.name, values, table.ids, table.columns, notes=table.notes, paths=table.paths)
 
 
 def stack(tables: Sequence[Table]) -> Table:

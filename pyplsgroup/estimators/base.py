@@ -52,6 +52,7 @@ class Estimator(Attributes, Trusting, TransformerMixin, BaseEstimator):
         tags, method = super().__sklearn_tags__(), self.__pls_method__()
         tags.target_tags.required = True
         tags.target_tags.multi_output = not method.classifies
+        tags.input_tags.sparse = True
         tags.input_tags.allow_nan = imputation_for(str(method.missing)) is not None
         if method.classifies:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
