@@ -18,6 +18,8 @@ class ReadOptions:
     sep: str | None = field(default=None, metadata={"help": "The separator."})
     decimal: str | None = field(default=None, metadata={"help": "The decimal mark."})
     encoding: str | None = field(default=None, metadata={"help": "For text that is not UTF-8."})
+    format: str | None = field(default=None, metadata={"help": "The format, if the file does not show it."})
+    layer: str | None = field(default=None, metadata={"help": "Which of a file's matrices to read."})
 
     @classmethod
     def from_given(cls, given: Mapping[str, ReadValue]) -> "ReadOptions":

@@ -47,6 +47,8 @@ class Table:
     facts: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
     keys: tuple[Key, ...] = ()  # all that tells the rows apart; the first gives `ids`
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
+    sample_columns: frozenset[str] = frozenset()  # columns that describe the samples, and are data only where named
+    features: pd.DataFrame | None = None  # what the file says about its features, by their names
     id_given: bool = False  # whether the read option `id` has settled what the ID is
     row_numbers: pd.Index | None = None  # an index of whole numbers that has no name
     unordered: bool = False  # whether Dask has shuffled its rows into an order that may not come again
@@ -65,10 +67,11 @@ class Table:
         return self.id_given and self.ids is None
 
     def data_columns(self, needed: Sequence[str] | pd.Index = ()) -> np.ndarray:
-        """The positions of the columns that are not IDs, or that a model has `needed` all the same."""
-        if self.columns is None or not self.id_columns:
+        """The positions of the columns that are neither IDs nor about samples, or that are `needed` all the same."""
+        aside = self.id_columns | self.sample_columns
+        if self.columns is None or not aside:
             return np.arange(self.width)
-        return np.flatnonzero(~self.columns.isin(self.id_columns) | self.columns.isin(needed))
+        return np.flatnonzero(~self.columns.isin(aside) | self.columns.isin(needed))
 
     def position(self, column: str) -> int:
         """Where the column of this name is, from 0."""

@@ -13,10 +13,10 @@ from .words import error_at
 def without_ids(scope: Scope, side: Side, picks: list[Pick], predictors: bool = False) -> list[Pick]:
     """A column that the side names by itself is data, unless its header says that it is an ID."""
     terms = [term for term in side.plain_terms if not (term.minus or term.pattern or term.last)]
-    named = [str(term.name) for term in terms]
     kept = []
     for pick in picks:
         table = scope.table(pick.table)
+        named = [str(term.name) for term in terms if term.table in (None, pick.table)]
         for term in terms:
             if term.name in table.id_columns and term.table in (None, pick.table) and LIKE_AN_ID.fullmatch(term.name):
                 raise error_at(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import cast
 
 from ..data.read_options import ReadOptions, ReadValue
+from ..data.readers import FORMATS
 from ..data.readers.datasets import DATASETS
 from ..errors import nearest
 from .nodes import Input
@@ -61,6 +62,8 @@ READ_FIELDS: dict[str, Callable[[object], ReadValue]] = {
     "sep": _separator,
     "decimal": _decimal,
     "encoding": _encoding,
+    "format": one_of(FORMATS),
+    "layer": text,
 }
 INPUT_FIELDS: dict[str, Reader] = {"path": _paths, "dataset": one_of(DATASETS), **READ_FIELDS}
 

@@ -95,6 +95,6 @@ class NamedData:
         for name in self.data:
             for option in self.read_options(name).given():
                 for path in self.paths(name):
-                    allowed = ("encoding",) if is_gmt(path) else options_for(path)
+                    allowed = ("encoding",) if is_gmt(path) else options_for(path, self.read_options(name))
                     if option not in allowed:
                         raise error_at(name, f"The read option `{option}` does not apply to {path.name}.")

@@ -20,8 +20,19 @@ from .npy import NPY
 from .parquet import PARQUET
 from .reader import Reader
 from .sheets import SHEETS
+from .splitting import open_text
 
-READERS = [DELIMITED, SHEETS, PARQUET, NPY, BIGMEMORY, IDX]  # the first that recognises a file reads it
+# The first that recognises a file's name reads it.
+READERS = [
+    DELIMITED,
+    SHEETS,
+    PARQUET,
+    NPY,
+    BIGMEMORY,
+    IDX,
+]
+FORMATS = {reader.format: reader for reader in READERS if reader.format}
+FIRST_LINE = 2000  # characters that are looked at
 
 
 def is_path(data: object) -> TypeGuard[PathLike]:
@@ -47,12 +58,22 @@ def reader_for(path: PathLike) -> Reader | None:
     return None
 
 
-def options_for(path: PathLike) -> tuple[str, ...]:
+def _chosen_reader(path: Path, options: ReadOptions) -> Reader | None:
+    """By `format`, or else by the file's name, or by its first line where the name says only that it is text."""
+    if options.format is not None:
+        return FORMATS[options.format]
+    named = reader_for(path)
+    if named not in (None, DELIMITED) or not path.is_file():
+        return named
+    with reading(path, "table"), open_text(path, options.encoding, errors="replace") as file:
+        line = file.readline(FIRST_LINE)
+    return next((reader for reader in READERS if reader.starts(line)), named)
+
+
+def options_for(path: PathLike, options: ReadOptions) -> tuple[str, ...]:
     """The read options that mean something for this file."""
-    reader = reader_for(path)
-    if reader is None:
-        return ("samples_in",)
-    return ("samples_in", *reader.options)
+    reader = _chosen_reader(Path(path), options)
+    return ("samples_in", "format", *(reader.options if reader else ()))
 
 
 def read_table(path: PathLike, options: ReadOptions) -> Table:
@@ -60,12 +81,12 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
     path = Path(os.path.expanduser(path))
     with reading(path, "file"):
         path.stat()
-    reader = reader_for(path)
+    reader = _chosen_reader(path, options)
     if reader is None:
         formats = [each.words for each in READERS]
         raise PLSError(
             f"Cannot tell the format of {path} from its name. "
-            f"Data are read from {', '.join(formats[:-1])} and {formats[-1]} files."
+            f"Data are read from {', '.join(formats[:-1])} and {formats[-1]} files. See also the read option `format`."
         )
     turned = options.samples_in == "columns"
     table = reader.read(path, replace(options, id=None) if turned and options.id is False else options)
@@ -74,6 +95,8 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
         table = transposed(table)
     if turned and options.id is False:
         table = with_ids(table, False)
+    if reader.title is not None:
+        table = replace(table, notes=(f"{path.name} was read as {reader.title}.", *table.notes))
     return replace(table, paths=(path, *table.paths))
 
 

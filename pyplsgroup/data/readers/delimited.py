@@ -87,4 +87,5 @@ DELIMITED = Reader(
     options=(*GRID_OPTIONS, "sep", "encoding"),
     gzipped=True,
     handles_samples_in=True,
+    format="table",
 )

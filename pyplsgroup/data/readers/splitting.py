@@ -23,10 +23,10 @@ DOUBLING = r'"(?:""|[^"])*+"'  # a quoted cell of CSV
 ESCAPING = r'"(?:\\"|[^"])*+"'  # one of R's write.table, which writes a quote as \"
 
 
-def open_text(path: Path, encoding: str | None = None) -> IO[str]:
+def open_text(path: Path, encoding: str | None = None, errors: str = "strict") -> IO[str]:
     """Open a file, gzipped or not, and leave its line ends as they are."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding=encoding or "utf-8-sig", newline="")
+    return opener(path, "rt", encoding=encoding or "utf-8-sig", errors=errors, newline="")
 
 
 def is_made_of(line: str, quoted: str, separator: str) -> bool:
