@@ -82,6 +82,11 @@ class Method:
         return "max"
 
     @property
+    def ortho(self) -> int | None:
+        """In OPLS, the number of orthogonal components, from which the number of all follows."""
+        return None
+
+    @property
     def penalties(self) -> dict[str, Penalty]:
         """By side, X or Y, for the blocks that have one."""
         return {}
@@ -90,7 +95,12 @@ class Method:
     def label(self) -> str:
         """As in sgPLS-DA."""
         prefixes = [penalty.prefix for penalty in self.penalties.values()]
-        return (prefixes[0] if prefixes else "") + self.title + ("-DA" if self.classifies else "")
+        return (
+            (prefixes[0] if prefixes else "")
+            + ("" if self.ortho is None else "O")
+            + self.title
+            + ("-DA" if self.classifies else "")
+        )
 
     @property
     def execution(self) -> Execution:

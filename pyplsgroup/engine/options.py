@@ -27,6 +27,9 @@ DISTANCE = Option(
     use="the -DA methods",
     for_classes=True,
 )
+ORTHO = Option(
+    "ortho", Count(0, 1000), Simpler.SMALLER, use="PLS regression and PLS-DA, with any penalty", optional=True
+)
 TRAINED = "gradPLS and attnPLS"
 SEVERAL = "the block. methods"
 PER_BLOCK = (
@@ -101,7 +104,12 @@ class BlockDiscriminantOptions(BlockOptions):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DiscriminantOptions(PenalisedOptions):
+class RegressionOptions(PenalisedOptions):
+    ortho: int | None = parameter(None, ORTHO)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class DiscriminantOptions(RegressionOptions):
     distance: str = parameter("max", DISTANCE)
 
 

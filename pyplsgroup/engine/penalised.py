@@ -8,13 +8,14 @@ from ..errors import OptionError
 from ..products.routes import Products
 from ..solver import modes
 from ..solver.components import solve
+from ..solver.orthogonal import rotated
 from ..solver.penalties import Penalty
 from ..solver.settings import Settings
 from ..solver.shrinkage import checked_shrinkage
 from ..solver.solution import Solution
 from .layout import Layout
 from .method import Method
-from .options import CcaOptions, DiscriminantOptions, PenalisedOptions
+from .options import CcaOptions, DiscriminantOptions, Options, PenalisedOptions, RegressionOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +44,11 @@ class Penalised(Method):
             raise OptionError(f"{name} needs groups: write `X | groups`, or give x_groups.", name)
         return replace(layout, x=x, y=y)
 
+    def components(self, layout: Layout) -> int:
+        return self.options.n_components
+
     def settings(self, layout: Layout) -> Settings:
-        options, count = self.options, self.options.n_components
+        options, count = self.options, self.components(layout)
         x_nested, y_nested = options.x_subgroups is not None, options.y_subgroups is not None
         x = checked_shrinkage(options.x_penalty, "X", layout.x.width, layout.x.groups, x_nested, count)
         y = checked_shrinkage(options.y_penalty, "Y", layout.y.width, layout.y.groups, y_nested, count)
@@ -54,18 +58,51 @@ class Penalised(Method):
         return solve(products, settings)
 
 
-class Regression(Penalised):
+@dataclass(frozen=True, eq=False)
+class Predicting(Penalised):
+    """Regression on numbers or classes, which `ortho` makes OPLS."""
+
+    options: RegressionOptions
+
+    mode = modes.REGRESSION
+    options_type = RegressionOptions
+
+    @property
+    def ortho(self) -> int | None:
+        return self.options.ortho
+
+    def components(self, layout: Layout) -> int:
+        given = self.options.n_components
+        if self.ortho is None:
+            return given
+        predictive = max(layout.y.width - self.classifies, 1)
+        if given not in (Options.n_components, predictive, predictive + self.ortho):
+            raise OptionError(
+                f"With ortho={self.ortho} there are {predictive} predictive and {self.ortho} orthogonal components, "
+                f"so ncomp={given} does not apply. Leave it out.",
+                "ncomp",
+            )
+        return predictive + self.ortho
+
+    def settings(self, layout: Layout) -> Settings:
+        settings = super().settings(layout)
+        return settings if self.ortho is None else replace(settings, ortho=self.ortho)
+
+    def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
+        solutions = super().solve_products(products, settings)
+        return solutions if settings.ortho is None else [rotated(each, settings) for each in solutions]
+
+
+class Regression(Predicting):
     name = "PLSR"
     shorthand = "PLS-R"
-    mode = modes.REGRESSION
 
 
 @dataclass(frozen=True, eq=False)
-class Discriminant(Penalised):
+class Discriminant(Predicting):
     options: DiscriminantOptions
 
     name = "PLSDA"
-    mode = modes.REGRESSION
     options_type = DiscriminantOptions
 
     @property

@@ -69,6 +69,8 @@ def component_table(model: Model) -> pd.DataFrame:
         return _components_of_blocks(model)
     solution, mode = model.solution, model.method.mode
     table = pd.DataFrame(index=component_index(model.components))
+    if solution.is_rotated:
+        table["kind"] = np.where(np.arange(model.components) < solution.predictive, "predictive", "orthogonal")
     for side in selecting_sides(model):
         table[f"{side} selected"] = np.count_nonzero(model.part(side).weights, axis=0)
         if model.columns(side).groups is not None:

@@ -35,6 +35,9 @@ design : float or table, default 1
     The link between the blocks of X, from 0 to 1: one number, or a symmetric table. Each is linked to Y by 1.
 vote : {"weighted", "majority", "average"}, default "weighted"
     How the blocks' answers become one: by their weights, by counting them, or by the mean of their predictions.
+ortho : int, optional
+    For OPLS, the number of components that are orthogonal to Y. They follow the predictive ones, of which there is one
+    for each response, or one fewer than the classes, so `n_components` is not needed.
 x_ridge : float, default 0
     Added to the diagonal of the covariance of X.
 y_ridge : float, default 0

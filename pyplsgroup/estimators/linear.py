@@ -4,13 +4,13 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..engine import penalised
-from ..engine.options import CcaOptions, DiscriminantOptions, PenalisedOptions
+from ..engine.options import CcaOptions, DiscriminantOptions, PenalisedOptions, RegressionOptions
 from .base import LinearEstimator
 from .docstrings import documented
 
 
 @documented(without=["classes_"])
-class PLSR(PenalisedOptions, RegressorMixin, LinearEstimator):
+class PLSR(RegressionOptions, RegressorMixin, LinearEstimator):
     """PLS regression of one or several responses.
 
     Parameters

@@ -169,6 +169,8 @@ def check_method(method: Method) -> Design | None:
         )
     if not isinstance(method, Penalised):
         refuse(f"{method.name} is in neither sgPLS nor bigsgPLS")
+    if method.ortho is not None:
+        refuse("neither sgPLS nor bigsgPLS has orthogonal components")
     if method.options.scale == "pareto":
         refuse("neither sgPLS nor bigsgPLS has Pareto scaling")
     return Design.of(method)

@@ -166,7 +166,7 @@ def correlation_circle(
     model = style.block_of(model_of(model), block)
     chosen = [component_column(model, component) for component in components]
     title = "Correlations with the mean scores" if isinstance(model, BlockModel) else "Correlations with the scores"
-    ax = axes(ax, title, *(f"Component {h + 1}" for h in chosen))
+    ax = axes(ax, title, *(style.component_name(model, h) for h in chosen))
     for radius in (0.5, 1):
         ax.add_patch(Circle((0, 0), radius, fill=False, color=style.GREY, linewidth=0.7))
     taken: list[_Box] = []

@@ -23,6 +23,7 @@ from ..runtime.parallel import progress
 from ..validation.crossval import Validation
 from ..validation.testing import Evaluation
 from . import block_plots, feature_plots, fit_plots, heatmap, prediction_plots, result_plots, sample_plots
+from .orthogonal_plots import s_plot
 from .results import Results
 from .trust_gallery import of_trust
 
@@ -132,6 +133,10 @@ def _of_model(results: Results) -> list[Plot]:
     plots: list[Plot] = [
         partial(sample_plots.given_scores, model, results.scores, None if several_responses else study)
     ]
+    if (predictive := model.solution.predictive) in range(2, model.components):  # with one, the first plot shows it
+        plots.append(partial(plots[0], components=(1, predictive + 1)))
+    if model.solution.is_rotated:
+        plots.append(partial(s_plot, model))
     if model.method.mode.symmetric:
         plots.append(partial(sample_plots.paired_scores, model, study.x, study.y))
     if model.components > 1:

@@ -110,7 +110,7 @@ def given_scores(
     chosen = [component_column(model, component) for component in (components[:1] if strip else components[:2])]
     points = values[:, chosen]
     shares, dots = model.solution.explained(model.solution.x), style.thinned(len(points))
-    names = [f"Component {h + 1} ({shares[h]:.0%} of {style.name_of(block)})" for h in chosen]
+    names = [f"{style.component_name(model, h)} ({shares[h]:.0%} of {style.name_of(block)})" for h in chosen]
     title = "Scores" if block is None else f"Scores of {style.name_of(block)}"
     ax = axes(ax, ("Mean scores of the blocks" if isinstance(model, BlockModel) else title) + dots.remark, *names)
     if strip:

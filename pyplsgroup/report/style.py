@@ -57,6 +57,14 @@ def component_column(model: Model, component: int) -> int:
     return component - 1
 
 
+def component_name(model: Model, h: int) -> str:
+    """Of column h of the scores."""
+    solution = model.solution
+    if not solution.is_rotated:
+        return f"Component {h + 1}"
+    return f"Predictive {h + 1}" if h < solution.predictive else f"Orthogonal {h + 1 - solution.predictive}"
+
+
 def block_of(model: Model, block: str | None) -> Model:
     """The model of one of several blocks. None stands for the whole."""
     if block is None:

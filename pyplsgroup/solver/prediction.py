@@ -29,6 +29,7 @@ class Predictor:
     products: np.ndarray  # components × responses: TᵀY
     gram: np.ndarray  # TᵀT
     given_classes: ClassScores | None = None  # where Y is not the plain indicators, from which they would follow
+    turn: np.ndarray | None = None  # in OPLS, what leads from the model's scores to those that are meant here
 
     @classmethod
     def of_orthogonal(
@@ -56,9 +57,13 @@ class Predictor:
         squares = append_candidates(self.gram.diagonal(0, -2, -1), squares)
         return Predictor.of_orthogonal(self.mean, self.scale, self.total, loadings, squares)
 
+    def used(self, scores: np.ndarray) -> np.ndarray:
+        """A column for each of the predictor's components."""
+        return scores[..., : self.components] if self.turn is None else scores @ self.turn[:, : self.components]
+
     def responses(self, scores: np.ndarray) -> np.ndarray:
         """In Y's own units; for classes, the predicted indicators."""
-        out = (self.head * self.scale[..., None, :]).mT @ scores[..., : self.components].mT  # each response contiguous
+        out = (self.head * self.scale[..., None, :]).mT @ self.used(scores).mT  # each response contiguous
         out += self.mean[..., None]
         return out.mT
 
@@ -76,9 +81,7 @@ class Predictor:
         """A value per row and class, largest for the class chosen. With no component, that is the largest class."""
         if distance == "max" or not self.components:
             return self.responses(scores)
-        values = closeness(
-            scores[..., : self.components], self.centroids(), self.class_scores().weights, self.gram, distance
-        )
+        values = closeness(self.used(scores), self.centroids(), self.class_scores().weights, self.gram, distance)
         empty = self.gram[..., :1, :1] == 0
         return np.where(empty, self.responses(scores), values) if empty.any() else values
 

@@ -20,6 +20,7 @@ class Settings:
     rules: str = "sgPLS"
     x_ridge: float = 0.0
     y_ridge: float = 0.0
+    ortho: int | None = None  # of the components, how many end orthogonal to Y; None unless it is OPLS
     predicts: bool = True  # if not, PLS-SVD needs no products of X's columns with the scores
 
     @classmethod

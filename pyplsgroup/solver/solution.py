@@ -62,6 +62,16 @@ class Solution:
     def components(self) -> int:
         return self.x.weights.shape[1]
 
+    @property
+    def is_rotated(self) -> bool:
+        """Whether it is OPLS. Its scores, times the `unrotation`, are then those of the regression that it turns."""
+        return "unrotation" in self.extras
+
+    @property
+    def predictive(self) -> int:
+        """The number of components that are not orthogonal to Y. They come first."""
+        return int(np.count_nonzero(self.strengths)) if self.is_rotated else self.components
+
     def score_gram(self) -> np.ndarray:
         if self.gram is None:
             raise PLSError(
@@ -83,6 +93,8 @@ class Solution:
     def predictor(self, count: int | None = None) -> Predictor:
         """With the first `count` components."""
         assert self.y.products is not None
+        if self.is_rotated:
+            return self._unrotated_predictor(count)
         gram, products = self.score_gram()[:count, :count], self.y.products[:, :count].T
         if self.mode.symmetric:
             lengths = np.sqrt(gram.diagonal())[:, None]
@@ -94,9 +106,21 @@ class Solution:
             classes = ClassScores(self.extras["class_weights"], self.extras["class_sums"][:count])
         return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram, classes)
 
+    def _unrotated_predictor(self, count: int | None) -> Predictor:
+        """Counts and distances are those of the regression, so that OPLS predicts just as it does."""
+        assert self.y.products is not None
+        turn = self.extras["unrotation"][:, :count]
+        gram, products = turn.T @ self.score_gram() @ turn, turn.T @ self.y.products.T
+        classes = None
+        if "class_sums" in self.extras:
+            classes = ClassScores(self.extras["class_weights"], turn.T @ self.extras["class_sums"])
+        head = products / gram.diagonal()[:, None]
+        return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram, classes, turn)
+
     def coefficients(self, count: int | None = None) -> np.ndarray:
         """Features × responses, in the units of the prepared blocks."""
-        return self.x.rotations[:, :count] / self.x.scale[:, None] @ (self.predictor(count).head * self.y.scale)
+        predictor = self.predictor(count)
+        return predictor.used(self.x.rotations) / self.x.scale[:, None] @ (predictor.head * self.y.scale)
 
     def correlations(self, block: BlockSolution) -> np.ndarray:
         """Of a block's columns with the X scores."""
@@ -118,8 +142,8 @@ class Solution:
         return shares / (block.norms @ block.norms or 1.0)
 
     def vip(self) -> np.ndarray:
-        """Variable importance in projection, with the first 1, 2, … components."""
+        """Variable importance in projection, with the first 1, 2, … components. In OPLS it is from the loadings."""
         relevance = np.square(self.correlations(self.y)).sum(axis=0)
-        squares = np.square(self.x.weights)
+        squares = np.square(self.x.loadings if self.is_rotated else self.x.weights)
         squares /= squares.sum(axis=0)  # 1 already, unless groups overlap
         return np.sqrt(len(squares) * np.cumsum(squares * relevance, axis=1) / np.cumsum(relevance))

@@ -41,6 +41,8 @@ def _blank(formula: Formula) -> Method:
     method = next(filter(None, (kind.blank(meaning.classifies) for kind in kinds)), None)
     if method is None:
         raise error_at(formula.places.get("method"), f"method={name} does not take this kind of response.")
+    if meaning.ortho is not None:
+        method = method.with_params({"ortho": meaning.ortho})
     if meaning.penalty is None:
         return method
     penalties = {"x_penalty": meaning.penalty()}

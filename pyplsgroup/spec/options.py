@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..engine.blocks import Blocks
 from ..engine.links import Links
@@ -45,6 +45,7 @@ class Meaning:
     penalty: type[Penalty] | None = None
     classifies: bool = False
     mode: str | None = None  # if the name fixes it
+    ortho: int | None = None  # unless the formula gives it
 
 
 def formula_mode(kind: type[Method]) -> str:
@@ -57,12 +58,13 @@ def method_names() -> dict[str, Meaning]:
     for penalty in PENALTIES.values():
         plain.setdefault(penalty.prefix + Penalised.family, Meaning(Penalised.family, penalty))
     for name, meaning in list(plain.items()):
+        plain[f"{name.removesuffix(Penalised.family)}OPLS"] = replace(meaning, mode="regression", ortho=1)
         plain[BLOCK + name] = Meaning(Blocks.family, meaning.penalty, mode="regression")
     for kind in METHODS.values():
         plain.setdefault(kind.family, Meaning(kind.family, mode=formula_mode(kind)))
     names = dict(plain)
     for name, meaning in plain.items():
-        names[f"{name}-DA"] = Meaning(meaning.family, meaning.penalty, classifies=True, mode="regression")
+        names[f"{name}-DA"] = replace(meaning, classifies=True, mode="regression")
     for kind in METHODS.values():
         if kind.shorthand is not None:
             names[kind.shorthand] = Meaning(kind.family, mode=formula_mode(kind))

@@ -157,7 +157,8 @@ class _Scorer:
 def tabulate(held: HeldRows) -> Tables:
     problem = held.problem
     counts = held.crossing.held[0].counts
-    if isinstance(problem, Problem) and problem.search is not None and not problem.method.nested:
+    search = problem.search
+    if isinstance(problem, Problem) and search is not None and (not problem.method.nested or "ortho" in search.grid):
         counts = []  # each fold has fitted only the count that it chose
     as_specified = bool(counts) and problem.search is None and problem.kind is not Kind.SCORES
     own = counts[-1] if as_specified else FINAL

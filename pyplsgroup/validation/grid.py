@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.blocks import Blocks
 from ..engine.method import Method
 from ..engine.provenance import GridValues
-from ..errors import PLSError, nearest
+from ..errors import OptionError, PLSError, nearest
 from ..parameters import Count, Option
 from .problem import Problem
 
@@ -90,6 +90,8 @@ def ready(problem: Problem) -> Problem:
     if problem.search is None:
         return problem
     options, given = tunable(problem.method), problem.search.grid
+    if COUNT in given and (problem.method.ortho is not None or "ortho" in given):
+        raise OptionError("In OPLS the number of components follows from ortho, so tune that instead.", "ncomp")
     for name in given:
         if name not in options:
             raise PLSError(f"{name!r} cannot be tuned for this model. {nearest(name, options)}")

@@ -76,6 +76,8 @@ class Choice:
     def final_params(self, method: Method) -> dict[str, object]:
         """The parameters of the chosen model, in which each list has only as many values as it has components."""
         params: dict[str, object] = {**self.params, COUNT: self.best.count}
+        if method.ortho is not None:  # from which the count follows
+            del params[COUNT]
         for name, option in tunable(method).items():
             values = np.asarray(params.get(name, method.param(name)))
             if option.per_component and (name in params or values.size > 1):
@@ -201,7 +203,7 @@ def _holding_count(rounds: list[Round], counts: list[int]) -> int:
 
 def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, float]) -> Trial:
     problem, searcher = loop.problem, _Searcher(loop, search, measure)
-    options, most = tunable(problem.method), problem.method.options.n_components
+    options, most = tunable(problem.method), problem.task.settings.components
     counts = [int(count) for count in of_component(search.grid[COUNT])] if COUNT in search.grid else [most]
     if problem.method.nested:
         names = [name for name in search.grid if options[name].per_component]

@@ -210,9 +210,10 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     measure, deciding = choice.measure, choice.best.deciding
     verdict = _verdict(tuned, search.scheme.draw(problem.study), choice)
     baseline = verdict.baseline(choice.best.baseline)
+    chosen = (COUNT, *search.grid) if method.ortho is None else search.grid
     return Tuning(
         choice.table.rename(columns=names | {"score": measure.name}),
-        _as_options(model.method, list(model.layout.blocks), {name: params[name] for name in (COUNT, *search.grid)}),
+        _as_options(model.method, list(model.layout.blocks), {name: params[name] for name in chosen}),
         measure.name,
         deciding.score,
         baseline.score,

@@ -119,6 +119,9 @@ def _check_calibration(model: Model, calibration: Calibration) -> None:
 def check_model(model: Model) -> None:
     solution = model.solution
     require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
+    if solution.is_rotated or (model.method.ortho is not None and model.components):
+        turn = {"unrotation": solution.extras["unrotation"]}
+        require(has_shapes(turn, {"unrotation": (model.components, model.components)}), "orthogonal components")
     recipe = model.method.recipe
     _check_chain(model.preparation.x, recipe.x, model.layout.x)
     _check_chain(model.preparation.y, recipe.y, model.layout.y)
