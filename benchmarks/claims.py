@@ -14,7 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 import pyplsgroup as pls
+from pyplsgroup.engine.model import model_of
 from pyplsgroup.validation.stability import STABLE, stable_by_chance
+from pyplsgroup.validation.trusting import trust_in
 
 from . import simulated
 from .simulated import ages, blocks, correlated, factor, labs, linear, paired, plain, rare_class, subjects, two_factors
@@ -46,8 +48,13 @@ def rejects_figure(formula, figure, **settings):
 
 
 def rejects_singular_value(**design):
-    formula = "y ~ X, method=PLS-SVD, ncomp=1"
-    return lambda data: pls.permutation_test(formula, data, n=19, folds="none", threads=1, **design).p_value <= 0.05
+    """Each data set has its own shuffles: the rate is 5% over all that could be drawn, and not for one fixed set."""
+
+    def outcome(data):
+        settings = {"n": 19, "folds": "none", "seed": zlib.crc32(data["y"].tobytes()), "threads": 1, **design}
+        return pls.permutation_test("y ~ X, method=PLS-SVD, ncomp=1", data, **settings).p_value <= 0.05
+
+    return outcome
 
 
 def covers_rotated(data):
@@ -60,10 +67,10 @@ def covers_rotated(data):
     return np.mean((rows["lower"] <= truth) & (truth <= rows["upper"]))
 
 
-def covers_correlations(data):
-    """In `factor`, the true score is the sum of ten features."""
+def covers_correlations(data, square=10 / 11 / 2):
+    """By default as in `factor`, where the true score is the sum of ten features."""
     rows = pls.bootstrap(SVD, data, ncomp=1, threads=1).y_correlations
-    truth = np.sqrt(10 / 11 / 2) * np.sign(rows["estimate"].sum())
+    truth = np.sqrt(square) * np.sign(rows["estimate"].sum())
     return np.mean((rows["lower"] <= truth) & (truth <= rows["upper"]))
 
 
@@ -127,6 +134,15 @@ def holds_response(model, new, level=0.95):
 
 def flagged(model, new, factor=1):
     return model.diagnostics({name: factor * new[name] for name in ("X", "A", "B")})["outlier"].mean()
+
+
+def warns_of_range(model, new):
+    """The share of the sets of 25 new rows that get the warning of `pyplsgroup predict`."""
+    fitted, sets = model_of(model), np.split(new["X"], 20)
+    with warnings.catch_warnings(record=True, action="always") as said:
+        for rows in sets:
+            trust_in(fitted, fitted.rows(rows))
+    return len(said) / len(sets)
 
 
 def overconfidence(model, new):
@@ -222,6 +238,7 @@ CLAIMS = {
         Row("correlations of Y, 200 × 20", partial(factor, n=200, p=20), covers_correlations, 100),
         Row("correlations of Y, 60 × 100", factor, covers_correlations, 60),
         Row("correlations of Y, 40 × 1,000", partial(factor, n=40, p=1000), covers_correlations, 20),
+        Row("correlations of Y, noise, 30 × 100", plain, partial(covers_correlations, square=0), 40),
         Row("coefficients, 200 × 5", linear, covers("y ~ X, ncomp=5", np.array([1, -2, 0, 0, 0]), "coefficients"), 40),
         Row("real weights, three blocks of 60 × 40", informative, covers(LINKED, equal_weights(10)), 20),
     ],
@@ -238,6 +255,7 @@ CLAIMS = {
         Row("80 × 500, tuned", spectra, calibrated("y ~ X, ncomp=tune(1:5)", flagged), 60),
         Row("80 × 500, two blocks", spectra, calibrated(TWO_BLOCKS, flagged), 60),
     ],
+    "25 ordinary new rows get the warning of outliers": on_each_shape(THREE, warns_of_range),
     "A new row times 3 is an outlier": on_each_shape(THREE, partial(flagged, factor=3)),
     "The likeliest class's probability, less how often it is right (0%)": [
         *on_each_shape(DA, overconfidence),
@@ -255,6 +273,7 @@ CLAIMS = {
             doubts(SVD + ", ncomp=1", "correlations"),
             20,
         ),
+        Row("correlations of Y, noise, 30 × 100", plain, doubts(SVD + ", ncomp=1", "correlations"), 40),
         Row("noise, 40 × 2,000", wide, doubts(DA), 20),
         Row("noise, three blocks of 40 × 40", blocks, doubts(LINKED, "A weights"), 20),
     ],

@@ -50,7 +50,7 @@ def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
         columns |= {f"{part.prefix}t2": t2, f"{part.prefix}q": q, f"{part.prefix}leverage": subspace.leverage(t2)}
         by_block.append(distances)
     if model.calibration is not None and model.calibration.limits is not None:
-        columns["outlier"] = (np.stack(by_block, axis=1) > model.calibration.limits).any(axis=(1, 2))
+        columns["outlier"] = np.count_nonzero(np.hstack(by_block) > model.calibration.limits.ravel(), axis=1) > 0
     return pd.DataFrame(columns, rows.sample_names())
 
 
