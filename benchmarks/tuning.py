@@ -40,6 +40,21 @@ def srbct():
     race("SRBCT: 4 components, 39 values of keepX, 5 folds × 10 repeats", contestants, "Balanced error rate")
 
 
+def our_nested():
+    X, y = _srbct()
+    formula, data = f"y ~ X, method=sPLS-DA, ncomp=3, keepX=tune({', '.join(map(str, KEEPS))})", {"X": X, "y": y}
+
+    def work():
+        return pls.fit(formula, data), pls.cross_validate(formula, data), pls.permutation_test(formula, data, n=199)
+
+    return work, lambda results: f"{results[1].score:.4f}, p = {results[2].p_value:.3f}"
+
+
+def nested():
+    title = "SRBCT: 3 components tuned over 39 values, nested 5 × 5 folds, 199 permutations"
+    race(title, {"pyplsgroup": our_nested}, "Balanced error rate")
+
+
 def _choice(result):
     return f"{np.ravel(result['keepX'])[0]:g}, {np.ravel(result['alphaX'])[0]:g}, {result['MSEP'].min():.6f}"
 
@@ -63,4 +78,4 @@ def liver():
 
 
 if __name__ == "__main__":
-    main(srbct, liver)
+    main(srbct, nested, liver)
