@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .r.comparison import compare
     from .solver.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
     from .spec.api import fit
+    from .spec.reading import read
     from .spec.run import run
     from .spec.validating import bootstrap, calibrate, cross_validate, permutation_test, stability, tune
 
@@ -41,6 +42,7 @@ __all__ = [
     "fit",
     "load",
     "permutation_test",
+    "read",
     "run",
     "stability",
     "tune",
@@ -55,6 +57,7 @@ _HOMES = {
     "solver.penalties": ["GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"],
     "r.comparison": ["compare"],
     "spec.api": ["fit"],
+    "spec.reading": ["read"],
     "spec.run": ["run"],
     "spec.validating": ["bootstrap", "calibrate", "cross_validate", "permutation_test", "stability", "tune"],
 }

@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -95,6 +95,20 @@ def _inputs(arguments: tuple[str, ...], options: ReadOptions) -> dict[str, "Inpu
     return {name: Input(tuple(given), read=options) for name, given in paths.items()}
 
 
+def _with_flags(inputs: dict[str, "Input"], read: dict[str, str | None]) -> dict[str, "Input"]:
+    """The inputs with their read options. A flag is for the first of them, unless it says NAME,NAME=VALUE."""
+    flags: dict[str, dict[str, str | None]] = {name: {} for name in inputs}
+    for option, given in read.items():
+        aimed, _, value = (given or "").partition("=")
+        names = aimed.split(",")
+        if not value or not set(names) <= set(inputs):
+            flags[next(iter(inputs))][option] = given
+            continue
+        for name in names:
+            flags[name][option] = value
+    return {name: replace(each, read=_checked(flags[name])) for name, each in inputs.items()}
+
+
 def _run(spec: "Spec", out: str | None, as_json: bool, scheduler: str | None) -> None:
     with importing():
         from .report.record import json_text
@@ -129,14 +143,21 @@ def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> Non
 @click.argument("formula")
 @click.argument("data", nargs=-1, required=True, metavar="[NAME=]PATH...")
 @_run_options
-def fit(formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None) -> None:
-    """Fit a FORMULA to files, without a spec."""
+@_read_options
+def fit(
+    formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None, **read: str | None
+) -> None:
+    """Fit a FORMULA to files, without a spec.
+
+    A read flag is for the first file's name, as in: --samples-in columns X=genes.csv samples=sheet.csv.
+    To aim it at others, name them: --samples-in mrna,mirna=columns.
+    """
     with importing():
         from .spec.nodes import Spec
         from .spec.syntax import parse
 
     formula = formula.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, where the locale is ASCII
-    _run(Spec(parse(formula, "lone_formula"), _inputs(data, ReadOptions())), out, as_json, scheduler)
+    _run(Spec(parse(formula, "lone_formula"), _with_flags(_inputs(data, ReadOptions()), read)), out, as_json, scheduler)
 
 
 @main.command()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted
+from .origin import Origin
 from .stores import Store, is_dask, pick
 
 CHUNK_CELLS = 3_200_000  # 25 MB as float64: about 4,096 rows of 784 columns
@@ -52,6 +53,7 @@ class Stage:
     change: Callable[..., np.ndarray]
     per_row: np.ndarray | None = None
     columns: np.ndarray | None = None  # if it changes them: the stored column that each of its own stands for
+    keeps_zeros: bool = False  # it only drops or restores columns, or treats every cell alike and leaves 0 as 0
 
     def take(self, rows: np.ndarray) -> "Stage":
         return self if self.per_row is None else replace(self, per_row=self.per_row[rows])
@@ -73,6 +75,7 @@ class Block:
     facts: Mapping[str, np.ndarray] = field(default_factory=dict)  # these two have an entry per row in use
     weights: np.ndarray | None = None  # all above 0
     first_row: int = 0  # where a partition starts in the whole
+    origin: Origin = field(default_factory=Origin)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -166,17 +169,18 @@ class Block:
         return chunk
 
     def _column_name(self, column: int) -> str:
-        return f"column {column + 1 if self.columns is None else repr(str(self.columns[column]))}"
+        return self.origin.of_feature(column, None if self.columns is None else str(self.columns[column]))
 
     def column_place(self, column: int) -> str:
         return f"{self.name}, {self._column_name(column)}"
 
     def place(self, row: int, column: int | None = None) -> str:
         stored = row if self.rows is None else self.rows[row]
-        text = f"{self.name}, row {self.first_row + stored + 1}"
-        if self.ids is not None:
-            text += f" (sample {str(self.ids[stored])!r})"
-        return text if column is None else f"{text}, {self._column_name(column)}"
+        sample = self.origin.of_sample(self.first_row + stored, None if self.ids is None else str(self.ids[stored]))
+        if column is None:
+            return f"{self.name}, {sample}"
+        feature = self._column_name(column)
+        return f"{self.name}, {feature}, {sample}" if self.origin.turned else f"{self.name}, {sample}, {feature}"
 
     def _culprits(self, span: slice) -> np.ndarray:
         """The chunk, in the stored columns. Where a step has spread a bad cell along its row, only that cell is bad."""
@@ -195,7 +199,7 @@ class Block:
     def refuse_non_finite(self) -> NoReturn:
         """Explain why sums over this block were not finite."""
         missing, first = 0, ""
-        largest, largest_place = 0.0, ""
+        largest, largest_cell = 0.0, Cell(0, 0)
         for span in self.spans():
             chunk = self._culprits(span)
             if infinite := first_cell(np.isinf(chunk)):
@@ -206,10 +210,10 @@ class Block:
             missing += int(gaps.sum())
             row, column = divmod(int(np.abs(chunk).argmax()), chunk.shape[1])
             if abs(float(chunk[row, column])) >= abs(largest):
-                largest, largest_place = float(chunk[row, column]), self.place(span.start + row, column)
+                largest, largest_cell = float(chunk[row, column]), Cell(span.start + row, column)
         if not missing:
             raise PLSError(
-                f"The values of {self.name} are too large to square: {largest_place} is {largest:g}. "
+                f"The values of {self.name} are too large to square: {self.place(*largest_cell)} is {largest:g}. "
                 "Change their units."
             )
         raise PLSError(

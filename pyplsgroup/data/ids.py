@@ -113,7 +113,7 @@ def _take_out_ids(table: Table, column: int) -> Table:
     labels = table.labels(column)
     unnamed = np.flatnonzero(pd.isna(labels))
     if len(unnamed):
-        raise PLSError(f"{table.name}, row {unnamed[0] + 1} has no sample ID.")
+        raise PLSError(f"{table.name}, {table.origin.of_sample(unnamed[0], None)} has no sample ID.")
     header = None if table.columns is None else table.columns[column]
     return _declaring(_without_column(table, column), Key(header, as_text(labels), declared=True))
 

@@ -12,6 +12,7 @@ import pandas as pd
 from ..errors import PLSError, listing, nearest
 from .block import Block
 from .keys import Key
+from .origin import Origin
 from .sparse import SparseRows
 from .stores import Stacked, Store, pick
 
@@ -53,6 +54,7 @@ class Table:
     row_numbers: pd.Index | None = None  # an index of whole numbers that has no name
     unordered: bool = False  # whether Dask has shuffled its rows into an order that may not come again
     lazy: "dd.DataFrame | None" = None  # a Dask frame whose order and index have not been looked at yet
+    origin: Origin = field(default_factory=Origin)
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -93,7 +95,7 @@ class Table:
             columns = self.data_columns()
         self.refuse_text(columns, rows)
         names = None if self.columns is None else self.columns[columns]
-        block = Block(pick(self.values, columns), self.name, names, self.ids, facts=self.facts)
+        block = Block(pick(self.values, columns), self.name, names, self.ids, facts=self.facts, origin=self.origin)
         return block if rows is None else block.take(rows)
 
     def refuse_text(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> None:
@@ -109,7 +111,7 @@ class Table:
             advice = number_advice(cell.text)
             if not advice and column == 0 and self.ids is None:
                 advice = ID_ADVICE
-            place = Block(self.values, self.name, self.columns, self.ids).place(cell.row, column)
+            place = Block(self.values, self.name, self.columns, self.ids, origin=self.origin).place(cell.row, column)
             raise PLSError(f"{place} holds {cell.text!r}, which is not a number.{advice}")
 
     def _first_text(self, column: int, rows: np.ndarray) -> TextCell | None:
@@ -154,7 +156,8 @@ def transposed(table: Table) -> Table:
         values = table.values.transposed()
     else:
         values = (table.values if isinstance(table.values, np.ndarray) else table.values[:]).T
-    return Table(table.name, values, table.ids, table.columns, notes=table.notes, paths=table.paths)
+    origin = Origin(turned=True, line_of_name=table.origin.line_of_name)
+    return Table(table.name, values, table.ids, table.columns, notes=table.notes, paths=table.paths, origin=origin)
 
 
 def stack(tables: Sequence[Table]) -> Table:
@@ -190,6 +193,7 @@ def stack(tables: Sequence[Table]) -> Table:
         ids=None if first.ids is None else first.ids.append([table.ids for table in tables[1:]]),
         keys=_stacked_keys(tables),
         row_numbers=None,
+        origin=Origin(first.origin.turned),
         text=text,
         cells=cells,
         notes=tuple(notes),

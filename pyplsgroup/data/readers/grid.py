@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from ...errors import PLSError
 from ..ids import with_ids
+from ..origin import Origin
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
 from .batches import batches_of, filled
@@ -49,12 +51,26 @@ def read_grid(
         check_distinct(columns, "sample IDs" if samples_in_columns else "column names", name)
     scan = Scan(data, layout, name, features_in_rows=samples_in_columns)
     _refuse_footer(scan, name)
-    table = Table(name, scan.values, columns, notes=layout.notes)
+    table = Table(name, scan.values, columns, notes=layout.notes, origin=_origin(rows, layout))
     if samples_in_columns:
         return _from_columns(scan, table, options.id if isinstance(options.id, str) else None)
     padded = frozenset() if columns is None else frozenset(columns[scan.padded])
     table = replace(table, text=scan.text, cells=cache(scan.column), padded=padded)
     return with_ids(table, options.id)
+
+
+def _origin(rows: Callable[[], Iterator[Row]], layout: Layout) -> Origin:
+    def data() -> Iterator[Row]:
+        return (row for row in filled(rows()) if row.line >= layout.first_line)
+
+    def line_of_row(number: int) -> int | None:
+        return next((row.line for row in islice(data(), number, None)), None)
+
+    def line_of_name(name: str) -> int | None:
+        lines = [row.line for row in data() if row.cells[layout.left].strip() == name]
+        return lines[0] if len(lines) == 1 else None
+
+    return Origin(line_of_row=line_of_row, line_of_name=line_of_name)
 
 
 def _sample(rows: Iterator[Row]) -> list[Row]:

@@ -1,5 +1,7 @@
 """Telling names from data in the first row or column of a table."""
 
+import re
+
 import numpy as np
 
 from ...errors import PLSError
@@ -8,6 +10,8 @@ from .cells import MISSING, PROBED, Row, is_number, is_text
 
 # What the top left cell may say when there are names both beside it and below it.
 CORNERS = (*ID_HEADERS, "gene", "feature", "probe", "name", "sample_id", "sampleid", "sample id")
+# What may stand before a row of numbers that describe the columns.
+AXES = re.compile(r"(?i)(wave ?(length|number)s?|raman shift|retention[ _]time|m/z|cm-1|ppm)\b.*|nm|mz|rt|mass")
 
 
 def _columns_below(rows: list[Row]) -> list[list[str]]:
@@ -47,6 +51,28 @@ def is_header(rows: list[Row], name: str) -> bool:
         f"{name}, line {rows[0].line} holds numbers that could be column names ({', '.join(top[:4])}) or a sample. "
         "Say which with the read option `header: true` or `header: false`."
     )
+
+
+def is_second_header(rows: list[Row]) -> bool:
+    """Whether the first row of data has numbers that describe the columns, as wavelengths do."""
+    top, columns = rows[0].cells, _columns_below(rows)
+    numeric = [j for j, column in enumerate(columns) if is_number(top[j]) and not _is_mostly_text(column)]
+    if len(rows) < 3 or len(numeric) < 2:
+        return False
+    if AXES.fullmatch(top[0]) and not any(AXES.fullmatch(cell) for cell in columns[0]):
+        return True
+    numbers = np.array([_as_numbers(row.cells, numeric) for row in rows])
+    if len(numeric) < 3 or (np.abs(numbers) > 1e150).any():
+        return False
+    first, below = numbers[0], numbers[1:]
+    if not _is_ordered(first) or _is_ordered(below).mean() > 0.5:
+        return False
+    # Order can arise by chance, so the numbers must also lie far from the data, or be many and evenly spaced.
+    least, most = np.fmin.reduce(below), np.fmax.reduce(below)
+    is_far = (first > most + 3 * (most - least)) | (first < least - 3 * (most - least))
+    if is_far.mean() > 0.9 and len(below) > 3:
+        return True
+    return len(first) > 7 and np.ptp(np.diff(first)) <= 0.02 * abs(first[1] - first[0])
 
 
 def _is_mostly_text(cells: list[str]) -> bool:

@@ -4,10 +4,10 @@ import re
 import statistics
 from dataclasses import dataclass
 
-from ...errors import PLSError, counted
+from ...errors import PLSError, counted, warn
 from ..read_options import ReadOptions
 from .cells import Row, find_decimal, is_text
-from .header import CORNERS, is_header, is_surely_header
+from .header import CORNERS, is_header, is_second_header, is_surely_header
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,12 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     data = body[1:] if has_header else body
     if not data:
         raise PLSError(f"{name} has a header but no rows.")
+    if has_header and options.header is None and options.samples_in != "columns" and is_second_header(data):
+        warn(
+            f"{name}, line {data[0].line} looks like a second header row of numbers ({', '.join(data[0].cells[:4])}), "
+            f"but is read as a sample. Remove it, or make it the header with the read options `skip: {body[0].line}` "
+            "and `header: true`. If it is a sample, say `header: true` alone."
+        )
     corner = body[0].cells[0] if has_header and width - left > 1 else None
     starts_with_names = corner is not None and (corner.lower() in CORNERS or corner == options.id)
     notes = []
