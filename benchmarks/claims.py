@@ -214,7 +214,7 @@ CLAIMS = {
         Row("cumulative Q², two classes", plain, rejects_figure(DA, "Q2_cumulative"), 300),
         Row("R2Y, `adjust`", ages, rejects_figure("y ~ X", "R2Y", adjust="age"), 80),
         Row("cumulative Q², `adjust`", ages, rejects_figure("y ~ X", "Q2_cumulative", adjust="age"), 80),
-        Row("PLS-SVD with no folds, `by`", subjects, rejects_singular_value(by="subject"), 1000),
+        Row("PLS-SVD with no folds, `by`", subjects, rejects_singular_value(by="subject"), 4000),
         Row("PLS-SVD with no folds, `study`", labs, rejects_singular_value(study="lab"), 200),
         Row("PLS-SVD, component 1", partial(plain, p=20), finds_component(1), 80),
         Row("PLS-SVD, component 2 after a real one", partial(factor, p=20), finds_component(2), 80),

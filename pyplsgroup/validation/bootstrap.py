@@ -11,7 +11,6 @@ from ..errors import check_count, check_number, counted, listing, warn
 from ..solver.modes import BLOCKS
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
-from ..solver.solution import Solution
 from .alignment import (
     COEFFICIENTS,
     CORRELATIONS,
@@ -24,6 +23,7 @@ from .alignment import (
     can_rotate,
     check_alignment,
 )
+from .doubts import doubt_of_coefficients, doubt_of_correlations, doubt_of_weights, doubtful_components
 from .folds import MAX_RESAMPLES, generator
 from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rate
 from .metrics import ratio
@@ -33,9 +33,6 @@ from .sides import Side, as_one, notes_of_links, side_of_y, sides_of_x
 from .units import Units, scarcity
 
 BOOTSTRAP = 2  # a random stream
-# The share of signal from which intervals can be trusted. Where the correction applies, less is enough.
-TRUSTED_SIGNAL, TRUSTED_IF_CORRECTED = 0.8, 0.2
-UNITS_PER_FEATURE = 5  # with fewer, the coefficients are shrunk by more than their intervals allow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,47 +157,6 @@ def _is_correctable(settings: Settings, side: Shrinkage) -> bool:
     return side.penalty is None and (mode is BLOCKS or (mode.deflation is not None and not mode.whitens))
 
 
-def _doubtful(weights: Spread, corrected: bool) -> np.ndarray:
-    """The components whose intervals cannot be trusted. Each inherits the errors of those before it."""
-    least = np.full(weights.estimate.shape[1], TRUSTED_SIGNAL)
-    least[:1] = TRUSTED_IF_CORRECTED if corrected else TRUSTED_SIGNAL
-    return np.logical_or.accumulate(weights.signal() < least)
-
-
-def _named(doubtful: np.ndarray) -> str:
-    first = int(doubtful.argmax()) + 1
-    return f"component {first}" if first == len(doubtful) else f"components {first} to {len(doubtful)}"
-
-
-def _doubt_of_correlations(doubtful: np.ndarray) -> list[str]:
-    if not doubtful.any():
-        return []
-    return [
-        f"The intervals for the correlations of Y with the scores of {_named(doubtful)} cannot be trusted: the scores "
-        "are fitted to the same rows, and so agree with Y too well. `cross_validate` gives held-out correlations."
-    ]
-
-
-def _doubt_of_weights(side: str, doubtful: np.ndarray) -> list[str]:
-    if not doubtful.any():
-        return []
-    return [
-        f"The intervals for the {side} weights of {_named(doubtful)} cannot be trusted to hold the true values: "
-        "the weights change too much from one resample to the next."
-    ]
-
-
-def _doubt_of_coefficients(reference: Solution, units: Units, doubtful: np.ndarray) -> list[str]:
-    features = len(reference.x.weights)
-    if len(units) < UNITS_PER_FEATURE * features:
-        cause = f"with {units.counted()} for {counted(features, 'feature')}, the estimates are biased"
-    elif doubtful.any() and reference.components < features:  # with every component, it is least squares
-        cause = "they rest on components that change from one resample to the next"
-    else:
-        return []
-    return [f"The intervals for the coefficients cannot be trusted to hold the true values: {cause}."]
-
-
 def _coefficient_table(task: Task, spread: Spread) -> pd.DataFrame:
     layout, tables = task.layout, {}
     for side in sides_of_x(task):
@@ -230,21 +186,21 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
             shown = spread.unshrunk_once() if aligner.align == PROCRUSTES and side is not of_y else spread.unshrunk()
         names = side.columns.names.rename("response" if side is of_y else "feature")
         tables[side] = _table(shown, names, components)
-        doubtful[side] = _doubtful(spread, corrected)
+        doubtful[side] = doubtful_components(spread, corrected)
     for message in notes:
         warn(message)
     for side in of_x:
-        notes += _doubt_of_weights(side.name, doubtful[side])
+        notes += doubt_of_weights(side.name, doubtful[side])
         if doubtful[side][:1].any():
             warn(notes[-1])
     about_x = np.any([doubtful[side] for side in of_x], axis=0)
     if of_y.columns.width > 1:
-        notes += _doubt_of_weights("Y", about_x | doubtful[of_y])
+        notes += doubt_of_weights("Y", about_x | doubtful[of_y])
     if coefficients is not None:
-        notes += _doubt_of_coefficients(reference, units, about_x)
+        notes += doubt_of_coefficients(reference, units, about_x)
     if CORRELATIONS in spreads:
         correlations = _table(spreads[CORRELATIONS], of_y.columns.names.rename("response"), components)
-        notes += _doubt_of_correlations(_doubtful(spreads[of_x[0]], corrected=False))
+        notes += doubt_of_correlations(doubtful_components(spreads[of_x[0]], corrected=False))
     if aligner.align == SIGNS and can_rotate(settings):
         notes += advice_on_close_components(spreads[OVERLAPS].mean)
     rate = miss_rate(level, n, len(units), len(np.unique(units.strata)))
