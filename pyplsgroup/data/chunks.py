@@ -10,6 +10,8 @@ import numpy as np
 from ..runtime.parallel import map_tasks, reduce_tasks
 from . import cluster
 from .block import CHUNK_CELLS, Block, spans
+from .sparse import Chunk
+from .sparse_blocks import CHUNK_VALUES, sparse_chunk, stays_sparse, stored_per_row
 from .stores import is_dask
 
 R = TypeVar("R")
@@ -35,6 +37,15 @@ class Execution:
             return self.chunk_rows
         return max(least, CHUNK_CELLS // width)
 
+    def rows_per_sparse_chunk(self, block: Block, beside: int = 0, least_values: int = 0) -> int:
+        """The same for a block that stays sparse, and is read beside so many dense columns."""
+        rows = int(max(CHUNK_VALUES, least_values) / stored_per_row(block))
+        return self.chunk_rows or max(1, min(rows, CHUNK_CELLS // max(beside, 64)))
+
+
+def chunk_of(block: Block, span: slice, sparse: bool) -> Chunk:
+    return sparse_chunk(block, span) if sparse else block.chunk(span)
+
 
 def reduce_rows(
     task: Callable[..., R],
@@ -43,14 +54,23 @@ def reduce_rows(
     execution: Execution,
     label: str | None = None,
     rows: int | None = None,
+    takes_sparse: bool = False,
 ) -> R:
-    """Merge, in row order, what the task makes of each chunk of the blocks."""
+    """Merge, in row order, what the task makes of each chunk of the blocks.
+
+    A task that `takes_sparse` gets the first block as a `SparseChunk`, if it stays sparse.
+    """
+    sparse = takes_sparse and stays_sparse(blocks[0]) and not cluster.is_wanted(blocks)
     if not rows:
-        rows = execution.rows_per_chunk(sum(block.shape[1] for block in blocks))
+        widths = [block.shape[1] for block in blocks]
+        rows = execution.rows_per_chunk(sum(widths))
+        rows = execution.rows_per_sparse_chunk(blocks[0], sum(widths[1:])) if sparse else rows
     if cluster.is_wanted(blocks):
         on_partition = partial(_reduce_here, task=task, merge=merge, rows=rows, threads=1, label=None)
         return cluster.reduce_partitions(on_partition, blocks, merge)
-    return _reduce_here(*blocks, task=task, merge=merge, rows=rows, threads=execution.threads, label=label)
+    return _reduce_here(
+        *blocks, task=task, merge=merge, rows=rows, threads=execution.threads, label=label, sparse=sparse
+    )
 
 
 def _reduce_here(
@@ -60,31 +80,39 @@ def _reduce_here(
     rows: int,
     threads: int | None,
     label: str | None,
+    sparse: bool = False,
 ) -> R:
     """The reduction in this process, in chunks of at most `rows` rows."""
 
     def work(span: slice) -> R:
-        chunks = [block.chunk(span) for block in blocks]
-        return task(*chunks)
+        return task(chunk_of(blocks[0], span, sparse), *(block.chunk(span) for block in blocks[1:]))
 
     return reduce_tasks(work, spans(len(blocks[0]), rows), merge, threads, label)
 
 
 def map_rows(
-    task: Callable[[np.ndarray], np.ndarray], block: Block, execution: Execution, label: str | None = None
+    task: Callable[..., np.ndarray],
+    block: Block,
+    execution: Execution,
+    label: str | None = None,
+    takes_sparse: bool = False,
 ) -> np.ndarray:
-    """The task's results for each chunk, stacked. For a Dask block, a lazy Dask array stands in for the array."""
+    """The task's results for each chunk, stacked. For a Dask block, a lazy Dask array stands in for the array.
+
+    `takes_sparse` is as in `reduce_rows`. Such a task must give at least one value for each row.
+    """
     if is_dask(block.values):
         on_partition = partial(map_rows, task, execution=replace(execution, threads=1))
         return cast(np.ndarray, cluster.map_partitions(on_partition, block))
     rows = execution.rows_per_chunk(4 * block.shape[1], least=16)  # a quarter of a chunk stays in the cache
-    runs = spans(len(block), rows)
+    sparse = takes_sparse and stays_sparse(block)
+    runs = spans(len(block), execution.rows_per_sparse_chunk(block) if sparse else rows)
 
     def result(span: slice) -> np.ndarray:
-        chunk = block.chunk(span)
+        chunk = chunk_of(block, span, sparse)
         values = task(chunk)
         # A bad cell shows in the result, which is smaller than the chunk, unless the result is empty.
-        checked = values if values.size else chunk
+        checked = chunk if not values.size and isinstance(chunk, np.ndarray) else values
         if not np.isfinite(checked).all():
             block.refuse_non_finite()
         return values

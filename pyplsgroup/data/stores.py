@@ -128,6 +128,13 @@ class Padded:
         return out
 
 
+def holds_sparse(values: Store) -> bool:
+    """Whether any of its values are in a sparse matrix."""
+    if isinstance(values, SideBySide | Stacked):
+        return any(map(holds_sparse, values.parts))
+    return holds_sparse(values.values) if isinstance(values, Picked | Padded) else isinstance(values, SparseRows)
+
+
 class Indicator:
     """The 0/1 matrix of class numbers."""
 
