@@ -119,6 +119,8 @@ class Scope(NamedData):
         if term.pattern:
             pattern = re.compile(fnmatch.translate(term.name))
             return np.flatnonzero([pattern.match(column) is not None for column in columns.tolist()])
+        if term.name in table.members and not term.last:
+            return np.flatnonzero(columns.isin(table.members[term.name]))
         if term.name not in columns:
             if term.name == table.id_name and not term.last:
                 return np.array([ID])

@@ -15,12 +15,15 @@ from ..table import Table, stack, transposed
 from ..types import Data
 from .bigmemory import BIGMEMORY
 from .delimited import DELIMITED
+from .h5ad import H5AD, from_anndata, is_anndata
 from .idx import IDX
 from .npy import NPY
 from .parquet import PARQUET
 from .reader import Reader
+from .rfiles import R_FILES
 from .sheets import SHEETS
 from .splitting import open_text
+from .tenx import TENX
 
 # The first that recognises a file's name reads it.
 READERS = [
@@ -30,6 +33,9 @@ READERS = [
     NPY,
     BIGMEMORY,
     IDX,
+    R_FILES,
+    H5AD,
+    TENX,
 ]
 FORMATS = {reader.format: reader for reader in READERS if reader.format}
 FIRST_LINE = 2000  # characters that are looked at
@@ -110,4 +116,6 @@ def open_table(data: Data | Table, name: str, options: ReadOptions | None = None
         return read_table(data, options)
     if is_path_list(data):
         return stack([read_table(path, options) for path in data])
+    if is_anndata(data):
+        return from_anndata(data, name)
     return from_object(data, name)
