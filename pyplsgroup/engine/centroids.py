@@ -31,6 +31,6 @@ class ClassSums:
 def with_class_sums(solution: Solution, x: Block, indicators: Block, execution: Execution) -> Solution:
     if not solution.components:
         return solution
-    scores = Block(map_rows(solution.scores, x, execution), weights=x.weights)
+    scores = Block(map_rows(solution.scores, x, execution, takes_sparse=solution.takes_sparse), weights=x.weights)
     found = ClassSums.of(scores, indicators, execution)
     return replace(solution, extras=solution.extras | {"class_weights": found.weights, "class_sums": found.sums.T})

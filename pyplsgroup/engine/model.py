@@ -1,6 +1,6 @@
 """A fitted model, and applying it to new rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -137,7 +137,11 @@ class Model:
         return self.preparation.y.on(replace(block, facts=study.x.facts), self.method.execution)
 
     def scores(self, data: NewData) -> np.ndarray:
-        return map_rows(self.solution.scores, self.x_block(data), self.method.execution, "Scores")
+        return self._from_scores(self.solution.scores, self.x_block(data), "Scores")
+
+    def _from_scores(self, task: Callable[[np.ndarray], np.ndarray], block: Block, label: str) -> np.ndarray:
+        """The results of a task that needs only the scores of each chunk."""
+        return map_rows(task, block, self.method.execution, label, self.solution.takes_sparse)
 
     def score_pair(self, X: NewData | Study, y: Data | Block | None = None) -> ScorePair:
         study = self.study_of(X, y)
@@ -151,7 +155,7 @@ class Model:
         predictor = self.solution.predictor(self.checked_count(n_components))
         rows, distance = self.rows(data), distance or self.method.distance
         task = partial(decisions_of, self.solution, predictor, distance)
-        values = map_rows(task, self.preparation.x.on(rows, self.method.execution), self.method.execution, "Predicting")
+        values = self._from_scores(task, self.preparation.x.on(rows, self.method.execution), "Predicting")
         return self.preparation.y.restorer(rows, self.layout.y.width)(values) if distance == "max" else values
 
     def responses(self, data: NewData, n_components: int | None = None) -> np.ndarray:
@@ -163,7 +167,7 @@ class Model:
             return self.decisions(data, n_components, distance).argmax(axis=1)
         predictor = self.solution.predictor(self.checked_count(n_components))
         task = partial(_class_codes, self.solution, predictor, distance or self.method.distance)
-        return map_rows(task, self.x_block(data), self.method.execution, "Predicting")
+        return self._from_scores(task, self.x_block(data), "Predicting")
 
     def predict(self, data: NewData, n_components: int | None = None) -> np.ndarray:
         """Responses in the shape that they were fitted in, or classes."""

@@ -32,10 +32,10 @@ def prepared_decisions(
     """What is calibrated: the responses or decision values before Y's steps are taken off, averaged over blocks."""
     shares = voices(solution.rule, solution.weights(count)) if isinstance(solution, StackedSolution) else np.ones(1)
     values = [
-        np.asarray(map_rows(partial(decisions_of, own, own.predictor(count), distance), block, execution))
+        map_rows(partial(decisions_of, own, own.predictor(count), distance), block, execution, None, own.takes_sparse)
         for own, block in zip(solutions_by_block(solution), blocks, strict=True)
     ]
-    return np.tensordot(shares, values, 1)
+    return np.tensordot(shares, [np.asarray(own) for own in values], 1)
 
 
 def _calibration(model: Model, what: str) -> Calibration:

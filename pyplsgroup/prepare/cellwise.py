@@ -59,6 +59,7 @@ class Log1p(Logarithm):
     name = "log1p"
     forward, backward = np.log1p, np.expm1
     floor = -1
+    keeps_zeros = True
 
 
 def _square_of_root(values: np.ndarray) -> np.ndarray:
@@ -68,6 +69,7 @@ def _square_of_root(values: np.ndarray) -> np.ndarray:
 
 class Sqrt(Transform):
     name = "sqrt"
+    keeps_zeros = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
         require_not_negative(chunk, self.name)

@@ -23,7 +23,8 @@ def widened(block: Block) -> Block:
     width = block.values.shape[1]
     if block.shape[1] == width:
         return block
-    return block.then(Stage(partial(_spread, block.stored_columns(), width), columns=np.arange(width)))
+    spread = partial(_spread, block.stored_columns(), width)
+    return block.then(Stage(spread, columns=np.arange(width), keeps_zeros=True))
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,7 +33,7 @@ class Filter(Transform):
 
     def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
         kept = self.kept(learnt)
-        return Stage(partial(np.take, indices=kept, axis=1), columns=block.stored_columns()[kept])
+        return Stage(partial(np.take, indices=kept, axis=1), columns=block.stored_columns()[kept], keeps_zeros=True)
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         return super().is_valid(learnt, width) and set(np.unique(learnt["passes"])) - {0} == {1}

@@ -59,6 +59,7 @@ class Step:
     learns: ClassVar[tuple[str, ...]] = ()  # the arrays that `learn` always gives
     mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
+    keeps_zeros: ClassVar[bool] = False  # whether it treats every cell alike and leaves 0 as 0: sparse stays sparse
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -74,7 +75,7 @@ class Step:
 
     def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
         """What to do to this block's chunks. A step that needs more than one chunk at a time overrides this."""
-        return Stage(partial(self.apply, learnt))
+        return Stage(partial(self.apply, learnt), keeps_zeros=self.keeps_zeros)
 
     def undo(self, learnt: Learnt, rows: Block) -> Undo | None:
         """For a step on Y: how to take it off predictions for these rows of X. None if that cannot be done."""

@@ -10,9 +10,11 @@ import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import Execution, reduce_rows
+from ..data.sparse import Chunk, SparseChunk
+from ..data.sparse_blocks import stays_sparse
 from ..data.stores import is_dask
 from ..runtime.memory import reserve
-from . import kernels, moments
+from . import kernels, moments, sparse
 from .moments import Wanted
 from .projection import CACHED_CELLS, centred_product
 
@@ -137,7 +139,9 @@ def weighted_rows(block: Block, scaling: Scaling) -> np.ndarray:
     return rows
 
 
-def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: Chunk, weights: np.ndarray | None = None) -> np.ndarray:
+    if isinstance(chunk, SparseChunk):
+        return sparse.gram_times(mean, w, chunk, weights)
     if len(w) <= FUSED:
         flat = None if weights is None else weights.ravel()
         products = np.empty(w.shape)
@@ -150,7 +154,7 @@ def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.
     return (scores if weights is None else scores * weights.T) @ centred
 
 
-def _squares(mean: np.ndarray, w: np.ndarray, chunk: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+def _squares(mean: np.ndarray, w: np.ndarray, chunk: Chunk, weights: np.ndarray | None = None) -> np.ndarray:
     squares = np.square(centred_product(chunk, mean, w.T))
     return (squares if weights is None else squares * weights).sum(axis=0)
 
@@ -178,13 +182,15 @@ class RowProducts(BlockProducts):
         # Views cost no memory, so they can be long enough that handing them out takes no time.
         long = self.block.in_place and len(weights) <= FUSED and len(self.block.spans()) > 32
         rows = self.execution.rows_per_chunk(max(1, width // 4) if long else width)
+        if stays_sparse(self.block):
+            rows = self.execution.rows_per_sparse_chunk(self.block, len(weights))
         task = partial(_gram_times, self.scaling.mean, weights)
-        total = reduce_rows(task, self._read, operator.add, self.execution, rows=rows)
+        total = reduce_rows(task, self._read, operator.add, self.execution, rows=rows, takes_sparse=True)
         return total.reshape(w.shape) / self.scaling.divisor
 
     def squares(self, w: np.ndarray) -> np.ndarray:
         task = partial(_squares, self.scaling.mean, self._unscaled(w))
-        return reduce_rows(task, self._read, operator.add, self.execution).reshape(w.shape[:-1])
+        return reduce_rows(task, self._read, operator.add, self.execution, takes_sparse=True).reshape(w.shape[:-1])
 
     @cached_property
     def spectrum(self) -> Spectrum:

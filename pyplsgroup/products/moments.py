@@ -6,16 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data import cluster
 from ..data.block import Block, spans
 from ..data.chunks import Execution, reduce_rows
+from ..data.sparse import SparseChunk
+from ..data.sparse_blocks import stays_sparse, stored_per_row
 from ..data.stores import Indicator
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
 from .size import SampleSize
+from .sparse import Split
 
 THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS
 TILED = 1600  # up to this many columns, `double_gram` finds its sums in cache
+SPARSE_GRAM = 0.15  # up to this share of stored cells, XᵀX is formed sooner from them than from dense chunks
 
 
 class Wanted(NamedTuple):
@@ -190,9 +195,27 @@ def _of_weighted(wanted: Wanted, x: np.ndarray, y: np.ndarray, weights: np.ndarr
     return Moments(SampleSize(len(x), float(weights.sum())), x_sums, y_sums, yx)
 
 
+def _of_sparse(wanted: Wanted, x: SparseChunk, y: np.ndarray, weights: np.ndarray | None = None) -> Moments:
+    with np.errstate(invalid="ignore", over="ignore"):
+        split = Split.of(x, weights)
+        y_sums, y_centred = _centred(y, wanted.yy, split.weights)
+        sums = split.sums(y_centred if wanted.yx else y_centred[:, :0], wanted.xx)
+    x_sums = BlockMoments(sums.origin, sums.offset, sums.squares, sums.gram)
+    return Moments(SampleSize(len(x), float(split.weights.sum())), x_sums, y_sums, sums.yx if wanted.yx else None)
+
+
+def sums_stored(x: Block, y: Block, wanted: Wanted) -> bool:
+    """Whether the moments come from the stored values of a sparse X."""
+    if not stays_sparse(x) or cluster.is_wanted((x, y)):
+        return False
+    return not wanted.xx or stored_per_row(x) <= SPARSE_GRAM * x.shape[1]
+
+
 def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     """Enough rows that a chunk's products outweigh the merging of its result."""
     p, q = x.shape[1], y.shape[1]
+    if sums_stored(x, y, wanted):
+        return execution.rows_per_sparse_chunk(x, q, least_values=p * (q + p * wanted.xx))
     by_classes = sums_classes(x, y, wanted)
     tiled = is_tiled(wanted, len(x), p, 1 if by_classes else q)
     if x.weights is None and ((wanted.xx and x.dtype.itemsize == 1) or (x.in_place and tiled)):
@@ -215,7 +238,8 @@ def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
     """One pass over the rows, on the CPU or a cluster."""
     rows = chunk_rows(x, y, wanted, execution)
     join = partial(merge, in_place=True)
-    if x.weights is None:
-        return reduce_rows(partial(of_chunk, wanted), (x, y), join, execution, "Cross-products", rows)
-    blocks = x, y, Block(x.weights[:, None])
-    return reduce_rows(partial(_of_weighted, wanted), blocks, join, execution, "Cross-products", rows)
+    blocks = (x, y) if x.weights is None else (x, y, Block(x.weights[:, None]))
+    if sums_stored(x, y, wanted):
+        return reduce_rows(partial(_of_sparse, wanted), blocks, join, execution, "Cross-products", rows, True)
+    task = partial(of_chunk, wanted) if x.weights is None else partial(_of_weighted, wanted)
+    return reduce_rows(task, blocks, join, execution, "Cross-products", rows)

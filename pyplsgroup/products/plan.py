@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data import cluster
-from ..data.block import Block
+from ..data.block import CHUNK_CELLS, Block
 from ..data.chunks import Execution
-from ..data.stores import Indicator, is_dask
+from ..data.sparse_blocks import stays_sparse, stored_per_row
+from ..data.stores import Indicator, holds_sparse, is_dask
 from ..errors import PLSError
 from ..runtime import memory
 from ..runtime.parallel import default_threads
 from .blocks import is_small
 from .bytes import HAS_VNNI
 from .eigen import LANCZOS_FROM
-from .moments import THIN, Wanted, chunk_rows, is_tiled, sums_classes
+from .moments import THIN, Wanted, chunk_rows, is_tiled, sums_classes, sums_stored
 from .tiles import HALF_RATE
 
 ROUTES = ("moments", "passes", "factored")
@@ -30,6 +31,7 @@ CENTRE = 2.2e-9  # writing a centred cell for BLAS, which then packs it
 COPY = 2e-9  # converting, transposing or gathering one cell of 8 bytes
 MERGE = 3e-9  # one cell of a matrix that is made, and added to another
 STAGE = 3e-9  # a step on one cell
+STORED = 1e-9  # one stored value of a sparse matrix in one loop, or one pair of them in XᵀX
 CALL = 5e-5  # starting a pass
 PACK = 2  # the fused passes that a product by BLAS costs, however few vectors it multiplies
 FIT, COMPONENT = 1.2e-3, 1.3e-4  # Python's part in a fold and in each component, for one model or for a batch
@@ -74,8 +76,20 @@ def _reading_seconds(block: Block) -> float:
     return n * p * (COPY * (values.dtype.itemsize / 8 if is_gathered else 1) + STAGE * len(block.stages))
 
 
+def _stored_seconds(block: Block, loops: float) -> float:
+    """For so many loops over the values of a block that stays sparse."""
+    return len(block) * stored_per_row(block) * (loops * STORED + len(block.stages) * (STAGE + COPY))
+
+
+def _must_stay_sparse(block: Block) -> bool:
+    """Whether it has sparse values, and a dense copy would be more than a chunk."""
+    return holds_sparse(block.values) and len(block) * block.shape[1] > CHUNK_CELLS
+
+
 def _pass_seconds(block: Block) -> float:
     n, p = block.shape
+    if stays_sparse(block) and not is_small(block):
+        return CALL + _stored_seconds(block, 3)
     arithmetic = n * p * _cell_seconds(n * p, block.dtype.itemsize)
     return arithmetic + (CALL / 5 if is_small(block) else CALL + _reading_seconds(block))
 
@@ -85,6 +99,12 @@ def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tupl
     (n, p), q = x.shape, y.shape[1]
     rows = min(n, chunk_rows(x, y, wanted, execution))
     chunks, threads = -(-n // rows), execution.threads or default_threads()
+    result = p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy
+    held = 8 * result * min(chunks, threads + 3) + 24 * p * q * wanted.yx
+    if sums_stored(x, y, wanted):
+        stored = stored_per_row(x)
+        seconds = _stored_seconds(x, 4 + q / 4 * wanted.yx + stored / 2 * wanted.xx) + n * q * q * wanted.yy * FLOP
+        return seconds + chunks * (CALL + 2 * result * MERGE), held + 32 * rows * (stored + q) * min(chunks, threads)
     by_classes, weighted = sums_classes(x, y, wanted), x.weights is not None
     multiplied = 0 if by_classes else q  # the columns of Y that are centred
     if wanted.xx and not weighted and x.dtype.itemsize == 1:
@@ -93,11 +113,10 @@ def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tupl
         flop, centred = TILED_FLOP, False
     else:
         flop, centred = FLOP, wanted.xx or weighted or (wanted.yx and multiplied > THIN)
-    result = p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy
     seconds = _reading_seconds(x) + n * p * (2 * CELL + CENTRE * centred) + chunks * (CALL + result * MERGE)
     seconds += n * (p * p * wanted.xx + multiplied * (2 * p * wanted.yx + q * wanted.yy)) * flop
     buffers = rows * (q + 8 * multiplied + p * (8 * centred + x.dtype.itemsize * (not x.in_place)))
-    return seconds, 8 * result * min(chunks, threads + 3) + buffers * min(chunks, threads) + 24 * p * q * wanted.yx
+    return seconds, held + buffers * min(chunks, threads)
 
 
 def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Plan]:
@@ -122,11 +141,12 @@ def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Pla
     all_seconds, all_bytes = _gathering(x, y, full, execution)
     cross_seconds, cross_bytes = _gathering(x, y, Wanted(), execution)
     copying = 2 * _reading_seconds(x) + n * (p + q) * (2 * CELL + COPY)
-    return [
+    plans = [
         Plan("moments", full, all_seconds + matrix + grams, all_bytes + common, all_seconds),
         Plan("passes", Wanted(), cross_seconds + matrix + sweeps, cross_bytes + common, cross_seconds),
         Plan("factored", Wanted(yx=False), copying + factors + sweeps, factor_bytes + common, copying),
     ]
+    return plans[:2] if execution.route is None and (_must_stay_sparse(x) or _must_stay_sparse(y)) else plans
 
 
 def _some_rows(x: Block, y: Block, rows: int) -> tuple[Block, Block]:
@@ -179,6 +199,8 @@ def batch_size(x: Block, y: Block, demand: Demand, execution: Execution, models:
         return None
     cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4)  # that each model holds
     if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(x.values) or is_dask(y.values):
+        return None
+    if _must_stay_sparse(x) or _must_stay_sparse(y):
         return None
     efficient = BATCH_VECTORS if demand.wanted.xx else BATCH_VECTORS // 2
     size = min(max(CACHED_CELLS // cells, efficient), BATCH_CELLS // cells)

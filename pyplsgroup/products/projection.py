@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from . import kernels
+from ..data.sparse import Chunk, SparseChunk
+from . import kernels, sparse
 
 CACHED_CELLS = 50_000  # a centred tile of this size stays in cache for the product that follows
 
 
-def centred_product(chunk: np.ndarray, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def centred_product(chunk: Chunk, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """(chunk − mean) @ matrix."""
+    if isinstance(chunk, SparseChunk):
+        return sparse.centred_product(chunk, mean, matrix)
     out = np.empty((len(chunk), matrix.shape[1]))
     step = max(16, CACHED_CELLS // chunk.shape[1])
     buffer = np.empty((min(step, len(chunk)), chunk.shape[1]))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..data.sparse import Chunk
 from ..errors import PLSError
 from ..products.projection import centred_product
 from ..products.size import SampleSize
@@ -24,7 +25,7 @@ class BlockSolution:
     group_norms: np.ndarray | None = None  # of the weights, by penalised group
     products: np.ndarray | None = None  # of the columns with the X scores
 
-    def project(self, chunk: np.ndarray) -> np.ndarray:
+    def project(self, chunk: Chunk) -> np.ndarray:
         return centred_product(chunk, self.mean, self.rotations / self.scale[:, None])
 
     def of_model(self, m: int, components: int) -> "BlockSolution":
@@ -80,7 +81,12 @@ class Solution:
             )
         return self.gram
 
-    def scores(self, chunk: np.ndarray) -> np.ndarray:
+    @property
+    def takes_sparse(self) -> bool:
+        """Whether `scores` can be given a `SparseChunk`, and will show its bad cells."""
+        return self.components > 0
+
+    def scores(self, chunk: Chunk) -> np.ndarray:
         """Of prepared rows of X."""
         return self.x.project(chunk)
 

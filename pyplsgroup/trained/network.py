@@ -10,6 +10,7 @@ from types import ModuleType
 import numpy as np
 
 from ..data.block import spans
+from ..data.sparse import Chunk
 from ..solver.solution import Solution
 
 Weights = dict[str, np.ndarray]
@@ -106,7 +107,12 @@ class AttentionSolution(Solution):
     def standardised(self, chunk: np.ndarray) -> np.ndarray:
         return (chunk - self.x.mean) / self.x.scale
 
-    def scores(self, chunk: np.ndarray) -> np.ndarray:
+    @property
+    def takes_sparse(self) -> bool:
+        return False
+
+    def scores(self, chunk: Chunk) -> np.ndarray:
+        assert isinstance(chunk, np.ndarray)
         w = self.extras
         with np.errstate(invalid="ignore", over="ignore"):  # reported by the caller
             parts = [

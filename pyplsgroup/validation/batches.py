@@ -142,7 +142,7 @@ class SingleFold(Batch):
 
     def _project(self, block: Block, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
         task = partial(centred_product, mean=mean, matrix=weights[0].T)
-        return np.asarray(map_rows(task, block, self.method.execution))[None]
+        return np.asarray(map_rows(task, block, self.method.execution, takes_sparse=weights.size > 0))[None]
 
     def x_scores(self, rotations: np.ndarray) -> np.ndarray:
         scaling = self.products.x.scaling
@@ -162,7 +162,8 @@ class SingleFold(Batch):
 
     def scores_under(self, solution: Solution) -> np.ndarray:
         """The held-out rows' X scores, whether the solution is linear or not."""
-        return np.asarray(map_rows(solution.scores, self._test_x, self.method.execution))[None]
+        scores = map_rows(solution.scores, self._test_x, self.method.execution, takes_sparse=solution.takes_sparse)
+        return np.asarray(scores)[None]
 
 
 class BlockFold(SingleFold):
