@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
+from pyplsgroup.products import rows as row_products
 from pyplsgroup.validation import grid
 
 from .helpers import close
@@ -50,10 +51,10 @@ def unit(a):
 
 
 def oracle(blocks, Y, design):
-    """The weights, with every block deflated in full."""
+    """The weights of X and the scores of Y, with every block deflated in full."""
     data = [np.asarray((each - each.mean()) / each.std()) for each in (*blocks.values(), Y)]
     links = np.pad(np.full((3, 3), design), (0, 1), constant_values=1) * (1 - np.eye(4))
-    found = []
+    found, y_scores = [], []
     for h in range(2):
         v = np.linalg.svd(np.hstack(data[:3]).T @ data[3])[2][0]
         a = [*(unit(x.T @ data[3] @ v) for x in data[:3]), v]
@@ -62,9 +63,10 @@ def oracle(blocks, Y, design):
             cut = np.sort(np.abs(raw))[-1 - list(KEEP.values())[j][h]] if is_penalised and j < 3 else 0
             a[j] = unit(np.sign(raw) * np.maximum(np.abs(raw) - cut, 0))
         found.append(np.concatenate(a[:3]))
+        y_scores.append(data[3] @ a[3])
         away = [np.eye(len(Y)) - np.outer(unit(x @ w), unit(x @ w)) for x, w in zip(data[:3], a, strict=False)]
         data = [*(p @ x for p, x in zip(away, data, strict=False)), np.mean(away, axis=0) @ data[3]]
-    return np.array(found).T
+    return np.array(found).T, np.array(y_scores).T
 
 
 def up_to_sign(actual, expected, tolerance=1e-9):
@@ -75,9 +77,53 @@ def up_to_sign(actual, expected, tolerance=1e-9):
 @pytest.mark.parametrize("chunk_rows", [None, 7])
 def test_the_weights_are_those_of_plain_deflation(design, chunk_rows):
     model = diablo(design=design, chunk_rows=chunk_rows).fit(BLOCKS, CLASSES)
-    up_to_sign(model.x_weights_, oracle(BLOCKS, pd.get_dummies(CLASSES, dtype=float), design))
+    up_to_sign(model.x_weights_, oracle(BLOCKS, pd.get_dummies(CLASSES, dtype=float), design)[0])
     model = pls.BlockPLSR(2, x_penalty=lassos(), design=design, chunk_rows=chunk_rows, **EXACT).fit(BLOCKS, NUMBERS)
-    up_to_sign(model.x_weights_, oracle(BLOCKS, NUMBERS, design))
+    up_to_sign(model.x_weights_, oracle(BLOCKS, NUMBERS, design)[0])
+
+
+@pytest.mark.parametrize(("kind", "y"), [(pls.BlockPLSDA, CLASSES), (pls.BlockPLSR, NUMBERS)])
+def test_the_scores_of_y_are_those_of_plain_deflation(kind, y, tmp_path):
+    kind(2, x_penalty=lassos(), design=0.1, **EXACT).fit(BLOCKS, y).save(tmp_path / "m.npz")
+    model = pls.load(tmp_path / "m.npz")
+    x_scores, y_scores = model.transform(BLOCKS, y)
+    close(x_scores, model.transform(BLOCKS))
+    up_to_sign(y_scores, oracle(BLOCKS, pd.get_dummies(y, dtype=float), 0.1)[1])
+    assert np.isfinite(model.transform({"mirna": BLOCKS["mirna"]}, y)[1]).all()
+
+
+def wide(size_of_one_column=1.0):
+    rng, blocks = np.random.default_rng(2), dict(BLOCKS)
+    noise = pd.DataFrame(rng.normal(size=(45, 300)) + 20, CLASSES.index).add_prefix("g")
+    blocks["mrna"] = BLOCKS["mrna"].join(noise.assign(g0=noise["g0"] * size_of_one_column, g1=3.0))
+    return blocks
+
+
+OVERLAPPING = {"early": [f"f{j}" for j in range(9)], "late": ["f7", "f8", "f9", *(f"g{j}" for j in range(90))]}
+
+
+@pytest.mark.parametrize(
+    ("size", "params"),
+    [
+        (1, {}),
+        (1, {"x_penalty": None, "chunk_rows": 7}),
+        (1, {"x_transform": {"mrna": ["log2", "variable(200)"]}}),
+        (1, {"x_penalty": pls.GroupLasso(1), "x_groups": {"mrna": OVERLAPPING}, "ungrouped": "drop"}),
+        (1e6, {"x_penalty": None, "scale": False}),  # XXᵀ holds few digits of what that column leaves
+    ],
+)
+def test_a_wide_block_takes_the_same_steps_through_its_rows_products(size, params, monkeypatch):
+    def fitted():
+        return diablo(tol=1e-6, **params).fit(wide(size), CLASSES, sample_weight=np.arange(45) % 4 + 1)
+
+    formed, form = [], row_products.Rows.row_products
+    monkeypatch.setattr(row_products.Rows, "row_products", lambda *given: formed.append(1) or form(*given))
+    monkeypatch.setattr(row_products, "SLAB_CELLS", 45 * 100)
+    by_products = fitted()
+    monkeypatch.setattr(row_products, "WIDE", np.inf)
+    by_passes = fitted()
+    assert len(formed) == 1 and by_products.n_iter_ == by_passes.n_iter_
+    close(by_products.x_weights_, by_passes.x_weights_)
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..data.block import Block
+from ..data.chunks import map_rows
+from ..data.study import Study
+from ..data.types import Data
 from ..errors import PLSError
 from ..solver.stacking import StackedSolution
 from ..solver.vote import Ballot, vote
 from .blockrows import block_rows, joined, rows_with
 from .blocks import Blocks
-from .model import Model, NewData
+from .model import Model, NewData, ScorePair
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +86,14 @@ class BlockModel(Model):
     def scores(self, data: NewData) -> np.ndarray:
         """The mean over the blocks that a row has."""
         return np.nanmean(self.block_scores(data), axis=0)
+
+    def score_pair(self, X: NewData | Study, y: Data | Block | None = None) -> ScorePair:
+        """Y loses the mean of what each block's earlier scores explain, over the blocks that a row has."""
+        study = self.study_of(X, y)
+        x_scores = self.block_scores(study.x)
+        y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)
+        explained = np.nanmean(x_scores @ self.solution.extras["y_overlaps"], axis=0)
+        return ScorePair(np.nanmean(x_scores, axis=0), y_scores - explained)
 
     def x_block(self, data: NewData) -> Block:
         """For rows that have every block."""

@@ -7,12 +7,17 @@ import numpy as np
 
 from ..data.block import CHUNK_CELLS, Block, spans
 from ..data.chunks import Execution
+from ..data.sparse_blocks import sparse_chunk, stays_sparse
 from ..runtime.parallel import map_tasks, reduce_tasks
 from . import kernels
 from .blocks import FUSED, Scaling, weighted_rows
 from .projection import centred_product
+from .sparse import Split
 
 SPARSE = 8  # with this many columns for each that has a weight, picking those out beats a plain product
+WIDE = 4  # columns for each row, from which XXᵀ is worth forming
+MOST_ROWS, MOST_SLABS = 1500, 32  # beyond these, forming XXᵀ costs more than the passes that it spares
+SLAB_CELLS = 2**24  # the most that are held at once to form it
 
 
 class Rows:
@@ -25,10 +30,44 @@ class Rows:
         self._runs = spans(rows, execution.rows_per_chunk(width, least=16))
         is_small = rows * width <= CHUNK_CELLS and len(self._runs) == 1
         self._whole = weighted_rows(block, scaling) if is_small else None
+        self._product_runs = spans(rows, execution.rows_per_sparse_chunk(block)) if stays_sparse(block) else self._runs
 
     @property
     def nbytes(self) -> int:
-        return 0 if self._whole is None else self._whole.nbytes
+        """With XXᵀ, if it is worth forming."""
+        return (0 if self._whole is None else self._whole.nbytes) + 8 * len(self.block) ** 2 * self.is_wide
+
+    def _slabs(self) -> list[slice]:
+        """Runs of columns, each of which takes at most a quarter of a large block's memory."""
+        rows, width = self.block.shape
+        quarter = rows * width * self.block.values.dtype.itemsize // 32
+        return spans(width, max(1, min(SLAB_CELLS, max(quarter, CHUNK_CELLS // 4)) // rows))
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether `row_products` is worth its cost. Unless the block is read in place, each slab takes a pass."""
+        rows, width = self.block.shape
+        if width < WIDE * rows or rows > MOST_ROWS or stays_sparse(self.block):
+            return False
+        return self.block.in_place or len(self._slabs()) <= MOST_SLABS
+
+    def row_products(self, copies: np.ndarray) -> np.ndarray:
+        """XXᵀ, where X has so many copies of each column."""
+        factors = np.sqrt(copies) / self.scaling.divisor
+        products = sum(self._slab_products(columns, factors) for columns in self._slabs())
+        return products * np.outer(self.roots, self.roots)
+
+    def _slab_products(self, columns: slice, factors: np.ndarray) -> np.ndarray:
+        rows, width = len(self.block), columns.stop - columns.start
+        slab = np.empty((rows, width))
+
+        def fill(run: slice) -> None:
+            np.subtract(self.block.chunk(run)[:, columns], self.scaling.mean[columns], out=slab[run])
+            slab[run] *= factors[columns]
+
+        map_tasks(fill, self._runs, self.threads)
+        tiles = [slab[:, tile] for tile in spans(width, CHUNK_CELLS // rows)]
+        return reduce_tasks(lambda tile: tile @ tile.T, tiles, operator.iadd, self.threads)
 
     def times(self, w: np.ndarray) -> np.ndarray:
         """Xw, for each row of `w`."""
@@ -37,22 +76,27 @@ class Rows:
         used = np.flatnonzero(w.any(axis=0))
         if not len(used):
             return np.zeros((len(w), len(self.block)))
-        columns = used if SPARSE * len(used) < w.shape[1] else slice(None)
+        columns = used if SPARSE * len(used) < w.shape[1] and not stays_sparse(self.block) else slice(None)
         mean, matrix = self.scaling.mean[columns], (w / self.scaling.divisor)[:, columns].T
 
         def work(run: slice) -> np.ndarray:
+            if stays_sparse(self.block):
+                return centred_product(sparse_chunk(self.block, run), mean, matrix)
             return centred_product(np.ascontiguousarray(self.block.chunk(run)[:, columns]), mean, matrix)
 
-        return np.concatenate(map_tasks(work, self._runs, self.threads)).T * self.roots
+        return np.concatenate(map_tasks(work, self._product_runs, self.threads)).T * self.roots
 
     def transposed_times(self, t: np.ndarray) -> np.ndarray:
         """Xᵀt, for each row of `t`."""
         if self._whole is not None:
             return t @ self._whole
         work = partial(self._chunk_transposed_times, t * self.roots)
-        return reduce_tasks(work, self._runs, operator.iadd, self.threads) / self.scaling.divisor
+        return reduce_tasks(work, self._product_runs, operator.iadd, self.threads) / self.scaling.divisor
 
     def _chunk_transposed_times(self, t: np.ndarray, run: slice) -> np.ndarray:
+        if stays_sparse(self.block):
+            split = Split.of(sparse_chunk(self.block, run), self.roots[run] ** 2)
+            return split.transposed_times(self.scaling.mean, t[:, run].T).T
         chunk, own, mean = self.block.chunk(run), t[:, run], self.scaling.mean
         if len(t) > FUSED:
             centred = np.empty(chunk.shape)

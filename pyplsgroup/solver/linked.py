@@ -1,12 +1,16 @@
 """One block of several, as their solver sees it. It is deflated through its scores, and never changed."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from ..products.cross import unit
 from ..products.rows import Rows
 from .block import EXHAUSTED_BY_ROWS
 from .shrinkage import Shrinkage, Shrinker
+
+FAINT = 1e-6  # a direction with less than this share of the trace of XXᵀ loses too many digits in it
 
 
 class Linked:
@@ -27,6 +31,12 @@ class Linked:
         if members is None:
             return weights
         return np.array([np.bincount(members, row, self.width) for row in weights]).reshape(-1, self.width)
+
+    def unit(self, weights: np.ndarray) -> np.ndarray:
+        return unit(weights[None])[0]
+
+    def squared_lengths(self, weights: np.ndarray) -> np.ndarray:
+        return np.vecdot(weights, weights)
 
     def group_norms(self) -> np.ndarray | None:
         """Groups × components."""
@@ -52,15 +62,22 @@ class Predictors(Linked):
         self.rows = rows
         self.scores, self.squares, self.rotations = np.zeros((0, samples)), np.zeros(0), np.zeros((0, width))
 
-    def _deflated(self, t: np.ndarray) -> np.ndarray:
+    @cached_property
+    def row_products(self) -> np.ndarray:
+        """XXᵀ, before any deflation."""
+        members = self.shrinkage.members
+        copies = np.ones(self.width) if members is None else np.bincount(members, minlength=self.width)
+        return self.rows.row_products(copies)
+
+    def deflated(self, t: np.ndarray) -> np.ndarray:
         return t - (t @ self.scores.T / self.squares) @ self.scores if len(self.scores) else t
 
     def score(self, weights: np.ndarray) -> np.ndarray:
-        return self._deflated(self.rows.times(self.summed(weights)))
+        return self.deflated(self.rows.times(self.summed(weights)))
 
     def towards(self, t: np.ndarray) -> np.ndarray:
         """The deflated block's products with each row of `t`."""
-        return self.enter(self.rows.transposed_times(self._deflated(t)))
+        return self.enter(self.rows.transposed_times(self.deflated(t)))
 
     def additions(self, weights: np.ndarray) -> Additions:
         rotations = self.summed(weights)
@@ -77,6 +94,33 @@ class Predictors(Linked):
         self.scores, self.squares = np.vstack([self.scores, new.scores]), np.append(self.squares, new.squares)
 
 
+class Dual:
+    """A wide block of X with no penalty. Its weights Xᵀa are held as a, so that all it needs is XXᵀ."""
+
+    def __init__(self, block: Predictors) -> None:
+        self.block, self.products = block, block.row_products
+
+    def score(self, a: np.ndarray) -> np.ndarray:
+        return self.block.deflated(a @ self.products)
+
+    def towards(self, t: np.ndarray) -> np.ndarray:
+        return self.block.deflated(t)
+
+    def unit(self, a: np.ndarray) -> np.ndarray:
+        a = unit(a[None])[0]  # which keeps extreme units in range
+        squares = self.squared_lengths(a)
+        return a / np.sqrt(np.where(squares > 0, squares, np.inf))[:, None]
+
+    def squared_lengths(self, a: np.ndarray) -> np.ndarray:
+        return np.vecdot(a @ self.products, a)
+
+    def is_accurate(self, a: np.ndarray) -> bool:
+        return bool(np.all(self.squared_lengths(a) > FAINT * self.products.trace() * np.vecdot(a, a)))
+
+    def weights(self, a: np.ndarray) -> np.ndarray:
+        return self.block.unit(self.block.towards(a))
+
+
 class Responses(Linked):
     """Y, which becomes the mean of what each block's score leaves of it."""
 
@@ -84,6 +128,7 @@ class Responses(Linked):
         super().__init__(shrinkage, rules, rows.shape[1], is_x=False)
         self.rows = rows  # as they were
         self.left = self.enter(rows)
+        self.loadings: list[np.ndarray] = []  # for each component, with a row for each block
 
     def score(self, weights: np.ndarray) -> np.ndarray:
         return weights @ self.left.T
@@ -96,3 +141,9 @@ class Responses(Linked):
         self.weights = np.vstack([self.weights, weights])
         loadings = x_scores @ self.left / np.vecdot(x_scores, x_scores)[:, None]
         self.left = self.left - x_scores.T @ loadings / len(x_scores)
+        self.loadings.append(loadings)
+
+    def overlap(self, block: int) -> np.ndarray:
+        """Y's scores are Yv less the mean, over the blocks, of their scores times this."""
+        loadings = np.array([each[block] for each in self.loadings]).reshape(self.weights.shape)
+        return np.triu(loadings @ self.weights.T, 1)

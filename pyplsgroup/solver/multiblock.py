@@ -3,8 +3,8 @@
 Each block's weights in turn become unit(S(Xᵀz)), where z is the sum of the other blocks' scores, each times its link.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..products.rows import Rows
 from ..products.size import SampleSize
 from ..runtime.parallel import checkpoint, progress, serial_blas
 from .components import RAISE_LIMITS, SPENT
-from .linked import Additions, Predictors, Responses
+from .linked import Additions, Dual, Predictors, Responses
 from .prediction import ClassScores, Predictor, append_candidates
 from .settings import Settings
 from .shrinkage import Shrinkage
@@ -94,9 +94,14 @@ class BlockSolver:
         sign = np.sign(np.vdot(unit(stacked[None], signs=True), stacked))
         return [sign * each for each in (*weights, v)]
 
-    def _iterate(self, start: list[np.ndarray], sparsities: list[np.ndarray] | None) -> Proposals:
+    def _iterate(
+        self,
+        sides: Sequence[Predictors | Dual | Responses],
+        start: list[np.ndarray],
+        sparsities: list[np.ndarray] | None = None,
+    ) -> Proposals:
         """From one row of weights, for each row of the sparsities, or once with no penalty."""
-        size, sides = 1 if sparsities is None else len(sparsities[0]), self._sides
+        size = 1 if sparsities is None else len(sparsities[0])
         weights = [np.repeat(each, size, axis=0) for each in start]
         found = Proposals([each.copy() for each in weights], np.zeros(size, int), np.zeros(size, bool))
         scores = np.repeat([side.score(each) for side, each in zip(sides, start, strict=True)], size, axis=1)
@@ -105,9 +110,12 @@ class BlockSolver:
             moved = np.zeros(len(moving))
             for j, side in enumerate(sides):
                 raw = side.towards(np.tensordot(self._links[j], scores, 1))
-                new = unit(raw[None])[0] if sparsities is None else side.shrink(raw, sparsities[j][moving], levels[j])
+                if sparsities is None:
+                    new = side.unit(raw)
+                else:
+                    new = self._sides[j].shrink(raw, sparsities[j][moving], levels[j])
                 weights[j] -= new
-                moved = np.maximum(moved, np.vecdot(weights[j], weights[j]))
+                moved = np.maximum(moved, side.squared_lengths(weights[j]))
                 weights[j], scores[j] = new, side.score(new)
             found.iterations[moving], found.converged[moving] = iteration, moved <= self.settings.tol
             done = found.converged[moving] | (iteration == self.settings.max_iter)
@@ -121,12 +129,23 @@ class BlockSolver:
             checkpoint()
         return found
 
+    def _unpenalised(self, leading: list[np.ndarray]) -> Proposals:
+        """Wide blocks take the same steps through XXᵀ, unless that proves too coarse for this component."""
+        duals = {j: Dual(block) for j, block in enumerate(self.x.values()) if block.rows.is_wide}
+        y_score = self.y.score(leading[-1])
+        start = [duals[j].unit(duals[j].towards(y_score)) if j in duals else w for j, w in enumerate(leading)]
+        found = self._iterate([duals.get(j, side) for j, side in enumerate(self._sides)], start)
+        if not all(dual.is_accurate(start[j]) and dual.is_accurate(found.weights[j]) for j, dual in duals.items()):
+            return self._iterate(self._sides, leading)
+        weights = [duals[j].weights(w) if j in duals else w for j, w in enumerate(found.weights)]
+        return replace(found, weights=weights)
+
     def propose(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> Proposals:
         """Weights for each pair of rows of the sparsities. They are zero once a block is spent."""
         size = len(x_sparsity)
         if self.start is None and self.spent is None:
             leading = self._leading_weights()
-            self.start = None if self.spent else self._iterate(leading, None)
+            self.start = None if self.spent else self._unpenalised(leading)
         if self.start is None:
             zeros = [np.zeros((size, side.weights.shape[1])) for side in self._sides]
             return Proposals(zeros, np.zeros(size, int), np.ones(size, bool))
@@ -135,7 +154,7 @@ class BlockSolver:
             weights = [each.repeat(size, axis=0) for each in start.weights]
             return Proposals(weights, start.iterations.repeat(size), start.converged.repeat(size))
         ends = np.cumsum([len(each.parameters) for each in self.settings.blocks.values()])
-        return self._iterate(start.weights, [*np.split(x_sparsity, ends[:-1], axis=1), y_sparsity])
+        return self._iterate(self._sides, start.weights, [*np.split(x_sparsity, ends[:-1], axis=1), y_sparsity])
 
     def _agreements(self, new: Additions, y_scores: np.ndarray) -> np.ndarray:
         bound = np.sqrt(new.squares * np.vecdot(y_scores, y_scores))

@@ -70,6 +70,7 @@ def _solution_of_block(solver: BlockSolver, block: Predictors) -> Solution:
 def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rule: str) -> StackedSolution:
     blocks = {name: _solution_of_block(solver, block) for name, block in solver.x.items()}
     parts = [each.x for each in blocks.values()]
+    overlaps = np.array([solver.y.overlap(j) for j in range(len(blocks))])
     scores = np.mean([block.scores for block in solver.x.values()], axis=0)
     x = BlockSolution(
         mean=_stacked([part.mean for part in parts], columns),
@@ -90,7 +91,7 @@ def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rul
         np.mean([each.strengths for each in blocks.values()], axis=0),
         np.array(solver.iterations, int),
         solver.warnings,
-        {"agreements": solver.agreements},
+        {"agreements": solver.agreements, "y_overlaps": overlaps},
         blocks,
         columns,
         rule,

@@ -96,7 +96,8 @@ def _check_chain(chain: Chain, wanted: tuple[Step, ...], columns: Columns) -> No
 
 
 def _check_blocks(model: BlockModel) -> None:
-    require(has_shapes(model.solution.extras, {"agreements": (len(model.blocks), model.components)}), "vote")
+    shape = len(model.blocks), model.components
+    require(has_shapes(model.solution.extras, {"agreements": shape, "y_overlaps": (*shape, model.components)}), "vote")
     for name, block in model.blocks.items():
         widths = block.layout.x.width, block.layout.y.width, block.components
         require(widths == (len(model.layout.blocks[name].columns), model.layout.y.width, model.components), "blocks")
