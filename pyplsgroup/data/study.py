@@ -67,6 +67,7 @@ class Study:
     identity: str = ""  # what the sample ID was, in words
     row_numbers: pd.Index | None = None  # the unnamed index that X had, for all its stored rows
     paths: tuple[Path, ...] = ()
+    features: pd.DataFrame | None = None  # what X's files say about its columns, by their names
     fact_sources: list[Source] = field(default_factory=list)  # the files that facts came from, with how they were read
 
     @classmethod

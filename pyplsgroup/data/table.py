@@ -50,6 +50,10 @@ class Table:
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
     sample_columns: frozenset[str] = frozenset()  # columns that describe the samples, and are data only where named
     features: pd.DataFrame | None = None  # what the file says about its features, by their names
+    format: str | None = None  # as the read option of that name has it
+    layers: dict[str, pd.Index] = field(
+        default_factory=dict
+    )  # the full names of the samples in each, if none was chosen
     members: dict[str, list[str]] = field(default_factory=dict)  # the columns of each matrix in an R data frame or list
     id_given: bool = False  # whether the read option `id` has settled what the ID is
     row_numbers: pd.Index | None = None  # an index of whole numbers that has no name

@@ -14,6 +14,7 @@ from .results import Results
 
 MOST_COEFFICIENTS = 20_000_000
 PER_BLOCK = ("weights_x", "loadings_x", "loadings_y", "vip", "selected", "selected_groups")
+LABELLED = ("selected", "vip")
 
 Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
 
@@ -149,6 +150,11 @@ def _of_sections(results: Results) -> Tables:
     return {name: table for name, table in found.items() if table is not None and not table.empty}
 
 
+def _labelled(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
+    """With what the data's files say about each feature, in its last columns."""
+    return table.join(features, on="feature", rsuffix="_in_file")
+
+
 def tables(results: Results) -> dict[str, pd.DataFrame]:
     """By the stem of the file's name. An index that has a name becomes the first columns."""
     model = results.model
@@ -156,6 +162,8 @@ def tables(results: Results) -> dict[str, pd.DataFrame]:
     if model.method.linear:
         found["coefficients"] = _coefficients(model)
     found |= _scores(results) | _of_sections(results)
+    if (features := results.study.features) is not None:
+        found |= {stem: _labelled(table, features) for stem in LABELLED if (table := found.get(stem)) is not None}
     return {
         name: table.reset_index(drop=table.index.names == [None], allow_duplicates=True)
         for name, table in found.items()

@@ -26,6 +26,7 @@ from ..validation.tuning import Tuning, tune
 from .absent import pad_held_out
 from .blocks import block_sides, design_table
 from .drawing import Drawing
+from .features import feature_table
 from .grouping import groups_for, reserve_names
 from .identity import without_ids
 from .methods import plan_for
@@ -227,6 +228,7 @@ def bind(
     paths += [path for name in names for path in scope.table(name).paths]
     study = Study.of(x, x_sources, response, notes + joined.notes, tuple(paths))
     study = replace(study, identity=joined.identity, row_numbers=joined.tables[0].row_numbers)
+    study = replace(study, features=feature_table(scope, (source.name for source in x_sources)))
     study = with_fact_columns(study, scope, facts, rows)
 
     labels = {}

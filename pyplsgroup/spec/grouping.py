@@ -12,6 +12,7 @@ from ..data.table import Table, as_text
 from ..data.types import Grouping
 from ..errors import PLSError, listing
 from .bands import band_labels
+from .features import feature_groups, holders_of
 from .hints import about_samples
 from .nodes import Cuts, Formula, Side, Term
 from .scope import ID, Scope
@@ -25,7 +26,7 @@ def reserve_names(scope: Scope, formula: Formula) -> None:
     if isinstance(design := formula.options.get("design"), str):
         scope.about_features.add(design)
     for term in (*formula.x.groupings, *formula.y.groupings):
-        if not isinstance(term, Term):
+        if not isinstance(term, Term) or holders_of(scope, term):
             continue
         name = term.name if term.table is None else term.table
         if name not in scope.data:
@@ -93,6 +94,8 @@ def _from_term(scope: Scope, term: Term, block: Block) -> Grouping:
         mapping = scope.mapping(term.name)
         if mapping is not None:
             return mapping
+    if holders_of(scope, term):
+        return feature_groups(scope, term, block.columns)
     pick = scope.find(term, features=True)
     if pick.columns[0] == ID:
         raise PLSError(f"{term} names the features, not their groups.")

@@ -54,6 +54,7 @@ class Scope(NamedData):
             columns = self._within(term, name)
             if len(columns):
                 picks.append(Pick(name, columns))
+        picks = [pick for pick in picks if not self._is_about_samples(pick)] or picks  # a sample sheet comes first
         if len(picks) == 1:
             return picks[0]
         if picks and not term.pattern and self._are_ids(picks):  # joined tables have the same IDs
@@ -69,6 +70,11 @@ class Scope(NamedData):
             )
         raise self._not_found(term, searched)
 
+    def _is_about_samples(self, pick: Pick) -> bool:
+        """Whether it is among what an omics file says about its samples."""
+        described = self.table(pick.table).sample_columns
+        return bool(described) and bool(self._columns(pick.table)[pick.columns].isin(described).all())
+
     def _are_ids(self, picks: list[Pick]) -> bool:
         tables = identify([self.table(pick.table) for pick in picks])
         return not any(
@@ -77,6 +83,7 @@ class Scope(NamedData):
 
     def identify(self, names: Sequence[str]) -> None:
         """Find the IDs of the tables that are to be joined. No column moves."""
+        self.follow_layers(names)
         self._tables |= zip(names, identify([self.table(name) for name in names]), strict=True)
 
     def find_labels(self, name: str) -> Pick:
@@ -146,4 +153,8 @@ class Scope(NamedData):
         for name in searched:
             choices.extend(self._columns(name)[:MAX_SUGGESTED])
             notes.extend(self.table(name).notes)
+            if (features := self.table(name).features) is not None:
+                choices.extend(features.columns)
+                if term.name in features:
+                    notes.append(f"{term} describes the features of {name}, so it can only follow `|`.")
         return error_at(term.name, f"{str(term.name)!r} {fault}. {nearest(term.name, choices)} {' '.join(notes)}")

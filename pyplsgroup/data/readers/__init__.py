@@ -11,16 +11,25 @@ from ...runtime.files import PathLike
 from ..frames import from_object
 from ..ids import with_ids
 from ..read_options import ReadOptions
-from ..table import Table, stack, transposed
+from ..table import Table, transposed
 from ..types import Data
 from .bigmemory import BIGMEMORY
+from .cls import CLS
 from .delimited import DELIMITED
+from .featurecounts import FEATURECOUNTS
+from .gct import GCT
+from .geo import GEO
 from .h5ad import H5AD, from_anndata, is_anndata
+from .htseq import HTSEQ, has_counters
 from .idx import IDX
+from .maxquant import MAXQUANT
 from .npy import NPY
 from .parquet import PARQUET
+from .plink import PLINK
+from .qiime import QIIME
 from .reader import Reader
 from .rfiles import R_FILES
+from .several import as_one, matching
 from .sheets import SHEETS
 from .splitting import open_text
 from .tenx import TENX
@@ -36,6 +45,14 @@ READERS = [
     R_FILES,
     H5AD,
     TENX,
+    GCT,
+    CLS,
+    PLINK,
+    GEO,
+    FEATURECOUNTS,
+    HTSEQ,
+    MAXQUANT,
+    QIIME,
 ]
 FORMATS = {reader.format: reader for reader in READERS if reader.format}
 FIRST_LINE = 2000  # characters that are looked at
@@ -89,11 +106,30 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
         path.stat()
     reader = _chosen_reader(path, options)
     if reader is None:
-        formats = [each.words for each in READERS]
+        formats = [each.words for each in READERS if each.endings]
         raise PLSError(
             f"Cannot tell the format of {path} from its name. "
             f"Data are read from {', '.join(formats[:-1])} and {formats[-1]} files. See also the read option `format`."
         )
+    table = _read_as(reader, path, options)
+    if reader is DELIMITED and options.format is None and has_counters(table):
+        return _read_as(HTSEQ, path, options)
+    return table
+
+
+def read_tables(paths: Sequence[Path], options: ReadOptions) -> Table:
+    """Files as one table, one under another."""
+    tables = [read_table(path, options) for path in paths]
+    if any(table.format == HTSEQ.format for table in tables):
+        for table in tables:
+            if table.format == DELIMITED.format:
+                raise PLSError(
+                    f"{table.name} lacks the counters with which the other files of HTSeq end. Is it cut off?"
+                )
+    return as_one(tables)
+
+
+def _read_as(reader: Reader, path: Path, options: ReadOptions) -> Table:
     turned = options.samples_in == "columns"
     table = reader.read(path, replace(options, id=None) if turned and options.id is False else options)
     if turned and not reader.handles_samples_in:
@@ -103,7 +139,7 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
         table = with_ids(table, False)
     if reader.title is not None:
         table = replace(table, notes=(f"{path.name} was read as {reader.title}.", *table.notes))
-    return replace(table, paths=(path, *table.paths))
+    return replace(table, format=reader.format, paths=(path, *table.paths))
 
 
 def open_table(data: Data | Table, name: str, options: ReadOptions | None = None) -> Table:
@@ -113,9 +149,9 @@ def open_table(data: Data | Table, name: str, options: ReadOptions | None = None
     if isinstance(data, Table):
         return data
     if is_path(data):
-        return read_table(data, options)
+        return read_tables(matching(Path(data)), options)
     if is_path_list(data):
-        return stack([read_table(path, options) for path in data])
+        return read_tables([Path(path) for path in data], options)
     if is_anndata(data):
         return from_anndata(data, name)
     return from_object(data, name)

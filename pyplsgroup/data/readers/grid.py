@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...errors import PLSError
+from ...errors import PLSError, listing
 from ..ids import with_ids
 from ..origin import Origin
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
 from .batches import batches_of, filled
 from .cells import PROBED, Row
+from .feature_columns import features_of, find_feature_columns
 from .header import CORNERS, look_like_names
 from .layout import Layout, find_layout
+from .sample_names import with_short_names
 from .scan import Scan
 
 GRID_OPTIONS = ("id", "skip", "header", "decimal")  # the read options that `read_grid` follows
@@ -38,7 +40,8 @@ def read_grid(
     A format gives `batches` if it has a quicker way to what `batches_of` makes of its rows.
     """
     skipped = options.skip or 0
-    layout = find_layout(_sample(filled(row for row in rows() if row.line > skipped)), name, options, separator)
+    sample = _sample(filled(row for row in rows() if row.line > skipped))
+    layout = find_layout(sample, name, options, separator)
 
     def data() -> Iterator[pa.Array]:
         return batches_of(rows(), layout, name) if batches is None else batches(layout)
@@ -49,11 +52,13 @@ def read_grid(
         columns = pd.Index(layout.header)
         _refuse_unnamed(columns, name)
         check_distinct(columns, "sample IDs" if samples_in_columns else "column names", name)
-    scan = Scan(data, layout, name, features_in_rows=samples_in_columns)
+    described = find_feature_columns(sample, layout) if samples_in_columns else []
+    scan = Scan(data, layout, name, samples_in_columns, described)
+    columns = None if columns is None else columns[scan.measured]
     _refuse_footer(scan, name)
     table = Table(name, scan.values, columns, notes=layout.notes, origin=_origin(rows, layout))
     if samples_in_columns:
-        return _from_columns(scan, table, options.id if isinstance(options.id, str) else None)
+        return _from_columns(scan, table, layout, options.id if isinstance(options.id, str) else None)
     padded = frozenset() if columns is None else frozenset(columns[scan.padded])
     table = replace(table, text=scan.text, cells=cache(scan.column), padded=padded)
     return with_ids(table, options.id)
@@ -102,21 +107,28 @@ def _refuse_footer(scan: Scan, name: str) -> None:
         raise PLSError(f"The last row of {name}, {last!r}, looks like a summary and not data. Remove or rename it.")
 
 
-def _from_columns(scan: Scan, as_in_file: Table, id_row: str | None) -> Table:
+def _from_columns(scan: Scan, as_in_file: Table, layout: Layout, id_row: str | None) -> Table:
     """Turn a table that has its samples in columns. Its first column names the features, unless it is a sample."""
     corner = None if as_in_file.columns is None else as_in_file.columns[0].lower()
-    first_sample = 0
-    if scan.first_column_has_text or corner in CORNERS or _starts_with_numeric_names(scan):
-        first_sample = 1
+    first_sample, features, described = 0, None, scan.described()
+    if scan.first_column_has_text or corner in CORNERS or described or _starts_with_numeric_names(scan):
+        first_sample, names = 1, scan.row_names()
+        if described:
+            features = features_of(names, described, layout.header)
+            names = features.index
+            note = (
+                f"{as_in_file.name}: took {listing(features.columns, 12)} as describing the features, not as samples."
+            )
+            as_in_file = replace(as_in_file, notes=(*as_in_file.notes, note))
         samples = None if as_in_file.columns is None else as_in_file.columns[1:]
-        as_in_file = replace(as_in_file, values=scan.after_first_column, ids=scan.row_names(), columns=samples)
+        as_in_file = replace(as_in_file, values=scan.after_first_column, ids=names, columns=samples)
     text = {feature: TextCell(cell.row - first_sample, cell.text) for feature, cell in scan.text.items()}
 
     @cache
     def cells(feature: int) -> np.ndarray:
         return scan.row(feature)[first_sample:]
 
-    table = replace(transposed(as_in_file), text=text, cells=cells)
+    table = with_short_names(replace(transposed(as_in_file), text=text, cells=cells, features=features))
     if id_row is None and table.ids is not None:
         return table
     if id_row is not None and id_row.lower() == corner:  # the row named is the header

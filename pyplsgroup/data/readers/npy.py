@@ -54,7 +54,8 @@ def _with_names(values: np.ndarray, names: pa.Table, name: str) -> Table:
     if text_width:
         store = SideBySide([np.broadcast_to(np.nan, (len(values), text_width)), values])
     ids = as_text(names["id"].to_pandas()) if "id" in names.column_names else None
-    return Table(name, store, columns, ids, id_name=about["id"], text=text, cells=cells)
+    described = frozenset(about.get("sample_columns", ()))
+    return Table(name, store, columns, ids, id_name=about["id"], text=text, cells=cells, sample_columns=described)
 
 
 def _as_typed(numbers: np.ndarray) -> np.ndarray:
@@ -142,4 +143,6 @@ def _names(table: Table, words: dict[int, np.ndarray], numeric: np.ndarray) -> p
     if table.ids is not None:
         arrays["id"] = pa.array(table.ids)
     about = {"format": FORMAT, "id": table.id_name, "columns": numeric_names, "text": text_names}
+    if table.sample_columns:
+        about["sample_columns"] = sorted(table.sample_columns)
     return pa.table(arrays, metadata={"pyplsgroup": json.dumps(about)})

@@ -1,6 +1,6 @@
 """One pass over rows of text cells, a batch at a time, however long or wide the table is."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -25,15 +25,23 @@ class Scan:
 
     Rows and columns are those of the file, counted from the first of the data. `text` alone is as the Table will
     have it: by feature, with the sample as its `row`. Where features are rows, it leaves out the first column.
+    The `described` columns are about the features. They are kept as text, and are in neither `values` nor `text`.
     """
 
     def __init__(
-        self, batches: Callable[[], Iterator[pa.Array]], layout: Layout, name: str, features_in_rows: bool
+        self,
+        batches: Callable[[], Iterator[pa.Array]],
+        layout: Layout,
+        name: str,
+        features_in_rows: bool,
+        described: Sequence[int] = (),
     ) -> None:
         self._batches = batches
         self._kept: list[pa.Array] | None = []  # every batch, or None if there are too many
         self._first_column: list[pa.Array] = []
+        self._described: dict[int, list[pa.Array]] = {j: [] for j in described}
         self.width = layout.width
+        self.measured = np.delete(np.arange(self.width), list(described))  # the columns of `values`
         self.height = 0
         self.text: dict[int, TextCell] = {}
         self.first_column_has_text = False
@@ -47,22 +55,24 @@ class Scan:
             for batch in parsed:
                 cells = batch.cells
                 first_numbers.append(batch.numbers[:, :1].copy())
-                spool.write(batch.numbers[:, 1:].tobytes())
+                spool.write(batch.numbers[:, self.measured[1:] if described else slice(1, None)].tobytes())
                 self._keep(cells)
                 if self.height * self.width < BATCH_CELLS:
                     self.padded = sorted({*self.padded, *_padded_columns(cells, self.width)})
                 if batch.is_text[:, 0].any():
                     self.first_column_has_text = True
                 if features_in_rows:
-                    self._note_text_of_rows(cells, batch.is_text)
+                    self._note_text_of_rows(cells, batch.is_text[:, self.measured] if described else batch.is_text)
                 else:
                     self._note_text_of_columns(cells, batch.is_text)
                 self.height += len(batch.numbers)
-            self.after_first_column = spool.array(float, (self.height, self.width - 1))
+            self.after_first_column = spool.array(float, (self.height, len(self.measured) - 1))
         self.values = SideBySide([np.concatenate(first_numbers), self.after_first_column])
 
     def _keep(self, cells: pa.Array) -> None:
         self._first_column.append(self._column_of(cells, 0))
+        for j, pieces in self._described.items():
+            pieces.append(self._column_of(cells, j))
         if self._kept is not None and len(self._kept) < KEPT_BATCHES:
             self._kept.append(cells)
         else:
@@ -77,7 +87,7 @@ class Scan:
     def _note_text_of_rows(self, cells: pa.Array, is_text: np.ndarray) -> None:
         for i in np.flatnonzero(is_text[:, 1:].any(axis=1)).tolist():
             j = 1 + int(is_text[i, 1:].argmax())
-            self.text[self.height + i] = TextCell(j, cells[i * self.width + j].as_py())
+            self.text[self.height + i] = TextCell(j, cells[i * self.width + int(self.measured[j])].as_py())
 
     def _column_of(self, cells: pa.Array, j: int) -> pa.Array:
         return cells.take(np.arange(j, len(cells), self.width))
@@ -91,6 +101,10 @@ class Scan:
         """The first column as typed, in which a cell such as NA is a name like any other."""
         return pd.Index(pa.chunked_array(self._first_column).to_pandas())
 
+    def described(self) -> dict[int, pd.Index]:
+        """The columns about features as typed, by position."""
+        return {j: pd.Index(pa.chunked_array(pieces).to_pandas()) for j, pieces in self._described.items()}
+
     def last_row_name(self) -> str:
         """The first cell of the last row."""
         last_batch = self._first_column[-1]
@@ -103,11 +117,11 @@ class Scan:
         return _labels([self._column_of(cells, j) for cells in self._all_batches()])
 
     def row(self, i: int) -> np.ndarray:
-        """A row as typed, with None for missing cells."""
+        """A row of `values` as typed, with None for missing cells."""
         start = i * self.width
         for cells in self._all_batches():
             if start < len(cells):
-                return _labels([cells.slice(start, self.width)])
+                return _labels([cells.slice(start, self.width)])[self.measured]
             start -= len(cells)
         raise PLSError("A table changed while it was being read.")
 

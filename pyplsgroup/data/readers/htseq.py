@@ -1,0 +1,89 @@
+"""The output of htseq-count: a file for each sample, or those files merged. It is known by its counters."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ...errors import PLSError, listing
+from ..ids import with_ids
+from ..read_options import ReadOptions
+from ..stores import pick
+from ..table import Table, TextCell
+from .cells import is_number
+from .delimited import DELIMITED, read_delimited
+from .fixed import lines_of, next_line
+from .reader import Reader
+from .sample_names import with_names
+
+_KINDS = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
+COUNTERS = [prefix + kind for prefix in ("__", "X__", "") for kind in _KINDS]  # R adds the X; early versions had no __
+_SURE = [counter for counter in COUNTERS if counter not in ("ambiguous", "not_aligned")]  # these could be anything
+_ENDINGS = re.compile(r"((^|[._-])(htseq|counts?)|\.(txt|tsv|tab|csv|out|bam|sam|gz))+$", re.IGNORECASE)
+
+
+def has_counters(table: Table) -> bool:
+    """Whether a file that was read as a plain table is HTSeq's."""
+    if 0 in table.text and table.text[0].text in _SURE:  # the genes are numbered
+        return True
+    return any(names is not None and names.isin(_SURE).any() for names in (table.ids, table.columns))
+
+
+def read_htseq(path: Path, options: ReadOptions) -> Table:
+    first = next_line(lines_of(path, options), path.name, "its first line").cells
+    is_turned = any(counter in "\t".join(first)[4:] for counter in _SURE if counter.startswith("__"))
+    header = options.header
+    if header is None and len(first) == 2 and first[0] and is_number(first[1]):
+        header = False
+    given = replace(options, samples_in="rows" if is_turned else "columns", header=header, id=options.id or None)
+    table = read_delimited(path, given)
+    if table.columns is None:
+        raise PLSError(f"{path.name} has no genes in its first column, as the output of htseq-count does.")
+    if len(table) == 1 and table.ids is None:
+        _refuse_cut_off(table.columns, path.name)
+        table = with_names(table, [pd.Index([form]) for form in _names_of(path)])
+    table = _without_counters(table, table.columns)
+    return with_ids(table, False) if options.id is False else table
+
+
+def _refuse_cut_off(names: pd.Index, name: str) -> None:
+    if names[-1].startswith("_") and not names[-1].endswith(_KINDS[-1]):
+        raise PLSError(f"{name} is cut off: it ends with {names[-1]!r}, and htseq-count ends with __{_KINDS[-1]}.")
+
+
+def _names_of(path: Path) -> list[str]:
+    """The sample's name, and then the others that a sample sheet may have. counts.txt is named after its folder."""
+    short = _ENDINGS.sub("", path.name) or path.absolute().parent.name
+    return [short, path.name, Path(path.name.removesuffix(".gz")).stem, path.name.split(".")[0]]
+
+
+def _without_counters(table: Table, names: pd.Index) -> Table:
+    is_counter = names.isin(COUNTERS)
+    if is_counter.all():
+        raise PLSError(f"{table.name} has HTSeq's counters, but no genes.")
+    if not is_counter.any():
+        return table
+    kept = np.flatnonzero(~is_counter)
+    text: dict[int, TextCell] = {k: table.text[j] for k, j in enumerate(kept.tolist()) if j in table.text}
+    return replace(
+        table,
+        values=pick(table.values, kept),
+        columns=names[kept],
+        text=text,
+        cells=lambda j: table.labels(int(kept[j])),
+        features=None if table.features is None else table.features[~is_counter],
+        notes=(*table.notes, f"{table.name}: dropped {listing(names[is_counter], 5)}, which are not genes."),
+    )
+
+
+HTSEQ = Reader(
+    read_htseq,
+    endings=(),
+    words="HTSeq",
+    options=DELIMITED.options,
+    handles_samples_in=True,
+    format="htseq",
+    title="HTSeq's counts",
+)
