@@ -75,6 +75,7 @@ def test_the_two_q2_are_told_apart_in_all_that_a_run_gives(tmp_path):
     for text in (analysis.summary(), (tmp_path / "out/report.html").read_text("utf-8")):
         assert all(words in text for words in ("R2X", "R2Y", "Q²(cum) is 1 − PRESS/TSS", "q2(one comp.) is"))
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+    assert "R2X {R2X:.3f}, R2Y {R2Y:.3f}.".format(**metrics["validation"]) in analysis.summary()
     assert {"q2", "Q2_cumulative"} <= metrics["validation"].keys() & metrics["validation"]["meanings"].keys()
     close(metrics["model"]["R2Y"], metrics["validation"]["R2Y"])
     assert pd.read_csv(tmp_path / "out/permutation_null.csv").shape == (5, 2)

@@ -155,8 +155,11 @@ def summarise(model: Model) -> str:
     if model.components:
         shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
         shares |= dict.fromkeys(["R2X", "R2Y"], "{:.3f}".format)
-        table = component_table(model).reset_index()
+        in_all = explained_in_all(model)
+        table = component_table(model).drop(columns=list(in_all)).reset_index()
         lines += ["", table.to_string(index=False, formatters=shares, float_format="{:.4g}".format)]
+        if in_all:
+            lines.append("In all, on the training rows: R2X {R2X:.3f}, R2Y {R2Y:.3f}.".format(**in_all))
         lines += _selections(model)
     if found := notes(model):
         lines += ["", *(f"Note: {note}" for note in found)]
