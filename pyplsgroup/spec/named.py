@@ -15,6 +15,7 @@ from ..data.readers.datasets import load_dataset
 from ..data.readers.gmt import is_gmt, read_gmt
 from ..data.readers.several import matching
 from ..data.sparse import is_mapping
+from ..data.readers.h5ad import is_anndata
 from ..data.stores import is_dask
 from ..data.table import Table
 from ..data.types import Data, Grouping
@@ -100,7 +101,7 @@ class NamedData:
             return False
         if isinstance(source, Input | list | tuple) or is_frame(source) or is_path(source) or is_dask(source):
             return True
-        return np.ndim(cast(ArrayLike, source)) > 1
+        return is_anndata(source) or np.ndim(cast(ArrayLike, source)) > 1
 
     def check_read_options(self) -> None:
         """Refuse an option that a file's format would ignore."""

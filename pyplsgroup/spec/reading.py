@@ -28,8 +28,7 @@ def read(path: PathLike | list[PathLike], **options: str | int | bool) -> pd.Dat
     -------
     DataFrame
         Indexed by the sample IDs, if there are any. What the file says about its samples follows the features. A
-        sparse matrix gives sparse columns. ``attrs["notes"]`` lists what was recognised and dropped, and
-        ``attrs["features"]`` has what the file says about its features, which ``pandas.DataFrame`` makes a table.
+        sparse matrix gives sparse columns. ``attrs["notes"]`` lists what was recognised and dropped.
 
     Examples
     --------
@@ -64,10 +63,7 @@ def _as_frame(table: Table) -> pd.DataFrame:
     frame.columns = names
     if table.ids is not None:
         frame.index = table.ids.rename(table.id_name or None)
-    # Plain containers, since pandas compares the attrs of frames that it joins.
     frame.attrs = {"notes": list(table.notes)}
-    if table.features is not None:
-        frame.attrs["features"] = table.features.to_dict()
     return frame
 
 

@@ -135,11 +135,13 @@ class Object:
 def parse(path: Path, encoding: str | None) -> Object:
     """The object of an .rds file, or the list of those in an .RData file."""
     parser = require("rdata.parser", "rds")
+    from .altrep import EXPANSIONS
+
     with reading(path, "R file"):
         data = path.read_bytes()
     try:
         with warnings.catch_warnings(action="ignore"):  # about the file's name, and parts that are not data
-            parsed = parser.parse_data(data)
+            parsed = parser.parse_data(data, altrep_constructor_dict=EXPANSIONS)
     except MemoryError:
         raise
     except Exception as error:  # the parser has no error of its own
