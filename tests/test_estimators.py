@@ -32,7 +32,8 @@ def test_scikit_learn_checks(estimator):
     results = check_estimator(estimator, on_fail=None)
     failures = {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"}
     if repr(estimator) == "RCCA()":  # this check fits 30 columns to 15 rows, which needs a ridge
-        assert "CCA has no unique answer" in str(failures.pop("check_sample_weight_equivalence_on_dense_data"))
+        for kind in ("dense", "sparse"):
+            assert "CCA has no unique answer" in str(failures.pop(f"check_sample_weight_equivalence_on_{kind}_data"))
     assert failures == {}
     assert len(results) > 40
 

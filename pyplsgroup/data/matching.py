@@ -12,6 +12,7 @@ from .block import Block
 from .ids import with_id_named, with_ids_as_column, with_own_keys
 from .read_options import ReadOptions, ReadValue
 from .readers import open_table
+from .sparse import is_mapping
 from .stores import is_dask, side_by_side
 from .table import Table
 from .types import Data
@@ -133,7 +134,7 @@ def match(
     data: Data | Table | Block | Mapping[str, Data | Table], sources: Sequence[Source], owner: str, name: str = "X"
 ) -> Block:
     """The model's columns from one table, or from a mapping of the names that it was fitted with."""
-    if isinstance(data, Mapping):
+    if is_mapping(data):
         return _match_mapping(data, sources, owner)
     if isinstance(data, Block):
         block = _match_table(Table(data.name, data.values, data.columns, data.ids), data.rows, sources, owner, name)

@@ -1,8 +1,9 @@
 """SciPy's sparse matrices as stores, and their chunks. `scipy.sparse` is imported only once there is one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias, TypeGuard
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..runtime.jit import kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray
+    from typing_extensions import TypeIs
 
 
 def is_sparse(data: object) -> TypeGuard["sparray"]:
@@ -18,10 +20,21 @@ def is_sparse(data: object) -> TypeGuard["sparray"]:
     return hasattr(data, "tocsr") and hasattr(data, "toarray")
 
 
+def is_mapping(data: object) -> "TypeIs[Mapping]":
+    """Whether this holds data by name. A sparse matrix in DOK format is a `dict` too."""
+    return isinstance(data, Mapping) and not is_sparse(data)
+
+
 def _read_only(array: np.ndarray, dtype: np.dtype | str) -> np.ndarray:
     view = np.require(array, requirements=["C", "A"]).view(dtype)
     view.flags.writeable = False
     return view
+
+
+class StoredCells(NamedTuple):
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +72,14 @@ class SparseChunk:
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The first arguments of a kernel."""
         return self.values, self.columns, self.starts, self.stops
+
+    def cells(self) -> StoredCells:
+        """A copy, for NumPy to work on."""
+        sizes = self.stops - self.starts
+        places = np.repeat(self.stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+        return StoredCells(
+            np.repeat(np.arange(len(self)), sizes), self.columns[places].astype(int), self.values[places]
+        )
 
 
 Chunk: TypeAlias = np.ndarray | SparseChunk

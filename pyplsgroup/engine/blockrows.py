@@ -13,6 +13,7 @@ from ..data.facts import with_facts
 from ..data.keys import Key
 from ..data.matching import Source, check_matrix, match
 from ..data.readers import open_table
+from ..data.sparse import is_mapping
 from ..data.stores import Padded, Store, pick, side_by_side
 from ..data.table import Table, check_distinct
 from ..data.types import Data
@@ -132,7 +133,7 @@ def _together(
 def block_rows(data: NewData, layout: Layout, method: Blocks) -> Block:
     if isinstance(data, Block):
         return data if data.columns is layout.x.given_names is not None else new_rows(data, layout, method)
-    if isinstance(data, Mapping):
+    if is_mapping(data):
         if list(data) == ["X"] == [source.name for source in layout.x.sources] and "X" not in layout.blocks:
             return _from_table(data["X"], layout, method)
         return _from_mapping(data, layout, {name: method.for_block(name) for name in layout.blocks})

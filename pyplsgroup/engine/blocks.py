@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.partition import from_tables, partition, sources_at, tables_of_blocks
+from ..data.sparse import is_mapping
 from ..data.study import Study
 from ..data.types import Data
 from ..errors import OptionError, PLSError, nearest
@@ -176,7 +177,7 @@ class Blocks(Method):
         y: Data | Block | None,
         sample_weight: ArrayLike | None = None,
     ) -> Study:
-        if not isinstance(X, Mapping):
+        if not is_mapping(X):
             return super().study_of(X, y, sample_weight)
         if y is None or isinstance(y, Block):
             raise PLSError("PLS requires y to be passed, but the target y is None.")

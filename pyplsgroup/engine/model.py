@@ -1,6 +1,6 @@
 """A fitted model, and applying it to new rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -13,6 +13,7 @@ from ..data.chunks import map_rows
 from ..data.facts import only_columns, with_facts
 from ..data.matching import match
 from ..data.readers import open_table
+from ..data.sparse import is_mapping
 from ..data.stores import is_dask
 from ..data.study import Study, from_arguments, identified
 from ..data.table import Table
@@ -109,7 +110,7 @@ class Model:
         """New rows with their responses, joined as in a fit. `as_classes` takes labels whatever the method."""
         roles = self.method.roles
         response: Data | Table | Block | None = y
-        if isinstance(X, Mapping):
+        if is_mapping(X):
             rows = self.rows(X)
             X = Table(rows.name, rows, rows.columns, rows.sample_ids, facts=dict(rows.facts))
         elif roles.for_training and not isinstance(X, Study | Block):

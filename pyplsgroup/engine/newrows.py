@@ -9,6 +9,7 @@ from ..data.facts import column_of, with_facts
 from ..data.foreign import is_frame
 from ..data.matching import match
 from ..data.readers import open_table
+from ..data.sparse import is_mapping
 from ..data.table import Table
 from ..data.types import Data
 from .layout import Layout
@@ -34,7 +35,7 @@ def new_rows(data: NewData, layout: Layout, method: Method) -> Block:
     names, sources = method.roles.for_new_rows, layout.x.sources
     if not names or isinstance(data, Block):
         return match(data, sources, method.name)
-    if not isinstance(data, Mapping):
+    if not is_mapping(data):
         (table,) = identify([open_table(data, "X", sources[0].read_options())])
         return match(with_facts(table, names), sources, method.name)
     opened, first = opened_tables(data, layout, names), sources[0].name

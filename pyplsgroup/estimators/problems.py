@@ -14,10 +14,12 @@ from sklearn.utils import _safe_indexing
 from ..data.chunks import Execution
 from ..data.matching import match, source_of
 from ..data.readers import open_table
+from ..data.sparse import is_sparse
 from ..data.study import Study, from_arguments
 from ..data.types import Data
 from ..engine.model import Model, model_of
 from ..errors import PLSError, listing
+from ..prepare.gaps import gaps_per_row
 from ..prepare.imputation import usable_rows
 from ..validation.outputs import Outputs
 from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
@@ -82,9 +84,10 @@ class _Outsider:
 
 def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None, missing: str = "error") -> _Outsider:
     """`missing` is that of the PLS step. Rows that it would drop from any fold are dropped from all."""
+    X = X.tocsr() if is_sparse(X) else X  # not every format can give some of its rows
     marks = np.zeros((np.shape(cast(np.ndarray, X))[0], 1))
     if missing == "drop":
-        marks[np.asarray(pd.isna(_front_of(model).fit_transform(X, y))).any(axis=1)] = np.nan
+        marks[gaps_per_row(open_table(_front_of(model).fit_transform(X, y), "X").block(), Execution()) > 0] = np.nan
     stand_in = pd.DataFrame(marks, X.index if isinstance(X, pd.DataFrame) else None)
     study = usable_rows(from_arguments(stand_in, y, is_classifier(model)), missing, Execution())
     return _Outsider(clone(model), X, for_resampling(study, by))

@@ -7,10 +7,11 @@ from operator import add
 import numpy as np
 
 from ..data.block import Block, Stage
-from ..data.chunks import Execution
+from ..data.chunks import Execution, reduce_rows
+from ..data.sparse import Chunk, SparseChunk
 from ..errors import PLSError
 from ..parameters import Count, Number, Option, Simpler, required
-from .columns import Present, column_squares, reduce_weighted
+from .columns import Present, column_squares
 from .step import Learnt
 from .transforms import Transform
 
@@ -42,7 +43,10 @@ class Filter(Transform):
         return f"{self.written()} kept {len(self.kept(learnt)):,} of {len(learnt['passes']):,} columns of {block}"
 
 
-def _weight_found(chunk: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _weight_found(chunk: Chunk, weights: np.ndarray) -> np.ndarray:
+    if isinstance(chunk, SparseChunk):
+        rows, columns, values = chunk.cells()
+        return np.bincount(columns, weights[rows, 0] * ((values > 0) | (values < 0)), chunk.width)
     return weights[:, 0] @ ((chunk > 0) | (chunk < 0))
 
 
@@ -55,7 +59,8 @@ class PresentFilter(Filter):
     name = "present"
 
     def passing(self, block: Block, execution: Execution) -> np.ndarray:
-        found = reduce_weighted(_weight_found, block, add, execution)
+        blocks = [block, Block(block.row_weights()[:, None])]
+        found = reduce_rows(_weight_found, blocks, add, execution, takes_sparse=True)
         return found >= self.share * block.row_weights().sum() * (1 - 1e-12)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import Execution, map_rows, reduce_rows
+from ..data.sparse import Chunk, SparseChunk
 from ..data.study import Study, default_names
 from ..errors import PLSError, counted, listing, warn
 
@@ -17,12 +18,15 @@ class NoRowsError(PLSError):
     """Every row was dropped."""
 
 
-def _row_gaps(chunk: np.ndarray) -> np.ndarray:
+def _row_gaps(chunk: Chunk) -> np.ndarray:
+    if isinstance(chunk, SparseChunk):
+        cells = chunk.cells()
+        return np.bincount(cells.rows[np.isnan(cells.values)], minlength=len(chunk))
     return np.isnan(chunk).sum(axis=1)
 
 
 def gaps_per_row(block: Block, execution: Execution) -> np.ndarray:
-    return np.asarray(map_rows(_row_gaps, block, execution))
+    return np.asarray(map_rows(_row_gaps, block, execution, takes_sparse=True))
 
 
 def refuse_unlabelled(study: Study) -> None:

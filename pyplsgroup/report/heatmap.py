@@ -1,6 +1,5 @@
 """The clustered heat map of two blocks' correlations."""
 
-from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,6 +7,7 @@ from matplotlib.axis import Axis
 
 from ..data.block import Block
 from ..data.chunks import Execution
+from ..data.sparse import is_mapping
 from ..data.study import default_names, from_arguments
 from ..data.types import Data
 from ..errors import PLSError
@@ -63,7 +63,7 @@ def correlation_heatmap(X: Data | Block, Y: Data | Block, top: int = 30, ax: Axe
     >>> pls.plot.correlation_heatmap(X, Y, top=2).get_title("left")
     'Correlations between X and Y (strongest)'
     """
-    if isinstance(X, Mapping):
+    if is_mapping(X):
         raise PLSError("This plot takes one block as X. For those of a model of several, see `linked_features`.")
     study = from_arguments(X, Y, classify=False)
     matrix = _correlations(study.x, study.y)

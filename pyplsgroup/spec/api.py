@@ -6,6 +6,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, TypeAlias
 
 from ..data.cluster import connect
+from ..data.sparse import is_mapping
 from ..data.types import Data
 from ..engine.stream import fit_chunks
 from ..errors import PLSError
@@ -41,7 +42,7 @@ def _chunks(data: Bindings | Iterator[Bindings]) -> Iterator[Bindings] | None:
     """The data a chunk at a time, if they are an iterator or a mapping with iterators in it."""
     if isinstance(data, Iterator):
         return data
-    if not isinstance(data, Mapping):
+    if not is_mapping(data):
         return None
     live = {name: value for name, value in data.items() if isinstance(value, Iterator)}
     if not live:
