@@ -62,6 +62,14 @@ def test_classes_by_every_distance_and_from_a_file(tmp_path, distance, design, p
     assert turned.summary().count(" orthogonal  ") == 5 - predictive
 
 
+def test_one_predictive_component_cannot_be_had_for_two_responses():
+    assert "ncomp=1 was not used" in pls.PLSR(1, ortho=1).fit(X, Y).summary()
+
+
+def test_distances_are_those_of_the_regression():
+    close(pls.PLSR(ortho=2).fit(X, Y).diagnostics(NEW), pls.PLSR(4).fit(X, Y).diagnostics(NEW))
+
+
 def test_a_stream_is_turned_too():
     model = pls.PLSR(ortho=1).partial_fit(X[:25], Y[:25]).partial_fit(X[25:], Y[25:])
     close(model.x_weights_, pls.PLSR(ortho=1).fit(X, Y).x_weights_)

@@ -76,7 +76,7 @@ class Predicting(Penalised):
         if self.ortho is None:
             return given
         predictive = max(layout.y.width - self.classifies, 1)
-        if given not in (Options.n_components, predictive, predictive + self.ortho):
+        if given not in (1, Options.n_components, predictive, predictive + self.ortho):
             raise OptionError(
                 f"With ortho={self.ortho} there are {predictive} predictive and {self.ortho} orthogonal components, "
                 f"so ncomp={given} does not apply. Leave it out.",

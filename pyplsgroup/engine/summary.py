@@ -26,6 +26,8 @@ def _block_notes(model: Model, side: str) -> list[str]:
         found.append(
             f"In CCA the penalty acts on the whitened weights of {side}: the canonical coefficients are not sparse."
         )
+    if side == "Y" and model.solution.is_rotated and model.method.options.n_components == 1 < model.solution.predictive:
+        found.append("ncomp=1 was not used: OPLS has a predictive component for each dimension of Y.")
     if side == "Y" and model.layout.classes is not None:
         found += lookalike_warnings(model.layout.classes, side)
     chain = model.preparation.x if side == "X" else model.preparation.y
