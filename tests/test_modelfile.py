@@ -1,6 +1,5 @@
 import json
 import lzma
-import re
 import zipfile
 
 import numpy as np
@@ -69,9 +68,11 @@ def test_a_format_1_model_gives_what_it_gave_in_the_release(tmp_path, study_file
         model.save(tmp_path / "m.npz")
         model = pls.load(tmp_path / "m.npz")
     found = flatten(models.examine(models.all_models()[name], model, study_files))
-    for key in (key for key in found if key.endswith("summary") and isinstance(found[key], str)):
-        found[key] = re.sub(r"gaps in [XY] filled with column means, then ", "", found[key])  # the release left it out
-        found[key] = re.sub(r"\nIn all, on the training rows: R2X .*", "", found[key])  # and this line
+    for key, then in RELEASED[name].items():
+        if key.endswith("summary") and isinstance(then, str):  # it may say more now, but says all that it said
+            words = iter(found[key].split())
+            assert all(word in words for word in then.split()), found[key]
+            found[key] = then
     tolerance = TRAINED_TOLERANCE if name == "stream_gradient" else TOLERANCE  # it alone is trained after loading
     faults = disagreements(found, RELEASED[name], tolerance)
     assert not faults, "\n".join(faults)
