@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..data.sparse import Chunk, SparseChunk
-from . import kernels, sparse
+from . import kernels
+from .sparse_scores import sparse_scores
 
 CACHED_CELLS = 50_000  # a centred tile of this size stays in cache for the product that follows
 
@@ -11,7 +12,7 @@ CACHED_CELLS = 50_000  # a centred tile of this size stays in cache for the prod
 def centred_product(chunk: Chunk, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """(chunk − mean) @ matrix."""
     if isinstance(chunk, SparseChunk):
-        return sparse.centred_product(chunk, mean, matrix)
+        return sparse_scores(chunk, mean, matrix)
     out = np.empty((len(chunk), matrix.shape[1]))
     step = max(16, CACHED_CELLS // chunk.shape[1])
     buffer = np.empty((min(step, len(chunk)), chunk.shape[1]))

@@ -130,7 +130,7 @@ class SparseSums(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """A sparse chunk whose full columns are held apart. Call its methods with floating-point warnings off."""
+    """A sparse chunk whose full columns are held apart."""
 
     rest: SparseChunk  # in which the full columns are zero
     full: np.ndarray  # their positions
@@ -198,12 +198,6 @@ class Split:
             xx[:, self.full], xx[self.full] = with_full, with_full.T
         origin[self.full], offset[self.full], squares[self.full] = own
         return SparseSums(origin, offset, squares, xx, np.ascontiguousarray(yx.T))
-
-
-def centred_product(chunk: SparseChunk, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """(chunk − mean) @ matrix."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return Split.of(chunk).times(mean, matrix)
 
 
 def gram_times(mean: np.ndarray, w: np.ndarray, chunk: SparseChunk, weights: np.ndarray | None = None) -> np.ndarray:
