@@ -102,6 +102,15 @@ def test_a_large_mean_costs_no_digits(X, Y, route):
     )
 
 
+def test_rows_that_differ_only_in_unused_columns_tie(X, Y):
+    """The AUC counts ties, and sparse data have many."""
+    model = pls.PLSR(2, x_penalty=pls.Lasso(10), chunk_rows=7).fit(X, Y)
+    used, twins = model.x_weights_.any(axis=1), X[::-1].copy()
+    twins[:, used] = X[:, used]
+    scores = model.transform(sparse.csr_array(np.vstack([X, X[:3], twins])))
+    assert_array_equal(scores[:ROWS], scores[-ROWS:])
+
+
 @pytest.mark.parametrize(
     "steps", ["log1p", ["present(0.06)", "sqrt", "variable(20)"], ["variable(30)", "clr(1)"], "snv"], ids=str
 )
@@ -159,21 +168,21 @@ def test_partial_fit(X, Y):
 
 
 @pytest.mark.parametrize(
-    "formula",
+    ("formula", "execution"),
     [
-        "y ~ A, method=sPLS-DA, keepX=10",
-        "y ~ A, method=sPLS-DA, keepX=10, route=passes, chunk.rows=30",
-        "y ~ A, method=PLS-DA, route=moments",
-        "y ~ A + B, method=PLS-DA",
-        "y ~ A + B, method=DIABLO, chunk.rows=30",
+        ("y ~ A, method=sPLS-DA, keepX=10", "route=auto"),
+        ("y ~ A, method=sPLS-DA, keepX=10", "route=passes, chunk.rows=30"),
+        ("y ~ A, method=PLS-DA", "route=moments"),
+        ("y ~ A + B, method=PLS-DA", "route=auto"),
+        ("y ~ A + B, method=DIABLO", "chunk.rows=30"),
     ],
 )
-def test_formulas_and_validation(X, Y, formula):
+def test_formulas_and_validation(X, Y, formula, execution):
     dense = {"y": Y.argmax(axis=1), "A": X[:, :40], "B": X[:, 40:]}
     given = dense | {"A": sparse.csr_array(dense["A"]), "B": sparse.coo_matrix(dense["B"])}
-    formula += ", ncomp=2"
-    same(pls.fit(formula, given).decision_function(given), pls.fit(formula, dense).decision_function(dense))
-    found, expected = (pls.cross_validate(formula, data, folds=3, seed=1) for data in (given, dense))
+    runs = (f"{formula}, ncomp=2, {execution}", given), (f"{formula}, ncomp=2", dense)
+    same(*(pls.fit(text, data).decision_function(data) for text, data in runs))
+    found, expected = (pls.cross_validate(text, data, folds=3, seed=1) for text, data in runs)
     assert found.metrics == pytest.approx(expected.metrics, rel=1e-9)
 
 
