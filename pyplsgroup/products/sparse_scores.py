@@ -47,7 +47,7 @@ def _scores(
 
 def sparse_scores(chunk: SparseChunk, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """(chunk − mean) @ matrix."""
-    used = matrix.any(axis=1)
+    used = np.count_nonzero(matrix, axis=1) > 0
     with np.errstate(invalid="ignore", over="ignore"):
         products = mean[:, None] * matrix
         above = np.ldexp(2.0, np.frexp(np.abs(products).sum(axis=0))[1])  # a power of 2 that no sum reaches

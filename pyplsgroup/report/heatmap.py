@@ -1,6 +1,5 @@
 """The clustered heat map of two blocks' correlations."""
 
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis

@@ -13,9 +13,9 @@ from ..data.read_options import ReadOptions
 from ..data.readers import is_path, open_table, options_for, read_tables
 from ..data.readers.datasets import load_dataset
 from ..data.readers.gmt import is_gmt, read_gmt
+from ..data.readers.h5ad import is_anndata
 from ..data.readers.several import matching
 from ..data.sparse import is_mapping
-from ..data.readers.h5ad import is_anndata
 from ..data.stores import is_dask
 from ..data.table import Table
 from ..data.types import Data, Grouping
