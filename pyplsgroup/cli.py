@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import fields, replace
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -68,9 +69,10 @@ def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     return click.option("--out", metavar="DIR", help="Write the model, the tables and report.html here.")(command)
 
 
-def _read_options(command: Callable[..., None]) -> Callable[..., None]:
+def _read_options(command: Callable[..., None], multiple: bool = False) -> Callable[..., None]:
     for option in reversed(fields(ReadOptions)):
-        command = click.option("--" + option.name.replace("_", "-"), help=option.metadata["help"])(command)
+        flag = "--" + option.name.replace("_", "-")
+        command = click.option(flag, help=option.metadata["help"], multiple=multiple)(command)
     return command
 
 
@@ -95,16 +97,16 @@ def _inputs(arguments: tuple[str, ...], options: ReadOptions) -> dict[str, "Inpu
     return {name: Input(tuple(given), read=options) for name, given in paths.items()}
 
 
-def _with_flags(inputs: dict[str, "Input"], read: dict[str, str | None]) -> dict[str, "Input"]:
-    """The inputs with their read options. A flag is for the first of them, unless it says NAME,NAME=VALUE."""
+def _with_flags(inputs: dict[str, "Input"], read: dict[str, tuple[str, ...]]) -> dict[str, "Input"]:
+    """The inputs with their read options. A flag is for the first of them, unless it says NAME=VALUE."""
     flags: dict[str, dict[str, str | None]] = {name: {} for name in inputs}
-    for option, given in read.items():
-        aimed, _, value = (given or "").partition("=")
-        names = aimed.split(",")
-        if not value or not set(names) <= set(inputs):
-            flags[next(iter(inputs))][option] = given
-            continue
-        for name in names:
+    for option, values in read.items():
+        for given in values:
+            name, _, value = given.partition("=")
+            if not value or name not in inputs:
+                name, value = next(iter(inputs)), given
+            if option in flags[name]:
+                raise PLSError(f"--{option.replace('_', '-')} is given twice for {name}. Aim each with NAME=VALUE.")
             flags[name][option] = value
     return {name: replace(each, read=_checked(flags[name])) for name, each in inputs.items()}
 
@@ -143,14 +145,14 @@ def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> Non
 @click.argument("formula")
 @click.argument("data", nargs=-1, required=True, metavar="[NAME=]PATH...")
 @_run_options
-@_read_options
+@partial(_read_options, multiple=True)
 def fit(
-    formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None, **read: str | None
+    formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None, **read: tuple[str, ...]
 ) -> None:
     """Fit a FORMULA to files, without a spec.
 
     A read flag is for the first file's name, as in: --samples-in columns X=genes.csv samples=sheet.csv.
-    To aim it at others, name them: --samples-in mrna,mirna=columns.
+    It may be repeated, and aimed at another name: --sheet samples=Clinical.
     """
     with importing():
         from .spec.nodes import Spec

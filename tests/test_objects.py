@@ -86,6 +86,7 @@ def test_factors_and_the_members_of_a_list():
         ("workspace.RData", {}, "run is not data.*`layer`"),
         ("workspace.RData", {"layer": "shuffled"}, "one and other differ in their row names"),
         ("workspace.RData", {"layer": "study$genes"}, "Did you mean 'gene'"),
+        ("nested.rds", {}, "the column 'nested' is a list"),
         ("matrix.rds", {"layer": "x"}, "Leave out the read option `layer`"),
         ("matrix.rds", {"sep": ";"}, "`sep` does not apply"),
         ("cells.h5ad", {"layer": "dens"}, "Did you mean 'dense'"),
@@ -182,6 +183,23 @@ def test_10x_that_is_cut_off(tenx):
         tenx.write_bytes(whole[:length])
         with pytest.raises(pls.PLSError, match=r"GSM1_matrix\.mtx"):
             pls.read(tenx)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("4 6 2\n1 1 5x\n2 2 1", "line 3 should have a row, a column and a value, but has '1 1 5x'"),
+        ("4 6 2\n1 1 5 0\n2 2 1", "line 3 should have"),
+        ("%\n4 6\n1 1 5", "line 3 should have the numbers of rows"),
+        ("4 6 2\n1 1 5\n5 2 1", "entry 2 is in row 5 of 4"),
+        ("4 6 2\n1 1 5\n1 1 1", "more than once"),
+        ("4 6 1\n1 1 5.5", "announces integers, but entry 1 is 5.5"),
+    ],
+)
+def test_10x_that_is_damaged(tenx, lines, message):
+    tenx.write_text(f"%%MatrixMarket matrix coordinate integer general\n{lines}\n")
+    with pytest.raises(pls.PLSError, match=message):
+        pls.read(tenx)
 
 
 def test_10x_with_the_wrong_files_beside_it(tenx):

@@ -57,7 +57,10 @@ def _as_frame(table: Table) -> pd.DataFrame:
     is_typed[list(table.text)] = True
     is_apart = is_typed | names.isin(table.sample_columns)  # with them, a sparse matrix would be made dense
     frame = _numbers(table, np.flatnonzero(~is_apart))
-    apart = {j: table.labels(j) if is_typed[j] else _numbers(table, np.array([j]))[j] for j in np.flatnonzero(is_apart)}
+    apart = {
+        j: table.labels(j) if is_typed[j] else _numbers(table, np.array([j]))[j]
+        for j in np.flatnonzero(is_apart).tolist()
+    }
     if apart:
         frame = pd.concat([frame, pd.DataFrame(apart)], axis=1).sort_index(axis=1)
     frame.columns = names

@@ -16,6 +16,7 @@ gaps <- data.frame(
 )
 saveRDS(gaps, "gaps.rds")
 
+saveRDS(data.frame(a = 1:2, nested = I(list(1:2, 3:4))), "nested.rds")
 genes <- data.frame(gene = colnames(x), pathway = c("P", "P", "Q", "Q"), Length = 1:4, t(x), row.names = NULL)
 saveRDS(genes, "genes.rds")
 

@@ -13,7 +13,7 @@ from ..frames import from_frame, from_object
 from ..ids import is_mostly_words, with_ids, with_index
 from ..read_options import ReadOptions
 from ..stores import pick
-from ..table import Table, as_text, check_distinct, number_advice, transposed
+from ..table import Table, check_distinct, number_advice, transposed
 from .feature_columns import are_known
 from .reader import Reader
 from .robjects import Object, parse
@@ -50,8 +50,6 @@ def read_r(path: Path, options: ReadOptions) -> Table:
 
 def _turned(table: Table) -> Table:
     """With its columns as samples, but for those that describe the features."""
-    if table.ids is None and table.row_numbers is not None:  # such as Entrez IDs
-        table = replace(table, ids=as_text(table.row_numbers))
     headers = [] if table.columns is None else table.columns.tolist()
     described = [j for j, is_named in enumerate(are_known(headers)) if is_named or _holds_words(table, j)]
     for j, cell in table.text.items():
@@ -92,11 +90,11 @@ def _from_array(array: Object, name: str) -> Table:
     if len(array.shape) == 1:
         return replace(_from_frame({name: array.vector()}, array.names(0), name), vector=True)
     _refuse_many_ways(array, name)
+    rows, columns = array.names(0), array.names(1)
     table = from_object(array.matrix(), name)
-    if (columns := array.names(1)) is not None:
+    if columns is not None:
         table = replace(table, columns=_checked(columns, "column", name))
         check_distinct(table.columns, "column names", name)
-    rows = array.names(0)
     return table if rows is None else with_index(table, _checked(rows, "row", name))
 
 
@@ -125,6 +123,8 @@ def _parts(found: Object, path: tuple[str, ...], rows: pd.Index | None, name: st
         if "data.frame" in found.classes and rows is None:
             rows = found.names(0)
         for member_name, member in found.members():
+            if "data.frame" in found.classes and member.is_list and "data.frame" not in member.classes:
+                raise PLSError(f"{place}: the column {member_name!r} is a list. Unlist or remove it in R.")
             yield from _parts(member, (*path, member_name), rows, name)
     elif found.kind != "NILVALUE":
         what = f"an object of class {found.classes[0]}" if found.classes else "not data"
@@ -147,7 +147,7 @@ def _shared_rows(parts: list[Part], name: str) -> pd.Index | None:
             )
     named = [(part.name, part.rows) for part in parts if part.rows is not None]
     for part_name, rows in named:
-        if rows is not named[0][1] and not as_text(rows).equals(as_text(named[0][1])):
+        if not rows.equals(named[0][1]):
             raise PLSError(
                 f"In {name}, {named[0][0]} and {part_name} differ in their row names, so they are not one table. "
                 + advice

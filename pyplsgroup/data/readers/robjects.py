@@ -87,12 +87,16 @@ class Object:
         attributes = self.attributes
         if "data.frame" in self.classes:
             rows = attributes["row.names"]
-            return None if np.ma.is_masked(rows.node.value) else pd.Index(rows.cells())
+            return None if np.ma.is_masked(rows.node.value) else pd.Index(rows.cells()).astype(str)
         names = attributes.get("names") if len(self.shape) == 1 else None
         both = attributes.get("Dimnames" if self.is_sparse else "dimnames")
         if both is not None:
             names = both.members()[axis][1]
-        return None if names is None or names.kind != "STR" else pd.Index(names.cells())
+        if names is None or names.kind != "STR":
+            return None
+        if names.shape[0] != self.shape[axis]:
+            raise ValueError(f"it is damaged, with {names.shape[0]:,} names for {self.shape[axis]:,} rows or columns")
+        return pd.Index(names.cells())
 
     def cells(self) -> np.ndarray:
         """Column by column, with NaN or None for NA."""

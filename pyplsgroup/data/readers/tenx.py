@@ -1,7 +1,6 @@
 """10x Genomics' Matrix Market: matrix.mtx has features in rows, and files beside it name those and the barcodes."""
 
 import csv
-import gzip
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +11,12 @@ from ..read_options import ReadOptions
 from ..sparse import SparseRows
 from ..table import Table
 from .annotated import Annotated
+from .matrix_market import read_matrix
 from .reader import Reader
 from .splitting import open_text
 
 FEATURE_COLUMNS = ("feature_id", "feature_name", "feature_type", "chromosome", "start", "end")
 GENES = "Gene Expression"
-PIECE = 1 << 20  # bytes
 
 
 def read_tenx(path: Path, options: ReadOptions) -> Table:
@@ -25,16 +24,19 @@ def read_tenx(path: Path, options: ReadOptions) -> Table:
         raise PLSError(f"{path.name} has its cells in columns, as 10x's format has. Leave out `samples_in`.")
     barcodes_path, features_path = _beside(path, "barcodes"), _beside(path, "features", "genes")
     barcodes, features = _lines(barcodes_path, options), _lines(features_path, options)
-    values = _matrix(path)
+    entries = read_matrix(path)
     for listed, count, what, source in (
-        (features, values.shape[1], "row", features_path),
-        (barcodes, values.shape[0], "column", barcodes_path),
+        (features, entries.shape[0], "row", features_path),
+        (barcodes, entries.shape[1], "column", barcodes_path),
     ):
         if len(listed) != count:
             raise PLSError(
                 f"{path.name} has {counted(count, what)}, but {source.name} has {counted(len(listed), 'line')}. "
                 "One of them is cut off, or they are not of the same run."
             )
+    values = SparseRows.of(entries.T, path.name)
+    if values.matrix.nnz != entries.nnz:
+        raise PLSError(f"{path.name} is damaged: it gives some entries more than once.")
     features = features.rename(columns=dict(enumerate(FEATURE_COLUMNS))).rename(columns=str).set_index("feature_id")
     kept = _of_one_type(features, options.layer, path.name)
     notes = []
@@ -74,29 +76,6 @@ def _lines(path: Path, options: ReadOptions) -> pd.DataFrame:
         if len(row) < min(len(rows[0]), 3):
             raise PLSError(f"{path.name}, line {line} has fewer cells than line 1. The file is cut off or damaged.")
     return pd.DataFrame(rows)
-
-
-def _matrix(path: Path) -> SparseRows:
-    """With the cells in rows."""
-    from scipy.io import mmread
-    from scipy.sparse import coo_array
-
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with reading(path, "Matrix Market file"):
-        with opener(path, "rb") as file:
-            last = b""
-            while piece := file.read(PIECE):
-                last = piece
-                if b"\0" in piece:
-                    raise PLSError(f"{path.name} is not text. It is damaged, or is compressed and lacks .gz.")
-        if not last.endswith(b"\n"):  # a last number that has lost digits would pass for a smaller one
-            raise PLSError(f"{path.name} is cut off: its last line does not end.")
-        with opener(path, "rb") as file:
-            entries = coo_array(mmread(file))
-    values = SparseRows.of(entries.T, path.name)
-    if values.matrix.nnz != entries.nnz:
-        raise PLSError(f"{path.name} is damaged: it gives some entries more than once.")
-    return values
 
 
 def _of_one_type(features: pd.DataFrame, layer: str | None, name: str) -> np.ndarray:
