@@ -152,7 +152,8 @@ def _of_sections(results: Results) -> Tables:
 
 def _labelled(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     """With what the data's files say about each feature, in its last columns."""
-    return table.join(features, on="feature", rsuffix="_in_file")
+    taken = {header: f"{header}_in_file" for header in (*table.index.names, *table.columns)}
+    return table.join(features.rename(columns=taken), on="feature")
 
 
 def tables(results: Results) -> dict[str, pd.DataFrame]:

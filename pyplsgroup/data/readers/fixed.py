@@ -102,12 +102,13 @@ def read_body(
         raise PLSError(f"{name}, line {header.line} names no column of measurements. The file is cut off or damaged.")
     if unnamed := [j for j in measured if not header.cells[j]]:
         raise PLSError(f"{name}, line {header.line}: column {unnamed[0] + 1} has no name.")
-    width, rows = len(header.cells), iter(rows)
+    width = len(header.cells)
+    whole_rows = (Row(row.line, cells_of(row, width, name)) for row in rows)
     layout = Layout(header.line + 1, 0, len(measured), None, options.decimal or ".", ())
     texts: dict[int, list[str]] = {j: [] for j in (names_in, *described)}
     with Spool() as spool:
-        while batch := list(islice(rows, max(1, BATCH_CELLS // width))):
-            cells = [cells_of(row, width, name) for row in batch]
+        while batch := list(islice(whole_rows, max(1, BATCH_CELLS // width))):
+            cells = [row.cells for row in batch]
             for j, column in texts.items():
                 column += [own[j].strip() for own in cells]
             if "" in (names := texts[names_in][-len(batch) :]):

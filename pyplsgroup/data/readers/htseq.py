@@ -1,7 +1,9 @@
 """The output of htseq-count: a file for each sample, or those files merged. It is known by its counters."""
 
 import re
+from collections import deque
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +13,17 @@ from ...errors import PLSError, listing
 from ..ids import with_ids
 from ..read_options import ReadOptions
 from ..stores import pick
-from ..table import Table, TextCell
-from .cells import is_number
+from ..table import Table, check_distinct
+from .cells import Row, is_number
 from .delimited import DELIMITED, read_delimited
-from .fixed import lines_of, next_line
+from .fixed import cells_of, lines_of, next_line, read_body
 from .reader import Reader
-from .sample_names import with_names
+from .sample_names import name_forms, with_names
 
 _KINDS = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 COUNTERS = [prefix + kind for prefix in ("__", "X__", "") for kind in _KINDS]  # R adds the X; early versions had no __
 _SURE = [counter for counter in COUNTERS if counter not in ("ambiguous", "not_aligned")]  # these could be anything
+_COUNTER_IN_HEADER = re.compile(r".\W(X?__)?(no_feature|alignment_not_unique)\b")
 _ENDINGS = re.compile(r"((^|[._-])(htseq|counts?)|\.(txt|tsv|tab|csv|out|bam|sam|gz))+$", re.IGNORECASE)
 
 
@@ -32,13 +35,13 @@ def has_counters(table: Table) -> bool:
 
 
 def read_htseq(path: Path, options: ReadOptions) -> Table:
-    first = next_line(lines_of(path, options), path.name, "its first line").cells
-    is_turned = any(counter in "\t".join(first)[4:] for counter in _SURE if counter.startswith("__"))
-    header = options.header
-    if header is None and len(first) == 2 and first[0] and is_number(first[1]):
-        header = False
-    given = replace(options, samples_in="rows" if is_turned else "columns", header=header, id=options.id or None)
-    table = read_delimited(path, given)
+    rows = lines_of(path, options)
+    first = next_line(rows, path.name, "its first line")
+    last = deque(chain([first], rows), maxlen=1)[0].cells
+    if last[0] in COUNTERS and last[1:2] == [""] and last[-1]:
+        table = _with_attributes(path, options, first, last)
+    else:
+        table = _as_plain_table(path, options, first.cells)
     if table.columns is None:
         raise PLSError(f"{path.name} has no genes in its first column, as the output of htseq-count does.")
     if len(table) == 1 and table.ids is None:
@@ -46,6 +49,28 @@ def read_htseq(path: Path, options: ReadOptions) -> Table:
         table = with_names(table, [pd.Index([form]) for form in _names_of(path)])
     table = _without_counters(table, table.columns)
     return with_ids(table, False) if options.id is False else table
+
+
+def _as_plain_table(path: Path, options: ReadOptions, first: list[str]) -> Table:
+    """Whoever merged the files chose the separator, and may have turned the table."""
+    is_turned = _COUNTER_IN_HEADER.search("\t".join(first)) is not None
+    is_one_sample = len(first) == 2 and first[0] != "" and is_number(first[1])
+    header = False if is_one_sample and options.header is None else options.header
+    samples_in = "rows" if is_turned else "columns"
+    return read_delimited(path, replace(options, samples_in=samples_in, header=header, id=options.id or None))
+
+
+def _with_attributes(path: Path, options: ReadOptions, first: Row, last: list[str]) -> Table:
+    """The columns of --additional-attr may hold numbers. They are told from samples by having no counters."""
+    start = next(j for j, cell in enumerate(last) if j and cell)
+    has_header = not first.cells[0] or not is_number(first.cells[-1])
+    given = cells_of(first, len(last), path.name) if has_header else [""] * len(last)
+    header = Row(first.line, [cell or f"column{j + 1}" for j, cell in enumerate(given)])
+    rows = islice(lines_of(path, options), int(has_header), None)
+    body = read_body(rows, header, path.name, options, range(start, len(last)), range(1, start))
+    check_distinct(body.names, "feature names", path.name)
+    table = Table(path.name, body.numbers.T, body.names.rename(None), features=body.about)
+    return with_names(table, name_forms(header.cells[start:])) if has_header else table
 
 
 def _refuse_cut_off(names: pd.Index, name: str) -> None:
@@ -66,7 +91,7 @@ def _without_counters(table: Table, names: pd.Index) -> Table:
     if not is_counter.any():
         return table
     kept = np.flatnonzero(~is_counter)
-    text: dict[int, TextCell] = {k: table.text[j] for k, j in enumerate(kept.tolist()) if j in table.text}
+    text = {k: table.text[j] for k, j in enumerate(kept.tolist()) if j in table.text}
     return replace(
         table,
         values=pick(table.values, kept),

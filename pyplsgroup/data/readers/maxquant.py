@@ -106,5 +106,5 @@ MAXQUANT = Reader(
     handles_samples_in=True,
     format="maxquant",
     title="MaxQuant's protein groups",
-    first_line=r'"?Protein IDs"?\t"?Majority protein IDs',
+    first_line=r'("?id"?\t)?"?Protein IDs"?\t("?Majority protein IDs|.*LFQ intensity )',
 )
