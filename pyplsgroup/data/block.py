@@ -145,7 +145,7 @@ class Block:
         if self.stages:
             stored, chunk = chunk, np.empty((len(chunk), self.shape[1]))
             for run in spans(len(stored), max(STAGED_ROWS, STAGED_CELLS // stored.shape[1])):
-                chunk[run] = self._staged(stored[run], (span.start or 0) + run.start)
+                self._stage(stored[run], (span.start or 0) + run.start, chunk[run])
         dtype = np.dtype(np.uint8) if chunk.dtype == bool else chunk.dtype.newbyteorder("=")
         if dtype.kind == "f" and dtype.itemsize not in (4, 8):
             dtype = np.dtype(float)
@@ -153,10 +153,12 @@ class Block:
         chunk.flags.writeable = False
         return chunk
 
-    def _staged(self, chunk: np.ndarray, start: int) -> np.ndarray:
-        rows, columns = len(chunk), np.arange(chunk.shape[1])
+    def _stage(self, stored: np.ndarray, start: int, out: np.ndarray) -> None:
+        """Write these rows as the stages leave them. If `out` has their shape, the stages work in it."""
+        rows, columns = len(stored), np.arange(stored.shape[1])
+        chunk = out if out.shape == stored.shape else np.empty(stored.shape)
         with np.errstate(all="ignore"):  # what is not finite is found, and placed, later
-            chunk = np.multiply(chunk, 1.0, dtype=float, order="C")  # a copy, in which R's signalling NA is quiet
+            np.multiply(stored, 1.0, out=chunk, dtype=float)  # a copy, in which R's signalling NA is quiet
             for stage in self.stages:
                 try:
                     chunk = np.ascontiguousarray(stage(chunk, self.first_row + start), float)
@@ -166,7 +168,8 @@ class Block:
                 columns = columns if stage.columns is None else stage.columns
                 if chunk.shape != (rows, len(columns)):  # kernels trust shapes
                     raise PLSError(f"A step changed the shape of {self.name} to {chunk.shape}.")
-        return chunk
+        if chunk is not out:
+            out[:] = chunk
 
     def _column_name(self, column: int) -> str:
         return self.origin.of_feature(column, None if self.columns is None else str(self.columns[column]))

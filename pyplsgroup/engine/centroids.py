@@ -10,6 +10,7 @@ from ..products import routes
 from ..products.moments import Wanted
 from ..solver.prediction import ClassScores
 from ..solver.solution import Solution
+from .method import Method
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +29,15 @@ class ClassSums:
         return ClassScores(self.weights, weights @ self.sums.T)
 
 
-def with_class_sums(solution: Solution, x: Block, indicators: Block, execution: Execution) -> Solution:
+def with_class_sums(solution: Solution, x: Block, indicators: Block, method: Method) -> Solution:
+    """Linear scores need not be formed: their sums follow from those of the columns."""
     if not solution.components:
         return solution
-    scores = Block(map_rows(solution.scores, x, execution, takes_sparse=solution.takes_sparse), weights=x.weights)
-    found = ClassSums.of(scores, indicators, execution)
-    return replace(solution, extras=solution.extras | {"class_weights": found.weights, "class_sums": found.sums.T})
+    if method.linear:
+        found = ClassSums.of(x, indicators, method.execution)
+        sums = found.sums / solution.x.scale @ solution.x.rotations
+    else:
+        scores = Block(map_rows(solution.scores, x, method.execution), weights=x.weights)
+        found = ClassSums.of(scores, indicators, method.execution)
+        sums = found.sums
+    return replace(solution, extras=solution.extras | {"class_weights": found.weights, "class_sums": sums.T})

@@ -93,7 +93,7 @@ class Task:
         else:
             solution = self.method.solve_rows(self.prepared.x, self.prepared.y, settings)
         if self.changes_indicators:
-            return with_class_sums(solution, self.prepared.x, self.study.y, self.method.execution)
+            return with_class_sums(solution, self.prepared.x, self.study.y, self.method)
         return solution
 
     def fit(self) -> Model:

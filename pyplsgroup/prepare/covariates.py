@@ -61,6 +61,7 @@ def _residuals(
     chunk: np.ndarray, scores: np.ndarray, mean: np.ndarray, coefficients: np.ndarray, varies: np.ndarray
 ) -> np.ndarray:
     """In place. A column that no longer `varies` becomes exactly 0."""
+    coefficients = coefficients * varies
     for i in range(len(chunk)):
         row = chunk[i]
         for j in range(len(row)):
@@ -68,7 +69,7 @@ def _residuals(
         for k in range(len(coefficients)):
             score, effects = scores[i, k], coefficients[k]
             for j in range(len(row)):
-                row[j] -= score * effects[j] * varies[j]
+                row[j] -= score * effects[j]
     return chunk
 
 

@@ -18,6 +18,22 @@ from .transforms import Transform
 FLAT = 1e-14  # a row whose spread is at most this share of its level has none
 
 
+@summing_kernel
+def _standardise_rows(chunk: np.ndarray, means: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """In place, passing over gaps. Returns each row's deviation."""
+    deviations = np.empty(len(chunk))
+    for i in range(len(chunk)):
+        row, mean, squares = chunk[i], means[i], 0.0
+        for j in range(len(row)):
+            value = row[j] - mean
+            squares += 0.0 if np.isnan(value) else value * value
+        deviations[i] = np.sqrt(squares / (counts[i] - 1))
+        factor = 1 / deviations[i]
+        for j in range(len(row)):
+            row[j] = (row[j] - mean) * factor
+    return deviations
+
+
 class Snv(Transform):
     """The standard normal variate: each row less its mean, over its deviation. It passes over gaps."""
 
@@ -25,21 +41,17 @@ class Snv(Transform):
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
-        counts: int | np.ndarray = chunk.shape[1]
-        mean, gaps = chunk.mean(axis=1), None
+        mean, counts = chunk.mean(axis=1), np.full(len(chunk), chunk.shape[1])
         if not np.isfinite(mean).all():
             if np.isinf(chunk).any():
                 return chunk  # reported as it stands
             gaps = np.isnan(chunk)
             counts = counts - gaps.sum(axis=1)
             mean = chunk.sum(axis=1, where=~gaps) / counts
-        chunk -= mean[:, None]
-        present = chunk if gaps is None else np.where(gaps, 0.0, chunk)
-        deviation = np.sqrt(np.vecdot(present, present) / (counts - 1))
-        spread = deviation > FLAT * np.abs(mean)
+        spread = _standardise_rows(chunk, mean, counts) > FLAT * np.abs(mean)
         if not spread.all():
             raise CellError("snv needs spread within each row, and {place} has none.", int(spread.argmin()))
-        return np.divide(chunk, deviation[:, None], out=chunk)
+        return chunk
 
 
 class Msc(Transform):

@@ -129,7 +129,7 @@ class SingleFold(Batch):
         if not self.task.changes_indicators or self.method.distance == "max":
             return solutions
         x, y = self.task.prepared.x, self.task.study.y
-        return [with_class_sums(solution, x, y, self.method.execution) for solution in solutions]
+        return [with_class_sums(solution, x, y, self.method) for solution in solutions]
 
     def _prepared_truth(self) -> np.ndarray:
         if self.test.labels is not None:
