@@ -28,6 +28,7 @@ class Rows:
         self.roots = np.sqrt(block.row_weights())
         rows, width = block.shape
         self._runs = spans(rows, execution.rows_per_chunk(width, least=16))
+        self._long_runs = spans(rows, execution.rows_per_chunk(width, least=64))
         is_small = rows * width <= CHUNK_CELLS and len(self._runs) == 1
         self._whole = weighted_rows(block, scaling) if is_small else None
         self._product_runs = spans(rows, execution.rows_per_sparse_chunk(block)) if stays_sparse(block) else self._runs
@@ -91,7 +92,10 @@ class Rows:
         if self._whole is not None:
             return t @ self._whole
         work = partial(self._chunk_transposed_times, t * self.roots)
-        return reduce_tasks(work, self._product_runs, operator.iadd, self.threads) / self.scaling.divisor
+        runs = self._product_runs
+        if self.block.in_place and len(t) <= FUSED:  # nothing is copied, and each run's result is as large as a row
+            runs = self._long_runs
+        return reduce_tasks(work, runs, operator.iadd, self.threads) / self.scaling.divisor
 
     def _chunk_transposed_times(self, t: np.ndarray, run: slice) -> np.ndarray:
         if stays_sparse(self.block):
