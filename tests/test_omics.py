@@ -185,6 +185,14 @@ def test_what_is_said_about_samples_is_data_only_where_named():
     assert_is_the_data(bound("snps.npy").study)
 
 
+def test_formulas_that_did_a_readers_work_still_run():
+    assert_is_the_data(bound("merged.txt", "group ~ X - __*, method=PLS-DA").study)
+    assert_is_the_data(bound("proteinGroups.txt", "group ~ X - REV__1, method=PLS-DA").study)
+    assert_is_the_data(bound("{path: snps.raw, id: IID}", "group ~ X - FID:PHENOTYPE, method=PLS-DA").study)
+    found = bound("snps.raw", "group ~ SEX:G2 - PHENOTYPE, method=PLS-DA")
+    assert found.study.x.columns.tolist() == ["SEX", "G1", "G2"]
+
+
 def test_a_sample_sheet_comes_before_the_files_own_column():
     Path("series.txt").write_text(TEXTS["series.txt"].replace("age:", "group:"))
     assert_is_the_data(bound("series.txt").study)
@@ -219,6 +227,8 @@ def test_a_plain_transposed_table_may_describe_its_features(index):
     found = bound("{path: x.csv, samples_in: columns}", "group ~ X | pathway, method=gPLS-DA")
     assert_is_the_data(found.study)
     assert found.method.params()["x_groups"] == {"p": ["G1", "G2"], "q": ["G3", "G4"]}
+    frame.to_parquet("x.parquet")
+    assert_is_the_data(bound("{path: x.parquet, samples_in: columns}").study)
     frame[BAMS[5]] = "n.d."
     frame.to_csv("x.csv", index=index)
     with pytest.raises(PLSError, match=r"S6.*holds 'n\.d\.'"):

@@ -50,6 +50,7 @@ class Table:
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
     sample_columns: frozenset[str] = frozenset()  # columns that describe the samples, and are data only where named
     features: pd.DataFrame | None = None  # what the file says about its features, by their names
+    dropped: tuple[str, ...] = ()  # the features that the reader left out, such as decoys
     format: str | None = None  # as the read option of that name has it
     layers: dict[str, pd.Index] = field(
         default_factory=dict

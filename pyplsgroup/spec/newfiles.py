@@ -43,7 +43,8 @@ def _as_in_training(layout: Layout, inputs: Mapping[str, Input], of_x: list[str]
             read = each.read.inheriting(known[name if name in blocks else blocks[0]])
         else:
             usual = sheets[0] if sheets else ReadOptions()
-            read = replace(each.read, samples_in=None).inheriting(usual if name in blocks else known.get(name, usual))
+            own = replace(each.read, samples_in=None, format=None, layer=None)
+            read = own.inheriting(usual if name in blocks else known.get(name, usual))
         found[name] = replace(each, read=read)
     return found
 

@@ -68,7 +68,14 @@ class Scope(NamedData):
             raise error_at(
                 term.name, f"{str(term.name)!r} is ambiguous: it is in {listing(found)}. Write {found[0]}${term}."
             )
+        for name in searched:
+            if term.minus and self._was_dropped(term, name):
+                return Pick(name, np.array([], int))
         raise self._not_found(term, searched)
+
+    def _was_dropped(self, term: Term, name: str) -> bool:
+        dropped = self.table(name).dropped
+        return bool(fnmatch.filter(dropped, term.name)) if term.pattern else term.name in dropped
 
     def _is_about_samples(self, pick: Pick) -> bool:
         """Whether it is among what an omics file says about its samples."""
@@ -137,6 +144,8 @@ class Scope(NamedData):
             return np.array([first])
         with pointing_at(term.last):
             last = table.position(term.last)
+        if term.name in table.sample_columns and term.last not in table.sample_columns:
+            return np.r_[first : table.width, : last + 1]  # in the file, the columns about samples come first
         if last < first:
             raise error_at(term.last, f"{term.last} comes before {term.name} in {table.name}.")
         return np.arange(first, last + 1)

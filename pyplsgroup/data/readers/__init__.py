@@ -11,11 +11,12 @@ from ...runtime.files import PathLike
 from ..frames import from_object
 from ..ids import with_ids
 from ..read_options import ReadOptions
-from ..table import Table, transposed
+from ..table import Table
 from ..types import Data
 from .bigmemory import BIGMEMORY
 from .cls import CLS
 from .delimited import DELIMITED
+from .feature_columns import with_columns_as_samples
 from .featurecounts import FEATURECOUNTS
 from .gct import GCT
 from .geo import GEO
@@ -133,8 +134,7 @@ def _read_as(reader: Reader, path: Path, options: ReadOptions) -> Table:
     turned = options.samples_in == "columns"
     table = reader.read(path, replace(options, id=None) if turned and options.id is False else options)
     if turned and not reader.handles_samples_in:
-        table.refuse_text()
-        table = transposed(table)
+        table = with_columns_as_samples(table)
     if turned and options.id is False:
         table = with_ids(table, False)
     if reader.title is not None:

@@ -17,6 +17,7 @@ import pandas as pd
 from ...errors import PLSError, counted, nearest
 from ..frames import from_frame
 from ..keys import Key
+from ..origin import Origin
 from ..read_options import ReadOptions
 from ..stores import SideBySide, Store
 from ..table import Table, as_text, check_distinct
@@ -33,7 +34,8 @@ class Annotated:
     notes: tuple[str, ...] = ()  # what was dropped or changed
     paths: tuple[Path, ...] = ()  # any further files that were read
 
-    def table(self, name: str, options: ReadOptions) -> Table:
+    def table(self, name: str, options: ReadOptions, turned: bool = False) -> Table:
+        """`turned` says that the file has its samples in columns, which messages then follow."""
         described = (len(self.samples), len(self.features))
         if self.values.shape != described:
             raise PLSError(
@@ -54,6 +56,7 @@ class Annotated:
             features=self.features.set_axis(columns) if self.features.shape[1] else None,
             notes=self.notes,
             paths=self.paths,
+            origin=Origin(turned),
         )
         return with_sample_columns(table, about_samples)
 

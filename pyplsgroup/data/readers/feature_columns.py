@@ -1,16 +1,20 @@
 """In a plain table with its samples in columns, the columns that describe the features instead."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from ...errors import listing
+from ..ids import is_mostly_words
 from ..keys import NO_NAME
-from ..table import number_advice
+from ..table import Table, number_advice, transposed
 from .cells import MISSING, Row, is_number, is_text
 from .fixed import labels_frame
 from .header import CORNERS
 from .layout import Layout
+from .sample_names import with_short_names
 
 _GAP = "[ _.-]?"
 # These may hold numbers, or nothing, so only their headers tell.
@@ -40,16 +44,40 @@ def find_feature_columns(sample: list[Row], layout: Layout) -> list[int]:
     ]
     rows = [cells for cells in rows if len(cells) == layout.width]
     header = layout.header or [""] * layout.width
-    is_named = are_known(header)
+    named = _by_header(header)
     measured = [cells for cells in rows if any(map(is_number, cells[1:]))]  # unlike a row of classes
-    found = []
-    for j in range(1, layout.width):
-        is_row_index = header[j] and NO_NAME.fullmatch(header[j])
-        if is_named[j] or is_row_index or _holds_words(measured, j):
-            found.append(j)
+    found = [j for j in range(1, layout.width) if j in named or _holds_words(measured, j)]
     has_corner = layout.header is not None and bool(header[0].lower() in CORNERS or KNOWN.fullmatch(header[0]))
     starts_with_names = 1 in found or has_corner or any(is_text(cells[0]) for cells in rows)
     return found if starts_with_names and len(found) < layout.width - 1 else []
+
+
+def _by_header(header: list[str]) -> set[int]:
+    """The columns whose headers show that they are no samples."""
+    known = are_known(header)
+    return {j for j, cell in enumerate(header) if known[j] or (cell and NO_NAME.fullmatch(cell))}
+
+
+def with_columns_as_samples(table: Table) -> Table:
+    """Turn a table of a format that has types, such as Parquet."""
+    header = [] if table.columns is None or table.ids is None else table.columns.tolist()
+    described = _by_header(header)
+    for j in table.text if header else ():
+        labels = pd.Series(table.labels(j)).dropna()
+        if labels.nunique() > 1 and is_mostly_words(labels):
+            described.add(j)
+    if not described or len(described) == table.width:
+        table.refuse_text()
+        return with_short_names(transposed(table))
+    samples = table.block(np.delete(np.arange(table.width), list(described)))
+    features = pd.DataFrame({header[j]: table.labels(j) for j in sorted(described)}, table.ids)
+    notes = (*table.notes, features_note(table.name, features))
+    numbers = replace(table, values=samples.values, columns=samples.columns, notes=notes)
+    return with_short_names(replace(transposed(numbers), features=features))
+
+
+def features_note(name: str, features: pd.DataFrame) -> str:
+    return f"{name}: took {listing(features.columns, 12)} as describing the features, not as samples."
 
 
 def _holds_words(rows: list[list[str]], j: int) -> bool:

@@ -31,7 +31,7 @@ def read_featurecounts(path: Path, options: ReadOptions) -> Table:
     names, *longer = name_forms(header.cells[first:])
     notes = (f"{path.name}: {', '.join(features.columns)} describe the features, and are not samples.",)
     return Annotated(body.numbers.T, pd.DataFrame(index=names), features, tuple(longer), notes).table(
-        path.name, options
+        path.name, options, turned=True
     )
 
 

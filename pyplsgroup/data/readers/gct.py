@@ -39,7 +39,7 @@ def read_gct(path: Path, options: ReadOptions) -> Table:
         )
     notes = (f"{name}: its columns about the samples are {listing(samples.columns, 20)}.",) if lines else ()
     samples, features = (frame.mask(frame.isin(NO_LABEL), None) for frame in (samples, body.about))
-    return Annotated(body.numbers.T, samples, features, notes=notes).table(name, options)
+    return Annotated(body.numbers.T, samples, features, notes=notes).table(name, options, turned=True)
 
 
 def _sizes(version: Row, sizes: Row, name: str) -> list[int]:

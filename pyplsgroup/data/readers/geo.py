@@ -36,13 +36,16 @@ def read_geo(path: Path, options: ReadOptions) -> Table:
     for row in about:
         if row.cells[0] == "!Sample_geo_accession" and cells_of(row, len(header.cells), name)[1:] != accessions:
             raise PLSError(f"{name}: lines {row.line} and {header.line} do not list the same samples in one order.")
-    body = read_body(_to_end(rows, name), header, name, options, range(1, len(header.cells)), missing=("null", "NULL"))
+    body = read_body(
+        _to_end(rows, name, options), header, name, options, range(1, len(header.cells)), missing=("null", "NULL")
+    )
     samples = labels_frame(_sample_columns(about, len(accessions), name), pd.Index(accessions))
     notes = (f"{name}: its columns about the samples are {listing(samples.columns, 20)}.",) if samples.shape[1] else ()
-    return Annotated(body.numbers.T, samples, body.about, notes=notes).table(name, options)
+    return Annotated(body.numbers.T, samples, body.about, notes=notes).table(name, options, turned=True)
 
 
-def _to_end(rows: Iterator[Row], name: str) -> Iterator[Row]:
+def _to_end(rows: Iterator[Row], name: str, options: ReadOptions) -> Iterator[Row]:
+    """A file that is read with `skip` may have lost its last line on purpose, to pass for a plain table."""
     for count, row in enumerate(rows):
         if row.cells[0].strip() != END:
             yield row
@@ -55,7 +58,8 @@ def _to_end(rows: Iterator[Row], name: str) -> Iterator[Row]:
         if (more := next(rows, None)) is not None:
             raise PLSError(f"{name}, line {more.line} follows {END}, which should be the last.")
         return
-    raise PLSError(f"{name} is cut off: it lacks the last line, {END}.")
+    if options.skip is None:
+        raise PLSError(f"{name} is cut off: it lacks the last line, {END}.")
 
 
 def _sample_columns(about: list[Row], count: int, name: str) -> dict[str, list[str]]:

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ...errors import PLSError, listing
+from ...errors import PLSError
 from ..ids import with_ids
 from ..origin import Origin
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
 from .batches import batches_of, filled
 from .cells import PROBED, Row
-from .feature_columns import features_of, find_feature_columns
+from .feature_columns import features_note, features_of, find_feature_columns
 from .header import CORNERS, look_like_names
 from .layout import Layout, find_layout
 from .sample_names import with_short_names
@@ -72,7 +72,8 @@ def _origin(rows: Callable[[], Iterator[Row]], layout: Layout) -> Origin:
         return next((row.line for row in islice(data(), number, None)), None)
 
     def line_of_name(name: str) -> int | None:
-        lines = [row.line for row in data() if row.cells[layout.left].strip() == name]
+        leading = slice(layout.left, layout.left + 2)  # the names may follow a row index
+        lines = [row.line for row in data() if name in map(str.strip, row.cells[leading])]
         return lines[0] if len(lines) == 1 else None
 
     return Origin(line_of_row=line_of_row, line_of_name=line_of_name)
@@ -116,10 +117,7 @@ def _from_columns(scan: Scan, as_in_file: Table, layout: Layout, id_row: str | N
         if described:
             features = features_of(names, described, layout.header)
             names = features.index
-            note = (
-                f"{as_in_file.name}: took {listing(features.columns, 12)} as describing the features, not as samples."
-            )
-            as_in_file = replace(as_in_file, notes=(*as_in_file.notes, note))
+            as_in_file = replace(as_in_file, notes=(*as_in_file.notes, features_note(as_in_file.name, features)))
         samples = None if as_in_file.columns is None else as_in_file.columns[1:]
         as_in_file = replace(as_in_file, values=scan.after_first_column, ids=names, columns=samples)
     text = {feature: TextCell(cell.row - first_sample, cell.text) for feature, cell in scan.text.items()}

@@ -97,6 +97,7 @@ def _without_counters(table: Table, names: pd.Index) -> Table:
         values=pick(table.values, kept),
         columns=names[kept],
         text=text,
+        dropped=tuple(names[is_counter]),
         cells=lambda j: table.labels(int(kept[j])),
         features=None if table.features is None else table.features[~is_counter],
         notes=(*table.notes, f"{table.name}: dropped {listing(names[is_counter], 5)}, which are not genes."),

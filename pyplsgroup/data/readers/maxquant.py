@@ -54,8 +54,8 @@ def read_maxquant(path: Path, options: ReadOptions) -> Table:
     headers = {each: pd.Index([header.cells[j] for j in columns]) for each, columns in layers.items()}
     samples = pd.DataFrame(index=headers[layer].str[len(layer) + 1 :])
     features = body.about.loc[kept, ~body.about.columns.isin(MARKING)]
-    table = Annotated(values.T, samples, features, (headers[layer],), tuple(notes)).table(name, options)
-    return replace(table, layers=headers if options.layer is None else {})
+    table = Annotated(values.T, samples, features, (headers[layer],), tuple(notes)).table(name, options, turned=True)
+    return replace(table, dropped=tuple(body.names[~kept]), layers=headers if options.layer is None else {})
 
 
 def _is_read_as_table(options: ReadOptions) -> bool:

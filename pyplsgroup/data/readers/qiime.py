@@ -33,7 +33,7 @@ def read_qiime(path: Path, options: ReadOptions) -> Table:
         features = pd.concat([features, _ranks(features.iloc[:, 0])], axis=1)
         notes.append(f"{name}: {', '.join(features.columns)} describe the features, and are not samples.")
     samples = pd.DataFrame(index=[header.cells[j] for j in measured])
-    return Annotated(body.numbers.T, samples, features, notes=tuple(notes)).table(name, options)
+    return Annotated(body.numbers.T, samples, features, notes=tuple(notes)).table(name, options, turned=True)
 
 
 def _ranks(taxonomy: pd.Series) -> pd.DataFrame:
