@@ -82,7 +82,7 @@ class Estimator(Attributes, Trusting, TransformerMixin, BaseEstimator):
         return replace(model, method=method)
 
     def fit(self, X: Data, y: Data | None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths.
+        """Fit to arrays, sparse matrices, memory maps, data frames, Dask collections, a path or a list of paths.
 
         Parameters
         ----------
@@ -200,7 +200,7 @@ class LinearEstimator(Estimator):
         y: Data | Iterator[object] | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Fit to arrays, memory maps, data frames, Dask collections, a path or a list of paths.
+        """Fit to arrays, sparse matrices, memory maps, data frames, Dask collections, a path or a list of paths.
 
         Parameters
         ----------
