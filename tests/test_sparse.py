@@ -192,11 +192,15 @@ def test_no_dense_rows_are_made(monkeypatch, steps):
     matrix, y = sparse.random_array((2000, 4000), density=0.005, format="csr", random_state=0), np.arange(2000) % 3
     monkeypatch.delattr(SparseRows, "__getitem__")
     model = pls.PLSDA(2, x_penalty=pls.Lasso(20), x_transform=steps)
-    model.fit(matrix, y).predict(matrix)  # which compiles
+
+    def work():
+        model.fit(matrix, y).predict(matrix)
+        pls.cross_validate(model, matrix, y, folds=3, seed=1)
+
+    work()  # so that imports and compiling are not counted
     tracemalloc.start()
     try:
-        model.fit(matrix, y).predict(matrix)
-        pls.cross_validate(model, matrix, y, folds=3)
+        work()
         assert tracemalloc.get_traced_memory()[1] < 2000 * 4000  # a byte for each cell
     finally:
         tracemalloc.stop()
