@@ -162,7 +162,7 @@ def tenx(tmp_path):
     kinds = ["Gene Expression"] * 3 + ["Antibody Capture"]
     features = "".join(f"{name}\tsame\t{kind}\n" for name, kind in zip(COUNTS.columns, kinds, strict=True))
     (tmp_path / "GSM1_features.tsv.gz").write_bytes(gzip.compress(features.encode()))
-    (tmp_path / "GSM1_barcodes.tsv").write_text("\n".join(COUNTS.index) + "\n")
+    (tmp_path / "GSM1_barcodes.tsv").write_text("".join(f'"{name}"\r\n' for name in COUNTS.index))  # as R quotes them
     return tmp_path / "GSM1_matrix.mtx"
 
 

@@ -56,12 +56,20 @@ def test_fit_takes_the_read_flags(files, arguments):
     [
         ("A title\nid,a,b\ns1,1,2\n\ns2,3,{}\ns3,2,7\n", "", "t.csv, line 5, data row 2 (sample 's2'), column 'b'"),
         ("gene,s1,s2,s3\na,1,3,2\n\nb,2,{},7\n", "--samples-in columns", "t.csv, line 4, row 'b', column 's2'"),
+        (",gene,s1,s2,s3\n0,a,1,3,2\n1,b,2,{},7\n", "--samples-in columns", "t.csv, line 3, row 'b', column 's2'"),
     ],
 )
 def test_a_place_is_as_the_file_has_it(files, text, flags, place, cell, fault):
     Path("t.csv").write_text(text.format(cell))
     Path("y.csv").write_text("id,y\ns3,1\ns1,2\ns2,4\n")
     assert place + fault in cli(f"fit 'y ~ X, ncomp=1' X=t.csv samples=y.csv {flags}", 2).output
+
+
+def test_a_format_with_its_samples_in_columns_is_placed_so(tmp_path):
+    path = tmp_path / "t.gct"
+    path.write_text("#1.2\n2\t3\nName\tDescription\ts1\ts2\ts3\na\tu\t1\t3\t2\nb\tv\t2\tNA\t7\n")
+    with pytest.raises(pls.PLSError, match=r"the first at t\.gct, row 'b', column 's2'"):
+        pls.PLSR(1).fit(path, [1, 2, 4])
 
 
 def test_a_block_of_a_file_can_go_to_another_process(files):

@@ -10,7 +10,7 @@ class Origin:
 
     turned: bool = False  # whether the file has its samples in columns
     line_of_row: Callable[[int], int | None] | None = None  # from the number of a row of data, counted from 0
-    line_of_name: Callable[[str], int | None] | None = None  # from the first cell of a row of data
+    line_of_name: Callable[[str], int | None] | None = None  # from the name of a row of data
 
     def __reduce__(self) -> tuple[type["Origin"], tuple[bool]]:
         """Another process may not have the file."""

@@ -10,14 +10,11 @@ import pandas as pd
 
 from ...errors import PLSError, listing, nearest, reading
 from ..frames import from_frame, from_object
-from ..ids import is_mostly_words, with_ids, with_index
+from ..ids import with_ids, with_index
 from ..read_options import ReadOptions
-from ..stores import pick
-from ..table import Table, check_distinct, number_advice, transposed
-from .feature_columns import are_known
+from ..table import Table, check_distinct
 from .reader import Reader
 from .robjects import Object, parse
-from .sample_names import with_short_names
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,35 +41,7 @@ def read_r(path: Path, options: ReadOptions) -> Table:
         if options.layer is not None:
             found = _member(found, options.layer, path.name)
         table = _from_array(found, name) if found.is_array else _from_list(found, name)
-    table = with_ids(table, options.id)
-    return _turned(table) if options.samples_in == "columns" else table
-
-
-def _turned(table: Table) -> Table:
-    """With its columns as samples, but for those that describe the features."""
-    headers = [] if table.columns is None else table.columns.tolist()
-    described = [j for j, is_named in enumerate(are_known(headers)) if is_named or _holds_words(table, j)]
-    for j, cell in table.text.items():
-        if j not in described:
-            row = cell.row + 1 if table.ids is None else repr(table.ids[cell.row])
-            column = repr(headers[j]) if headers else j + 1
-            raise PLSError(f"{table.name}, row {row}, column {column} holds {cell.text!r}, which is not a number.")
-    if not described:
-        return with_short_names(transposed(table))
-    samples = np.delete(np.arange(table.width), described)
-    numbers = replace(table, values=pick(table.values, samples), columns=pd.Index(headers)[samples])
-    features = pd.DataFrame({headers[j]: table.labels(j) for j in described}, table.ids)
-    note = f"{table.name}: {listing(features.columns)} describe the features, and are not samples."
-    turned = with_short_names(transposed(numbers))
-    return replace(turned, features=None if table.ids is None else features, notes=(*table.notes, note))
-
-
-def _holds_words(table: Table, column: int) -> bool:
-    """A failed sample, with `n.d.` throughout, is a fault to report."""
-    if column not in table.text:
-        return False
-    labels = pd.Series(table.labels(column)).dropna()
-    return is_mostly_words(labels) and labels.nunique() > 1 and not number_advice(table.text[column].text)
+    return with_ids(table, options.id)
 
 
 def _member(found: Object, layer: str, name: str) -> Object:
@@ -200,7 +169,6 @@ R_FILES = Reader(
     words=".rds, .RData",
     options=("id", "layer", "encoding"),
     gzipped=True,
-    handles_samples_in=True,
     format="rds",
     title="R data",
 )

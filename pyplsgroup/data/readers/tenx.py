@@ -1,19 +1,18 @@
 """10x Genomics' Matrix Market: matrix.mtx has features in rows, and files beside it name those and the barcodes."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ...errors import PLSError, counted, listing, nearest, reading
+from ...errors import PLSError, counted, listing, nearest
 from ..read_options import ReadOptions
 from ..sparse import SparseRows
 from ..table import Table
 from .annotated import Annotated
+from .fixed import lines_of
 from .matrix_market import read_matrix
 from .reader import Reader
-from .splitting import open_text
 
 FEATURE_COLUMNS = ("feature_id", "feature_name", "feature_type", "chromosome", "start", "end")
 GENES = "Gene Expression"
@@ -48,7 +47,7 @@ def read_tenx(path: Path, options: ReadOptions) -> Table:
         values, features = values.pick(np.flatnonzero(kept)), features[kept]
     samples = pd.DataFrame(index=pd.Index(barcodes[0].to_numpy()))
     annotated = Annotated(values, samples, features, notes=tuple(notes), paths=(barcodes_path, features_path))
-    return annotated.table(path.name, options)
+    return annotated.table(path.name, options, turned=True)
 
 
 def _beside(path: Path, *stems: str) -> Path:
@@ -64,18 +63,15 @@ def _beside(path: Path, *stems: str) -> Path:
 
 
 def _lines(path: Path, options: ReadOptions) -> pd.DataFrame:
-    with reading(path, "table"), open_text(path, options.encoding) as file:
-        rows = list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
-    while rows and not any(rows[-1]):
-        rows.pop()
+    rows = list(lines_of(path, options))
     if not rows:
         raise PLSError(f"{path.name} holds no data.")
-    for line, row in enumerate(rows, 1):
-        if not row or not row[0].strip():
-            raise PLSError(f"{path.name}, line {line} has no name.")
-        if len(row) < min(len(rows[0]), 3):
-            raise PLSError(f"{path.name}, line {line} has fewer cells than line 1. The file is cut off or damaged.")
-    return pd.DataFrame(rows)
+    for row in rows:
+        if not row.cells[0].strip():
+            raise PLSError(f"{path.name}, line {row.line} has no name.")
+        if len(row.cells) < min(rows[0].extent(), 3):
+            raise PLSError(f"{path.name}, line {row.line} has fewer cells than the first. It is cut off or damaged.")
+    return pd.DataFrame([[cell.strip() for cell in row.cells[: rows[0].extent()]] for row in rows])
 
 
 def _of_one_type(features: pd.DataFrame, layer: str | None, name: str) -> np.ndarray:
