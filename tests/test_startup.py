@@ -42,7 +42,10 @@ def test_commands_import_only_what_they_use(files):
     model.save("model.npz")
     model.predict("genes.csv")
     assert {"numba", "lark", "scipy.special"} <= (by_run := imported("run", "spec.yaml"))
-    assert by_run & UNUSED == set()
+    assert by_run & UNUSED == {"scipy.linalg", "scipy.sparse"}  # with the optimiser that fits class probabilities
+    (files / "numbers.yaml").write_text(SPEC.replace("class ~", "fat ~").replace("-DA", ""))
+    pls.run("numbers.yaml")
+    assert imported("run", "numbers.yaml") & UNUSED == set()
     assert imported("check", "spec.yaml") & {*UNUSED, "scipy.special"} == set()
     assert imported("predict", "model.npz", "genes.csv") & {*UNUSED, "scipy.special", "lark"} == set()
     assert imported("--help") & {*UNUSED, "numpy"} == set()

@@ -8,6 +8,7 @@ import pandas as pd
 from ..engine.calibration import LEVEL, Calibration, bound, softmax
 from ..engine.model import Model, model_of
 from ..errors import warn
+from ..runtime.parallel import serial_blas
 from .crossing import Crossing, cross
 from .folds import Scheme
 from .grid import ready
@@ -68,7 +69,9 @@ def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndar
 
     bounds = [(0, None)] + [(None, None)] * classes
     options = {"ftol": 1e-15, "gtol": 1e-10}
-    found = minimize(loss, np.zeros(classes + 1), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    serial_blas.find_libraries()
+    with serial_blas:
+        found = minimize(loss, np.zeros(classes + 1), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
     return np.append(found[0] / typical, found[1:])
 
 
