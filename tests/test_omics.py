@@ -255,6 +255,16 @@ def test_maxquants_layers_zeros_and_counts():
         assert pls.read("zeros.txt", samples_in="columns").loc["S8", "G1"] == 0
 
 
+def test_files_that_have_been_through_a_spreadsheet():
+    Path("x.csv").write_text(TEXTS["proteinGroups.txt"].replace('"', "").replace("\t", ","))
+    assert_is_the_data(bound("{path: x.csv, format: maxquant, sep: comma}").study)
+    with pytest.warns(PLSWarning, match="decoys and contaminants are features"):
+        pls.read("x.csv", samples_in="columns")
+    Path("otus.tsv").write_text(TEXTS["otus.tsv"] + lines(["Total", *[9] * 8, ""]))
+    with pytest.raises(PLSError, match="summary"):
+        pls.read("otus.tsv")
+
+
 def test_a_model_remembers_the_format_and_layer():
     Path("x.out").write_text(TEXTS["proteinGroups.txt"].replace("Majority protein IDs", "Other"))
     bound("{path: x.out, format: maxquant, layer: iBAQ}")

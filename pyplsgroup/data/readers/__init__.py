@@ -23,7 +23,7 @@ from .geo import GEO
 from .h5ad import H5AD, from_anndata, is_anndata
 from .htseq import HTSEQ, has_counters
 from .idx import IDX
-from .maxquant import MAXQUANT
+from .maxquant import MAXQUANT, warn_of_decoys
 from .npy import NPY
 from .parquet import PARQUET
 from .plink import PLINK
@@ -115,6 +115,8 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
     table = _read_as(reader, path, options)
     if reader is DELIMITED and options.format is None and has_counters(table):
         return _read_as(HTSEQ, path, options)
+    if reader in (DELIMITED, SHEETS) and options.format is None:
+        warn_of_decoys(table)
     return table
 
 

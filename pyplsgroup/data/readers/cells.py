@@ -7,6 +7,7 @@ from ...errors import PLSError
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan")
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+FOOTERS = ("total", "totals", "grand total", "sum", "mean", "average")
 PROBED = 2000  # columns looked at
 LONGEST_NUMBER = 400  # characters
 
@@ -46,6 +47,12 @@ def is_number(cell: str) -> bool:
 def is_text(cell: str) -> bool:
     """Whether a cell is neither a number nor missing."""
     return cell not in MISSING and not is_number(cell)
+
+
+def refuse_footer(last: str, name: str) -> None:
+    """`last` is the name of a table's last row."""
+    if last.lower().rstrip(" :.") in FOOTERS:
+        raise PLSError(f"The last row of {name}, {last!r}, looks like a summary and not data. Remove or rename it.")
 
 
 def find_decimal(rows: list[Row], name: str, separator: str, starts_with_names: bool) -> str:

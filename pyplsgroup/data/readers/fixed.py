@@ -15,7 +15,7 @@ from ...errors import PLSError, counted, reading, warn
 from ..read_options import ReadOptions
 from ..table import number_advice
 from .batches import BATCH_CELLS, filled, parse, trimmed
-from .cells import MISSING, Row
+from .cells import MISSING, Row, refuse_footer
 from .layout import Layout
 from .splitting import open_text
 from .spool import Spool
@@ -44,7 +44,7 @@ def _cells(text: str, separator: str) -> list[str]:
         cells = text.split("\t")
     else:  # the file has been through a spreadsheet
         return next(csv.reader([text], delimiter=separator))
-    return [_unquoted(cell) for cell in cells] if '"' in text else cells
+    return [_unquoted(cell.strip()) for cell in cells] if '"' in text else cells
 
 
 def _unquoted(cell: str) -> str:
@@ -121,6 +121,7 @@ def read_body(
             spool.write(parsed.numbers.tobytes())
         if not texts[names_in]:
             raise PLSError(f"{name} has a header but no rows.")
+        refuse_footer(texts[names_in][-1], name)
         numbers = spool.array(float, (len(texts[names_in]), len(measured)))
     index = pd.Index(texts[names_in], name=header.cells[names_in])
     return Body(numbers, index, labels_frame({header.cells[j]: texts[j] for j in described}, index))

@@ -15,7 +15,7 @@ from ..origin import Origin
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
 from .batches import batches_of, filled
-from .cells import PROBED, Row
+from .cells import PROBED, Row, refuse_footer
 from .feature_columns import features_note, features_of, find_feature_columns
 from .header import CORNERS, look_like_names
 from .layout import Layout, find_layout
@@ -25,7 +25,6 @@ from .scan import Scan
 GRID_OPTIONS = ("id", "skip", "header", "decimal")  # the read options that `read_grid` follows
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 500_000
-FOOTERS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 def read_grid(
@@ -55,7 +54,8 @@ def read_grid(
     described = find_feature_columns(sample, layout) if samples_in_columns else []
     scan = Scan(data, layout, name, samples_in_columns, described)
     columns = None if columns is None else columns[scan.measured]
-    _refuse_footer(scan, name)
+    if scan.width > 1:
+        refuse_footer(scan.last_row_name(), name)
     table = Table(name, scan.values, columns, notes=layout.notes, origin=_origin(rows, layout))
     if samples_in_columns:
         return _from_columns(scan, table, layout, options.id if isinstance(options.id, str) else None)
@@ -100,12 +100,6 @@ def _refuse_unnamed(header: pd.Index, name: str) -> None:
             f"{name}: column {unnamed[0] + 2} has no name in the header. "
             "Name or remove it, or see the read option `skip`."
         )
-
-
-def _refuse_footer(scan: Scan, name: str) -> None:
-    last = scan.last_row_name()
-    if scan.width > 1 and last.lower().rstrip(" :.") in FOOTERS:
-        raise PLSError(f"The last row of {name}, {last!r}, looks like a summary and not data. Remove or rename it.")
 
 
 def _from_columns(scan: Scan, as_in_file: Table, layout: Layout, id_row: str | None) -> Table:

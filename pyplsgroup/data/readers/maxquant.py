@@ -58,6 +58,15 @@ def read_maxquant(path: Path, options: ReadOptions) -> Table:
     return replace(table, dropped=tuple(body.names[~kept]), layers=headers if options.layer is None else {})
 
 
+def warn_of_decoys(table: Table) -> None:
+    """For a plain table, which may be MaxQuant's after a spreadsheet has changed its header or separator."""
+    if table.columns is not None and len(found := table.columns[table.columns.str.startswith(("REV__", "CON__"))]):
+        warn(
+            f"{table.name} was read as a plain table, so MaxQuant's decoys and contaminants are features: "
+            f"{listing(found, 3)}. Remove them, or see the read options `format` and `sep`."
+        )
+
+
 def _is_read_as_table(options: ReadOptions) -> bool:
     """Specs that turn the file themselves have `missing=drop`, which would now drop every sample with a zero."""
     return options.samples_in == "columns" and options.format is None

@@ -23,7 +23,7 @@ def read_qiime(path: Path, options: ReadOptions) -> Table:
     while len(header.cells) == 1 and header.cells[0].startswith("#"):
         header = next_line(rows, name, "its header")
     if len(header.cells) == 1:
-        raise PLSError(f"{name}, line {header.line} should be a header of samples, with tabs between them.")
+        raise PLSError(f"{name}, line {header.line} should be a header of samples, with tabs between them. See `sep`.")
     others = range(1, len(header.cells))
     described = [j for j in others if TAXONOMY.fullmatch(header.cells[j])]
     measured = [j for j in others if j not in described]
