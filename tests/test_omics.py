@@ -218,6 +218,23 @@ def test_columns_about_features_label_the_results():
         assert table["symbol"].tolist() == table["feature"].str.lower().tolist()
 
 
+def test_blocks_with_the_same_features_keep_their_own_groups_and_labels():
+    Path("other.txt").write_text(TEXTS["fc.txt"].replace("\tX", "\tY").replace(";X", ";Y"))
+    model = "group ~ (X | Chr) + (Z | Chr), method=block.gPLS-DA, keepX=2, ncomp=1"
+    groups = bound("fc.txt", model, ", Z: other.txt, samples: samples.csv").method.params()["x_groups"]
+    assert {name: list(each) for name, each in groups.items()} == {"X": ["1", "X"], "Z": ["1", "Y"]}
+    pls.run("spec.yaml", "out")
+    assert pd.read_csv("out/vip.csv")["Chr"].tolist() == list("11XX11YY")
+    joined = bound("fc.txt", "group ~ X + Z | Chr, method=gPLS-DA", ", Z: other.txt, samples: samples.csv")
+    assert joined.method.params()["x_groups"]["Y"] == ["Z$G3", "Z$G4"]
+
+
+def test_a_block_without_column_names_may_stand_beside_one_that_describes_its_features():
+    np.save("z.npy", COUNTS.to_numpy())
+    found = bound("new.gct", "kind ~ X + Z, method=PLS-DA", ", Z: z.npy")
+    assert found.study.features["symbol"].to_dict() == {gene: gene.lower() for gene in GENES}
+
+
 @pytest.mark.parametrize("index", [False, True])
 def test_a_plain_transposed_table_may_describe_its_features(index):
     frame = COUNTS.T.set_axis(BAMS, axis=1).rename_axis("gene").reset_index()

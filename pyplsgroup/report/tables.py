@@ -153,7 +153,11 @@ def _of_sections(results: Results) -> Tables:
 def _labelled(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
     """With what the data's files say about each feature, in its last columns."""
     taken = {header: f"{header}_in_file" for header in (*table.index.names, *table.columns)}
-    return table.join(features.rename(columns=taken), on="feature")
+    flat = table.reset_index()
+    names = flat["feature"]
+    if "block" in flat:
+        names = names.where(names.isin(features.index), flat["block"] + "$" + names)
+    return pd.concat([table, features.rename(columns=taken).reindex(names).set_axis(table.index)], axis=1)
 
 
 def tables(results: Results) -> dict[str, pd.DataFrame]:

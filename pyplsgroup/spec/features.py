@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 import pandas as pd
 
 from ..errors import PLSError
-from .nodes import Term
+from .nodes import Side, Term
 from .scope import Scope
 
 
@@ -20,26 +20,35 @@ def holders_of(scope: Scope, term: Term) -> list[str]:
     return [name for name, table in tables.items() if table.features is not None and term.name in table.features]
 
 
-def feature_groups(scope: Scope, term: Term, columns: pd.Index | None) -> dict[Hashable, list[Hashable]]:
-    """The groups into which a column about features puts these."""
+def feature_groups(scope: Scope, term: Term, side: Side, columns: pd.Index | None) -> dict[Hashable, list[Hashable]]:
+    """The groups into which a column about features puts a side's columns. The side's own tables come first."""
+    holders = holders_of(scope, term)
+    own = {scope.find(each).table for each in side.plain_terms if not each.pattern}
+    known = pd.Index([]) if columns is None else columns
     members: dict[Hashable, list[Hashable]] = {}
-    for name in holders_of(scope, term):
+    for name in [name for name in holders if name in own] or holders:
         features = scope.table(name).features
         assert features is not None
-        labels = features[str(term.name)].dropna()
-        for feature, group in labels[labels.index.isin([] if columns is None else columns)].items():
-            members.setdefault(group, []).append(feature)
+        for feature, group in features[str(term.name)].dropna().items():
+            column = feature if feature in known else f"{name}${feature}"
+            if column in known:
+                members.setdefault(group, []).append(column)
     if not members:
         raise PLSError(f"{term} gives a group to none of the columns before the `|`.")
     return members
 
 
 def feature_table(scope: Scope, names: Iterable[str]) -> pd.DataFrame | None:
-    """Of these tables together. A feature's name that two of them have stands for neither."""
-    tables = [scope.table(name) for name in dict.fromkeys(names)]
-    if all(table.features is None for table in tables):
+    """Of these tables together. A name that two of them have is qualified, as in `genes$TP53`."""
+    tables = {str(name): scope.table(name) for name in names}
+    if all(table.features is None for table in tables.values()):
         return None
     joined = pd.concat(
-        pd.DataFrame(index=table.columns) if table.features is None else table.features for table in tables
+        {
+            name: pd.DataFrame(index=each.columns) if each.features is None else each.features
+            for name, each in tables.items()
+        }
     )
-    return joined[~joined.index.duplicated(keep=False)]
+    plain = joined.index.get_level_values(1)
+    qualified = [f"{name}${feature}" for name, feature in joined.index]
+    return joined.set_axis(plain.where(~plain.duplicated(keep=False), qualified))

@@ -71,7 +71,7 @@ def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Block) ->
         with pointing_at(grouping.kind):
             return _from_cuts(grouping, _headers(scope, side, block), block.shape[1])
     with pointing_at(grouping.name):
-        groups = _from_term(scope, grouping, block)
+        groups = _from_term(scope, grouping, side, block)
     ids = groups.index if isinstance(groups, pd.Series) else None
     if isinstance(groups, pd.Series | np.ndarray) and _is_per_sample(ids, len(groups), block):
         raise _about_samples(grouping)
@@ -86,7 +86,7 @@ def _from_cuts(cuts: Cuts, names: pd.Index | None, width: int) -> np.ndarray:
     return labels_from_cuts(cuts.values, width)
 
 
-def _from_term(scope: Scope, term: Term, block: Block) -> Grouping:
+def _from_term(scope: Scope, term: Term, side: Side, block: Block) -> Grouping:
     if term.table is None and term.name in scope.data:
         source = scope.data[term.name]
         if isinstance(source, pd.Series):
@@ -95,7 +95,7 @@ def _from_term(scope: Scope, term: Term, block: Block) -> Grouping:
         if mapping is not None:
             return mapping
     if holders_of(scope, term):
-        return feature_groups(scope, term, block.columns)
+        return feature_groups(scope, term, side, block.columns)
     pick = scope.find(term, features=True)
     if pick.columns[0] == ID:
         raise PLSError(f"{term} names the features, not their groups.")
