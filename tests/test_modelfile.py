@@ -52,6 +52,12 @@ def test_format_1_still_opens(name):
     close(model.decision_function(new), expected.drop(columns="predicted"), 1e-12)
 
 
+def test_a_format_1_model_still_finds_the_rows_that_a_format_now_drops():
+    model, expected = pls.load(FORMAT_1 / "htseq.npz"), pd.read_csv(FORMAT_1 / "htseq_expected.csv")
+    assert "__no_feature" in model.feature_names_in_
+    close(model.decision_function(FORMAT_1 / "htseq.tsv"), expected["score_b"] - expected["score_a"])
+
+
 @pytest.fixture(scope="module")
 def study_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")

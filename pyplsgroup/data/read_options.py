@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 ReadValue = str | int | bool
 
+BY_NAME = "by name"  # a `format` that stored models may have: text is a plain table, whatever its first line
+
 
 @dataclass(frozen=True)
 class ReadOptions:

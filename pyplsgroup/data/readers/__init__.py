@@ -10,7 +10,7 @@ from ...errors import PLSError, reading
 from ...runtime.files import PathLike
 from ..frames import from_object
 from ..ids import with_ids
-from ..read_options import ReadOptions
+from ..read_options import BY_NAME, ReadOptions
 from ..table import Table
 from ..types import Data
 from .bigmemory import BIGMEMORY
@@ -84,6 +84,8 @@ def reader_for(path: PathLike) -> Reader | None:
 
 def _chosen_reader(path: Path, options: ReadOptions) -> Reader | None:
     """By `format`, or else by the file's name, or by its first line where the name says only that it is text."""
+    if options.format == BY_NAME:
+        return reader_for(path)
     if options.format is not None:
         return FORMATS[options.format]
     named = reader_for(path)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ...data.read_options import BY_NAME
+
 
 def from_format_1(about: dict, arrays: dict[str, np.ndarray]) -> None:
     """Format 1 had no steps: it kept the transform among the parameters, and filled gaps with the stored means."""
@@ -22,6 +24,9 @@ def from_format_1(about: dict, arrays: dict[str, np.ndarray]) -> None:
                 steps = about[f"{side}_steps"]
                 arrays[f"step_{side}_{len(steps)}_fill"] = arrays[f"{side}_mean"]
                 steps.append({"step": "mean", "params": {}})
+    for sources in about["sources"].values():  # a model may count rows among its features that a format now drops
+        for source in sources:
+            source["read"] = {**source.get("read", {}), "format": BY_NAME}
     if stream_rows:
         about["stream"] = {"size": {"rows": stream_rows, "weight": stream_rows}}
     about["tuned_by"] = None
