@@ -128,6 +128,7 @@ def test_subtracting_a_covariate_leads_to_adjust():
         pls.fit("fat ~ X - age", DATA)
 
 
+@pytest.mark.filterwarnings("ignore:Outside the model")  # msc divides one of these rows by a slope near zero
 def test_rows_held_out_by_a_condition_are_in_no_fit_tuning_or_step(files):
     formula = "fat ~ X, method=sPLS, keepX=tune(2, 5), adjust=age, transform.x=c(variable(8), msc)"
     text = f"{READS}{formula}\nvalidate(folds=3)\n"

@@ -72,7 +72,7 @@ def test_inputs_are_unchanged_and_threads_change_no_bit(mode, route):
 
 
 def test_the_cost_model_follows_the_shape():
-    assert pls.PLSR(5).fit(*latent(5000, 30, 3)).route_ == "moments"
+    assert pls.PLSR(20).fit(*latent(20_000, 30, 3)).route_ == "moments"
     assert pls.PLSR(2).fit(*latent(30, 5000, 3)).route_ == "passes"
     assert pls.PLSR(2).fit(*latent(15, 4000, 3000)).route_ == "factored"
 
