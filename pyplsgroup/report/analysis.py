@@ -1,37 +1,27 @@
 """The result of a run, and its folder."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from ..data.study import Study
-from ..engine.files import writing
 from ..engine.model import Model
 from ..engine.summary import summarise
 from ..runtime.files import PathLike
-from ..runtime.parallel import meanwhile
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
 from ..validation.stability import Stability
 from ..validation.testing import Evaluation
 from ..validation.tuning import Tuning
-from .csvfile import write_csv
-from .folder import replacing_results
-from .record import json_text, record
+from .annotations import Annotations
+from .record import record
 from .results import Results
-from .tables import tables
+from .writing import write_results
 
 if TYPE_CHECKING:
     from ..estimators.base import Estimator
-
-
-def _write_tables(by_file: dict[str, pd.DataFrame], folder: Path) -> None:
-    for name, table in by_file.items():
-        write_csv(table, folder / name)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +76,7 @@ class Analysis:
     stability: Stability | None = None
     permutation: Permutation | None = None
     bootstrap: Bootstrap | None = None
+    _annotations: Annotations = field(default_factory=Annotations)
 
     def _results(self) -> Results:
         return Results(
@@ -99,6 +90,7 @@ class Analysis:
             stability=self.stability,
             permutation=self.permutation,
             bootstrap=self.bootstrap,
+            annotations=self._annotations,
         )
 
     @cached_property
@@ -173,14 +165,4 @@ class Analysis:
         True
         >>> folder.cleanup()
         """
-        results = self._results()
-        with replacing_results(Path(out), self._inputs) as stage:
-            writing.save(self._fitted, stage / "model.npz")
-            by_file = {f"{name}.csv": table for name, table in tables(results).items()}
-            written = sorted(["model.npz", *by_file])
-            with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
-                from .page import render  # only this needs matplotlib
-
-                (stage / "report.html").write_text(render(results, written), "utf-8", "backslashreplace")
-            (stage / "metrics.json").write_text(json_text(self.metrics | {"files": written}) + "\n", "utf-8")
-        return written
+        return write_results(self._results(), Path(out), self._inputs)

@@ -14,6 +14,7 @@ from ..validation.permutation import Permutation
 from ..validation.stability import Stability
 from ..validation.testing import Evaluation
 from ..validation.tuning import Tuning
+from .annotations import Annotations
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Results:
     stability: Stability | None
     permutation: Permutation | None
     bootstrap: Bootstrap | None
+    annotations: Annotations
 
     @cached_property
     def scores(self) -> np.ndarray:
