@@ -49,6 +49,12 @@ def notes(model: Model) -> list[str]:
     return of_fit if model.calibration is None else of_fit + model.calibration.doubts()
 
 
+def doubts(model: Model) -> list[str]:
+    """Those of the notes that are warnings."""
+    classes = model.layout.classes
+    return [*model.solution.warnings, *([] if classes is None else lookalike_warnings(classes, "Y"))]
+
+
 def selecting_sides(model: Model) -> list[str]:
     """The blocks whose weights are worth listing: X, and Y if it has a penalty."""
     if not model.method.linear:

@@ -65,6 +65,8 @@ class Bootstrap:
         For PLS-SVD, the correlation of each response with each component's X scores.
     align : str
         How the resamples' components were matched to the full fit's: "signs" or "procrustes".
+    doubts : list of str
+        Those of the notes that are warnings.
 
     Examples
     --------
@@ -87,6 +89,7 @@ class Bootstrap:
     y_correlations: pd.DataFrame | None = None
     align: str = SIGNS
     _ratios: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
+    doubts: list[str] = field(default_factory=list)
 
     def ratios(self) -> np.ndarray:
         """The bootstrap ratios of the X weights, in the order of X's columns.
@@ -187,12 +190,13 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
         names = side.columns.names.rename("response" if side is of_y else "feature")
         tables[side] = _table(shown, names, components)
         doubtful[side] = doubtful_components(spread, corrected)
-    for message in notes:
-        warn(message)
+    doubts = list(notes)
     for side in of_x:
         notes += doubt_of_weights(side.name, doubtful[side])
         if doubtful[side][:1].any():
-            warn(notes[-1])
+            doubts.append(notes[-1])
+    for doubt in doubts:
+        warn(doubt)
     about_x = np.any([doubtful[side] for side in of_x], axis=0)
     if of_y.columns.width > 1:
         notes += doubt_of_weights("Y", about_x | doubtful[of_y])
@@ -216,6 +220,7 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
         correlations,
         aligner.align,
         _ratios(refitter.task, spreads, reference.components),
+        doubts,
     )
 
 

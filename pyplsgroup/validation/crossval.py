@@ -15,8 +15,10 @@ from .figures import FINAL, HeldRows, by_block, tabulate
 from .folds import Scheme
 from .grid import STAGED, ready, stages
 from .measures import WORDS, measure_for
+from .precision import Range, Sample
 from .problem import AnyProblem, Kind, Problem
 from .testing import class_columns, prediction_columns
+from .units import studies_of, units_of
 from .unseen import Watch
 from .verdict import Verdict
 
@@ -50,7 +52,9 @@ class Validation:
     score : float
         The model's value of the measure.
     standard_error : float
-        That of the score.
+        That of the score, from its spread over the folds.
+    interval : (float, float)
+        A 95% interval for what the model, fitted to all the rows, would score on new ones.
     baseline : float
         The measure without X: for predictions, the largest class or the training mean, or what the covariates and
         studies give alone.
@@ -70,6 +74,8 @@ class Validation:
         What tuning chose in each outer fold.
     notes : list of str
         The commonest warnings from the training folds, and any about missing values.
+    doubts : list of str
+        Those of the notes that are warnings.
 
     Examples
     --------
@@ -100,11 +106,12 @@ class Validation:
         verdict = Verdict(judge, problem, folds)
         self.baseline, self.baseline_source = verdict.baseline(crossing.baseline(judge))
         self.beats_baseline = verdict.beats(self.score, self.standard_error, self.baseline)
-        self.notes = _fold_warnings(crossing)
+        self.doubts = _fold_warnings(crossing)
         if isinstance(problem, Problem):
-            self.notes += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
-        for note in self.notes:
-            warn(note)
+            self.doubts += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
+        for doubt in self.doubts:
+            warn(doubt)
+        self.notes = list(self.doubts)
         self.metrics, self.table, self.details = tabulate(self._held)
         self.blocks = by_block(self._held, self.metrics)
         if problem.search is not None and len(stages(problem.method, problem.search.grid)) > 1:
@@ -112,6 +119,24 @@ class Validation:
 
     def __pls_crossing__(self) -> Crossing:
         return self._held.crossing
+
+    def _sample(self) -> Sample:
+        """Where every study is tested whole, new rows are those of a new study."""
+        study, held = self._study, self._held
+        units, studies = units_of(study).of_row[held.rows], studies_of(study)[held.rows]
+        places = np.unique(np.column_stack([held.repeat, studies, held.fold]), axis=0) if studies.any() else None
+        leaves_studies_out = places is not None and len(places) == len(np.unique(places[:, :2], axis=0))
+        return Sample(units, studies if leaves_studies_out else units, is_crossed=True)
+
+    @cached_property
+    def interval(self) -> Range:
+        """A 95% interval for what the model, fitted to all the rows, would score on new ones."""
+        sample, truth, outputs = self._sample(), self._held.truth, self._held.outputs(FINAL)
+        if self._kind is Kind.SCORES:
+            return sample.correlation(self.score, outputs.values[:, 0], outputs.values[:, 1])
+        if outputs.classes is not None:
+            return sample.error_rate(truth, outputs.classes, self.measure == "balanced_error")
+        return sample.squared_error(self.measure, self.score, truth, outputs.values)
 
     def _count(self, n_components: int | None) -> int:
         if n_components is None:

@@ -40,6 +40,8 @@ class Permutation:
         How the responses were shuffled, in words.
     notes : list of str
         Any warning that there are too few samples or subjects to shuffle.
+    doubts : list of str
+        Those of the notes that are warnings.
     figures : DataFrame or None
         For a model that predicts, the `observed` R2Y and Q2_cumulative, each with its `null_mean` and `p_value`.
     null_figures : DataFrame or None
@@ -64,6 +66,11 @@ class Permutation:
     notes: list[str] = field(default_factory=list)
     figures: pd.DataFrame | None = None
     null_figures: pd.DataFrame | None = None
+
+    @property
+    def doubts(self) -> list[str]:
+        """Each of its notes is a warning."""
+        return self.notes
 
     def summary(self) -> str:
         """The p-value in a sentence, and those of R2Y and Q² or of the components.

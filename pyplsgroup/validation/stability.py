@@ -49,6 +49,8 @@ class Stability:
         What was subsampled, in words.
     notes : list of str
         Any warning that there are too few of those, or about what the selections mean.
+    doubts : list of str
+        Those of the notes that are warnings.
 
     Examples
     --------
@@ -68,6 +70,7 @@ class Stability:
     fraction: float
     units: str = "samples"
     notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         """What was selected in most subsamples, and how many chance would give.
@@ -159,4 +162,4 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
 
     features = table(of_x, "feature")
     optional = table(of_x, "group"), table(of_y, "feature"), table(of_y, "group")
-    return Stability(features, *optional, n, fraction, refitter.units.counted(), notes + notes_of_links(task))
+    return Stability(features, *optional, n, fraction, refitter.units.counted(), notes + notes_of_links(task), notes)

@@ -14,7 +14,7 @@ from ..data.table import as_text
 from ..engine.blockmodel import Answers, BlockModel
 from ..engine.model import Model
 from ..errors import PLSError, counted, listing
-from . import metrics
+from . import judging, metrics
 from .trusting import Trust, trust_in
 
 FIGURES = {
@@ -81,10 +81,14 @@ class Evaluation:
         A row per test sample. A calibrated model adds 95% intervals or probabilities, and its `diagnostics`.
     metrics : dict
         The number of samples `n` and, if the test set has responses, the figures.
+    judgement : object or None
+        The `measure`, `score`, `interval`, `baseline`, `baseline_source` and `beats_baseline`, as in a validation.
     details : DataFrame or None
         The figures by class or response, if the test set has responses.
     notes : list of str
         What was not predicted or not scored, and any class that training lacked.
+    doubts : list of str
+        Those of the notes that are warnings.
 
     Examples
     --------
@@ -103,6 +107,8 @@ class Evaluation:
 
     def __init__(self, model: Model, test: TestSet) -> None:
         self.notes = list(test.notes)
+        self.doubts: list[str] = []
+        self.judgement: judging.Judgement | None = None
         if model.method.missing == "drop":
             test = self._complete_rows(model, test)
         self.metrics: dict[str, float] = {"n": len(test.x)}
@@ -150,10 +156,12 @@ class Evaluation:
         names = as_text(classes).append(as_text(tested[class_numbers(classes, tested) < 0]))
         if len(names) > len(classes):
             warn_of_lookalikes(names, "With the model's classes, the test set")
-            self.notes.append(
+            self.doubts.append(
                 f"The test classes {listing(names[len(classes) :])} were not in training, and count as errors."
             )
-        labels = truth.with_classes(names.to_numpy(), strict=False).labels
+            self.notes += self.doubts
+        truth = replace(truth.with_classes(names.to_numpy(), strict=False), x=test.x)
+        labels = truth.labels
         assert labels is not None
         known = labels.codes >= 0
         if not known.all():
@@ -161,6 +169,8 @@ class Evaluation:
         if known.any():
             padded = np.pad(values[known], ((0, 0), (0, len(names) - len(classes))))
             self._score_classes(names, labels.codes[known], codes[known], padded)
+            scored = truth.take(np.flatnonzero(known))
+            self.judgement = judging.of_classes(model, scored, codes[known], self.metrics["balanced_error"])
         observed = np.append(names.to_numpy(object), [None])[labels.codes]
         return {"predicted": columns["predicted"], "observed": observed} | columns
 
@@ -184,19 +194,22 @@ class Evaluation:
         means = metrics.ratio(np.nansum(observed, axis=0), (~np.isnan(observed)).sum(axis=0))
         errors, variances = metrics.mean_squares(observed, predicted), metrics.mean_squares(observed, means)
         overall, each = metrics.regression_figures(errors, variances)
+        truth, restore = replace(test.truth, x=test.x), model.preparation.y.restorer(test.x, model.layout.y.width)
+        without_x = restore(np.tile(model.solution.y.mean, (len(test.x), 1)))
         if model.method.mode.symmetric and not gaps and model.components:
             t, w = (np.asarray(scores)[:, 0] for scores in model.score_pair(test.truth))
-            self.metrics["correlation"] = metrics.correlation(t, w)
+            self.judgement = judging.of_scores(model, truth, t, w)
+            self.metrics["correlation"] = self.judgement.score
+        else:
+            self.judgement = judging.of_responses(model, truth, observed, predicted, without_x)
         self.metrics |= overall
         if model.method.roles.covariates and model.method.roles.study is None:
-            self._score_covariates(model, test.x, observed, variances)
+            self._score_covariates(observed, without_x, variances)
         self.details = pd.DataFrame(each, names.rename("response"))
         return prediction_columns(names, predicted=predicted, observed=observed)
 
-    def _score_covariates(self, model: Model, rows: Block, observed: np.ndarray, variances: np.ndarray) -> None:
+    def _score_covariates(self, observed: np.ndarray, predicted: np.ndarray, variances: np.ndarray) -> None:
         """They are part of every prediction, so X has earned only what it adds to these figures."""
-        restore = model.preparation.y.restorer(rows, model.layout.y.width)
-        predicted = restore(np.tile(model.solution.y.mean, (len(rows), 1)))
         overall, _ = metrics.regression_figures(metrics.mean_squares(observed, predicted), variances)
         self.metrics |= {f"covariates_{name}": overall[name] for name in ("rmse", "r2")}
 

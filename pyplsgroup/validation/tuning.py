@@ -20,7 +20,7 @@ from .grid import COUNT, STAGED, of_component, ready, stages, tunable
 from .measures import WORDS
 from .problem import Kind, Problem
 from .search import Choice, run_search
-from .verdict import Verdict
+from .verdict import NO_MODEL, Verdict
 
 
 def _written(value: object) -> str:
@@ -59,6 +59,8 @@ class Tuning:
         Each choice that is the largest value of its grid, and whether blocks were searched one at a time.
     baseline_source : str
         What gave the baseline, in words.
+    doubts : list of str
+        Those of the notes that are warnings.
 
     Examples
     --------
@@ -80,7 +82,8 @@ class Tuning:
     _fitted: Model
     _present: Callable[[Model], object]
     notes: list[str] = field(default_factory=list)
-    baseline_source: str = "no model"
+    baseline_source: str = NO_MODEL
+    doubts: list[str] = field(default_factory=list)
 
     def __pls_model__(self) -> Model:
         return self._fitted
@@ -135,9 +138,9 @@ def _can_exceed(problem: Problem, name: str, value: float) -> bool:
     return True
 
 
-def _edges(problem: Problem, grid: dict[str, GridValues], params: dict[str, object]) -> list[str]:
-    """A note for each choice that is the largest of its grid. Of two values either is at an edge, so no warning."""
-    notes = []
+def _edges(problem: Problem, grid: dict[str, GridValues], params: dict[str, object]) -> dict[str, bool]:
+    """A note for each choice that is the largest of its grid, and whether to warn: of two values, either is an edge."""
+    notes: dict[str, bool] = {}
     for name in grid:
         for h, chosen in enumerate(np.ravel(np.asarray(params[name]))):
             values = of_component(grid[name], h)
@@ -151,9 +154,7 @@ def _edges(problem: Problem, grid: dict[str, GridValues], params: dict[str, obje
                 and note not in notes
                 and _can_exceed(problem, name, max(values))
             ):
-                notes.append(note)
-                if len(values) > 2:
-                    warn(note)
+                notes[note] = len(values) > 2
     return notes
 
 
@@ -202,7 +203,10 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     tuned = problem.with_params(params)
     model = tuned.task.fit()
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
-    notes = _edges(problem, search.grid, params)
+    edges = _edges(problem, search.grid, params)
+    notes, doubts = list(edges), [note for note, warns in edges.items() if warns]
+    for doubt in doubts:
+        warn(doubt)
     if len(stages(method, search.grid)) > 1:
         notes.append(STAGED)
     provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))
@@ -223,4 +227,5 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
         problem.present,
         notes,
         baseline.source,
+        doubts,
     )

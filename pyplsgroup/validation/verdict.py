@@ -22,6 +22,7 @@ RISK = 0.03  # of a false verdict. It leaves room below 5% for the approximation
 # a linear score, and multiplies that of its sign by 1 + 2/π.
 LINEAR_INFLATION, SIGN_INFLATION = 2.0, 1 + 2 / np.pi
 SAMPLED_ROWS = 200
+NO_MODEL = "no model"
 
 
 def _intraclass_correlation(study: Study, units: Units) -> float:
@@ -81,13 +82,13 @@ class Baseline(NamedTuple):
     source: str  # such as "no model", or "age, sex alone"
 
 
-def _error_of_studies(measure: ErrorRate, study: Study) -> float:
+def error_of_studies(study: Study, balanced: bool) -> float:
     """The least that can be had by giving all of a study's rows one class."""
     assert study.labels is not None
     studies, classes = studies_of(study), np.unique(study.labels.codes, return_inverse=True)[1]
     counts = np.zeros((studies.max() + 1, classes.max() + 1))
     np.add.at(counts, (studies, classes), 1)
-    shares = counts / counts.sum() if measure.name == "error" else counts / counts.sum(axis=0) / counts.shape[1]
+    shares = counts / counts.sum(axis=0) / counts.shape[1] if balanced else counts / counts.sum()
     return float(1 - shares.max(axis=1).sum())
 
 
@@ -111,9 +112,11 @@ class Verdict:
         if roles.study is not None and self._trains_on_tested_studies():
             if isinstance(measure, SquaredError):
                 known.append(roles.study)
-            elif isinstance(measure, ErrorRate) and _error_of_studies(measure, self.study) < score - 1e-12:
-                known, score = [roles.study], _error_of_studies(measure, self.study)
-        return Baseline(score, f"{', '.join(map(column_of, known))} alone" if known else "no model")
+            elif isinstance(measure, ErrorRate):
+                alone = error_of_studies(self.study, measure.name == "balanced_error")
+                if alone < score - 1e-12:
+                    known, score = [roles.study], alone
+        return Baseline(score, f"{', '.join(map(column_of, known))} alone" if known else NO_MODEL)
 
     def _trains_on_tested_studies(self) -> bool:
         studies = studies_of(self.study)

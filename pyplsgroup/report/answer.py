@@ -1,0 +1,213 @@
+"""The answer of a run in three lines, and what bears on whether it can be trusted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine import summary
+from ..engine.blockmodel import BlockModel
+from ..engine.model import Model
+from ..engine.selection import group_norms
+from ..errors import counted
+from ..validation.crossval import Validation
+from ..validation.judging import Judgement
+from ..validation.measures import SINGULAR_VALUE, WORDS
+from ..validation.permutation import Permutation
+from ..validation.precision import LEVEL
+from ..validation.testing import Evaluation
+from ..validation.verdict import NO_MODEL
+from .results import Results
+
+NAMED_BLOCKS = 5
+SIGNIFICANT = 0.05
+# Doubts that reach a run only as text, among the notes on its data: of the test set, and of the sample IDs.
+GRAVE_PHRASES = (
+    "of a row that was trained on",
+    "The training rows share",
+    "were matched by position, but",
+    "would pair their rows differently",
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    lines: list[str]  # the validated figure, the size of the signature, and any further evidence: a sentence each
+    warnings: list[str]  # what bears on whether the answer can be trusted, the gravest first
+    notes: list[str]  # all the rest
+
+
+def number(value: float, measure: str) -> str:
+    """Error rates are percentages, and only the RMSE has units that call for significant digits."""
+    if measure.endswith("error"):
+        return f"{value:.1%}".replace(".0%", "%") if value in (0, 1) else f"{value:.1%}"
+    if measure in ("rmse", SINGULAR_VALUE):
+        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:#.3g}".rstrip(".")
+    return f"{round(value, 3) + 0:.3f}" if value else "0"
+
+
+def measure_in_words(measure: str, model: Model) -> str:
+    if measure == "correlation":
+        return "correlation of the first X and Y scores"
+    return "mean R²" if measure == "r2" and model.layout.y.width > 1 else WORDS[measure]
+
+
+def _is_ahead(figure: Validation | Judgement) -> bool:
+    gain = figure.score - figure.baseline
+    return (gain if figure.measure in ("r2", "correlation") else -gain) > 1e-12 * abs(figure.baseline)
+
+
+def _validated(figure: Validation | Judgement, source: str, model: Model) -> str:
+    score, lower, upper, baseline = (
+        number(value, figure.measure) for value in (figure.score, *figure.interval, figure.baseline)
+    )
+    spread = f"{LEVEL:.0%} interval {lower} to {upper}"
+    if not np.isfinite(figure.interval).all():
+        spread = "too few samples for an interval"
+    if figure.baseline_source == NO_MODEL:
+        verdict = "better than chance" if figure.beats_baseline else "not shown to be better than chance"
+    else:
+        verdict = "X adds to that" if figure.beats_baseline else "X is not shown to add to that"
+    return (
+        f"{source}: {measure_in_words(figure.measure, model)} {score} ({spread}), "
+        f"against {baseline} with {figure.baseline_source}; {verdict}."
+    )
+
+
+def _test_set(test: Evaluation) -> str:
+    return f"Test set ({counted(int(test.metrics['n']), 'sample')})"
+
+
+def _figure(results: Results) -> str:
+    validation, test = results.validation, results.test
+    if validation is not None:
+        kind = "Nested cross-validation" if validation.nested else "Cross-validation"
+        return _validated(validation, f"{kind} ({validation.scheme})", results.model)
+    if test is not None and test.judgement is not None:
+        return _validated(test.judgement, _test_set(test), results.model)
+    cause = "" if results.tuning is None else ", and the score of tuning is optimistic"
+    return f"Not validated{cause}: for a figure to report, run a spec with a `validate` section or a labelled test set."
+
+
+def _used(model: Model, side: str) -> int:
+    return int(model.part(side).weights.any(axis=1).sum())
+
+
+def _share(model: Model, side: str, noun: str) -> str:
+    """As in "40 of 200 features, in 3 of 20 groups"."""
+    columns, used = model.columns(side), _used(model, side)
+    text = f"{used:,} of {counted(columns.width, noun)}"
+    if used == columns.width:
+        text = f"all {counted(used, noun)}" if used > 1 else f"the one {noun}"
+    if columns.groups is None:
+        return text
+    chosen = int(group_norms(model.part(side), columns.groups).any(axis=1).sum())
+    return f"{text} in {chosen:,} of {counted(len(columns.groups), 'group')}"
+
+
+def _of_blocks(model: BlockModel) -> str:
+    parts = []
+    for name, block in list(model.blocks.items())[:NAMED_BLOCKS]:
+        parts.append(f"{name} {_used(block, 'X'):,}")
+        if (groups := block.layout.x.groups) is not None:
+            parts[-1] += f" in {counted(int(group_norms(block.part('X'), groups).any(axis=1).sum()), 'group')}"
+    if len(model.blocks) > NAMED_BLOCKS:
+        parts.append(f"and {counted(len(model.blocks) - NAMED_BLOCKS, 'more block')}")
+    used = sum(_used(block, "X") for block in model.blocks.values())
+    start = "all" if used == model.layout.x.width else f"{used:,} of"
+    return f"{start} {counted(model.layout.x.width, 'feature')} ({', '.join(parts)})"
+
+
+def signature(model: Model) -> str:
+    """A feature counts once, however many components have it."""
+    method = model.method
+    if not model.components:
+        return "No signature: the model has no component, and so uses no feature."
+    if not method.linear:
+        return f"No signature: the model uses all {counted(model.layout.x.width, 'feature')}, and none has a weight."
+    size = _of_blocks(model) if isinstance(model, BlockModel) else _share(model, "X", "feature")
+    if "Y" in method.penalties:
+        size += f" and {_share(model, 'Y', 'response')}"
+    if not method.penalties or method.mode.whitens:
+        return f"No selection: the model uses {size}."
+    return f"Signature: {size}, over {counted(model.components, 'component')}."
+
+
+def _tested(test: Evaluation, model: Model) -> str:
+    if test.judgement is None:
+        return f"{_test_set(test)}: predicted, with no responses to score"
+    measure = test.judgement.measure
+    text = f"{_test_set(test)}: {measure_in_words(measure, model)} {number(test.judgement.score, measure)}"
+    if measure == "balanced_error":
+        return f"{text}, accuracy {number(test.metrics['accuracy'], 'error')}"
+    if test.judgement.baseline_source != NO_MODEL:
+        return f"{text}, against {number(test.judgement.baseline, measure)} with {test.judgement.baseline_source}"
+    return text
+
+
+def _permuted(permutation: Permutation) -> str:
+    count = len(permutation.null)
+    what = " of the first singular value" if permutation.measure == SINGULAR_VALUE else ""
+    least = ", the least possible with" if permutation.p_value * (count + 1) < 1.5 else ", from"
+    return f"permutation test{what}: p = {permutation.p_value:.3g}{least} {counted(count, 'permutation')}"
+
+
+def _evidence(results: Results) -> list[str]:
+    """What the first line does not say."""
+    parts, test = [], results.test
+    if test is not None and (results.validation is not None or test.judgement is None):
+        parts.append(_tested(test, results.model))
+    if results.permutation is not None:
+        parts.append(_permuted(results.permutation))
+    text = "; ".join(parts)
+    return [f"{text[0].upper()}{text[1:]}."] if text else []
+
+
+def _unbeaten(figure: Validation | Judgement, where: str) -> str:
+    return f"The baseline is not beaten {where}." + (" A gain of this size could be chance." * _is_ahead(figure))
+
+
+def _failures(results: Results) -> list[str]:
+    """The checks that the model did not pass."""
+    found, validation = [], results.validation
+    judgement = None if results.test is None else results.test.judgement
+    if validation is not None and not validation.beats_baseline:
+        found.append(_unbeaten(validation, "in cross-validation"))
+    if judgement is not None and not judgement.beats_baseline:
+        found.append(_unbeaten(judgement, "on the test set"))
+    if validation is None and results.tuning is not None and not results.tuning.beats_baseline:
+        found.append("The baseline is not beaten in tuning.")
+    if results.permutation is not None and results.permutation.p_value > SIGNIFICANT:
+        found.append(f"The permutation test does not rule out chance (p = {results.permutation.p_value:.3g}).")
+    return found
+
+
+def _unexplained_outliers(test: Evaluation | None) -> list[str]:
+    """Those that chance explains have a note."""
+    if test is None or "outlier" not in test.predictions or any("Outside the model's" in note for note in test.notes):
+        return []
+    count = int(test.predictions["outlier"].sum())
+    text = f"Outside the model's range: {count:,} of {counted(len(test.predictions), 'test sample')}."
+    return [f"{text} Do not trust these predictions: see the columns t2, q and outlier."] if count else []
+
+
+def _once(messages: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(messages))
+
+
+def answer(results: Results) -> Answer:
+    """Warnings that void the figures come first, then failed checks, then doubts about the fit and its resampling."""
+    r = results
+    sections = [each for each in (r.test, r.validation, r.permutation, r.tuning, r.stability, r.bootstrap) if each]
+    said = [*summary.notes(r.model), *(note for section in sections for note in section.notes)]
+    warnings = _once(
+        [
+            *(note for phrase in GRAVE_PHRASES for note in said if phrase in note),
+            *_failures(r),
+            *summary.doubts(r.model),
+            *_unexplained_outliers(r.test),
+            *(doubt for section in sections for doubt in section.doubts),
+        ]
+    )
+    lines = [_figure(r), signature(r.model), *_evidence(r)]
+    return Answer(lines, warnings, _once(note for note in said if note not in warnings))
