@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from .solver.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
     from .spec.api import fit
     from .spec.reading import read
+    from .spec.resampling import bootstrap, permutation_test, stability
     from .spec.run import run
-    from .spec.validating import bootstrap, calibrate, cross_validate, permutation_test, stability, tune
+    from .spec.validating import calibrate, cross_validate, tune
 
 __all__ = [
     "PLSC",
@@ -58,8 +59,9 @@ _HOMES = {
     "r.comparison": ["compare"],
     "spec.api": ["fit"],
     "spec.reading": ["read"],
+    "spec.resampling": ["bootstrap", "permutation_test", "stability"],
     "spec.run": ["run"],
-    "spec.validating": ["bootstrap", "calibrate", "cross_validate", "permutation_test", "stability", "tune"],
+    "spec.validating": ["calibrate", "cross_validate", "tune"],
 }
 
 
