@@ -6,7 +6,8 @@ import pandas as pd
 from ..errors import listing, warn
 from .ids import LIKE_AN_ID
 from .keys import Key, counts_up
-from .links import BEYOND_CHANCE, Link, alike, is_copied, links_between
+from .links import BEYOND_CHANCE, Link, links_between
+from .lookalikes import alike, is_copied
 from .table import Table, as_text
 
 MOST_COMPARED = 20  # columns under the same header in both tables
