@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 import pyplsgroup as pls
-from pyplsgroup.products import plan
+from pyplsgroup.products import plan, sharing
 from pyplsgroup.runtime.parallel import default_threads
 
 from .harness import main
@@ -155,7 +155,7 @@ def _answering(**answers):
     """With these functions in place of the cost model's."""
     with ExitStack() as stack:
         for name, answer in answers.items():
-            stack.enter_context(patch.object(plan, name, answer))
+            stack.enter_context(patch.object(sharing, name, answer))
         yield
 
 
@@ -174,13 +174,13 @@ def _validate(case):
 
     def forced(way):
         with _answering(
-            pooled_batch=lambda *arguments: plan.batch_size(*arguments[:-1]) if way == WAYS[0] else None,
+            pooled_batch=lambda *arguments: sharing.batch_size(*arguments[:-1]) if way == WAYS[0] else None,
             shares_moments=lambda *_: way == WAYS[1],
         ):
             work()
 
     with _answering(
-        pooled_batch=noting(WAYS[0], plan.pooled_batch), shares_moments=noting(WAYS[1], plan.shares_moments)
+        pooled_batch=noting(WAYS[0], sharing.pooled_batch), shares_moments=noting(WAYS[1], sharing.shares_moments)
     ):
         work()
     chosen = taken[0] if taken else WAYS[2]

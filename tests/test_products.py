@@ -8,7 +8,7 @@ from pyplsgroup.data.block import Block
 from pyplsgroup.data.chunks import Execution
 from pyplsgroup.data.stores import Indicator
 from pyplsgroup.products import bytes as byte_products
-from pyplsgroup.products import moments
+from pyplsgroup.products import gathering
 from pyplsgroup.products.doubles import HAS_AVX512, double_gram
 from pyplsgroup.products.moments import Wanted
 
@@ -45,10 +45,10 @@ def test_double_products_at_the_edges_of_tiles(rows, p):
 def tiled(monkeypatch, make, X, Y):
     """Models from `double_gram` and from BLAS."""
     calls = []
-    monkeypatch.setattr(moments, "double_gram", lambda x, y: calls.append(len(x)) or double_gram(x, y))
+    monkeypatch.setattr(gathering, "double_gram", lambda x, y: calls.append(len(x)) or double_gram(x, y))
     model = make(3, route="moments", chunk_rows=1150).fit(X, Y)
     assert calls == [1150, 1150]
-    monkeypatch.setattr(moments, "HAS_AVX512", False)
+    monkeypatch.setattr(gathering, "HAS_AVX512", False)
     return model, make(3, route="moments").fit(X, Y)
 
 
@@ -88,8 +88,8 @@ def test_class_sums_give_the_moments_of_the_indicators(wanted, rows, dtype):
     rng = np.random.default_rng(0)
     x = Block(rng.integers(0, 256, (rows, 70)).astype(dtype))
     y = Block(Indicator(rng.integers(1, 40, rows), 40))  # the first class has no row
-    assert moments.sums_classes(x, y, wanted)
-    found = moments.gather(x, y, wanted, Execution())
+    assert gathering.sums_classes(x, y, wanted)
+    found = gathering.gather(x, y, wanted, Execution())
     both = np.c_[x[:], y[:]].astype(float)
     expected = (rows - 1) * np.cov(both.T)
     close(found.yx, expected[70:, :70], 1e-13)
@@ -105,7 +105,7 @@ def test_class_sums_give_the_moments_of_the_indicators(wanted, rows, dtype):
 def test_other_bytes_are_not_taken_for_classes(first_rows):
     x, y = latent(6, 4)[0], np.eye(2, dtype=np.uint8)[[0, 1] * 3]
     y[:2] = first_rows
-    close(moments.of_chunk(Wanted(), x, y).yx, (y - y.mean(axis=0)).T @ x)
+    close(gathering.of_chunk(Wanted(), x, y).yx, (y - y.mean(axis=0)).T @ x)
 
 
 def test_a_missing_label_has_no_class():

@@ -12,7 +12,8 @@ from sklearn.base import clone
 
 import pyplsgroup as pls
 from pyplsgroup.data.read_options import ReadOptions
-from pyplsgroup.products.moments import Wanted, merge, of_chunk
+from pyplsgroup.products.gathering import of_chunk
+from pyplsgroup.products.moments import Wanted, merge
 from pyplsgroup.spec.files import spec_from_text
 from pyplsgroup.spec.nodes import Condition, Cuts, Formula, Input, Side, Spec, Term, Tune
 

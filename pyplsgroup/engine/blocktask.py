@@ -9,10 +9,10 @@ from ..data.block import Block
 from ..errors import warn
 from ..prepare.gaps import gap_warnings
 from ..products import plan, routes
-from ..products.blocks import Scaling, is_single, weighted_rows
 from ..products.moments import Wanted
 from ..products.routes import Products
 from ..products.rows import Rows
+from ..products.scaling import Scaling, is_single, weighted_rows
 from ..runtime.parallel import serial_blas
 from ..solver.multiblock import BlockRows, BlockSettings, BlockSolver
 from ..solver.settings import Settings

@@ -9,8 +9,8 @@ from ..parameters import FLAG, Choice, Count, CountRange, Number, Option, Simple
 from ..prepare.imputation import POLICIES
 from ..prepare.roles import Names
 from ..prepare.transforms import Chained, Transforms
-from ..products.blocks import Scale
 from ..products.plan import ROUTES
+from ..products.scaling import Scale
 from ..solver.classes import DISTANCES
 from ..solver.penalties import Penalty
 from ..solver.settings import RULES

@@ -9,7 +9,7 @@ from ..data.block import Block, spans
 from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
 from ..errors import PLSError
-from ..products.blocks import DOUBLE_ROUNDING
+from ..products.scaling import DOUBLE_ROUNDING
 from ..runtime.jit import kernel
 from ..runtime.memory import reserve
 from ..runtime.parallel import checkpoint

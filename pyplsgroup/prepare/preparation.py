@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import Study
-from ..products.blocks import Scale
+from ..products.scaling import Scale
 from . import borrowing as borrowing  # each of these registers its steps
 from . import cellwise as cellwise
 from . import compositions as compositions

@@ -9,7 +9,7 @@ from ..data.block import Block, Stage
 from ..data.chunks import Execution
 from ..data.facts import column_of
 from ..errors import PLSError
-from ..products.blocks import Scale
+from ..products.scaling import Scale
 from .levels import Levels, Within, standardise_by_level
 from .step import Learnt, Step, Undo, has_shapes
 

@@ -2,7 +2,6 @@
 
 import operator
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -14,21 +13,12 @@ from ..data.sparse import Chunk, SparseChunk
 from ..data.sparse_blocks import stays_sparse
 from ..data.stores import is_dask
 from ..runtime.memory import reserve
-from . import kernels, moments, sparse
+from . import gathering, kernels, sparse
 from .moments import Wanted
 from .projection import CACHED_CELLS, centred_product
+from .scaling import Scaling, weighted_rows
 
 FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
-
-# A column whose deviation is at most this share of its mean is constant but for rounding.
-DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-14, float(np.finfo(np.float32).eps)
-
-Scale = bool | str
-
-
-def is_single(block: Block) -> bool:
-    """Whether its values are stored in single precision, or less."""
-    return block.dtype.kind == "f" and block.dtype.itemsize <= 4
 
 
 def is_small(block: Block) -> bool:
@@ -42,44 +32,6 @@ class Spectrum(NamedTuple):
 
     values: np.ndarray
     vectors: np.ndarray  # as rows
-
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """How a block's columns are standardised. For a batch of models, each array has a row per model."""
-
-    mean: np.ndarray
-    scale: np.ndarray
-    norms: np.ndarray  # of the standardised columns
-
-    @classmethod
-    def of(
-        cls, mean: np.ndarray, squares: np.ndarray, freedom: float | np.ndarray, scale: Scale, single: bool = False
-    ) -> "Scaling":
-        """From each column's sum of squares about its mean. A constant column has scale 1 and norm 0.
-
-        `single` says that the values were stored in single precision.
-        """
-        lengths = np.sqrt(np.maximum(squares, 0.0))
-        deviation = lengths / np.sqrt(freedom)
-        varies = deviation > (SINGLE_ROUNDING if single else DOUBLE_ROUNDING) * np.abs(mean)
-        lengths *= varies
-        if not scale:
-            return cls(mean, np.ones(lengths.shape), lengths)
-        divisor = np.where(varies, np.sqrt(deviation) if scale == "pareto" else deviation, 1.0)
-        return cls(mean, divisor, lengths / divisor)
-
-    @property
-    def varies(self) -> np.ndarray:
-        return self.norms > 0
-
-    @cached_property
-    def divisor(self) -> np.ndarray:
-        """The scale, but infinite for a constant column, whose rounding errors then become exact zeros."""
-        return np.where(self.varies, self.scale, np.inf)
-
-    def columns(self, members: np.ndarray) -> "Scaling":
-        return Scaling(self.mean[..., members], self.scale[..., members], self.norms[..., members])
 
 
 class BlockProducts(ABC):
@@ -121,22 +73,6 @@ def spectrum_of_rows(rows: np.ndarray) -> Spectrum:
 def _spectrum_of_gram(gram: np.ndarray, scale: np.ndarray) -> Spectrum:
     values, vectors = np.linalg.eigh(gram / scale / scale[:, None])
     return Spectrum(np.maximum(values, 0), vectors.T)
-
-
-def standardised(block: Block, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    out = np.empty(block.shape)
-    for span in block.spans():
-        kernels.subtract(block.chunk(span), mean, out[span])
-    out /= scale
-    return out
-
-
-def weighted_rows(block: Block, scaling: Scaling) -> np.ndarray:
-    """The standardised rows, each times the root of its weight, so that plain products of them are weighted."""
-    rows = standardised(block, scaling.mean, scaling.divisor)
-    if block.weights is not None:
-        rows *= np.sqrt(block.weights)[:, None]
-    return rows
 
 
 def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: Chunk, weights: np.ndarray | None = None) -> np.ndarray:
@@ -199,7 +135,7 @@ class RowProducts(BlockProducts):
         if p > n:
             return spectrum_of_rows(weighted_rows(self.block, self.scaling))
         nothing = Block(np.zeros((n, 1), np.uint8))
-        gram = moments.gather(self.block, nothing, Wanted(xx=True), self.execution).x.gram
+        gram = gathering.gather(self.block, nothing, Wanted(xx=True), self.execution).x.gram
         assert gram is not None
         return _spectrum_of_gram(gram, self.scaling.divisor)
 

@@ -1,6 +1,6 @@
 """The cost model that picks a route."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,14 +8,15 @@ from ..data import cluster
 from ..data.block import CHUNK_CELLS, Block
 from ..data.chunks import Execution
 from ..data.sparse_blocks import stays_sparse, stored_per_row
-from ..data.stores import Indicator, holds_sparse, is_dask
+from ..data.stores import Indicator, holds_sparse
 from ..errors import PLSError
 from ..runtime import memory
 from ..runtime.parallel import default_threads
 from .blocks import is_small
 from .bytes import HAS_VNNI
 from .eigen import LANCZOS_FROM
-from .moments import THIN, Wanted, chunk_rows, is_tiled, sums_classes, sums_stored
+from .gathering import THIN, chunk_rows, is_tiled, sums_classes, sums_stored
+from .moments import Wanted
 from .tiles import HALF_RATE
 
 ROUTES = ("moments", "passes", "factored")
@@ -33,14 +34,8 @@ MERGE = 3e-9  # one cell of a matrix that is made, and added to another
 STAGE = 3e-9  # a step on one cell
 STORED = 1e-9  # one stored value of a sparse matrix in one loop, or one pair of them in XᵀX
 CALL = 5e-5  # starting a pass
-PACK = 2  # the fused passes that a product by BLAS costs, however few vectors it multiplies
-FIT, COMPONENT = 1.2e-3, 1.3e-4  # Python's part in a fold and in each component, for one model or for a batch
 ITERATIONS = 10  # of the alternating loop
 LANCZOS_STEPS = 100
-
-POOL_CELLS = 2**24  # the largest X that is copied for batches to share
-CACHED_CELLS, BATCH_CELLS = 2**20, 2**25  # what the models of a batch should hold, and the most that they may
-BATCH_VECTORS = 25  # from which a product with X runs near full speed
 
 
 @dataclass(frozen=True)
@@ -62,7 +57,7 @@ class Plan:
     gathering: float  # the seconds that pass before the first component
 
 
-def _cell_seconds(cells: int, itemsize: int) -> float:
+def cell_seconds(cells: int, itemsize: int) -> float:
     """For one of so many cells that are read again and again."""
     return CELL if cells * itemsize <= CACHED_BYTES else max(CELL, itemsize * BYTE)
 
@@ -81,7 +76,7 @@ def _stored_seconds(block: Block, loops: float) -> float:
     return len(block) * stored_per_row(block) * (loops * STORED + len(block.stages) * (STAGE + COPY))
 
 
-def _must_stay_sparse(block: Block) -> bool:
+def must_stay_sparse(block: Block) -> bool:
     """Whether it has sparse values, and a dense copy would be more than a chunk."""
     return holds_sparse(block.values) and len(block) * block.shape[1] > CHUNK_CELLS
 
@@ -90,7 +85,7 @@ def _pass_seconds(block: Block) -> float:
     n, p = block.shape
     if stays_sparse(block) and not is_small(block):
         return CALL + _stored_seconds(block, 3)
-    arithmetic = n * p * _cell_seconds(n * p, block.dtype.itemsize)
+    arithmetic = n * p * cell_seconds(n * p, block.dtype.itemsize)
     return arithmetic + (CALL / 5 if is_small(block) else CALL + _reading_seconds(block))
 
 
@@ -119,13 +114,14 @@ def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tupl
     return seconds, held + buffers * min(chunks, threads)
 
 
-def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Plan]:
+def route_plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Plan]:
+    """What each route would cost. The moments route is the first."""
     (n, p), q = x.shape, y.shape[1]
     full, components = demand.wanted, min(demand.components, n)
     products = components * demand.rounds
     sweeps = products * ((_pass_seconds(x) if full.xx else 0) + (_pass_seconds(y) if full.yy else 0))
     gram_cells = full.xx * p * p + full.yy * q * q
-    grams = products * gram_cells * _cell_seconds(gram_cells, 8)
+    grams = products * gram_cells * cell_seconds(gram_cells, 8)
 
     short, step = min(p, q), ITERATIONS * 16 * BYTE
     matrix = components * p * q * step
@@ -146,91 +142,12 @@ def _plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Pla
         Plan("passes", Wanted(), cross_seconds + matrix + sweeps, cross_bytes + common, cross_seconds),
         Plan("factored", Wanted(yx=False), copying + factors + sweeps, factor_bytes + common, copying),
     ]
-    return plans[:2] if execution.route is None and (_must_stay_sparse(x) or _must_stay_sparse(y)) else plans
-
-
-def _some_rows(x: Block, y: Block, rows: int) -> tuple[Block, Block]:
-    """Blocks that cost what a fold of so many rows does. They are not to be read."""
-    places = np.broadcast_to(0, max(rows, 1))
-    return replace(x, rows=places), replace(y, rows=places)
-
-
-def _one_by_one(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> float:
-    """The seconds for these models, whose held-out rows make up so many passes."""
-    held_out = len(x) * passes // models if passes < models else 0
-    plans = _plans(*_some_rows(x, y, len(x) - held_out), demand, execution)
-    return models * min(plan.seconds for plan in plans)
-
-
-def _sharing(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> float:
-    """The same, when each fold's moments are gathered once and merged with those of the others."""
-    part = _plans(*_some_rows(x, y, len(x) * passes // models), demand, execution)[0]
-    whole = _plans(x, y, demand, execution)[0]
-    each = part.gathering + whole.seconds - whole.gathering + 4 * CALL
-    return models * each + _stored_moments(x, y, demand, models) / 8 * MERGE
-
-
-def _stored_moments(x: Block, y: Block, demand: Demand, folds: int) -> int:
-    """In bytes."""
-    p, q, wanted = x.shape[1], y.shape[1], demand.wanted
-    return 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
-
-
-def _moments_fit(x: Block, y: Block, demand: Demand, execution: Execution, folds: int) -> bool:
-    return memory.fits(_plans(x, y, demand, execution)[0].bytes + _stored_moments(x, y, demand, folds), share=0.3)
-
-
-def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, folds: int, passes: int) -> bool:
-    """Whether so many passes that keep every fold's moments beat fitting the folds one by one."""
-    if execution.route not in (None, "moments") or not _moments_fit(x, y, demand, execution, folds):
-        return False
-    if execution.route or execution.device == "cuda":
-        return True
-    return _sharing(x, y, demand, execution, folds, passes) < _one_by_one(x, y, demand, execution, folds, passes)
-
-
-def batch_size(x: Block, y: Block, demand: Demand, execution: Execution, models: int) -> int | None:
-    """How many of these models to solve side by side from a `Pool`, or None if that cannot be done.
-
-    The answer does not depend on the number of threads.
-    """
-    (n, p), q, components = x.shape, y.shape[1], demand.components
-    if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
-        return None
-    cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4)  # that each model holds
-    if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(x.values) or is_dask(y.values):
-        return None
-    if _must_stay_sparse(x) or _must_stay_sparse(y):
-        return None
-    efficient = BATCH_VECTORS if demand.wanted.xx else BATCH_VECTORS // 2
-    size = min(max(CACHED_CELLS // cells, efficient), BATCH_CELLS // cells)
-    if models * cells > CACHED_CELLS // 4:  # worth two threads
-        size = -(-models // (2 * -(-models // (2 * size))))
-    if not memory.fits(16 * n * p + 8 * size * cells * (execution.threads or default_threads()), share=0.3):
-        return None
-    return size
-
-
-def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
-    """The `batch_size`, or None if a pool is not the fastest way. The moments would take so many `passes`."""
-    size = batch_size(x, y, demand, execution, models)
-    if size is None:
-        return None
-    (n, p), q, components = x.shape, y.shape[1], demand.components
-    alone = FIT + components * COMPONENT
-    rival = _one_by_one(x, y, demand, execution, models, passes)
-    if passes < models and _moments_fit(x, y, demand, execution, models):
-        rival = min(rival, _sharing(x, y, demand, execution, models, passes))
-    products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
-    streamed = -(-models // size) * ((3 + products) * n * p * PACK * _cell_seconds(n * p, 8) + alone)
-    each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)
-    each += components * p * q * ITERATIONS * 16 * BYTE
-    return size if 2 * n * p * COPY + streamed + models * each < models * alone + rival else None
+    return plans[:2] if execution.route is None and (must_stay_sparse(x) or must_stay_sparse(y)) else plans
 
 
 def choose(x: Block, y: Block, demand: Demand, execution: Execution) -> Plan:
     """The fastest route that fits in memory."""
-    plans = _plans(x, y, demand, execution)
+    plans = route_plans(x, y, demand, execution)
     forced = execution.device == "cuda"
     if forced and execution.route not in (None, "moments"):
         raise PLSError(f"device=cuda computes the moments, so route={execution.route} does not apply.")

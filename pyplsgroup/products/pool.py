@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 
 from ..data.block import Block
-from .blocks import BlockProducts, Scale, Scaling, is_single
+from .blocks import BlockProducts
 from .cross import Cross
 from .routes import Products
+from .scaling import Scale, Scaling, is_single
 from .size import SampleSize
 
 GATHER = 20  # copying a row costs as much as multiplying it by about this many vectors

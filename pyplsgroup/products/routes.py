@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from ..data.block import Block
 from ..data.chunks import Execution
 from ..errors import OptionError
-from . import cuda, moments
-from .blocks import BlockProducts, GramProducts, RowProducts, Scale, Scaling, is_single, weighted_rows
+from . import cuda, gathering
+from .blocks import BlockProducts, GramProducts, RowProducts
 from .cross import Cross
 from .moments import BlockMoments, Moments, Wanted
 from .plan import Plan
+from .scaling import Scale, Scaling, is_single, weighted_rows
 from .size import SampleSize
 
 
@@ -33,8 +34,8 @@ class Products:
 def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
     if execution.device == "cuda" and x.weights is not None:
         raise OptionError("device=cuda does not take weights. Leave out one or the other.", "device")
-    gather = cuda.gather if execution.device == "cuda" else moments.gather
-    return moments.check_finite(gather(x, y, wanted, execution), x, y)
+    gather = cuda.gather if execution.device == "cuda" else gathering.gather
+    return gathering.check_finite(gather(x, y, wanted, execution), x, y)
 
 
 def block_products(

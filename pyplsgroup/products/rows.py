@@ -10,8 +10,9 @@ from ..data.chunks import Execution
 from ..data.sparse_blocks import sparse_chunk, stays_sparse
 from ..runtime.parallel import map_tasks, reduce_tasks
 from . import kernels
-from .blocks import FUSED, Scaling, weighted_rows
+from .blocks import FUSED
 from .projection import centred_product
+from .scaling import Scaling, weighted_rows
 from .sparse import Split
 
 SPARSE = 8  # with this many columns for each that has a weight, picking those out beats a plain product

@@ -14,7 +14,7 @@ from ..engine import fitting
 from ..engine.model import Model, ScorePair
 from ..engine.penalised import Canonical, Cca, Penalised, Regression, Svd
 from ..errors import PLSError, check_choice, check_count
-from ..products.blocks import standardised
+from ..products.scaling import standardised
 from ..runtime import memory
 from ..runtime.files import PathLike, check_writable, staged
 from ..solver import modes

@@ -11,7 +11,7 @@ from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.penalised import Canonical, Discriminant, Regression
 from ..errors import check_count
-from ..products.blocks import standardised
+from ..products.scaling import standardised
 from ..runtime.memory import reserve
 from .arguments import BlockArguments, Regularised, matched, whole
 from .result import SgplsFit

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import counted
-from ..products.blocks import Scaling
 from ..products.cross import unit
 from ..products.rows import Rows
+from ..products.scaling import Scaling
 from ..products.size import SampleSize
 from ..runtime.parallel import checkpoint, progress, serial_blas
 from .components import RAISE_LIMITS, SPENT

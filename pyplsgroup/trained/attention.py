@@ -8,8 +8,9 @@ import numpy as np
 from ..data.block import Block
 from ..data.chunks import Execution, map_rows
 from ..products import routes
-from ..products.blocks import BlockProducts, Scale
+from ..products.blocks import BlockProducts
 from ..products.moments import Wanted
+from ..products.scaling import Scale
 from ..products.size import SampleSize
 from ..runtime.memory import reserve
 from ..solver.modes import GRADIENT

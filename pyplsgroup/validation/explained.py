@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine.blocks import Blocks
-from ..products.blocks import Scale
+from ..products.scaling import Scale
 from .folds import Fold
 from .measures import truth_variances
 from .metrics import ratio

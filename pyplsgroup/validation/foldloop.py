@@ -9,7 +9,7 @@ import numpy as np
 
 from ..data.block import spans
 from ..engine.blocktask import BlockTask
-from ..products import plan, routes
+from ..products import routes, sharing
 from ..products.moments import Moments, merge
 from ..products.pool import Pool
 from ..runtime.parallel import checkpoint, default_threads, map_tasks
@@ -49,7 +49,7 @@ class Pooling(NamedTuple):
             return None
         task = problem.fold_task
         x, y = task.prepared.x, task.prepared.y
-        size = plan.pooled_batch(x, y, task.settings.demand, problem.method.execution, models, passes)
+        size = sharing.pooled_batch(x, y, task.settings.demand, problem.method.execution, models, passes)
         if size is None:
             return None
         pool = Pool(x, y, task.recipe.scale, task.recipe.scale)
@@ -84,7 +84,8 @@ class FoldLoop:
             return False
         task = problem.fold_task
         x, y, demand = task.prepared.x, task.prepared.y, task.settings.demand
-        return plan.shares_moments(x, y, demand, problem.method.execution, len(self.folds), self.folds[-1].repeat + 1)
+        passes = self.folds[-1].repeat + 1
+        return sharing.shares_moments(x, y, demand, problem.method.execution, len(self.folds), passes)
 
     def _gather(self, folds: list[Fold]) -> None:
         method, prepared = self.problem.method, self.problem.fold_task.prepared

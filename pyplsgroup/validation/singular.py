@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.block import Block, spans
-from ..products import plan
-from ..products.blocks import standardised
+from ..products import sharing
 from ..products.pool import Pool, Resamples
+from ..products.scaling import standardised
 from ..runtime import memory
 from ..runtime.parallel import map_tasks, serial_blas
 from ..solver.components import Solver
@@ -74,7 +74,7 @@ class SingularValues:
         with serial_blas:
             turned = np.asarray(np.linalg.qr(rows.T, "r")).T
         narrow = Block(np.ascontiguousarray(turned[: len(x)]))
-        size = plan.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
+        size = sharing.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
         if size is None:
             return None
         pooling = Pooling(Pool(narrow, y, False, task.recipe.scale), size)
