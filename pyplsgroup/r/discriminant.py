@@ -4,10 +4,12 @@ from numpy.typing import ArrayLike
 
 from ..data.types import Data
 from .arguments import BlockArguments, Regularised, class_study, required
+from .docstrings import documented
 from .request import Request
 from .result import Fit
 
 
+@documented
 def sPLSda(
     X: Data, Y: Data, ncomp: int = 2, keepX: ArrayLike | None = None, max_iter: int = 500, tol: float = 1e-6
 ) -> Fit:
@@ -15,18 +17,14 @@ def sPLSda(
 
     Parameters
     ----------
-    X : array-like, data frame or path
-        The predictors, with a row per sample.
-    Y : array-like or path
-        Each sample's class. Classes are numbered in a Categorical's order, and otherwise sorted.
+    {X}
+    {Y}
     ncomp : int, default 2
         The number of components.
     keepX : int or sequence of int, optional
         The columns to keep: one number, or one for each component. By default, all.
-    max_iter : int, default 500
-        The most iterations for a component.
-    tol : float, default 1e-6
-        The change in the X weights at which a component has converged.
+    {max_iter}
+    {tol}
 
     Returns
     -------
@@ -51,6 +49,7 @@ def sPLSda(
     return Request(Regularised.SPARSE, class_study(X, Y), ncomp, x, max_iter=max_iter, tol=tol).fit()
 
 
+@documented
 def gPLSda(
     X: Data,
     Y: Data,
@@ -64,20 +63,15 @@ def gPLSda(
 
     Parameters
     ----------
-    X : array-like, data frame or path
-        The predictors, with a row per sample.
-    Y : array-like or path
-        Each sample's class. Classes are numbered in a Categorical's order, and otherwise sorted.
+    {X}
+    {Y}
     ncomp : int, default 2
         The number of components.
     keepX : int or sequence of int, optional
         The groups to keep: one number, or one for each component. By default, all.
-    max_iter : int, default 500
-        The most iterations for a component.
-    tol : float, default 1e-6
-        The change in the X weights at which a component has converged.
-    ind_block_x : sequence of int
-        The last column of each group of X but the final one, counting from 1.
+    {max_iter}
+    {tol}
+    {ind_block_x}
 
     Returns
     -------
@@ -100,6 +94,7 @@ def gPLSda(
     return Request(Regularised.GROUP, class_study(X, Y), ncomp, x, max_iter=max_iter, tol=tol).fit()
 
 
+@documented
 def sgPLSda(
     X: Data,
     Y: Data,
@@ -115,24 +110,17 @@ def sgPLSda(
 
     Parameters
     ----------
-    X : array-like, data frame or path
-        The predictors, with a row per sample.
-    Y : array-like or path
-        Each sample's class. Classes are numbered in a Categorical's order, and otherwise sorted.
+    {X}
+    {Y}
     ncomp : int, default 2
         The number of components.
     keepX : int or sequence of int, optional
         The groups to keep: one number, or one for each component. By default, all.
-    max_iter : int, default 500
-        The most iterations for a component.
-    tol : float, default 1e-6
-        The change in the X weights at which a component has converged.
-    ind_block_x : sequence of int
-        The last column of each group of X but the final one, counting from 1.
-    alpha_x : float or sequence of float
-        From 0 to 1: how much the columns within the kept groups of X are thinned.
-    upper_lambda : float, default 1e5
-        In R, the bound of a root search. The roots are exact here, so it has no effect.
+    {max_iter}
+    {tol}
+    {ind_block_x}
+    {alpha_x}
+    {upper_lambda}
 
     Returns
     -------

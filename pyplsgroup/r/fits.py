@@ -4,10 +4,12 @@ from numpy.typing import ArrayLike
 
 from ..data.types import Data
 from .arguments import BlockArguments, Regularised, numeric_study, required
+from .docstrings import documented
 from .request import Request
 from .result import Fit
 
 
+@documented
 def sPLS(
     X: Data,
     Y: Data,
@@ -23,20 +25,15 @@ def sPLS(
 
     Parameters
     ----------
-    X, Y : array-like, data frame or path
-        The two blocks, with a row per sample.
+    {X, Y}
     ncomp : int
         The number of components.
-    mode : {"regression", "canonical"}, default "regression"
-        Whether Y is deflated by the X scores or by its own.
-    max_iter : int, default 500
-        The most iterations for a component.
-    tol : float, default 1e-6
-        The change in the X weights at which a component has converged.
+    {mode}
+    {max_iter}
+    {tol}
     keepX, keepY : int or sequence of int, optional
         The columns to keep: one number, or one for each component. By default, all.
-    scale : bool, default True
-        Whether to give each column unit variance. Columns are always centred.
+    {scale}
 
     Returns
     -------
@@ -60,6 +57,7 @@ def sPLS(
     return Request(Regularised.SPARSE, numeric_study(X, Y), ncomp, x, y, mode, max_iter, tol, scale).fit()
 
 
+@documented
 def gPLS(
     X: Data,
     Y: Data,
@@ -77,26 +75,19 @@ def gPLS(
 
     Parameters
     ----------
-    X, Y : array-like, data frame or path
-        The two blocks, with a row per sample.
+    {X, Y}
     ncomp : int
         The number of components.
-    mode : {"regression", "canonical"}, default "regression"
-        Whether Y is deflated by the X scores or by its own.
-    max_iter : int, default 500
-        The most iterations for a component.
-    tol : float, default 1e-6
-        The change in the X weights at which a component has converged.
+    {mode}
+    {max_iter}
+    {tol}
     keepX : int or sequence of int
         The groups of X to keep: one number, or one for each component.
     keepY : int or sequence of int, optional
         The same for Y. By default, all.
-    ind_block_x : sequence of int
-        The last column of each group of X but the final one, counting from 1.
-    ind_block_y : sequence of int, optional
-        The same for Y. Without it, Y has no penalty.
-    scale : bool, default True
-        Whether to give each column unit variance. Columns are always centred.
+    {ind_block_x}
+    {ind_block_y}
+    {scale}
 
     Returns
     -------
@@ -118,6 +109,7 @@ def gPLS(
     return Request(Regularised.GROUP, numeric_study(X, Y), ncomp, x, y, mode, max_iter, tol, scale).fit()
 
 
+@documented
 def sgPLS(
     X: Data,
     Y: Data,
@@ -138,32 +130,23 @@ def sgPLS(
 
     Parameters
     ----------
-    X, Y : array-like, data frame or path
-        The two blocks, with a row per sample.
+    {X, Y}
     ncomp : int
         The number of components.
-    mode : {"regression", "canonical"}, default "regression"
-        Whether Y is deflated by the X scores or by its own.
-    max_iter : int, default 500
-        The most iterations for a component.
-    tol : float, default 1e-6
-        The change in the X weights at which a component has converged.
+    {mode}
+    {max_iter}
+    {tol}
     keepX : int or sequence of int
         The groups of X to keep: one number, or one for each component.
     keepY : int or sequence of int, optional
         The same for Y. By default, all.
-    ind_block_x : sequence of int
-        The last column of each group of X but the final one, counting from 1.
-    ind_block_y : sequence of int, optional
-        The same for Y. Without it, Y has no penalty.
-    alpha_x : float or sequence of float
-        From 0 to 1: how much the columns within the kept groups of X are thinned.
+    {ind_block_x}
+    {ind_block_y}
+    {alpha_x}
     alpha_y : float or sequence of float, optional
         The same for Y. It is needed with `keepY` and `ind_block_y`.
-    upper_lambda : float, default 1e5
-        In R, the bound of a root search. The roots are exact here, so it has no effect.
-    scale : bool, default True
-        Whether to give each column unit variance. Columns are always centred.
+    {upper_lambda}
+    {scale}
 
     Returns
     -------

@@ -6,10 +6,12 @@ from numpy.typing import ArrayLike
 
 from ..data.types import Data
 from .arguments import BlockArguments, Regularised, numeric_study, required
+from .docstrings import documented
 from .folds import Folding, RFolds
 from .grid import grid_errors
 
 
+@documented
 def tuning_sPLS_X(
     X: Data,
     Y: Data,
@@ -25,22 +27,17 @@ def tuning_sPLS_X(
 
     Parameters
     ----------
-    X, Y : array-like, data frame or path
-        The two blocks, with a row per sample.
-    folds : int or sequence of sequences of int, default 10
-        The number of folds, or the rows of each, counting from 1.
-    validation : {"Mfold", "loo"}, default "Mfold"
-        Use `folds`, or leave one row out at a time.
+    {X, Y}
+    {folds}
+    {validation}
     ncomp : int
         The number of components, at which the error is measured.
     keepX : int or sequence of int, optional
         The columns that the first components keep. The grid's value fills the other components.
     grid_X : sequence of int
         The numbers of columns to try.
-    setseed : int, default 1
-        It gives the folds that R gives.
-    progressBar : bool, default False
-        It has no effect: a bar appears on a terminal when work is long.
+    {setseed}
+    {progressBar}
 
     Returns
     -------
@@ -64,6 +61,7 @@ def tuning_sPLS_X(
     return {"MSEP": errors.msep[:, 0], "keepX": keep}
 
 
+@documented
 def tuning_gPLS_X(
     X: Data,
     Y: Data,
@@ -80,24 +78,18 @@ def tuning_gPLS_X(
 
     Parameters
     ----------
-    X, Y : array-like, data frame or path
-        The two blocks, with a row per sample.
-    folds : int or sequence of sequences of int, default 10
-        The number of folds, or the rows of each, counting from 1.
-    validation : {"Mfold", "loo"}, default "Mfold"
-        Use `folds`, or leave one row out at a time.
+    {X, Y}
+    {folds}
+    {validation}
     ncomp : int
         The number of components, at which the error is measured.
     keepX : int or sequence of int, optional
         The groups that the first components keep. The grid's value fills the other components.
     grid_X : sequence of int
         The numbers of groups to try.
-    setseed : int, default 1
-        It gives the folds that R gives.
-    progressBar : bool, default False
-        It has no effect: a bar appears on a terminal when work is long.
-    ind_block_x : sequence of int
-        The last column of each group of X but the final one, counting from 1.
+    {setseed}
+    {progressBar}
+    {ind_block_x}
 
     Returns
     -------
@@ -121,6 +113,7 @@ def tuning_gPLS_X(
     return {"MSEP": errors.msep[:, 0], "keepX": keep}
 
 
+@documented
 def tuning_sgPLS_X(
     X: Data,
     Y: Data,
@@ -140,12 +133,9 @@ def tuning_sgPLS_X(
 
     Parameters
     ----------
-    X, Y : array-like, data frame or path
-        The two blocks, with a row per sample.
-    folds : int or sequence of sequences of int, default 10
-        The number of folds, or the rows of each, counting from 1.
-    validation : {"Mfold", "loo"}, default "Mfold"
-        Use `folds`, or leave one row out at a time.
+    {X, Y}
+    {folds}
+    {validation}
     ncomp : int
         The number of components, at which the error is measured.
     keepX : int or sequence of int, optional
@@ -156,12 +146,9 @@ def tuning_sgPLS_X(
         The numbers of groups to try.
     grid_alpha_X : sequence of float
         The values of alpha to try with each.
-    setseed : int, default 1
-        It gives the folds that R gives.
-    progressBar : bool, default False
-        It has no effect: a bar appears on a terminal when work is long.
-    ind_block_x : sequence of int
-        The last column of each group of X but the final one, counting from 1.
+    {setseed}
+    {progressBar}
+    {ind_block_x}
     upper_lambda : float, default 1e9
         In R, the bound of a root search. The roots are exact here, so it has no effect.
 

@@ -14,15 +14,15 @@ def fill(target: Callable[..., object], marker: str, entries: list[str]) -> None
         target.__doc__ = inspect.cleandoc(target.__doc__).replace(marker, "\n".join(entries))
 
 
-def parameters_from(glossary: str) -> Callable[[Documented], Documented]:
-    """A decorator that replaces `{parameters}` with the glossary's entries for the signature, in the glossary's order.
+def entries_of(glossary: str) -> dict[str, str]:
+    """The entries of a text that is written as the body of a Parameters section, by what stands before their types."""
+    entries = re.split(r"\n(?=\S)", glossary.strip())
+    return {entry.splitlines()[0].partition(" : ")[0].lstrip("*"): entry for entry in entries}
 
-    The glossary is written as the body of a Parameters section.
-    """
-    entries = {}
-    for entry in re.split(r"\n(?=\S)", glossary.strip()):
-        name = entry.split()[0].lstrip("*")
-        entries[name] = entry
+
+def parameters_from(glossary: str) -> Callable[[Documented], Documented]:
+    """A decorator that replaces `{parameters}` with the glossary's entries for the signature, in its order."""
+    entries = entries_of(glossary)
 
     def decorate(target: Documented) -> Documented:
         names = inspect.signature(target).parameters
