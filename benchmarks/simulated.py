@@ -44,13 +44,13 @@ def labs(rng, effect=0.0):
     return {"X": X, "c": c, "y": 2 * lab + rng.normal(size=48), "lab": lab}
 
 
-def ages(rng, effect=0.0):
+def ages(rng):
     """Age drives X, y and the class."""
     age = rng.normal(size=40)
     y = 2 * age + rng.normal(size=40)
     c = (y > np.median(y)).astype(int)
     X = np.outer(age, rng.normal(size=50)) + rng.normal(size=(40, 50))
-    return {"X": X + effect * np.outer(y - 2 * age, np.arange(50) < 10), "c": c, "y": y, "age": age}
+    return {"X": X, "c": c, "y": y, "age": age}
 
 
 def factor(rng, n=60, p=100, real=10, effect=1.0):

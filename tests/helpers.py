@@ -62,6 +62,11 @@ def fashion_mnist():
     return [folder / f"{name}-ubyte.gz" for name in ("train-images-idx3", "train-labels-idx1", "t10k-images-idx3")]
 
 
+def reference_tables(files):
+    """Tables of reference data, from their files by name."""
+    return {name: pd.read_csv(REFERENCE / "data" / file, index_col=0) for name, file in files.items()}
+
+
 def idx_bytes(array, code=8):
     return bytes([0, 0, code, array.ndim]) + np.array(array.shape, ">u4").tobytes() + array.tobytes()
 

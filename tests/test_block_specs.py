@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.spec.syntax import parse_formula, with_keywords
+from pyplsgroup.spec.api import parse_formula
 
-from .helpers import REFERENCE, ROOT, cli, close, needs_reference, run_text
+from .helpers import REFERENCE, ROOT, cli, close, needs_reference, reference_tables, run_text
 from .test_blocks import BLOCKS, CLASSES, NAMES, NUMBERS, lassos, omics
 
 SAMPLES = pd.concat([CLASSES, NUMBERS], axis=1).assign(age=np.arange(45.0) % 7, site=np.arange(45) // 15)
@@ -36,20 +36,20 @@ def estimator(**params):
     ],
 )
 def test_a_formula_is_printed_as_it_is_parsed(text):
-    assert str(parse_formula(text)) == text
+    assert str(parse_formula(text, {})) == text
 
 
 @pytest.mark.parametrize("method", ["DIABLO", "block.splsda", "Block.sPLS-DA", "block_spls-da"])
 def test_the_names_of_the_method(method):
-    assert parse_formula(f"y ~ a + b, method={method}").options == {"method": "block.sPLS-DA"}
+    assert parse_formula(f"y ~ a + b, method={method}", {}).options == {"method": "block.sPLS-DA"}
 
 
 def test_the_spellings_of_a_value_per_block():
-    expected = parse_formula("y ~ a, keepX=list(a=tune(1:3), `g*`=c(4, 5)), adjust=list(a=c(u, v))")
-    assert parse_formula("y ~ a, keepX=list(a=tune(1:3), g*=4:5), adjust=list(a=u + v)") == expected
-    assert parse_formula("y ~ a, keepX={a: tune(1:3),\n 'g*': [4, 5]}, adjust={a: [u, v]}") == expected
+    expected = parse_formula("y ~ a, keepX=list(a=tune(1:3), `g*`=c(4, 5)), adjust=list(a=c(u, v))", {})
+    assert parse_formula("y ~ a, keepX=list(a=tune(1:3), g*=4:5), adjust=list(a=u + v)", {}) == expected
+    assert parse_formula("y ~ a, keepX={a: tune(1:3),\n 'g*': [4, 5]}, adjust={a: [u, v]}", {}) == expected
     keywords = {"keepX": {"a": "tune(1:3)", "g*": [4, 5]}, "adjust": {"a": "u + v"}}
-    assert with_keywords(parse_formula("y ~ a"), keywords) == expected
+    assert parse_formula("y ~ a", keywords) == expected
 
 
 def test_a_formula_is_the_estimator():
@@ -114,7 +114,7 @@ def test_a_table_of_links(links):
     formula, expected = f"{ALL}, method=DIABLO, {KEEP}", estimator(design=LINKS).x_weights_
     close(pls.fit(formula, DATA | {"links": links}, design="links").x_weights_, expected)
     close(pls.fit(formula, DATA, design=links).x_weights_, expected)
-    close(pls.fit(str(with_keywords(parse_formula(formula), {"design": links})), DATA).x_weights_, expected)
+    close(pls.fit(str(parse_formula(formula, {"design": links})), DATA).x_weights_, expected)
 
 
 @pytest.mark.filterwarnings("ignore:Tuning chose")
@@ -252,22 +252,22 @@ def test_compare_refuses_blocks(folder):
     assert "does not take block.sPLS-DA" in cli("compare spec.pls", 2).stderr
 
 
-def read(files):
-    return {name: pd.read_csv(REFERENCE / "data" / file, index_col=0) for name, file in files.items()}
-
-
 @needs_reference
 @pytest.mark.parametrize("path", sorted(REFERENCE.glob("studies/blocks-*")), ids=lambda path: path.stem)
 def test_results_are_those_of_r(path):
     case = json.loads(path.read_text())
-    tables = read(case["data"])
+    tables = reference_tables(case["data"])
     held = np.isin(np.arange(len(next(iter(tables.values())))) + 1, case.get("test_rows", []))
     model = pls.fit(case["formula"], {name: table[~held] for name, table in tables.items()})
     weights, expected = np.array(case["expected"]["x_weights"]), np.array(case["expected"]["predict"])
     ends = np.cumsum([block.n_features_in_ for block in model.blocks_.values()])[:-1]
     for ours, theirs in zip(np.split(model.x_weights_, ends), np.split(weights, ends), strict=True):
         close(ours * np.sign(np.sum(ours * theirs, axis=0)), theirs, 1e-8)
-    new = read(case["test_data"]) if "test_data" in case else {name: table[held] for name, table in tables.items()}
+    new = (
+        reference_tables(case["test_data"])
+        if "test_data" in case
+        else {name: table[held] for name, table in tables.items()}
+    )
     if expected.dtype.kind == "f":
         close(model.predict(new), expected, 1e-8)
     else:

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 
 import pyplsgroup as pls
 
-from .helpers import BY_MODE, REFERENCE, ROUTES, classes, close, needs_reference, same_model
+from .helpers import BY_MODE, REFERENCE, ROUTES, classes, close, needs_reference, reference_tables, same_model
 
 N = 72
 RNG = np.random.default_rng(3)
@@ -273,7 +273,7 @@ CASES = [
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_results_are_those_of_r(path):
     case = json.loads(path.read_text())
-    tables = {name: pd.read_csv(REFERENCE / "data" / file, index_col=0) for name, file in case["data"].items()}
+    tables = reference_tables(case["data"])
     test = np.isin(np.arange(len(tables["X"])) + 1, case["test_rows"])
     model = pls.fit(case["formula"], {name: table[~test] for name, table in tables.items()})
     weights, expected = np.array(case["expected"]["x_weights"]), np.array(case["expected"]["predict"])

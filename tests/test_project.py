@@ -1,12 +1,10 @@
 """The direction of imports, and the limits on loose types and private access."""
 
 import ast
-import subprocess
-import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
-from .helpers import ROOT
+from .helpers import ROOT, python
 
 ENGINE = ["errors", "parameters", "runtime", "data", "products", "prepare", "solver", "trained", "engine", "validation"]
 ORDER = [*ENGINE, "estimators", "report", "plot", "spec", "r", "cli", "__init__", "__main__"]
@@ -55,8 +53,7 @@ X = np.random.default_rng(0).normal(size=(30, 8))
 result = pls.cross_validate("y ~ X, method=sPLS, keepX=tune(1:3)", {"X": X, "y": X[:, 0] + 0.1 * X[:, 1]})
 print(result.nested, [name for name in ("sklearn", "matplotlib") if name in sys.modules])
 """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, cwd=ROOT)
-    assert done.stdout.strip() == "True []", done.stderr
+    assert python(program, cwd=ROOT).strip() == "True []"
 
 
 def test_loose_types_and_private_accesses_are_few():

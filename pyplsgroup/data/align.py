@@ -175,9 +175,9 @@ def join_rows(tables: Sequence[Table], keep: np.ndarray | None = None, drop: boo
     return joining.result()
 
 
-def align(tables: Sequence[Table], keep: np.ndarray | None = None, drop: bool = False) -> Alignment:
+def align(tables: Sequence[Table], drop: bool = False) -> Alignment:
     """Identify the tables and join them, with a warning for each doubt. Take the rows from the result's tables."""
-    joined = join_rows(identify(tables), keep, drop)
+    joined = join_rows(identify(tables), drop=drop)
     for doubt in joined.doubts:
         warn(doubt)
     return joined

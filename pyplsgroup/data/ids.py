@@ -56,13 +56,19 @@ def _declaring(table: Table, key: Key) -> Table:
     return replace(table, ids=key.labels, id_name=key.name, keys=(key, *table.keys))
 
 
+def _with_ids_as_key(table: Table) -> Table:
+    """A reader may have given the table its IDs and no key."""
+    if table.ids is None or table.keys:
+        return table
+    return _declaring(table, Key(table.id_name, table.ids, declared=True))
+
+
 def with_ids(table: Table, id_column: str | bool | None) -> Table:
     """Take the sample IDs out of the columns: the one named, or a first column that looks the part.
 
     With False the table has no IDs, and loses only row names that could not be data.
     """
-    if table.ids is not None and not table.keys:
-        table = _declaring(table, Key(table.id_name, table.ids, declared=True))
+    table = _with_ids_as_key(table)
     if id_column is None:
         return _take_out_ids(table, 0) if _first_is_id(table) else table
     if isinstance(id_column, str):
@@ -192,8 +198,7 @@ def _headers_like_ids(table: Table) -> list[str]:
 
 def with_own_keys(table: Table) -> Table:
     """The table with the keys that it shows by itself: distinct whole numbers or text under an ID-like header."""
-    if table.ids is not None and not table.keys:
-        table = _declaring(table, Key(table.id_name, table.ids, declared=True))
+    table = _with_ids_as_key(table)
     if table.id_name is not None and table.columns is not None and table.id_name in table.columns:
         copy = column_key(table, table.position(table.id_name))  # an index that was kept as a column too
         if copy is not None and copy.labels.equals(table.ids) and copy.labels.is_unique:

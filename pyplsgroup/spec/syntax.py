@@ -134,11 +134,6 @@ def parse(text: str, start: str, origin: str = "formula", first_line: int = 1) -
         raise error.orig_exc from None
 
 
-def parse_formula(text: str) -> Formula:
-    """A formula with its options, such as `y ~ X, ncomp=3`."""
-    return parse(text, "lone_formula")
-
-
 def _keyword_value(key: str, value: object) -> object:
     """Text that spells a call, a list or a sum is parsed. An address has a colon too, but stays as it is."""
     if isinstance(value, Mapping):

@@ -16,7 +16,7 @@ from .heldout import HeldOut, Nested, hold_out
 from .measures import Measure
 from .metrics import ratio
 from .problem import AnyProblem, Kind, Problem
-from .search import run_search
+from .search import as_tuned
 from .shuffling import Shuffler
 
 LABEL = "Permutations"
@@ -38,8 +38,7 @@ def _joined(parts: list[Scores]) -> Scores:
 
 def _fitted_r2y(problem: Problem) -> float:
     """Of the fit to all the rows, after any tuning."""
-    if problem.search is not None:
-        problem = problem.with_params(run_search(problem, problem.search).final_params(problem.method))
+    problem = as_tuned(problem)
     solution = (problem.fold_task if problem.front is None else problem.task).solve()
     return float(solution.explained(solution.y).sum())
 

@@ -15,7 +15,7 @@ from .foldloop import FoldLoop, Pooling
 from .folds import Fold
 from .grid import ready
 from .problem import AnyProblem, require_pls
-from .search import run_search
+from .search import as_tuned
 from .units import check_classes, units_of
 
 R = TypeVar("R")
@@ -29,9 +29,7 @@ class Refitter:
         problem = require_pls(given, what)
         if not problem.method.linear:
             raise PLSError(f"{what} does not apply to attention PLS, whose weights act on learnt features.")
-        problem = ready(problem)
-        if problem.search is not None:
-            problem = problem.with_params(run_search(problem, problem.search).final_params(problem.method))
+        problem = as_tuned(ready(problem))
         self.problem, self.what = problem, what
         self.task = problem.task  # for all the rows
         self.units = units_of(problem.study)

@@ -235,6 +235,13 @@ def run_search(problem: Problem, search: Search) -> Choice:
     return Choice(trials, trials[best], measure)
 
 
+def as_tuned(problem: Problem) -> Problem:
+    """With the values that tuning chooses on all its rows, if it has anything to tune."""
+    if problem.search is None:
+        return problem
+    return problem.with_params(run_search(problem, problem.search).final_params(problem.method))
+
+
 def choose_within(problem: Problem) -> Choice:
     """Tune on part of the rows."""
     search = problem.search
