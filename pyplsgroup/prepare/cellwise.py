@@ -42,21 +42,25 @@ class Logarithm(Transform):
 
 class Log(Logarithm):
     name = "log"
+    in_prose = "natural log transformation"
     forward, backward = np.log, np.exp
 
 
 class Log2(Logarithm):
     name = "log2"
+    in_prose = "log2 transformation"
     forward, backward = np.log2, np.exp2
 
 
 class Log10(Logarithm):
     name = "log10"
+    in_prose = "log10 transformation"
     forward, backward = np.log10, partial(np.power, 10.0)
 
 
 class Log1p(Logarithm):
     name = "log1p"
+    in_prose = "log(1 + x) transformation"
     forward, backward = np.log1p, np.expm1
     floor = -1
     keeps_zeros = True
@@ -69,6 +73,7 @@ def _square_of_root(values: np.ndarray) -> np.ndarray:
 
 class Sqrt(Transform):
     name = "sqrt"
+    in_prose = "square-root transformation"
     keeps_zeros = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:

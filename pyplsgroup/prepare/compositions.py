@@ -30,6 +30,7 @@ class Tss(Transform):
     """Total sum scaling."""
 
     name = "tss"
+    in_prose = "total sum scaling"
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
@@ -40,6 +41,7 @@ class LogCpm(Transform):
     """log₂(1 + counts per million)."""
 
     name = "logcpm"
+    in_prose = "conversion to log2(1 + counts per million)"
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
@@ -57,6 +59,11 @@ class Clr(Transform):
     offset: float = parameter(0, Option("offset", Number(), Simpler.SMALLER))
 
     name = "clr"
+    in_prose = "centred log-ratio transformation with an offset of {offset:g}"
+    citation = (
+        "Aitchison J (1982). The statistical analysis of compositional data. "
+        "Journal of the Royal Statistical Society, Series B 44(2):139–177."
+    )
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
@@ -71,6 +78,12 @@ class Pqn(Transform):
     """Probabilistic quotient normalisation, against the median of the training rows' shares."""
 
     name = "pqn"
+    in_prose = "probabilistic quotient normalisation"
+    citation = (
+        "Dieterle F, Ross A, Schlotterbeck G, Senn H (2006). Probabilistic quotient normalization as robust method to "
+        "account for dilution of complex biological mixtures. Application in 1H NMR metabonomics. "
+        "Analytical Chemistry 78(13):4281–4290."
+    )
     learns = ("reference",)
     mixes_columns = True
 

@@ -137,6 +137,10 @@ class Adjust(Step):
             kinds.append(f"{name} (numeric)" if levels is None else f"{column_of(name)} ({len(levels)} levels)")
         return f"{block} adjusted for {', '.join(kinds)}"
 
+    def prose(self) -> str:
+        *others, last = map(column_of, self.covariates)
+        return f"least-squares adjustment for {', '.join(others)}{' and ' * bool(others)}{last}"
+
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         names = [f"levels{k}" for k in range(len(self.covariates))]
         terms = sum(learnt[name].size - 1 if name in learnt else 1 for name in names)

@@ -57,6 +57,7 @@ class PresentFilter(Filter):
     share: float = required(Option("share", Number(0, 1), Simpler.LARGER))
 
     name = "present"
+    in_prose = "retention of those that were present and not zero in at least {share:.1%} of the samples"
 
     def passing(self, block: Block, execution: Execution) -> np.ndarray:
         blocks = [block, Block(block.row_weights()[:, None])]
@@ -71,6 +72,7 @@ class VariableFilter(Filter):
     count: int = required(Option("count", Count(1), Simpler.SMALLER))
 
     name = "variable"
+    in_prose = "retention of the {count:,} with the largest variance"
 
     def passing(self, block: Block, execution: Execution) -> np.ndarray:
         present = Present.of(block, execution)

@@ -38,6 +38,9 @@ class Imputation(Step):
     def words(self, block: str, learnt: Learnt) -> str:
         return f"gaps in {block} filled with {self.filling}"
 
+    def prose(self) -> str:
+        return f"imputation of any missing values with {self.filling}"
+
 
 class MeanImputation(Imputation):
     name = "mean"

@@ -25,6 +25,10 @@ class Multilevel(Step):
     subject: str
 
     name = "multilevel"
+    citation = (
+        "Westerhuis JA, van Velzen EJ, Hoefsloot HC, Smilde AK (2010). Multivariate paired data analysis: "
+        "multilevel PLSDA versus OPLSDA. Metabolomics 6(1):119–128."
+    )
     mixes_rows = True
 
     def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
@@ -42,6 +46,9 @@ class Multilevel(Step):
     def words(self, block: str, learnt: Learnt) -> str:
         return f"{block} centred within each {column_of(self.subject)}"
 
+    def prose(self) -> str:
+        return f"subtraction of the mean of each {column_of(self.subject)} (the multilevel approach)"
+
 
 @dataclass(frozen=True)
 class ByStudy(Step):
@@ -51,6 +58,11 @@ class ByStudy(Step):
     scale: Scale = True
 
     name = "study"
+    citation = (
+        "Rohart F, Eslami A, Matigian N, Bougeard S, Lê Cao K-A (2017). MINT: a multivariate integrative method to "
+        "identify reproducible molecular signatures across independent experiments and platforms. "
+        "BMC Bioinformatics 18:128."
+    )
     learns = ("studies", "means", "divisors")
     mixes_rows = True
 
@@ -91,6 +103,10 @@ class ByStudy(Step):
     def words(self, block: str, learnt: Learnt) -> str:
         done = {True: "centred and scaled", False: "centred", "pareto": "centred and Pareto-scaled"}[self.scale]
         return f"{block} {done} within each {column_of(self.study)} ({len(learnt['studies'])} in all)"
+
+    def prose(self) -> str:
+        done = {True: "centring and scaling", False: "centring", "pareto": "centring and Pareto scaling"}[self.scale]
+        return f"{done} within each {column_of(self.study)}, as in MINT"
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         shape = (learnt["studies"].size, width)

@@ -38,6 +38,11 @@ class Snv(Transform):
     """The standard normal variate: each row less its mean, over its deviation. It passes over gaps."""
 
     name = "snv"
+    in_prose = "standard normal variate correction"
+    citation = (
+        "Barnes RJ, Dhanoa MS, Lister SJ (1989). Standard normal variate transformation and de-trending of "
+        "near-infrared diffuse reflectance spectra. Applied Spectroscopy 43(5):772–777."
+    )
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
@@ -58,6 +63,11 @@ class Msc(Transform):
     """Multiplicative scatter correction: a row that is about a + b·(the training mean) becomes (row − a) / b."""
 
     name = "msc"
+    in_prose = "multiplicative scatter correction"
+    citation = (
+        "Geladi P, MacDougall D, Martens H (1985). Linearization and scatter-correction for near-infrared "
+        "reflectance spectra of meat. Applied Spectroscopy 39(3):491–500."
+    )
     learns = ("reference",)
     mixes_columns = True
 
@@ -107,6 +117,11 @@ class Savgol(Transform):
     deriv: int = parameter(0, Option("deriv", Count(0), Simpler.SMALLER))
 
     name = "savgol"
+    in_prose = "Savitzky–Golay filtering ({window} points, polynomial order {order}, derivative order {deriv})"
+    citation = (
+        "Savitzky A, Golay MJE (1964). Smoothing and differentiation of data by simplified least squares procedures. "
+        "Analytical Chemistry 36(8):1627–1639."
+    )
     mixes_columns = True
 
     def check(self) -> None:

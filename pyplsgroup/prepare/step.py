@@ -60,10 +60,13 @@ class Step:
     mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
     keeps_zeros: ClassVar[bool] = False  # whether it treats every cell alike and leaves 0 as 0: sparse stays sparse
+    in_prose: ClassVar[str] = ""  # for a methods paragraph, to follow "prepared by"; {name} stands for a parameter
+    citation: ClassVar[str] = ""  # the paper to cite for it
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
+        if "name" in vars(cls):  # a new step, which its parent's words would not describe
             STEPS[cls.name] = cls
+            cls.in_prose, cls.citation = vars(cls).get("in_prose", ""), vars(cls).get("citation", "")
 
     def learn(self, block: Block, execution: Execution) -> Learnt:
         """From the training rows, with their weights, as the earlier steps have left them."""
@@ -103,6 +106,10 @@ class Step:
     def words(self, block: str, learnt: Learnt) -> str:
         """What the summary says was done to the block, which is X or Y."""
         return f"{self.written()} of {block}"
+
+    def prose(self) -> str:
+        """What a methods paragraph says that a block was prepared by."""
+        return self.in_prose.format(**vars(self)) or f"the transformation {self.written()}"
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         """Whether a model file's arrays, which include `learns`, could have come from `learn` on this many columns.

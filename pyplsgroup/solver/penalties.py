@@ -18,6 +18,10 @@ KEEP = Option(
 )
 ALPHA = Option("alpha.{x}", Number(0, 1), Simpler.LARGER, per_component=True, use="sgPLS and sgsPLS")
 SUBGROUP = Option("subgroup.{x}", Number(0, 1), Simpler.LARGER, per_component=True, use="sgsPLS")
+GROUP_PLS = (
+    "Liquet B, Lafaye de Micheaux P, Hejblum BP, Thiébaut R (2016). Group and sparse group partial least square "
+    "approaches applied in genomics context. Bioinformatics 32(1):35–42."
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -33,10 +37,13 @@ class Penalty:
     kernel: ClassVar[int] = thresholds.NONE
     needs_groups: ClassVar[bool] = False  # if so, `keep` counts groups
     needs_subgroups: ClassVar[bool] = False
+    in_prose: ClassVar[str] = ""  # for a methods paragraph, to follow "A"
+    citation: ClassVar[str] = ""  # the paper to cite for it
 
     def __init_subclass__(cls) -> None:
         if "prefix" in vars(cls) or "shrink" in vars(cls):  # otherwise it behaves, and is stored, as its parent
             PENALTIES[cls.__name__] = cls
+            cls.in_prose, cls.citation = vars(cls).get("in_prose", ""), vars(cls).get("citation", "")
 
     def shrink(self, a: np.ndarray, groups: Groups | None, values: dict[str, float]) -> np.ndarray:
         """S(a), for one component's `values` of the parameters. Group k is `a[pointer[k] : pointer[k + 1]]`."""
@@ -113,6 +120,11 @@ class Lasso(Penalty):
     """
 
     prefix = "s"
+    in_prose = "lasso penalty"
+    citation = (
+        "Lê Cao K-A, Rossouw D, Robert-Granié C, Besse P (2008). A sparse PLS for variable selection when integrating "
+        "omics data. Statistical Applications in Genetics and Molecular Biology 7:35."
+    )
     kernel = thresholds.LASSO
 
 
@@ -136,6 +148,8 @@ class GroupLasso(Penalty):
     """
 
     prefix = "g"
+    in_prose = "group lasso penalty"
+    citation = GROUP_PLS
     kernel = thresholds.GROUP
     needs_groups = True
 
@@ -165,6 +179,8 @@ class SparseGroupLasso(Penalty):
     alpha: float | Sequence[float] | None = parameter(None, ALPHA)
 
     prefix = "sg"
+    in_prose = "sparse group lasso penalty"
+    citation = GROUP_PLS
     kernel = thresholds.SPARSE_GROUP
     needs_groups = True
 
@@ -198,5 +214,10 @@ class SubgroupLasso(SparseGroupLasso):
     subgroup: float | Sequence[float] | None = parameter(None, SUBGROUP)
 
     prefix = "sgs"
+    in_prose = "sparse group and subgroup lasso penalty"
+    citation = (
+        "Sutton M, Thiébaut R, Liquet B (2018). Sparse partial least squares with group and subgroup structure. "
+        "Statistics in Medicine 37(23):3338–3356."
+    )
     kernel = thresholds.SUBGROUP
     needs_subgroups = True

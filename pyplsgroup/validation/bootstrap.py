@@ -67,6 +67,8 @@ class Bootstrap:
         How the resamples' components were matched to the full fit's: "signs" or "procrustes".
     doubts : list of str
         Those of the notes that are warnings.
+    corrected : bool
+        Whether any intervals were corrected for shrinkage.
 
     Examples
     --------
@@ -90,6 +92,7 @@ class Bootstrap:
     align: str = SIGNS
     _ratios: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))
     doubts: list[str] = field(default_factory=list)
+    corrected: bool = False
 
     def ratios(self) -> np.ndarray:
         """The bootstrap ratios of the X weights, in the order of X's columns.
@@ -221,6 +224,7 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
         aligner.align,
         _ratios(refitter.task, spreads, reference.components),
         doubts,
+        any(_is_correctable(settings, side.shrinkage) for side in aligner.sides),
     )
 
 

@@ -46,6 +46,8 @@ class Permutation:
         For a model that predicts, the `observed` R2Y and Q2_cumulative, each with its `null_mean` and `p_value`.
     null_figures : DataFrame or None
         Those figures for each permutation.
+    scheme : str
+        The folds, in words.
 
     Examples
     --------
@@ -66,6 +68,7 @@ class Permutation:
     notes: list[str] = field(default_factory=list)
     figures: pd.DataFrame | None = None
     null_figures: pd.DataFrame | None = None
+    scheme: str = "no folds"
 
     @property
     def doubts(self) -> list[str]:
@@ -153,7 +156,9 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     real, permuted = pd.DataFrame(scoring.observed()).iloc[0], pd.DataFrame(scoring.null(shuffler, n))
     score, null = float(real[SCORE]), permuted[SCORE].to_numpy(copy=True)
     p_value = float(_p_values(np.array(-judge.sign * score), -judge.sign * null))
-    result = Permutation(judge.name, score, p_value, null, components, shuffled, notes)
+    result = Permutation(
+        judge.name, score, p_value, null, components, shuffled, notes, scheme=scheme.describe(problem.study)
+    )
     if names := [name for name in (R2Y, Q2) if name in real]:
         return replace(result, figures=_figures(real[names], permuted[names]), null_figures=permuted[names])
     return result

@@ -85,6 +85,8 @@ class Evaluation:
         The `measure`, `score`, `interval`, `baseline`, `baseline_source` and `beats_baseline`, as in a validation.
     details : DataFrame or None
         The figures by class or response, if the test set has responses.
+    has_subjects : bool
+        Whether its rows were held out with their subjects known, as by `by`.
     notes : list of str
         What was not predicted or not scored, and any class that training lacked.
     doubts : list of str
@@ -108,6 +110,7 @@ class Evaluation:
     def __init__(self, model: Model, test: TestSet) -> None:
         self.notes = list(test.notes)
         self.doubts: list[str] = []
+        self.has_subjects = test.truth is not None and test.truth.subjects is not None
         self.judgement: judging.Judgement | None = None
         if model.method.missing == "drop":
             test = self._complete_rows(model, test)
