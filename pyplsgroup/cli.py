@@ -65,6 +65,7 @@ def main() -> None:
 
 def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask cluster.")(command)
+    command = click.option("--details", is_flag=True, help="Print every table, not one screen.")(command)
     command = click.option("--json", "as_json", is_flag=True, help="Print metrics.json alone.")(command)
     return click.option("--out", metavar="DIR", help="Write the model, the tables and report.html here.")(command)
 
@@ -111,7 +112,7 @@ def _with_flags(inputs: dict[str, "Input"], read: dict[str, tuple[str, ...]]) ->
     return {name: replace(each, read=_checked(flags[name])) for name, each in inputs.items()}
 
 
-def _run(spec: "Spec", out: str | None, as_json: bool, scheduler: str | None) -> None:
+def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler: str | None) -> None:
     with importing():
         from .report.record import json_text
         from .spec.run import run_spec
@@ -120,7 +121,7 @@ def _run(spec: "Spec", out: str | None, as_json: bool, scheduler: str | None) ->
     if as_json:  # not read back from the folder, where another run may have followed this one
         show(json_text(analysis.metrics | ({} if written is None else {"files": written})))
     else:
-        show(analysis.summary())
+        show(analysis.summary(details))
     if out is not None:
         tell(f"\nWrote the results to {out}; open {Path(out, 'report.html')}")
 
@@ -133,12 +134,12 @@ def _check_output(out: str, inputs: list[str], kind: str, is_of_kind: Callable[[
 @main.command()
 @click.argument("spec")
 @_run_options
-def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> None:
+def run(spec: str, out: str | None, as_json: bool, details: bool, scheduler: str | None) -> None:
     """Fit, validate, test and report as a .yaml or .pls SPEC says."""
     with importing():
         from .spec.files import read_spec
 
-    _run(read_spec(spec), out, as_json, scheduler)
+    _run(read_spec(spec), out, as_json, details, scheduler)
 
 
 @main.command()
@@ -147,7 +148,13 @@ def run(spec: str, out: str | None, as_json: bool, scheduler: str | None) -> Non
 @_run_options
 @partial(_read_options, multiple=True)
 def fit(
-    formula: str, data: tuple[str, ...], out: str | None, as_json: bool, scheduler: str | None, **read: tuple[str, ...]
+    formula: str,
+    data: tuple[str, ...],
+    out: str | None,
+    as_json: bool,
+    details: bool,
+    scheduler: str | None,
+    **read: tuple[str, ...],
 ) -> None:
     """Fit a FORMULA to files, without a spec.
 
@@ -159,7 +166,8 @@ def fit(
         from .spec.syntax import parse
 
     formula = formula.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, where the locale is ASCII
-    _run(Spec(parse(formula, "lone_formula"), _with_flags(_inputs(data, ReadOptions()), read)), out, as_json, scheduler)
+    spec = Spec(parse(formula, "lone_formula"), _with_flags(_inputs(data, ReadOptions()), read))
+    _run(spec, out, as_json, details, scheduler)
 
 
 @main.command()

@@ -7,8 +7,11 @@ from ..data.spelling import lookalike_warnings
 from ..errors import counted, listing
 from .blockmodel import BlockModel
 from .model import Model
+from .notebook import card, flat
 from .selection import component_index, selected, selection_unit, with_block
 from .steps import beyond_covariates, preparation, unit_notes
+
+SCREEN_ROWS, SCREEN_COLUMNS = 40, 100
 
 
 def _block_notes(model: Model, side: str) -> list[str]:
@@ -122,22 +125,24 @@ def _training(model: Model) -> list[str]:
     return [f"The loss went from {curve[0]:.5g} to {curve[-1]:.5g} in {steps}."]
 
 
-def _selection(model: Model, side: str, name: str) -> list[str]:
+def _selection(model: Model, side: str, name: str, most: int) -> list[str]:
     penalty = model.method.penalties.get(side)
     if penalty is None or penalty.keep is None:
         return []
     by = selection_unit(model, side)
-    lines = ["", f"Selected {by}s of {name}, largest weights first:"]
-    for component, rows in selected(model, side, by).groupby("component"):
+    lines = [f"Selected {by}s of {name}, largest weights first:"]
+    if most < model.components:
+        lines[0] = f"{lines[0][:-1]} ({most} of {counted(model.components, 'component')}):"
+    for component, rows in list(selected(model, side, by).groupby("component"))[:most]:
         lines.append(f"  {component}: {listing(rows[by], 6)}")
     return lines
 
 
-def _selections(model: Model) -> list[str]:
+def selections(model: Model, most: int) -> list[list[str]]:
+    """Lines for each penalised block, on its first so many components."""
     blocks = model.blocks if isinstance(model, BlockModel) else {"X": model}
-    return [line for name, block in blocks.items() for line in _selection(block, "X", name)] + _selection(
-        model, "Y", "Y"
-    )
+    found = [*(_selection(block, "X", name, most) for name, block in blocks.items()), _selection(model, "Y", "Y", most)]
+    return [lines for lines in found if lines]
 
 
 def vote_in_words(model: BlockModel) -> str:
@@ -148,27 +153,70 @@ def vote_in_words(model: BlockModel) -> str:
     return f"Vote: {rule}." if rule == "average" else f"Vote: {rule}, where the blocks weigh {weights}."
 
 
-def summarise(model: Model) -> str:
-    lines = [headline(model)]
-    if model.provenance.formula:
-        lines.append(f"Formula: {model.provenance.formula}")
-    if model.provenance.identity:
-        lines.append(f"Sample IDs: {model.provenance.identity}.")
-    lines.append(f"Preparation: {preparation(model)}. Route: {model.solution.route}.")
+def origin(model: Model) -> list[str]:
+    """The formula and the sample IDs."""
+    formula, identity = model.provenance.formula, model.provenance.identity
+    return [f"Formula: {formula}"] * bool(formula) + [f"Sample IDs: {identity}."] * bool(identity)
+
+
+def description(model: Model) -> list[str]:
+    """How the model was made."""
+    lines = [*origin(model), f"Preparation: {preparation(model)}. Route: {model.solution.route}."]
     lines += [vote_in_words(model)] if isinstance(model, BlockModel) else _training(model)
     if added := beyond_covariates(model):
         lines.append(added)
-    if model.calibration is not None:
-        lines.append(model.calibration.words())
+    return lines if model.calibration is None else [*lines, model.calibration.words()]
+
+
+def component_lines(model: Model, most: int) -> list[str]:
+    """The table of the first so many components."""
+    shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
+    table = component_table(model).drop(columns=list(explained_in_all(model))).loc[:most].reset_index()
+    lines = table.to_string(index=False, formatters=shares, float_format="{:.4g}".format).splitlines()
+    rest = model.components - most
+    return [*lines, f"… and {counted(rest, 'more component')}."] if rest > 0 else lines
+
+
+def explained_lines(model: Model) -> list[str]:
+    in_all = explained_in_all(model)
+    return ["In all, on the training rows: R2X {R2X:.3f}, R2Y {R2Y:.3f}.".format(**in_all)] if in_all else []
+
+
+def screen_rows(lines: list[str]) -> int:
+    """How many they take on a terminal that wraps them."""
+    return sum(max(1, -(-len(line) // SCREEN_COLUMNS)) for line in lines)
+
+
+def _summary(model: Model, most: int) -> list[str]:
+    lines = [headline(model), *description(model)]
     if model.components:
-        shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
-        shares |= dict.fromkeys(["R2X", "R2Y"], "{:.3f}".format)
-        in_all = explained_in_all(model)
-        table = component_table(model).drop(columns=list(in_all)).reset_index()
-        lines += ["", table.to_string(index=False, formatters=shares, float_format="{:.4g}".format)]
-        if in_all:
-            lines.append("In all, on the training rows: R2X {R2X:.3f}, R2Y {R2Y:.3f}.".format(**in_all))
-        lines += _selections(model)
-    if found := notes(model):
-        lines += ["", *(f"Note: {note}" for note in found)]
+        lines += ["", *component_lines(model, most), *explained_lines(model)]
+        for selection in selections(model, most):
+            lines += ["", *selection]
+    found = notes(model)
+    return [*lines, "", *(f"Note: {note}" for note in found)] if found else lines
+
+
+def summarise(model: Model, details: bool = False) -> str:
+    """Without `details`, later components are left out if they would not fit on a screen."""
+    most = model.components if details else min(model.components, SCREEN_ROWS)
+    lines = _summary(model, most)
+    while not details and most > 1 and (excess := screen_rows(lines) - SCREEN_ROWS) > 0:
+        most = max(1, min(most - 1, most * SCREEN_ROWS // (SCREEN_ROWS + excess)))
+        lines = _summary(model, most)
     return "\n".join(lines)
+
+
+def model_tables(model: Model) -> dict[str, pd.DataFrame]:
+    """For a notebook."""
+    tables = {"Components": flat(component_table(model))} if model.components else {}
+    for side in selecting_sides(model):
+        if model.components and side in model.method.penalties:
+            by = "group" if model.method.penalties[side].needs_groups else "feature"
+            tables[f"Selected {by}s of {side}"] = selected(model, side, by)
+    return tables
+
+
+def model_card(model: Model, *lines: str) -> str:
+    """For a notebook, with any further lines."""
+    return card(headline(model), [*description(model), *lines], model_tables(model), doubts(model), notes(model))

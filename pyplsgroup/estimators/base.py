@@ -1,85 +1,28 @@
 """What every estimator does: hand its parameters and data to the engine, and keep what comes back."""
 
 import copy
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import fields, replace
-from typing import ClassVar, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from ..data.types import Data
 from ..engine import fitting
 from ..engine.files.writing import save
-from ..engine.layout import Layout
 from ..engine.method import Method
 from ..engine.model import Model, NewData, ScorePair
-from ..engine.stream import Stream, absorb, fit_chunks
+from ..engine.stream import Stream
 from ..errors import PLSError
-from ..prepare.imputation import imputation_for
 from ..runtime.files import PathLike
-from .attributes import Attributes
+from .holder import Holder
 from .scoring import score
-from .trust import Trusting
-
-# These are read when a model is used, so changing one takes effect without a new fit.
-USED_WHEN_PREDICTING = ("distance", "chunk_rows", "threads")
 
 
-class Estimator(Attributes, Trusting, TransformerMixin, BaseEstimator):
+class Estimator(Holder):
     """A subclass also inherits its method's options, which are its parameters."""
-
-    _method_type: ClassVar[type[Method]]
-    _fitted: Model | Stream  # a stream is solved when first used
-
-    def __pls_method__(self) -> Method:
-        """The method, with the parameters as they are now."""
-        options = fields(self._method_type.options_type)
-        return self._method_type.of({each.name: getattr(self, each.name) for each in options})
-
-    def __pls_model__(self) -> Model:
-        return self._model
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags, method = super().__sklearn_tags__(), self.__pls_method__()
-        tags.target_tags.required = True
-        tags.target_tags.multi_output = not method.classifies
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = imputation_for(str(method.missing)) is not None
-        if method.classifies:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif not method.mode.symmetric:
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
-        return tags
-
-    def _require_fitted(self) -> Model | Stream:
-        if not hasattr(self, "_fitted"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
-        return self._fitted
-
-    @property
-    def _layout(self) -> Layout:
-        return self._require_fitted().layout
-
-    @property
-    def _model(self) -> Model:
-        model = self._require_fitted()
-        if isinstance(model, Stream):
-            model = self._fitted = model.solve(self.__pls_method__())
-        now = {name: getattr(self, name) for name in USED_WHEN_PREDICTING if hasattr(self, name)}
-        if all(value is model.method.param(name) for name, value in now.items()):
-            return model
-        method = model.method.with_params(now)
-        method.check()
-        return replace(model, method=method)
 
     def fit(self, X: Data, y: Data | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to arrays, sparse matrices, memory maps, data frames, Dask collections, a path or a list of paths.
@@ -189,70 +132,6 @@ class Estimator(Attributes, Trusting, TransformerMixin, BaseEstimator):
             with suppress(PLSError):  # a stream may be saved before it can be solved
                 fitted = self._model
         save(fitted, path)
-
-
-class LinearEstimator(Estimator):
-    """One that needs only the moments, and so can take its rows a chunk at a time."""
-
-    def fit(
-        self,
-        X: Data | Iterator[object],
-        y: Data | Iterator[object] | None = None,
-        sample_weight: ArrayLike | None = None,
-    ) -> Self:
-        """Fit to arrays, sparse matrices, memory maps, data frames, Dask collections, a path or a list of paths.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or iterator
-            Samples × features, or an iterator of (X, y) chunks, which is read once.
-        y : array-like, DataFrame, path or iterator, optional
-            The responses or classes, unless X's chunks hold them. An iterator, if X is one.
-        sample_weight : array-like, optional
-            A weight for each row. A whole number counts as that many copies of the row.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
-        if not isinstance(X, Iterator):
-            return super().fit(X, y, sample_weight)
-        if sample_weight is not None:
-            raise PLSError("With an iterator, name a column of the chunks as `weights`, or use partial_fit.")
-        if y is not None and not isinstance(y, Iterable):
-            raise PLSError("X is an iterator, so y must be one too, or else be in X's chunks.")
-        self._fitted = fit_chunks(self.__pls_method__(), X if y is None else zip(X, y, strict=True))
-        return self
-
-    def partial_fit(
-        self, X: Data, y: Data, classes: Iterable[object] | None = None, sample_weight: ArrayLike | None = None
-    ) -> Self:
-        """Add rows. The model is that of one fit to all rows so far, and is worked out when next used.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame or path
-            Further samples × features.
-        y : array-like, DataFrame or path
-            The responses or classes.
-        classes : array-like, optional
-            The classes. They need not be given, since a class may first appear in any chunk.
-        sample_weight : array-like, optional
-            A weight for each row. A whole number counts as that many copies of the row.
-
-        Returns
-        -------
-        self
-            The estimator.
-        """
-        method, earlier = self.__pls_method__(), getattr(self, "_fitted", None)
-        if isinstance(earlier, Model):
-            earlier = Stream.continuing(earlier)
-        stream = absorb(method, earlier, X, as_response(y, method), classes, sample_weight)
-        if stream is not None:
-            self._fitted = stream
-        return self
 
 
 def as_response(y: Data | None, method: Method) -> Data | None:

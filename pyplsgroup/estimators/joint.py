@@ -7,7 +7,8 @@ from ..engine import joint
 from ..engine.attending import attention_weights
 from ..engine.model import Model, NewData
 from ..engine.options import AttentionOptions, GradientOptions
-from .base import Estimator, LinearEstimator
+from .base import Estimator
+from .chunked import LinearEstimator
 from .docstrings import documented
 
 

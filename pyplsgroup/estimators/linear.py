@@ -5,7 +5,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..engine import penalised
 from ..engine.options import CcaOptions, DiscriminantOptions, PenalisedOptions, RegressionOptions
-from .base import LinearEstimator
+from .chunked import LinearEstimator
 from .docstrings import documented
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.study import Study
 from ..engine.model import Model
-from ..engine.summary import headline
+from ..engine.summary import headline, model_card
 from ..errors import PLSError
 
 if TYPE_CHECKING:
@@ -26,6 +26,9 @@ class Fit(dict[str, Any]):
 
     def __repr__(self) -> str:
         return headline(self._model) + "\n" + fill(f"Keys: {', '.join(self)}", 80, subsequent_indent=" " * 6)
+
+    def _repr_html_(self) -> str:
+        return model_card(self._model, f"Keys: {', '.join(self)}")
 
     @cached_property
     def estimator(self) -> "Estimator":

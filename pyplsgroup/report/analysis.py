@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..data.study import Study
 from ..engine.model import Model
-from ..engine.summary import summarise
+from ..engine.notebook import card
+from ..engine.summary import headline, model_tables
 from ..runtime.files import PathLike
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
@@ -16,8 +17,10 @@ from ..validation.stability import Stability
 from ..validation.testing import Evaluation
 from ..validation.tuning import Tuning
 from .annotations import Annotations
+from .answer import answer
 from .record import record
 from .results import Results
+from .terminal import essentials, in_brief, in_full
 from .writing import write_results
 
 if TYPE_CHECKING:
@@ -107,8 +110,13 @@ class Analysis:
         """What metrics.json holds: an entry for the model and each section, then `notes`, `seed` and `versions`."""
         return record(self._results())
 
-    def summary(self) -> str:
-        """Describe the model and each section's result.
+    def summary(self, details: bool = False) -> str:
+        """The answer, what was done, and every warning and note, on one screen.
+
+        Parameters
+        ----------
+        details : bool, default False
+            Describe the model and each section's result in full instead, with their tables.
 
         Returns
         -------
@@ -128,13 +136,16 @@ class Analysis:
         'PLS-DA with 2 components: 120 samples, 4 features, 3 classes'
         >>> folder.cleanup()
         """
-        parts = [summarise(self._fitted)]
-        for result in (self.tuning, self.validation, self.permutation, self.stability, self.bootstrap, self.test):
-            if result is not None:
-                parts.append(result.summary())
-        return "\n\n".join(parts)
+        return in_full(self._results()) if details else in_brief(self._results())
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        results = self._results()
+        found, tables = answer(results), model_tables(self._fitted)
+        if self.validation is not None:
+            tables |= self.validation.tables()
+        return card(headline(self._fitted), found.lines, tables, found.warnings, found.notes, essentials(results))
 
     def save(self, out: PathLike) -> list[str]:
         """Write the results folder: model.npz, the tables as CSV, metrics.json and report.html.

@@ -29,9 +29,9 @@ class Paragraph:
 
 
 def _section(results: Results, name: str) -> str:
-    """What the spec has between the brackets of a section, or nothing."""
+    """What the spec has between the brackets of a section, without quotes; or nothing."""
     found = re.search(rf"^{name}\((.*)\)$", results.spec, re.MULTILINE)
-    return "" if found is None else found[1]
+    return "" if found is None else found[1].replace('"', "")
 
 
 def _features(model: Model) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from ..engine.notebook import MOST_ROWS, card
 from ..engine.selection import component_index
 from ..engine.task import Task
 from ..errors import check_count, check_number, counted, listing, warn
@@ -112,6 +113,24 @@ class Bootstrap:
         """
         return self._ratios.copy()
 
+    def _clear(self) -> pd.DataFrame:
+        return self.x_weights[(self.x_weights["lower"] > 0) | (self.x_weights["upper"] < 0)].reset_index()
+
+    def headline(self) -> str:
+        """How many X weights have an interval clear of zero, and how many chance would give.
+
+        Returns
+        -------
+        str
+            One line.
+        """
+        return (
+            f"Bootstrap with {counted(self.n, 'resample')} of the {self.units}"
+            f"{', Procrustes-aligned' if self.align == PROCRUSTES else ''}: "
+            f"{counted(len(self._clear()), 'X weight')} with a {self.level:.0%} interval clear of zero. "
+            f"By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
+        )
+
     def summary(self) -> str:
         """The X weights whose intervals are clear of zero, how many chance would give, and any notes.
 
@@ -120,19 +139,17 @@ class Bootstrap:
         str
             Text to print.
         """
-        clear = self.x_weights[(self.x_weights["lower"] > 0) | (self.x_weights["upper"] < 0)].reset_index()
-        lines = [
-            f"Bootstrap with {counted(self.n, 'resample')} of the {self.units}"
-            f"{', Procrustes-aligned' if self.align == PROCRUSTES else ''}: "
-            f"{counted(len(clear), 'X weight')} with a {self.level:.0%} interval clear of zero. "
-            f"By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
-        ]
+        clear, lines = self._clear(), [self.headline()]
         for keys, rows in clear.groupby(["component", "block"] if "block" in clear else ["component"]):
             clearest = rows.sort_values("ratio", key=abs, ascending=False)["feature"]
             lines.append(f"  {', '.join(map(str, keys))}: {listing(clearest, 6)}")
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        clearest = self._clear().sort_values("ratio", key=abs, ascending=False).head(MOST_ROWS)
+        return card(self.headline(), (), {"The clearest X weights": clearest}, self.doubts, self.notes)
 
 
 class Resampler:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from ..engine.notebook import card, flat
 from ..errors import PLSError, check_count, warn
 from ..prepare.gaps import gap_warnings
 from . import metrics
@@ -15,7 +16,7 @@ from .figures import FINAL, HeldRows, by_block, tabulate
 from .folds import Scheme
 from .grid import STAGED, ready, stages
 from .measures import WORDS, measure_for
-from .precision import Range, Sample
+from .precision import LEVEL, Range, Sample
 from .problem import AnyProblem, Kind, Problem
 from .testing import class_columns, prediction_columns
 from .units import studies_of, units_of
@@ -30,9 +31,13 @@ def _fold_warnings(crossing: Crossing) -> list[str]:
     ]
 
 
-def _printed(table: pd.DataFrame) -> str:
+def _headed(table: pd.DataFrame) -> pd.DataFrame:
     headings = HEADINGS | {f"{name}_sd": f"{heading}_sd" for name, heading in HEADINGS.items()}
-    return table.rename(columns=headings).reset_index().to_string(index=False, float_format="{:.4g}".format, na_rep="")
+    return flat(table.rename(columns=headings))
+
+
+def _printed(table: pd.DataFrame) -> str:
+    return _headed(table).to_string(index=False, float_format="{:.4g}".format, na_rep="")
 
 
 class Validation:
@@ -54,7 +59,8 @@ class Validation:
     standard_error : float
         That of the score, from its spread over the folds.
     interval : (float, float)
-        A 95% interval for what the model, fitted to all the rows, would score on new ones.
+        A 95% interval for what the model would score on new rows. Like the score, it is pessimistic where the rows
+        that a fold lacks would have improved the fit much.
     baseline : float
         The measure without X: for predictions, the largest class or the training mean, or what the covariates and
         studies give alone.
@@ -130,7 +136,7 @@ class Validation:
 
     @cached_property
     def interval(self) -> Range:
-        """A 95% interval for what the model, fitted to all the rows, would score on new ones."""
+        """A 95% interval for what the model would score on new rows."""
         sample, truth, outputs = self._sample(), self._held.truth, self._held.outputs(FINAL)
         if self._kind is Kind.SCORES:
             return sample.correlation(self.score, outputs.values[:, 0], outputs.values[:, 1])
@@ -243,3 +249,23 @@ class Validation:
         return "\n".join([self.verdict(), "", table, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        lower, upper = self.interval
+        lines = [f"{LEVEL:.0%} interval: {lower:.3g} to {upper:.3g}."]
+        return card(self.verdict(), lines, self.tables(), self.doubts, self.notes)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that a notebook shows.
+
+        Returns
+        -------
+        dict
+            Each under its title.
+        """
+        tables = {"Cross-validation by number of components": _headed(self.table.round({Q2: 12}))}
+        if self.blocks is not None:
+            tables["Cross-validation of each block, and of the vote"] = _headed(self.blocks)
+        if self._kind is Kind.CLASSES:
+            tables["Held-out classes"] = self.confusion()
+        return tables

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from ..engine.notebook import card, flat
 from ..engine.selection import component_index
 from ..errors import PLSError, check_count, counted, warn
 from ..solver.modes import SVD
@@ -99,6 +100,11 @@ class Permutation:
         return "\n".join([text, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        figures = None if self.figures is None else flat(self.figures.rename(HEADINGS))
+        tables = {"R2Y and Q²": figures, "Components": None if self.components is None else flat(self.components)}
+        return card(self.summary().partition("\n")[0], (), tables, self.doubts)
 
 
 def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:

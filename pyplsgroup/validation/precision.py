@@ -1,4 +1,4 @@
-"""A 95% interval for a held-out score: for what the model fitted to all the training rows would score on new ones.
+"""A 95% interval for a held-out score: for what the model would score on new rows.
 
 The spread over folds will not do: it is 0 when no row is misclassified, and rests on a handful of numbers. So the
 interval comes from the held-out rows' own losses, added up within whatever was held out together.
@@ -33,14 +33,14 @@ class Sample:
     def _freedom(self) -> int:
         return int(np.count_nonzero(np.bincount(self.clusters))) - 1
 
-    def _margin(self, residuals: np.ndarray, inflation: float) -> float:
-        """Half the width of Student's interval for a sum, from each row's part in the sum's error."""
+    def _margin(self, residuals: np.ndarray, inflation: float, least: float = 0.0) -> float:
+        """Half the width of Student's interval for a sum, from each row's part in its error and its least variance."""
         from scipy.special import stdtrit
 
         freedom, sums = self._freedom, np.bincount(self.clusters, residuals)
         if not freedom:
             return np.inf
-        variance = sums @ sums * (freedom + 1) / freedom * (inflation if self.is_crossed else 1)
+        variance = max(float(sums @ sums) * (freedom + 1) / freedom, least) * (inflation if self.is_crossed else 1)
         return float(stdtrit(freedom, UPPER) * np.sqrt(variance))
 
     def error_rate(self, truth: np.ndarray, predicted: np.ndarray, balanced: bool) -> Range:
@@ -61,17 +61,19 @@ class Sample:
         lower, upper = (centre - half) / (rows + z * z), (centre + half) / (rows + z * z)
         return Range(float(lower) if rate > 0 else 0.0, min(float(upper), 1.0))
 
-    def loss_factor(self, errors: np.ndarray, totals: np.ndarray) -> float:
+    def loss_factor(self, errors: np.ndarray, totals: np.ndarray, gaussian: float = 0.0) -> float:
         """By what factor the mean over the responses of Σ errors / Σ totals may be out, either way.
 
         Both are rows × responses, with NaN for a missing response. The interval is symmetric in the logarithm.
+        A few rows often miss the large errors, so its variance is at least `gaussian` over the number of cells.
         """
         errors, totals = np.nan_to_num(errors), np.nan_to_num(totals)
         scales = np.nan_to_num(ratio(np.ones(totals.shape[1]), totals.sum(axis=0)))
         losses = errors.sum(axis=0) * scales
         if not losses.sum():
             return 1.0
-        margin = self._margin((errors - losses * totals) @ scales, LINEAR_INFLATION)
+        least = gaussian * losses.sum() ** 2 / (np.count_nonzero(np.bincount(self.units)) * len(losses))
+        margin = self._margin((errors - losses * totals) @ scales, LINEAR_INFLATION, least)
         with np.errstate(over="ignore"):
             return float(np.exp(margin / losses.sum()))
 
@@ -79,10 +81,10 @@ class Sample:
         """For "rmse" or "r2"."""
         errors, present = np.square(predicted - truth), ~np.isnan(truth)
         if measure == "rmse":
-            factor = self.loss_factor(errors, present.astype(float)) ** 0.5
+            factor = self.loss_factor(errors, present.astype(float), gaussian=2) ** 0.5
             return Range(score / factor, score * factor)
         means = ratio(np.nansum(truth, axis=0), present.sum(axis=0))
-        factor = self.loss_factor(errors, np.square(truth - means))
+        factor = self.loss_factor(errors, np.square(truth - means), gaussian=4 * max(score, 0))
         return Range(1 - (1 - score) * factor, 1 - (1 - score) / factor)
 
     def correlation(self, score: float, t: np.ndarray, w: np.ndarray) -> Range:

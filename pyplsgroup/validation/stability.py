@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from ..engine.notebook import MOST_ROWS, card, flat
 from ..engine.selection import group_norms
 from ..engine.singletons import singleton_warnings
 from ..errors import PLSError, check_count, check_number, counted, listing, warn
@@ -72,6 +73,42 @@ class Stability:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
+    def _scheme(self) -> str:
+        return f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%} of the {self.units}"
+
+    def _tables(self) -> dict[str, pd.DataFrame]:
+        """By what their rows are."""
+        return {
+            **_by_block("feature", self.features),
+            **_by_block("group", self.groups),
+            **_by_block("Y feature", self.y_features),
+            **_by_block("Y group", self.y_groups),
+        }
+
+    def headline(self) -> str:
+        """How many were selected in most subsamples, and how many chance would give.
+
+        Returns
+        -------
+        str
+            One line.
+        """
+        tables = {
+            "feature": self.features,
+            "group": self.groups,
+            "Y feature": self.y_features,
+            "Y group": self.y_groups,
+        }
+        parts = []
+        for noun, table in tables.items():
+            if table is not None:
+                count = int((table["frequency"] >= STABLE).sum())
+                parts.append(counted(count, noun))
+                if count and self.fraction <= 0.5:
+                    chance = sum(stable_by_chance(rows["frequency"]) for rows in _by_block(noun, table).values())
+                    parts[-1] += f" (by chance alone, expect {chance_in_words(chance)})"
+        return f"{self._scheme()}: {', '.join(parts)} selected in at least {STABLE:.0%}."
+
     def summary(self) -> str:
         """What was selected in most subsamples, and how many chance would give.
 
@@ -80,14 +117,8 @@ class Stability:
         str
             Text to print.
         """
-        lines = [f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%} of the {self.units}:"]
-        tables = {
-            **_by_block("feature", self.features),
-            **_by_block("group", self.groups),
-            **_by_block("Y feature", self.y_features),
-            **_by_block("Y group", self.y_groups),
-        }
-        for noun, table in tables.items():
+        lines = [f"{self._scheme()}:"]
+        for noun, table in self._tables().items():
             frequency = table["frequency"]
             stable = frequency[frequency >= STABLE].sort_values(ascending=False, kind="stable").index
             line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
@@ -99,6 +130,13 @@ class Stability:
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        tables = {
+            f"The {noun}s most often selected": flat(table.nlargest(MOST_ROWS, "frequency"))
+            for noun, table in self._tables().items()
+        }
+        return card(self.headline(), (), tables, self.doubts, self.notes)
 
 
 def _by_block(noun: str, table: pd.DataFrame | None) -> dict[str, pd.DataFrame]:

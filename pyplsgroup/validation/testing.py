@@ -13,6 +13,7 @@ from ..data.study import Study
 from ..data.table import as_text
 from ..engine.blockmodel import Answers, BlockModel
 from ..engine.model import Model
+from ..engine.notebook import card, flat
 from ..errors import PLSError, counted, listing
 from . import judging, metrics
 from .trusting import Trust, trust_in
@@ -245,3 +246,8 @@ class Evaluation:
         return "\n".join([line, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        details = None if self.details is None else flat(self.details)
+        tables = {"Figures": details, "Classes": self._confusion, "Predictions": self.predictions}
+        return card(self.summary().partition("\n")[0], (), tables, self.doubts, self.notes)

@@ -11,6 +11,7 @@ import pandas as pd
 from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.model import Model
+from ..engine.notebook import card
 from ..engine.provenance import GridValues
 from ..errors import PLSError, warn
 from ..parameters import Count
@@ -103,6 +104,24 @@ class Tuning:
         """
         return ", ".join(f"{name}={_written(value)}" for name, value in self.best.items())
 
+    def headline(self) -> str:
+        """The folds and the choice.
+
+        Returns
+        -------
+        str
+            One line.
+        """
+        return f"Tuning ({self.scheme}) chose {self.choice()}."
+
+    def _caveats(self) -> list[str]:
+        optimism = (
+            f"Its {WORDS[self.measure]} of {self.optimistic_score:.4g} is optimistic, "
+            "since the same folds made the choice; "
+            f"nested validation gives the figure to report. With {self.baseline_source}: {self.baseline:.4g}."
+        )
+        return [optimism] if self.beats_baseline else [optimism, "The baseline is not beaten."]
+
     def summary(self) -> str:
         """The choice, and how far its score can be trusted.
 
@@ -111,17 +130,12 @@ class Tuning:
         str
             Text to print.
         """
-        lines = [
-            f"Tuning ({self.scheme}) chose {self.choice()}.",
-            f"Its {WORDS[self.measure]} of {self.optimistic_score:.4g} is optimistic, "
-            "since the same folds made the choice; "
-            f"nested validation gives the figure to report. With {self.baseline_source}: {self.baseline:.4g}.",
-        ]
-        if not self.beats_baseline:
-            lines.append("The baseline is not beaten.")
-        return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([self.headline(), *self._caveats(), *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
+
+    def _repr_html_(self) -> str:
+        return card(self.headline(), self._caveats(), {"Candidates": self.table}, self.doubts, self.notes)
 
 
 def _can_exceed(problem: Problem, name: str, value: float) -> bool:
