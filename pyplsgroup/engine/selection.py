@@ -40,7 +40,7 @@ def selection_unit(model: Model, side: str) -> str:
     return "feature" if model.part(side).group_norms is None else "group"
 
 
-def _non_zero(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def non_zero(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of a matrix's non-zero entries: by column, and then largest first."""
     rows, columns = np.nonzero(values)
     order = np.lexsort((-np.abs(values[rows, columns]).round(12), columns))
@@ -59,7 +59,7 @@ def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame
             return table[[*table.columns.drop(last), last]].reset_index(drop=True)
     groups = columns.groups
     if by == "feature":
-        features, components = _non_zero(part.weights)
+        features, components = non_zero(part.weights)
         table = pd.DataFrame({"component": components + 1, "feature": columns.names.to_numpy()[features]})
         if groups is not None:
             table["group"] = groups.of_columns()[features]
@@ -67,7 +67,7 @@ def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame
     if groups is None:
         raise PLSError(f"The model has no groups of {columns.side}.")
     norms = group_norms(part, groups)
-    chosen, components = _non_zero(norms)
+    chosen, components = non_zero(norms)
     counts = np.add.reduceat(part.weights[groups.members] != 0, groups.pointer[:-1], dtype=int)
     return pd.DataFrame(
         {

@@ -15,7 +15,7 @@ from ..spec.run import prepare
 from . import agreement, bridge
 from .design import unchecked_steps
 from .findings import Findings
-from .translation import check_method, translate
+from .translation import check_design, check_method, translate
 
 CONVERGED = {"tol": 1e-24, "max_iter": 5000}  # mixOmics stops by another rule, so only the limits can be compared
 
@@ -115,11 +115,13 @@ def compare(spec: PathLike) -> Comparison:
     """
     parsed = read_spec(spec)
     with running(parsed.formula):
-        bound, test = prepare(parsed)
+        bound, test, _ = prepare(parsed)
         design = check_method(bound.method)
         model, tuned = bound.fit(Drawing.of(parsed.section("tuning")))
         study, mode, asked = bound.usable(), model.method.mode, model
         if design is not None:
+            # First, because what it refuses may square the tolerance, which rounding then keeps out of reach.
+            check_design(design, Task.of(model.method, study).settings)
             model = Task.of(model.method.with_params(CONVERGED), study).fit()
     cells = len(study) * (study.x.shape[1] + study.y.shape[1])
     reserve(64 * cells, "R's copies of the data", "Compare on fewer rows, with `where`.")

@@ -11,7 +11,7 @@ MOST_SHOWN = 1000
 
 
 def plotcim(matX: Data, matY: Data, cexCol: float = 0.5, cexRow: float = 1, ax: "Axes | None" = None) -> "Axes":
-    """The clustered heat map of the correlations between two blocks, with X across and Y down as in R.
+    """The clustered heat map of the correlations between two blocks, with dendrograms, X across and Y down as in R.
 
     Parameters
     ----------
@@ -38,9 +38,10 @@ def plotcim(matX: Data, matY: Data, cexCol: float = 0.5, cexRow: float = 1, ax: 
     >>> ax.images[0].get_array().shape
     (4, 8)
     """
-    from ..report.heatmap import correlation_heatmap  # matplotlib is slow to import
+    from ..plot import correlation_heatmap  # matplotlib is slow to import
 
     ax = correlation_heatmap(matY, matX, MOST_SHOWN, ax)
     for axis, size in ((ax.xaxis, cexCol), (ax.yaxis, cexRow)):
-        axis.set_tick_params(labelsize=min(10 * size, 300 / len(axis.get_ticklabels())), length=0)
+        fitting = axis.get_ticklabels()[0].get_fontsize()
+        axis.set_tick_params(labelsize=min(10 * size, float(fitting) * max(size, 1)))
     return ax

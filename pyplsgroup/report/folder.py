@@ -5,15 +5,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import PLSError
-from ..runtime.files import check_writable, refuse_inputs, scratch_folder, swap, writing_in
+from ..runtime.files import check_writable, files_under, refuse_inputs, scratch_folder, swap, writing_in
 from ..runtime.ownership import alone_in, replaceable, write_checksums
 
+FIGURES = "figures"  # the folder that has them, each beside its numbers
 # The stems of the tables that any model, and each section of a spec, may give.
 TABLES = {
     "model": (
         *("components", "coefficients", "vip", "weights_x", "weights_y", "loadings_x", "loadings_y"),
         *("scores_x", "scores_y", "canonical_coefficients_x", "canonical_coefficients_y"),
-        *("selected", "selected_y", "selected_groups", "selected_groups_y"),
+        *("signature", "selected", "selected_y", "selected_groups", "selected_groups_y"),
     ),
     "test": ("predictions", "test_details", "test_confusion"),
     "validate": (
@@ -34,6 +35,8 @@ def possible_files(sections: Iterable[str]) -> list[str]:
 
 def _making_way(folder: Path, names: list[str], inputs: Iterable[Path]) -> list[Path]:
     """The files that must go, none of which is the user's or an input."""
+    if (figures := folder / FIGURES).is_symlink() or (figures.exists() and not figures.is_dir()):
+        raise PLSError(f"{figures} is in the way: the figures need an ordinary folder of that name.")
     refuse_inputs([folder / name for name in names], inputs)
     earlier = replaceable(folder, names)
     refuse_inputs(earlier, inputs)
@@ -58,4 +61,4 @@ def replacing_results(folder: Path, inputs: Iterable[Path]) -> Iterator[Path]:
         yield stage
         write_checksums(stage)
         with alone_in(folder):
-            swap(stage, folder, _making_way(folder, [path.name for path in stage.iterdir()], inputs))
+            swap(stage, folder, _making_way(folder, files_under(stage), inputs))

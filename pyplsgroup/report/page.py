@@ -1,170 +1,85 @@
-"""report.html: the answer, then the plots, then what is needed to repeat it."""
+"""report.html: the answer, then the figures and the signature, then what is needed to repeat it."""
 
+import base64
+import hashlib
+import json
 from importlib.resources import files
-from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
 from ..engine import steps, summary
 from ..engine.blockmodel import BlockModel
-from ..engine.model import Model
-from ..engine.selection import selected, selection_unit
-from ..errors import counted
-from ..validation.explained import HEADINGS, MEANINGS, Q2
-from ..validation.measures import WORDS
-from .gallery import PLOTTED, galleries
+from ..figures.printing import COLUMN
+from ..validation.explained import HEADINGS, Q2
+from .answer import answer
+from .gallery import Exhibit
+from .paragraph import methods_paragraph
 from .record import versions
 from .results import Results
-from .style import capitalised
-
-LISTED = 12  # names per component
-PENALISED_COMPONENTS = 10  # the most whose selections are listed
-SHORT_HEADINGS = {"auc": "AUC", "p_value": "p", **HEADINGS}
-TEST_FORMATS = {"accuracy": ".1%", "correlation": ".3g", "r2": ".3g"}  # the first that a test set has is shown
+from .text_tables import meanings, result_tables, signature_table
 
 
-class KeyFigure(NamedTuple):
-    value: str
-    meaning: str
+def _source(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
 
 
-class Selection(NamedTuple):
-    label: str
-    names: list[str]
-    more: int  # how many are not listed
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
-class TextTable(NamedTuple):
-    head: list[str]
-    rows: list[list[str]]
+def _shown(exhibit: Exhibit) -> dict[str, object]:
+    """A browser runs nothing in an image, whatever its text is."""
+    figure = exhibit.figure
+    return {
+        "section": exhibit.section,
+        "stem": exhibit.stem,
+        "title": figure.title,
+        "remark": figure.remark,
+        "is_wide": figure.size.width > COLUMN,
+        "image": _base64(figure.svg.encode()),
+        "spots": json.dumps(figure.spots, ensure_ascii=False, separators=(",", ":")) if figure.spots else None,
+    }
 
 
-def _heading(name: str) -> str:
-    if name in SHORT_HEADINGS:
-        return SHORT_HEADINGS[name]
-    return capitalised(WORDS.get(name, name.replace("_", " ")))
-
-
-def _cell(name: str, value: object) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    if np.isnan(value):
-        return ""
-    return f"{value:.1%}" if name.endswith((" variance", " share")) else f"{value:.4g}"
-
-
-def _text_table(frame: pd.DataFrame) -> TextTable:
-    """A column's standard deviation shares its cells."""
-    frame = frame.reset_index()
-    names = [name for name in frame if not name.endswith("_sd")]
-    rows = []
-    for row in frame.to_dict("records"):
-        cells = []
-        for name in names:
-            text, spread = _cell(name, row[name]), row.get(f"{name}_sd")
-            cells.append(text if pd.isna(spread) else f"{text} ± {spread:.2g}")
-        rows.append(cells)
-    return TextTable([_heading(name) for name in names], rows)
-
-
-def _tables(results: Results) -> dict[str, TextTable]:
-    frames = {"Components": summary.component_table(results.model)}
-    if results.validation is not None:
-        baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
-        frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table
-        if results.validation.blocks is not None:
-            frames["Cross-validation of each block's own answer, and of the vote"] = results.validation.blocks
-    if results.permutation is not None and results.permutation.components is not None:
-        frames["Permutation test by component"] = results.permutation.components
-    if results.permutation is not None and results.permutation.figures is not None:
-        frames["Permutation test of R2Y and Q²"] = results.permutation.figures.rename(HEADINGS)
-    return {title: _text_table(frame) for title, frame in frames.items() if len(frame)}
-
-
-def _selections_in(model: Model, side: str, name: str) -> list[Selection]:
-    found, by = [], selection_unit(model, side)
-    most = PENALISED_COMPONENTS if side in model.method.penalties else PLOTTED
-    for component, rows in list(selected(model, side, by).groupby("component"))[:most]:
-        label = f"Component {component}: {counted(len(rows), by)} of {name}"
-        found.append(Selection(label, list(rows[by][:LISTED]), max(0, len(rows) - LISTED)))
-    return found
-
-
-def _selections(model: Model) -> list[Selection]:
-    found = []
-    for side in summary.selecting_sides(model):
-        parts = model.blocks if isinstance(model, BlockModel) and side == "X" else {side: model}
-        for name, part in parts.items():
-            found += _selections_in(part, side, name)
-    return found
-
-
-def _key_figures(results: Results) -> list[KeyFigure]:
-    """The few numbers that answer how well it predicts."""
+def _of_prediction(results: Results) -> list[str]:
+    """What the answer has no room for."""
     found, validation = [], results.validation
-    if validation is not None:
-        kind = "nested cross-validation" if validation.nested else "cross-validation"
-        found.append(KeyFigure(f"{validation.score:.3g}", f"{WORDS[validation.measure]}, {kind}"))
-        if Q2 in validation.metrics:
-            fitted = [f"{name} {share:.3f}" for name, share in summary.explained_in_all(results.model).items()]
-            found.append(KeyFigure(f"{validation.metrics[Q2]:.3f}", ", ".join([HEADINGS[Q2], *fitted])))
-    if results.test is not None:
-        for name, form in TEST_FORMATS.items():
-            value = results.test.metrics.get(name, np.nan)
-            if np.isfinite(value):
-                found.append(KeyFigure(format(value, form), f"{WORDS.get(name, name)}, test set"))
-                break
-    if results.permutation is not None:
-        found.append(KeyFigure(f"p = {results.permutation.p_value:.3g}", "permutation test"))
+    if validation is not None and Q2 in validation.metrics:
+        fitted = [f"{name} {share:.3f}" for name, share in summary.explained_in_all(results.model).items()]
+        found.append(", ".join([*fitted, f"{HEADINGS[Q2]} {validation.metrics[Q2]:.3f}."]))
+    if results.tuning is not None:
+        found.append(results.tuning.summary().partition("\nNote:")[0].replace("\n", " "))
+    found += [result.summary().split("\n")[0] for result in (results.test, results.permutation) if result is not None]
+    if added := steps.beyond_covariates(results.model):
+        found.append(added)
     return found
 
 
-def _verdicts(results: Results) -> list[str]:
-    found = [] if results.validation is None else [results.validation.verdict()]
-    for result in (results.test, results.permutation):
-        if result is not None:
-            found.append(result.summary().split("\n")[0])
-    return found
-
-
-def _notes(results: Results) -> list[str]:
-    found = summary.notes(results.model)
-    for result in (results.validation, results.test):
-        if result is not None:
-            found += result.notes
-    return found
-
-
-def _meanings(results: Results) -> list[str]:
-    """Of the figures in the tables that their headings do not explain."""
-    shown = [] if results.validation is None else results.validation.table.columns
-    return [f"{HEADINGS[name]} is {meaning}." for name, meaning in MEANINGS.items() if name in shown]
-
-
-def render(results: Results, written: list[str]) -> str:
-    """`written` names the files beside the page."""
-    model, tuning = results.model, results.tuning
+def render(results: Results, exhibits: list[Exhibit], beside: list[str]) -> str:
+    """`beside` names the files in the page's folder."""
+    model, signature, script = results.model, results.signature, _source("report.js")
+    resampled = [result for result in (results.stability, results.bootstrap) if result is not None]
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
-    return template.render(
+    return environment.from_string(_source("report.html")).render(
+        style=_source("report.css"),
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
         headline=summary.headline(model),
+        answer=answer(results),
         formula=model.provenance.formula,
+        identity=model.provenance.identity,
         preparation=steps.preparation(model),
         vote=summary.vote_in_words(model) if isinstance(model, BlockModel) else None,
-        beyond_covariates=steps.beyond_covariates(model),
-        tuning=None if tuning is None else tuning.summary().replace("\n", " "),
-        figures=_key_figures(results),
-        verdicts=_verdicts(results),
-        selections=_selections(model),
-        resampling=[result.summary() for result in (results.stability, results.bootstrap) if result is not None],
-        notes=_notes(results),
-        galleries=galleries(results),
-        tables=_tables(results),
-        meanings=_meanings(results),
+        prediction=_of_prediction(results),
+        figures=[_shown(exhibit) for exhibit in exhibits],
+        signature=None if signature is None or signature.empty else signature_table(signature),
+        signature_rows=0 if signature is None else len(signature),
+        resampling=[result.summary().partition("\nNote:")[0] for result in resampled],
+        methods=methods_paragraph(results),
+        tables=result_tables(results),
+        meanings=meanings(results),
         spec=results.spec,
         seed=results.seed,
         versions=versions(model),
-        files=written,
+        files=beside,
     )

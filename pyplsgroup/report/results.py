@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from ..data.study import Study
 from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
+from ..engine.signature import COLUMNS, Features
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.permutation import Permutation
@@ -43,3 +45,27 @@ class Results:
         """Blocks × rows × components, for a model of several blocks."""
         assert isinstance(self.model, BlockModel)
         return self.model.block_scores(self.study.x)
+
+    @cached_property
+    def features(self) -> Features:
+        """Of X. Finding the class in which each is highest takes a pass over the data."""
+        features = Features.of(self.model, "X", self.annotations.feature_labels)
+        return features.with_classes(self.study.x, self.study.labels if self.model.method.linear else None)
+
+    @cached_property
+    def signature(self) -> pd.DataFrame | None:
+        """A row for each weight that is not 0. `stability` is the share of subsamples that selected it at all."""
+        if not self.model.method.linear:
+            return None
+        table = self.features.signature
+        if self.stability is None:
+            return table[list(COLUMNS)].assign(stability=np.nan)
+        keys = ["block", "place"]
+        shares = self.features.table[keys].assign(stability=self.stability.features["frequency"].to_numpy())
+        return table.merge(shares, "left", keys)[[*COLUMNS, "stability"]]
+
+    @cached_property
+    def sample_names(self) -> pd.Index:
+        """What the figures call the rows that were fitted."""
+        names, labels = self.study.x.sample_names(), self.annotations.sample_labels
+        return names if labels is None else pd.Index(labels.where(labels.notna(), names), name="sample")

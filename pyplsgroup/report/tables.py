@@ -165,7 +165,7 @@ def tables(results: Results) -> dict[str, pd.DataFrame]:
     model = results.model
     found = _of_blocks(model) if isinstance(model, BlockModel) else _of_model(model)
     if model.method.linear:
-        found["coefficients"] = _coefficients(model)
+        found |= {"coefficients": _coefficients(model), "signature": results.signature}
     found |= _scores(results) | _of_sections(results)
     if (features := results.study.features) is not None:
         found |= {stem: _labelled(table, features) for stem in LABELLED if (table := found.get(stem)) is not None}

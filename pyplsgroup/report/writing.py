@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from ..engine.files import writing
+from ..runtime.files import files_under
 from ..runtime.parallel import meanwhile
 from .csvfile import write_csv
 from .folder import replacing_results
@@ -14,21 +16,37 @@ from .record import json_text, record
 from .results import Results
 from .tables import tables
 
+if TYPE_CHECKING:
+    from .gallery import Exhibit
+
 
 def _write_tables(by_file: dict[str, pd.DataFrame], folder: Path) -> None:
     for name, table in by_file.items():
         write_csv(table, folder / name)
 
 
+def _write_figure(exhibit: "Exhibit", folder: Path) -> None:
+    path, figure = folder / exhibit.stem, exhibit.figure
+    path.parent.mkdir(exist_ok=True)
+    path.with_suffix(".svg").write_text(figure.svg, "utf-8")
+    if figure.pdf is not None:
+        path.with_suffix(".pdf").write_bytes(figure.pdf)
+    write_csv(figure.table, path.with_suffix(".csv"))
+
+
 def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> list[str]:
-    """Gives the names of the model's file and the tables. `inputs` are never overwritten."""
+    """Gives the names of all the files but the page and metrics.json. `inputs` are never overwritten."""
     with replacing_results(folder, inputs) as stage:
         writing.save(results.model, stage / "model.npz")
         by_file = {f"{name}.csv": table for name, table in tables(results).items()}
-        written = sorted(["model.npz", *by_file])
         with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
-            from .page import render  # only this needs matplotlib
+            from . import gallery, page  # only these need matplotlib
 
-            (stage / "report.html").write_text(render(results, written), "utf-8", "backslashreplace")
+            exhibits = gallery.exhibits(results)
+            for exhibit in exhibits:
+                _write_figure(exhibit, stage)
+            text = page.render(results, exhibits, sorted(["model.npz", *by_file]))
+        written = files_under(stage)
+        (stage / "report.html").write_text(text, "utf-8", "backslashreplace")
         (stage / "metrics.json").write_text(json_text(record(results) | {"files": written}) + "\n", "utf-8")
     return written

@@ -39,17 +39,23 @@ def _uninterrupted() -> Iterator[None]:
             signal.raise_signal(signal.SIGINT)
 
 
+def files_under(folder: Path) -> list[str]:
+    """Their paths from the folder, in order."""
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+
+
 def _move(stage: Path, attic: Path, folder: Path, stale: Iterable[Path]) -> None:
     """Move the staged files into the folder: all of them or, if one move fails, none."""
-    names = sorted(path.name for path in stage.iterdir())
+    names = files_under(stage)
     if len(names) == 1 and not stale:
         os.replace(stage / names[0], folder / names[0])
         return
     old = {*stale, *(folder / name for name in names)}
-    moves = [(path, attic / path.name) for path in old if path.is_file()]
+    moves = [(path, attic / f"old {number}") for number, path in enumerate(old) if path.is_file()]
     moves += [(stage / name, folder / name) for name in names]
     for done, (source, target) in enumerate(moves):
         try:
+            target.parent.mkdir(exist_ok=True)
             os.replace(source, target)
         except OSError:
             for back, moved in reversed(moves[:done]):
@@ -59,8 +65,8 @@ def _move(stage: Path, attic: Path, folder: Path, stale: Iterable[Path]) -> None
 
 def swap(stage: Path, folder: Path, stale: Iterable[Path] = ()) -> None:
     """Once the files of a `scratch_folder` are safely on disk, put them in the folder and remove the stale ones."""
-    for path in stage.iterdir():
-        with path.open("rb+") as file:
+    for name in files_under(stage):
+        with (stage / name).open("rb+") as file:
             os.fsync(file.fileno())
     with _uninterrupted():
         _move(stage, stage.parent, folder, stale)

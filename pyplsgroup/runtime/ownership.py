@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import PLSError, listing
+from .files import files_under
 
 CHECKSUMS = ".pyplsgroup.json"
 LOCK = ".pyplsgroup.lock"
@@ -21,31 +22,37 @@ def _checksum(path: Path) -> str:
 
 
 def write_checksums(folder: Path) -> None:
-    checksums = {path.name: _checksum(path) for path in sorted(folder.iterdir())}
+    checksums = {name: _checksum(folder / name) for name in files_under(folder)}
     (folder / CHECKSUMS).write_text(json.dumps({"sha256": checksums}, indent=2) + "\n", "utf-8")
 
 
-def _by_checksum(folder: Path, present: list[Path]) -> dict[str, bool]:
+def _present(folder: Path, names: Iterable[str]) -> list[str]:
+    """Those of a record's names that are ordinary files within the folder, and not reached through a link."""
+    home = folder.resolve()
+    inside = [name for name in names if (home / name).resolve() == home / name and (home / name).is_relative_to(home)]
+    return [name for name in inside if (home / name).is_file()]
+
+
+def _by_checksum(folder: Path) -> dict[str, bool]:
     checksums = json.loads((folder / CHECKSUMS).read_bytes())["sha256"]
-    return {path.name: _checksum(path) == checksums[path.name] for path in present if path.name in checksums}
+    return {name: _checksum(folder / name) == checksums[name] for name in _present(folder, checksums)}
 
 
-def _by_time(folder: Path, present: list[Path]) -> dict[str, bool]:
+def _by_time(folder: Path) -> dict[str, bool]:
     """For a folder without checksums. metrics.json lists the files, and was written after them."""
     path = folder / "metrics.json"
     metrics, latest = json.loads(path.read_bytes()), path.stat().st_mtime + COPY_SECONDS
     if "pyplsgroup" not in metrics["versions"]:
         return {}
-    names = {*metrics["files"], "report.html", "metrics.json"}
-    return {path.name: path.stat().st_mtime <= latest for path in present if path.name in names}
+    names = _present(folder, [*metrics["files"], "report.html", "metrics.json"])
+    return {name: (folder / name).stat().st_mtime <= latest for name in names}
 
 
 def _written(folder: Path) -> dict[str, bool]:
     """The names of the last run's files, and whether each is as that run left it."""
-    present = [path for path in folder.iterdir() if path.is_file() and not path.is_symlink()]
     for find in (_by_checksum, _by_time):
         with suppress(FileNotFoundError, IsADirectoryError, ValueError, KeyError, TypeError):  # absent, or not ours
-            return find(folder, present)
+            return find(folder)
     return {}
 
 

@@ -1,25 +1,22 @@
 """`bands(…)`: groups of a spectrum's columns, cut by the numbers in their headers."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
+from ..data.spectral import numbers_in
 from ..errors import PLSError
-
-# A dash or a point that follows a letter only separates, as in nm-900 and NIR.900.
-NUMBER = re.compile(r"(?:(?<![^\W_])-)?(?:[0-9]+(?:[.,][0-9]+)?|(?<!\w)\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 
 
 def _number_in(header: str) -> float:
-    found = NUMBER.findall(header.replace("\N{MINUS SIGN}", "-"))
+    found = numbers_in(header)
     if len(found) != 1:
         raise PLSError(
             f"bands() needs one number in each column's header, as in 900 or nm900, but {header!r} has "
             f"{len(found) or 'none'}. Leave that column out, or group by position with blocks() or cuts()."
         )
-    return float(found[0].replace(",", "."))
+    return found[0]
 
 
 def _range_name(numbers: pd.Series) -> str:

@@ -63,10 +63,12 @@ class Bound:
     study: Study  # still with any rows that `missing` will drop
     subjects: dict[str, np.ndarray]  # a label per sample, for each column that `by`, `folds` or `test` names
     label_source: Source | None  # where the classes came from
+    rows: Rows  # of every table that is used, starting with the first of X
 
     def take(self, rows: np.ndarray) -> "Bound":
         subjects = {name: labels[rows] for name, labels in self.subjects.items()}
-        return replace(self, study=self.study.take(rows), subjects=subjects)
+        of_tables: Rows = {name: rows if own is None else own[rows] for name, own in self.rows.items()}
+        return replace(self, study=self.study.take(rows), subjects=subjects, rows=of_tables)
 
     def usable(self) -> Study:
         """The rows that are fitted."""
@@ -238,4 +240,4 @@ def bind(
     label_source = _source(scope, y_picks[0]) if method.classifies else None
     of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, study.x)
     method = method.with_params({**of_x, **_groups(scope, "y", formula.y, study.y)})
-    return Bound(formula, method, grid, study, labels, label_source)
+    return Bound(formula, method, grid, study, labels, label_source, rows)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from ..data.read_options import ReadOptions
 from .printing import BARE_COLUMN, quoted, written, written_call, written_items, written_keywords, written_name
@@ -174,6 +174,14 @@ class Conditions:
         return written_call("c", [str(condition) for condition in self.each])
 
 
+class ReportSettings(TypedDict, total=False):
+    colour: str
+    marker: str
+    labels: str
+    components: int
+    pdf: bool
+
+
 @dataclass(frozen=True)
 class Spec:
     """A whole analysis: the model, its data, and the settings of each section that was asked for."""
@@ -184,6 +192,7 @@ class Spec:
     sections: dict[str, dict[str, Any]] = field(default_factory=dict)  # `test` is here when it holds rows out
     where: tuple[Condition, ...] = ()
     path: Path | None = field(default=None, compare=False)
+    report: ReportSettings = field(default_factory=lambda: ReportSettings())
 
     def __str__(self) -> str:
         lines = [f"{written_name(name)} = {source}" for name, source in self.data.items()]
@@ -194,6 +203,8 @@ class Spec:
             lines.append(written_call("test", written_keywords(self.test)))
         for name, settings in self.sections.items():
             lines.append(written_call(name, written_keywords(settings)))
+        if self.report:
+            lines.append(written_call("report", written_keywords(self.report)))
         return "\n".join(lines) + "\n"
 
     def test_conditions(self) -> tuple[Condition, ...]:

@@ -14,6 +14,7 @@ from ..engine.steps import in_order, of_blocks
 from ..engine.task import Task
 from ..errors import PLSError, counted, warn
 from ..report.analysis import Analysis
+from ..report.annotations import Annotations
 from ..report.folder import check_folder, possible_files
 from ..runtime import memory
 from ..runtime.files import PathLike
@@ -28,6 +29,7 @@ from ..validation.problem import Problem
 from ..validation.stability import stability
 from ..validation.testing import Evaluation, TestSet
 from ..validation.units import check_classes
+from .annotating import annotations
 from .api import running
 from .binding import Bound, bind
 from .drawing import Drawing
@@ -47,7 +49,13 @@ def _warn_of_a_column_called_none(spec: Spec, scope: Scope) -> None:
         warn(f"`by: {by}` means no subjects. For the column of that name, write `by: {table}${by}`.")
 
 
-def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
+class Prepared(NamedTuple):
+    bound: Bound
+    test: TestSet | None
+    annotations: Annotations
+
+
+def prepare(spec: Spec) -> Prepared:
     """Read and check everything, the test set too, before any long work starts."""
     if not spec.data:
         raise PLSError("The spec has no data. Bind a file to each name in the formula.")
@@ -59,12 +67,13 @@ def prepare(spec: Spec) -> tuple[Bound, TestSet | None]:
         raise PLSError(
             "The spec has a `tuning` section, but the model marks nothing to tune, as keepX=tune(1:10) would."
         )
+    test = None
     if "test" in spec.sections:
-        return hold_out(bound, spec.section("test"))
-    if not spec.test:
-        return bound, None
-    test = open_test(spec, bound)
-    return bound, with_overlap_warning(test, bound.study.x, bound.method.execution, _compared_columns(bound, test))
+        bound, test = hold_out(bound, spec.section("test"))
+    elif spec.test:
+        test = open_test(spec, bound)
+        test = with_overlap_warning(test, bound.study.x, bound.method.execution, _compared_columns(bound, test))
+    return Prepared(bound, test, annotations(spec.report, scope, bound))
 
 
 def _compared_columns(bound: Bound, test: TestSet) -> np.ndarray | None:
@@ -101,10 +110,10 @@ def _inputs(spec: Spec, bound: Bound, test: TestSet | None) -> tuple[Path, ...]:
     return tuple(inputs)
 
 
-def _analyse(spec: Spec, bound: Bound, test: TestSet | None) -> Analysis:
+def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotations) -> Analysis:
     problems = _problems(spec, bound)
     model, tuned = bound.fit(Drawing.of(spec.section("tuning")))
-    results: dict = {}
+    results: dict = {"_annotations": annotated}
     if problem := problems.get("validate"):
         drawing = bound.with_folds(Drawing.of(spec.section("validate")))
         results["validation"] = Validation(problem, drawing.scheme, drawing.measure, watch_for(model, problem))
@@ -141,10 +150,10 @@ def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = No
     if out is not None:
         check_folder(Path(out), [])
     with running(spec.formula, scheduler):
-        bound, test = prepare(spec)
+        bound, test, annotated = prepare(spec)
         if out is not None:
             check_folder(Path(out), _possible_files(spec, bound, test), _inputs(spec, bound, test))
-        analysis = _analyse(spec, bound, test)
+        analysis = _analyse(spec, bound, test, annotated)
     return Outcome(analysis, None if out is None else analysis.save(out))
 
 
@@ -188,7 +197,7 @@ def _preparation(task: Task) -> str:
 def check(spec: Spec) -> str:
     """What a run would work on. The data are read and checked, and nothing is fitted."""
     with running(replace(spec.formula, options={})):
-        bound, test = prepare(spec)
+        bound, test, _ = prepare(spec)
         tuning = Drawing.of(spec.section("tuning"))
         problems = _problems(spec, bound)
         problem = ready(bound.problem(tuning.by, tuning))

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import cast
 
 from ..errors import PLSError
 from ..validation.alignment import ALIGNMENTS
 from .inputs import ONLY_TABLE, READ_FIELDS, read_input, read_options
-from .nodes import Condition, Conditions, Formula, Input, Spec
+from .nodes import Condition, Conditions, Formula, Input, ReportSettings, Spec
 from .scalars import NUMBER
 from .statements import Binding, Call, Comparison, Keyword, Statement
-from .values import Reader, at_least, between, flatten, label, one_of, read_fields, text
+from .values import Reader, at_least, between, boolean, flatten, label, one_of, read_fields, text
 from .words import Word, error_at
 
 __all__ = ["ONLY_TABLE", "READ_FIELDS", "SECTIONS", "build", "read_options"]
@@ -49,6 +50,14 @@ SECTIONS: dict[str, dict[str, Reader]] = {
     "stability": {"n": at_least(1), "fraction": between(0, 1), **_DRAWING},
     "permutation": {"n": at_least(1), **_FOLDING, "folds": _folds_or_none},
     "bootstrap": {"n": at_least(2), "level": between(0.5, 1), "align": one_of(ALIGNMENTS), **_DRAWING},
+    "report": {
+        "colour": text,
+        "color": text,
+        "marker": text,
+        "labels": text,
+        "components": at_least(2),
+        "pdf": boolean,
+    },
 }
 
 
@@ -65,8 +74,9 @@ def build(statements: Sequence[Statement], origin: str, path: Path | None = None
         calls["test"] = _with_where_named(calls["test"])
     if "test" in calls and not _holds_rows_out(calls["test"]):
         test = _test_inputs(calls.pop("test"))
+    report = _report(calls.pop("report")) if "report" in calls else ReportSettings()
     sections = {name: _settings(name, call) for name, call in calls.items()}
-    return Spec(formula, data, test, sections, where, path)
+    return Spec(formula, data, test, sections, where, path, report)
 
 
 def _only_formula(formulas: list[Formula], origin: str) -> Formula:
@@ -149,3 +159,10 @@ def _settings(name: str, call: Call) -> dict[str, object]:
     if call.positional or call.comparisons:
         raise error_at(call, f"The settings of `{name}` need names: {', '.join(SECTIONS[name])}.")
     return read_fields(call.keywords, SECTIONS[name], f"a setting of `{name}`").values
+
+
+def _report(call: Call) -> ReportSettings:
+    settings = _settings("report", call)
+    if "color" in settings and "colour" in settings:
+        raise error_at(call, "colour is given twice.")
+    return cast(ReportSettings, {name.replace("color", "colour"): value for name, value in settings.items()})

@@ -1,0 +1,48 @@
+"""Headers that are places in a spectrum, such as 900, nm900 or `NIR.900 nm`."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+# A dash or a point that follows a letter only separates, as in nm-900 and NIR.900.
+NUMBER = re.compile(r"(?:(?<![^\W_])-)?(?:[0-9]+(?:[.,][0-9]+)?|(?<!\w)\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+UNITS = {"nm": "Wavelength (nm)", "ppm": "Chemical shift (ppm)"}
+FEWEST_POINTS = 20
+EVEN = 0.9  # the share of steps that must be like the one before; the rest may be gaps
+LOWEST_WAVELENGTH = 150  # nanometres
+
+
+class Spectrum(NamedTuple):
+    places: np.ndarray  # one for each column, rising or falling
+    quantity: str  # what they measure, for an axis
+
+
+def numbers_in(header: str) -> list[float]:
+    return [float(found.replace(",", ".")) for found in NUMBER.findall(header.replace("\N{MINUS SIGN}", "-"))]
+
+
+def _around_number(header: str) -> str:
+    return NUMBER.sub(" ", header.replace("\N{MINUS SIGN}", "-")).strip()
+
+
+def spectrum_of(headers: pd.Index) -> Spectrum | None:
+    """The headers must differ in one number alone, which moves one way in even steps and does not merely count."""
+    if len(headers) < FEWEST_POINTS:
+        return None
+    text, numbers = _around_number(str(headers[0])), []
+    for header in map(str, headers):
+        found = numbers_in(header)
+        if len(found) != 1 or _around_number(header) != text:
+            return None
+        numbers += found
+    places = np.array(numbers)
+    steps = np.diff(places) * np.sign(places[-1] - places[0])
+    if not (steps > 0).all() or np.mean(np.abs(np.log(steps[1:] / steps[:-1])) < 0.3) < EVEN:
+        return None
+    unit = next((word for word in re.findall("[a-z]+", text.lower()) if word in UNITS), None)
+    may_be_nanometres = text in ("", "X") and places.min() >= LOWEST_WAVELENGTH  # R puts X before a number
+    if np.median(steps) == 1 and unit is None and not may_be_nanometres:
+        return None
+    return Spectrum(places, "Place in the spectrum" if unit is None else UNITS[unit])

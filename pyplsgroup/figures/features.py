@@ -1,0 +1,139 @@
+"""Weights, VIP and coefficients."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ..data.spectral import Spectrum, spectrum_of
+from ..engine.signature import Features
+from ..errors import PLSError, check_choice, check_count
+from ..validation.bootstrap import Bootstrap
+from .chart import Chart, axes
+from .colours import GREY, Palette
+from .marks import bars, first_of_each_block, whiskers
+from .profiles import Profile, as_bars, as_line
+from .wording import component_column, literal, name_of
+
+
+def spectrum_in(features: Features) -> Spectrum | None:
+    """After the steps of a pipeline, only the labels have the headers."""
+    names = features.model.columns(features.side).given_names
+    return None if features.blocks else spectrum_of(pd.Index(features.labels) if names is None else names)
+
+
+def _limits(features: Features, table: pd.DataFrame | None, column: object) -> pd.DataFrame:
+    """From a table of a bootstrap, `lower` and `upper` for each row of `features.table`."""
+    if table is not None and features.block is not None and "block" in table:
+        table = table[table["block"] == features.block]
+    if table is not None:
+        table = table[table.index.get_level_values(1) == column]
+    if table is None or list(table.index.get_level_values(0)) != list(features.table["feature"]):
+        raise PLSError("The bootstrap is not of this model: its features, components or responses are others.")
+    return table[["lower", "upper"]].reset_index(drop=True)
+
+
+def _largest(profile: Profile, top: int, are_all_selected: bool = False) -> Profile:
+    """Of the values that are not 0. The title says how many."""
+    table = profile.table[profile.table[profile.value] != 0]
+    if profile.features.blocks:
+        blocks = pd.factorize(table["block"])[0]
+    else:
+        blocks = np.zeros(len(table))
+    table = table.iloc[np.lexsort((-table[profile.value].abs().round(12), blocks))]
+    shown = first_of_each_block(table, check_count("top", top))
+    extent = f"all {len(table)} selected" if are_all_selected else f"all {len(table)}"
+    extent = f"largest {len(shown)} of {len(table):,}" if len(shown) < len(table) else extent
+    return replace(profile, table=shown, title=f"{profile.title} ({extent})")
+
+
+def _with_groups(table: pd.DataFrame, chosen: pd.DataFrame) -> pd.DataFrame:
+    """Each feature has the groups of its first row among those chosen."""
+    keys = ["block", "place"]
+    return table.merge(chosen.drop_duplicates(keys)[[*keys, "group", "main_group"]], "left", keys)
+
+
+def _drawn(profile: Profile, chosen: pd.DataFrame, top: int, ax: Axes | None) -> Chart:
+    """`chosen` has the rows of the signature that the values come from."""
+    profile = replace(profile, table=_with_groups(profile.table, chosen))
+    if spectrum := spectrum_in(profile.features):
+        return as_line(profile, spectrum, chosen, ax)
+    return as_bars(_largest(profile, top, are_all_selected=profile.value == "weight"), ax)
+
+
+def weights(
+    features: Features,
+    groups: Palette,
+    component: int = 1,
+    top: int = 20,
+    bootstrap: Bootstrap | None = None,
+    ax: Axes | None = None,
+) -> Chart:
+    h, side = component_column(features.model, component), features.side
+    parts = features.blocks.values() or [features]
+    table = features.table.drop(columns="vip")
+    table["weight"] = np.concatenate([part.model.part(side).weights[:, h] for part in parts])
+    if bootstrap is not None:
+        table = table.join(_limits(features, bootstrap.x_weights if side == "X" else bootstrap.y_weights, component))
+    title = f"{name_of(features.block) if side == 'X' else 'Y'} weights, component {component}"
+    level = None if bootstrap is None else bootstrap.level
+    profile = Profile(features, table, "weight", title, f"Weight {component}", groups, level)
+    return _drawn(profile, features.signature.query("component == @component"), top, ax)
+
+
+def vip(features: Features, groups: Palette, top: int = 20, ax: Axes | None = None) -> Chart:
+    title = "VIP" if features.block is None else f"VIP in {name_of(features.block)}"
+    chart = _drawn(Profile(features, features.table, "vip", title, "VIP", groups), features.signature, top, ax)
+    rule = chart.ax.axhline if spectrum_in(features) else chart.ax.axvline
+    rule(1, color=GREY, linestyle="--", linewidth=0.8)
+    return replace(chart, remark="The dashed line is at 1, the root mean square over all the features.")
+
+
+def _per_feature(features: Features, values: np.ndarray) -> np.ndarray:
+    """From the order of X's columns to that of `features.table`."""
+    blocks = features.model.layout.blocks.values() if features.blocks else ()
+    return np.concatenate([values[block.columns] for block in blocks] or [values])
+
+
+def coefficients(
+    features: Features,
+    values: np.ndarray,
+    groups: Palette,
+    response: str | None = None,
+    top: int = 20,
+    bootstrap: Bootstrap | None = None,
+    ax: Axes | None = None,
+) -> Chart:
+    """`values` are features × responses. Bars are per standard deviation, so that features in any units compare."""
+    model, names = features.model, features.model.layout.y.names
+    check_choice("response", response := names[0] if response is None else str(response), names)
+    table = features.table.drop(columns="vip")
+    table["coefficient"] = _per_feature(features, values[:, names.get_loc(response)])
+    if bootstrap is not None:
+        table = table.join(_limits(features, bootstrap.coefficients, response))
+    value, axis = "coefficient", f"Coefficient for {literal(response, 20)}"
+    if not spectrum_in(features):
+        deviations = model.solution.x.norms * model.solution.x.scale / np.sqrt(model.solution.size.freedom)
+        value, axis, columns = "per_sd", f"Change in {literal(response, 14)} per SD", ["coefficient", "lower", "upper"]
+        scaled = table.filter(columns).mul(_per_feature(features, deviations), axis=0)
+        table = table.drop(columns=columns[1:], errors="ignore").join(scaled.rename(columns={"coefficient": value}))
+    title = f"Coefficients{'' if features.block is None else ' of ' + name_of(features.block)} for {literal(response)}"
+    profile = Profile(features, table, value, title, axis, groups, None if bootstrap is None else bootstrap.level)
+    chart = _drawn(profile, features.signature, top, ax)
+    if value == "coefficient":
+        return chart
+    return replace(chart, remark="The change in the prediction when a feature rises by its standard deviation.")
+
+
+def response_correlations(bootstrap: Bootstrap, component: int, top: int = 20, ax: Axes | None = None) -> Chart:
+    """Of PLS-SVD's responses with one component's X scores."""
+    assert bootstrap.y_correlations is not None
+    table = bootstrap.y_correlations.reset_index().query("component == @component")
+    shown = table.sort_values("estimate", key=abs, ascending=False, kind="stable")[:top]
+    title = f"Correlations of Y with X score {component} ({len(shown)} of {len(table):,})"
+    ax = axes(ax, title, f"Correlation ({100 * bootstrap.level:g}% bootstrap interval)")
+    bars(ax, shown["response"], shown["estimate"])
+    whiskers(ax, shown["lower"], shown["upper"])
+    ax.set_xlim(-1, 1)
+    return Chart(ax, shown)

@@ -1,0 +1,141 @@
+"""The results of validation, tuning, stability and permutations."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.container import Container
+from matplotlib.patches import Patch
+from matplotlib.ticker import NullFormatter
+
+from ..errors import PLSError, check_choice
+from ..validation.crossval import Validation
+from ..validation.explained import HEADINGS
+from ..validation.measures import WORDS
+from ..validation.permutation import Permutation
+from ..validation.stability import Stability
+from ..validation.tuning import Tuning
+from .chart import Chart, axes, font_size, whole_ticks
+from .colours import BLUE, GREY, OF_BLOCKS, ORANGE, PALE, Palette, colour, marker, palette
+from .keys import MOST_ENTRIES, colour_key, key
+from .marks import bars, first_of_each_block
+from .wording import capitalised, literal, name_of
+
+
+def validation(result: Validation, ax: Axes | None = None) -> Chart:
+    table, measure = result.table.drop(0), result.measure
+    title = "Nested cross-validation" if result.nested else "Cross-validation"
+    ax = axes(ax, title, "Components", capitalised(WORDS[measure]))
+    entries: dict[str, Artist | Container] = {}
+    if len(table):
+        spread = table.get(f"{measure}_sd")
+        curve = ax.errorbar(table.index, table[measure], spread, color=BLUE, marker="o", capsize=2)
+        entries["held out" if spread is None else "mean ± SD over repeats"] = curve
+    if result.nested or not len(table):
+        entries["as tuned" if result.nested else "held out"] = ax.axhline(result.score, color=ORANGE, linestyle=":")
+    entries[result.baseline_source] = ax.axhline(result.baseline, color=GREY, linestyle="--")
+    whole_ticks(ax)
+    key(ax, list(entries.values()), entries)
+    numbers = table.filter([measure, f"{measure}_sd"]) if len(table) else pd.DataFrame(index=[None])
+    return Chart(ax, numbers.assign(score=result.score, baseline=result.baseline).reset_index(drop=not len(table)))
+
+
+def _scale_for(ax: Axes, values: pd.Series) -> None:
+    """Logarithmic, if the values span a wide range."""
+    if values.max() > 20 * values.min() > 0:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    elif values.dtype.kind == "i":
+        whole_ticks(ax)
+
+
+def varied_parameters(result: Tuning) -> list[str]:
+    """The columns of the table, between the component and the scores, that have several values."""
+    return [name for name in result.table.columns[1:-3] if result.table[name].nunique() > 1]
+
+
+def tuning(result: Tuning, parameter: str | None, ax: Axes | None = None) -> Chart:
+    """Along one column of the table, at the best of any others. With None, along the number of components."""
+    table, measure, count = result.table, result.measure, result.best["ncomp"]
+    if parameter is not None:
+        along, label = parameter, literal(parameter, 60)
+        curves = {f"component {h}": rows for h, rows in table.groupby("component")}
+        chosen = table[table["chosen"] & (table["component"] <= count)]
+    else:
+        along, label = "component", "Components"
+        curves = {"score": table}
+        chosen = table[table["chosen"] & (table["component"] == count)]
+    ax = axes(ax, "Tuning (optimistic)", label, capitalised(WORDS[measure]))
+    handles: list[Artist] = []
+    for k, rows in enumerate(curves.values()):
+        best = rows.groupby(along)[measure].agg("max" if measure in ("r2", "correlation") else "min")
+        handles += ax.plot(best.index, best, color=colour(k, OF_BLOCKS), marker=marker(k), markersize=0.4 * font_size())
+    size = (1.2 * font_size()) ** 2
+    ring = ax.scatter(chosen[along], chosen[measure], size, facecolors="none", edgecolors="black", zorder=3)
+    _scale_for(ax, table[along])
+    listed = MOST_ENTRIES - 1
+    key(ax, [*handles[:listed], ring], [*list(curves)[:listed], "chosen"])
+    return Chart(ax, table, remark="These scores chose the model, so they flatter it.")
+
+
+def stability_table(result: Stability, by: str, block: str | None) -> pd.DataFrame:
+    """Of the features or groups of one block, or of all."""
+    tables = {"feature": result.features} | ({} if result.groups is None else {"group": result.groups})
+    check_choice("by", by, tables)
+    table = tables[by]
+    if block is None:
+        return table
+    if "block" not in table:
+        raise PLSError("`block` is for a model of several blocks, and this result is not from one.")
+    check_choice("block", block, table["block"].unique().tolist())
+    return table[table["block"] == block].drop(columns="block")
+
+
+def stability(
+    result: Stability,
+    by: str = "feature",
+    top: int = 20,
+    ax: Axes | None = None,
+    block: str | None = None,
+    labels: np.ndarray | None = None,
+    groups: Palette | None = None,
+) -> Chart:
+    """`labels` has one for each feature. A group that is not in the palette `groups` is grey."""
+    table = stability_table(result, by, block).reset_index()
+    table["label"] = table[by] if labels is None or by == "group" else labels
+    if "block" in table:
+        shown = first_of_each_block(table.iloc[np.lexsort((-table["frequency"], pd.factorize(table["block"])[0]))], top)
+    else:
+        shown = table.sort_values("frequency", ascending=False, kind="stable")[:top]
+    title = "Stability" if block is None else f"Stability in {name_of(block)}"
+    ax = axes(ax, f"{title} ({len(shown)} of {len(table):,} {by}s)", f"Share of {result.n} subsamples")
+    paints: str | list[str] = BLUE
+    if "block" in shown:
+        paints = colour_key(ax, shown["block"], palette(result.features["block"], OF_BLOCKS), "Block")
+    elif by == "group" and groups:
+        paints = [groups.get(name, PALE) for name in shown["group"]]
+    bars(ax, shown["label"], shown["frequency"], paints)
+    ax.set_xlim(0, 1)
+    return Chart(ax, shown, remark="How often each was selected, in any component.")
+
+
+def permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Chart:
+    title, label = "Permutation test", capitalised(WORDS[result.measure])
+    score, null, p_value = result.score, result.null, result.p_value
+    if figure is not None:
+        if result.figures is None or result.null_figures is None:
+            raise PLSError("Only a PLS model that predicts has R2Y and Q². Leave out `figure`.")
+        check_choice("figure", figure, list(result.figures.index))
+        title, label = f"{title} of {HEADINGS[figure]}", HEADINGS[figure]
+        score, p_value = result.figures["observed"][figure], result.figures["p_value"][figure]
+        null = result.null_figures[figure].dropna().to_numpy()
+    ax = axes(ax, f"{title}: p = {p_value:.3g}", label, "Permutations")
+    values = np.append(null, score).round(12)  # a span of rounding error could not be cut into bins
+    ax.stairs(*np.histogram(values[:-1], 40, (values.min(), values.max())), color=GREY, fill=True)
+    observed = ax.axvline(score, color=ORANGE, linewidth=1.6)
+    ax.locator_params(nbins=6)
+    ax.locator_params(axis="y", integer=True)
+    key(ax, [Patch(facecolor=GREY), observed], ["shuffled", f"observed (p = {p_value:.3g})"])
+    table = pd.DataFrame({"responses": ["shuffled"] * len(null) + ["observed"], figure or result.measure: values})
+    return Chart(ax, table)

@@ -1,0 +1,123 @@
+"""How far predictions can be trusted."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter
+
+from ..data.block import Block
+from ..data.table import as_text
+from ..engine import diagnostics
+from ..engine.calibration import LEVEL
+from ..engine.model import Model
+from ..engine.signature import Features
+from ..errors import PLSError, check_count
+from .chart import Chart, Points, axes, font_size, whole_ticks
+from .colours import BLUE, GREY, ORANGE
+from .keys import dot, key
+from .marks import bars, thinned
+from .naming import Name, name_points
+from .wording import literal, name_of
+
+NAMED = 6  # the most outliers that are named
+MOST_RANGES = 150  # that are drawn
+WIDE = 30  # an axis is logarithmic if its largest value is so many times the typical one
+BINS = 8  # of a reliability curve, at most
+PER_BIN = 10  # samples, at least
+
+
+def _scale_for(ax: Axes, values: np.ndarray, typical: np.ndarray) -> None:
+    for scale, axis, column, usual in zip(
+        (ax.set_xscale, ax.set_yscale), (ax.xaxis, ax.yaxis), values.T, typical, strict=True
+    ):
+        if usual > 0 and column.max() > WIDE * usual:
+            scale("log")
+            axis.set_major_formatter("{x:g}")
+            axis.set_minor_formatter(NullFormatter())
+
+
+def distances(
+    model: Model, table: pd.DataFrame, block: str | None = None, source: str = "", ax: Axes | None = None
+) -> Chart:
+    """From a table of `diagnostics`."""
+    names = list(model.layout.blocks)
+    j = 0 if block is None else names.index(block)
+    values = diagnostics.distances_in(model, table)[:, j]
+    present = ~np.isnan(values[:, 0])
+    if not present.any():
+        raise PLSError(f"No sample has the block {names[j]!r}.")
+    values, samples = values[present], table.index[present]
+    limits = None if model.calibration is None or model.calibration.limits is None else model.calibration.limits[j]
+    excess = np.zeros(len(values)) if limits is None else (values / np.maximum(limits, 1e-100)).max(axis=1)
+    worst = np.argsort(-excess, kind="stable")[: min(NAMED, np.count_nonzero(excess > 1))]
+    dots, title = thinned(len(values)).including(worst), f"Distances of {name_of(names[j] if names else None)}{source}"
+    ax = axes(ax, title + dots.remark, "Hotelling's T² (within the model)", "Q (off the model)")
+    _scale_for(ax, values, np.median(values, axis=0) if limits is None else limits)
+    shown, is_beyond = values[dots.rows], excess[dots.rows] > 1
+    numbers = pd.DataFrame({"sample": samples[dots.rows], "t2": shown[:, 0], "q": shown[:, 1]})
+    dots.draw(ax, shown[~is_beyond])
+    if limits is not None:
+        dots.draw(ax, shown[is_beyond], ORANGE, "^")
+        line = ax.axvline(limits[0], color=GREY, linestyle="--", linewidth=0.8)
+        ax.axhline(limits[1], color=GREY, linestyle="--", linewidth=0.8)
+        ax.margins(0.08)
+        name_points(ax, [Name(samples[i], values[i]) for i in worst], shown)
+        key(ax, [dot(BLUE), dot(ORANGE, "^"), line], ["within", "outlier", f"{LEVEL:.0%} limits"])
+        numbers = numbers.assign(t2_limit=limits[0], q_limit=limits[1], outlier=is_beyond)
+    return Chart(ax, numbers, [Points(ax, shown, numbers["sample"].astype(str).tolist())])
+
+
+def contributions(features: Features, rows: Block, row: int, top: int = 20, ax: Axes | None = None) -> Chart:
+    squares = diagnostics.contributions(features.model, rows, np.array([row])).iloc[0]
+    table = pd.DataFrame({"feature": squares.index, "label": features.labels, "squared_residual": squares.to_numpy()})
+    largest = table.dropna().nlargest(check_count("top", top), "squared_residual")
+    title = f"Contributions to Q of sample {literal(squares.name, 20)}"
+    ax = axes(ax, title, f"Squared residual (Q = {squares.sum():.4g})")
+    bars(ax, largest["label"], largest["squared_residual"])
+    return Chart(ax, largest)
+
+
+def intervals(table: pd.DataFrame, response: str, level: float, source: str = "", ax: Axes | None = None) -> Chart:
+    """From the columns sample, predicted, lower, upper and perhaps observed."""
+    table = table.dropna(subset="lower").sort_values("predicted", kind="stable", ignore_index=True)
+    observed = table["observed"].dropna() if "observed" in table else pd.Series([])
+    outside = ~observed.between(table["lower"][observed.index], table["upper"][observed.index])
+    order, title = "Samples, in order of prediction", f"{literal(response, 20)}, {100 * level:g}% intervals{source}"
+    if len(table) > MOST_RANGES:
+        order += f" ({MOST_RANGES} of {len(table):,} shown)"
+        table = table.iloc[np.linspace(0, len(table) - 1, MOST_RANGES).astype(int)]
+    ax = axes(ax, title + (f": {1 - outside.mean():.0%} covered" if len(observed) else ""), order, literal(response))
+    places, size = np.arange(1, len(table) + 1), 0.13 * font_size() ** 2
+    ranges = ax.vlines(places, table["lower"], table["upper"], color=BLUE, alpha=0.35)
+    drawn = {"predicted": ax.scatter(places, table["predicted"], size, color=BLUE), "interval": ranges}
+    if len(observed):
+        missed, values = outside.reindex(table.index, fill_value=False).to_numpy(), table["observed"].to_numpy()
+        drawn["observed"] = ax.scatter(
+            places[~missed], values[~missed], size, color="black", marker="x", linewidths=0.7
+        )
+        drawn["missed"] = ax.scatter(places[missed], values[missed], 2 * size, color=ORANGE, marker="^")
+    whole_ticks(ax)
+    key(ax, list(drawn.values()), drawn)
+    marks = Points(ax, np.column_stack([places, table["predicted"]]), table["sample"].astype(str).tolist())
+    return Chart(ax, table, [marks])
+
+
+def reliability(
+    classes: np.ndarray, chances: np.ndarray, observed: np.ndarray, source: str = "", ax: Axes | None = None
+) -> Chart:
+    """Rows with no class, or no probabilities, are left out."""
+    known = pd.notna(observed) & ~np.isnan(chances[:, 0])
+    confidence = chances[known].max(axis=1)
+    right = np.asarray(as_text(classes)[chances[known].argmax(axis=1)] == as_text(observed[known]))
+    bins = np.array_split(np.argsort(confidence, kind="stable"), np.clip(len(right) // PER_BIN, 1, BINS))
+    stated, found = (np.array([values[rows].mean() for rows in bins]) for values in (confidence, right))
+    sizes = [len(rows) for rows in bins]
+    errors = np.sqrt(stated * (1 - stated) / sizes)
+    title = f"Reliability{source}: {confidence.mean():.0%} sure, {right.mean():.0%} right"
+    ax = axes(ax, title, "Probability of the likeliest class", "Share that are right")
+    ax.axline((1, 1), slope=1, color=GREY, linestyle="--", linewidth=0.8)
+    ranges = ax.vlines(stated, stated - 2 * errors, np.minimum(stated + 2 * errors, 1), color=GREY, linewidth=0.8)
+    (line,) = ax.plot(stated, found, "o-", color=BLUE)
+    ax.set(xlim=(1 / len(classes) - 0.02, 1.02), ylim=(-0.02, 1.02))
+    key(ax, [line, ranges], ["observed", "stated ± 2 SE"])
+    return Chart(ax, pd.DataFrame({"samples": sizes, "stated": stated, "right": found, "se": errors}))

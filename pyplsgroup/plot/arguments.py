@@ -1,0 +1,141 @@
+"""What a user passes to a plot, as the figures take it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from ..data.align import align
+from ..data.block import Block
+from ..data.facts import read_fact
+from ..data.readers import open_table
+from ..data.study import Study
+from ..data.table import Table, as_text
+from ..data.types import Data
+from ..engine.blockmodel import BlockModel
+from ..engine.model import HoldsModel, Model, NewData, model_of
+from ..engine.signature import Features
+from ..errors import PLSError, check_choice, listing
+from ..figures.looks import Samples
+from ..report.analysis import Analysis
+from ..validation.tuning import Tuning
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
+
+Fitted: TypeAlias = "Model | HoldsModel | Analysis | Pipeline"
+FeatureLabels: TypeAlias = "Mapping[str, str] | pd.Series"
+
+
+class Sampled(NamedTuple):
+    rows: Block
+    study: Study | None  # if their responses were given
+    samples: Samples
+
+
+def check_block(model: Model, block: str | None) -> None:
+    if block is None:
+        return
+    if not isinstance(model, BlockModel):
+        raise PLSError(f"`block` is for a model of several blocks, and this is {model.method.label}.")
+    check_choice("block", block, model.blocks)
+
+
+def block_of(model: Model, block: str | None) -> Model:
+    """The model of one of several blocks. None stands for the whole."""
+    check_block(model, block)
+    return model.blocks[block] if block is not None and isinstance(model, BlockModel) else model
+
+
+def _sample_column(rows: Block, given: Data | None, what: str) -> pd.Series | None:
+    """Joined to the rows as a response would be."""
+    if given is None:
+        return None
+    joined = align([Table(rows.name, rows, rows.columns, rows.sample_ids), open_table(given, what)])
+    table, own_rows = joined.tables[1], joined.rows[1]
+    if len(columns := table.data_columns()) != 1:
+        raise PLSError(f"`{what}` takes one column, and {table.name} has {len(columns)}.")
+    values = read_fact(table, int(columns[0]), what)
+    name = what if table.columns is None else table.columns[columns[0]]
+    return pd.Series(values if own_rows is None else values[own_rows], name=name)
+
+
+@dataclass(frozen=True)
+class Given:
+    """A model, with the steps that came before it in a pipeline."""
+
+    model: Model
+    front: "Pipeline | None" = None
+
+    @classmethod
+    def of(cls, fitted: Fitted) -> "Given":
+        if isinstance(fitted, Analysis | Tuning):
+            fitted = fitted.model
+        if not isinstance(fitted, Model | HoldsModel):
+            from sklearn.pipeline import Pipeline
+
+            if isinstance(fitted, Pipeline):
+                steps = [(name, step) for name, step in fitted.steps[:-1] if step not in (None, "passthrough")]
+                return cls(model_of(fitted[-1]), Pipeline(steps) if steps else None)
+        return cls(model_of(fitted))
+
+    def data(self, X: NewData) -> NewData:
+        """As the model itself takes them. A frame's samples keep their names."""
+        if self.front is None:
+            return X
+        values = self.front.transform(X)
+        return (
+            pd.DataFrame(values, X.index) if isinstance(X, pd.DataFrame) and isinstance(values, np.ndarray) else values
+        )
+
+    def rows(self, X: NewData) -> Block:
+        return self.model.rows(self.data(X))
+
+    def sampled(self, X: NewData, y: Data | None, colour: Data | None = None, marker: Data | None = None) -> Sampled:
+        """Text in y is taken for classes, whatever the method."""
+        study, title = None, None
+        if y is not None:
+            table = open_table(y, "Y")
+            study = self.model.study_of(self.data(X), table, as_classes=bool(table.text))
+            if table.columns is not None and len(columns := table.data_columns()) == 1:
+                title = table.columns[columns[0]]
+        rows = self.rows(X) if study is None else self.model.rows(study.x)
+        samples = Samples.of(self.model, rows, study, title)
+        samples = samples.shown_by(_sample_column(rows, colour, "colour"), _sample_column(rows, marker, "marker"))
+        return Sampled(rows, study, samples)
+
+    def _names_from_front(self) -> np.ndarray | None:
+        """Steps that give bare arrays still know which columns they kept, unless they are the user's own."""
+        if self.front is None or self.model.layout.x.given_names is not None:
+            return None
+        if not all(hasattr(step, "get_feature_names_out") for _, step in self.front.steps):
+            return None
+        return np.asarray(self.front.get_feature_names_out(), object)
+
+    def features(self, side: str = "x", labels: "FeatureLabels | None" = None) -> Features:
+        side = self.model.columns(side).side
+        features = Features.of(self.model, side, self._names_from_front() if side == "X" else None)
+        if labels is None:
+            return features
+        given = pd.Series(labels)
+        given = given.set_axis(as_text(given.index))
+        found = given[~given.index.duplicated()].reindex(features.labels).to_numpy(object)
+        if pd.isna(found).all():
+            raise PLSError(f"`labels` names none of the features, which are {listing(features.labels, 3)}.")
+        return replace(features, labels=np.where(pd.isna(found), features.labels, found))
+
+    def classed_features(
+        self, X: "NewData | None", y: Data | None, side: str, block: str | None, labels: "FeatureLabels | None"
+    ) -> Features:
+        """With the class in which each is highest, if X and y are given and y is classes."""
+        features = self.features(side, labels)
+        check_block(self.model, block)
+        if (X is None) != (y is None):
+            raise PLSError("To colour the features by class, give both X and y.")
+        if X is not None and features.side == "X":
+            rows, study, _ = self.sampled(X, y)
+            assert study is not None
+            features = features.with_classes(rows, study.labels)
+        return features if block is None or features.side == "Y" else features.blocks[block]
