@@ -58,6 +58,11 @@ def _kind(shrinkage: Shrinkage) -> Regularised:
     return IN_R[penalty]
 
 
+def _joint_kind(settings: Settings) -> Regularised:
+    """R takes one kind of penalty for both blocks."""
+    return max(_kind(settings.x), _kind(settings.y), key=list(Regularised).index)
+
+
 def _columns(shrinkage: Shrinkage, varies: np.ndarray, names: pd.Index) -> np.ndarray:
     """R needs contiguous groups, with a copy of a column for each, and fails on a constant column."""
     used = np.arange(len(varies)) if shrinkage.used is None else shrinkage.used
@@ -141,12 +146,6 @@ def _shrinks(block: RBlock, side: str) -> np.ndarray:
 
 def _mixomics(model: Model, task: Task, kind: Regularised, design: Design, x: RBlock, y: RBlock) -> Translation:
     settings, labels, only = task.settings, task.study.labels, f"only mixOmics has `{design.option}`"
-    if settings.mode.symmetric and settings.mode is not modes.CANONICAL:
-        refuse(f"{only}, and not with mode={settings.mode.name}")
-    if kind not in (Regularised.NONE, Regularised.SPARSE):
-        refuse(f"{only}, and it has no {kind.value} penalty")
-    if kind is Regularised.SPARSE and settings.rules != "sgPLS":
-        refuse(f"{only}, and it does not shrink as rules={settings.rules} does")
     if (_shrinks(y, "Y") & ~_shrinks(x, "X")).any():
         refuse(f"{only}, and with keepY alone it iterates, where sgPLS and pyplsgroup take one step")
     arguments: dict[str, object] = {**x.arguments, **y.arguments, **design.fit_arguments(task.study.x)}
@@ -176,10 +175,21 @@ def check_method(method: Method) -> Design | None:
     return Design.of(method)
 
 
+def check_design(design: Design, settings: Settings) -> None:
+    """Refuse the modes and penalties that mixOmics lacks."""
+    kind, only = _joint_kind(settings), f"only mixOmics has `{design.option}`"
+    if settings.mode.symmetric and settings.mode is not modes.CANONICAL:
+        refuse(f"{only}, and not with mode={settings.mode.name}")
+    if kind not in (Regularised.NONE, Regularised.SPARSE):
+        refuse(f"{only}, and it has no {kind.value} penalty")
+    if kind is Regularised.SPARSE and settings.rules != "sgPLS":
+        refuse(f"{only}, and it does not shrink as rules={settings.rules} does")
+
+
 def translate(model: Model, task: Task) -> Translation:
-    """For the model that the task gives."""
+    """For the model that the task gives. Any design must have passed `check_design`."""
     settings, design = task.settings, check_method(model.method)
-    kind = max(_kind(settings.x), _kind(settings.y), key=list(Regularised).index)
+    kind = _joint_kind(settings)
     if not model.components:
         refuse("the data hold no component")
     x = _r_block(model, "X", settings.x, task.study.x)
