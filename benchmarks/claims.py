@@ -1,6 +1,6 @@
 """How often each statistical claim holds on simulated data: python -m benchmarks.claims [--share 0.1] [WORD…]
 
-It prints the table in docs/validation.md. To add a row, add a `Row` to `CLAIMS`. Each row has a seed of its own, so
+It prints the table in docs/error-rates.md. To add a row, add a `Row` to `CLAIMS`. Each row has a seed of its own, so
 adding one changes no other. Words choose the rows that contain them all, and `--share` runs part of the replicates.
 """
 
@@ -15,7 +15,9 @@ import numpy as np
 
 import pyplsgroup as pls
 from pyplsgroup.engine.model import model_of
+from pyplsgroup.figures.scores import outliers
 from pyplsgroup.validation.stability import STABLE, stable_by_chance
+from pyplsgroup.validation.testing import Evaluation, TestSet
 from pyplsgroup.validation.trusting import trust_in
 
 from . import simulated
@@ -121,8 +123,7 @@ def calibrated(formula, outcome, **settings):
     """The outcome is of the calibrated model and of new rows."""
 
     def of_data(data):
-        training = {name: values for name, values in data.items() if name != "new"}
-        return outcome(pls.calibrate(formula, training, threads=1, **settings), data["new"])
+        return outcome(pls.calibrate(formula, _training(data), threads=1, **settings), data["new"])
 
     return of_data
 
@@ -150,6 +151,42 @@ def overconfidence(model, new):
     return np.mean(chances.max(axis=1) - (chances.argmax(axis=1) == new["c"]))
 
 
+def _judged(formula, data, rows):
+    """Of the model of the training rows, on the `rows` "test" or "new"."""
+    model = model_of(pls.fit(formula, _training(data), threads=1))
+    study = model.study_of(data[rows]["X"], data[rows][formula.split()[0]])
+    return Evaluation(model, TestSet(study.x, study)).judgement
+
+
+def _training(data):
+    return {name: values for name, values in data.items() if name not in ("test", "new")}
+
+
+def holds_score(formula, tested=False, **settings):
+    """Whether the interval of cross-validation, or of a test set, holds the model's score in the population."""
+
+    def outcome(data):
+        if tested:
+            lower, upper = _judged(formula, data, "test").interval
+        else:
+            lower, upper = pls.cross_validate(formula, _training(data), threads=1, **settings).interval
+        return lower <= _judged(formula, data, "new").score <= upper
+
+    return outcome
+
+
+def beats_on_test(formula):
+    return lambda data: _judged(formula, data, "test").beats_baseline
+
+
+def named_in_scores(formula):
+    def outcome(data):
+        scores = pls.fit(formula, data, threads=1).transform(data["X"])
+        return len(outliers(scores, data["c"])) / len(scores)
+
+    return outcome
+
+
 def on_each_shape(formula, outcome):
     rows = []
     for n, p, replicates in ((1000, 20, 40), (80, 500, 100)):
@@ -169,8 +206,38 @@ DIABLO = "c ~ A + B + C, method=block.sPLS-DA, ncomp=1, design=0.1, keepX=5"
 TUNED_BLOCKS = DIABLO.replace("keepX=5", "keepX=list(A=tune(1, 5, 20), B=tune(1, 5, 20), C=tune(1, 5, 20))")
 LINKED = "y ~ A + B + C, method=block.PLS, ncomp=1"
 related, informative = partial(blocks, shared=1.0), partial(blocks, n=60, effect=1.0)
+population = simulated.with_population
+noise = partial(population, effect=0.0)
 
 CLAIMS = {
+    "The 95% interval of cross-validation holds the true score": [
+        Row("two classes", population, holds_score(DA), 300),
+        Row("two classes, noise", noise, holds_score(DA), 300),
+        Row("two classes, 3 repeats", population, holds_score(DA, repeats=3), 200),
+        Row("two classes, nested tuning", population, holds_score(TUNED), 100),
+        Row("two classes, `by`, 12 subjects × 4 rows", partial(population, rows=4), holds_score(DA, by="subject"), 300),
+        Row("RMSE", population, holds_score(ONE), 300),
+        Row("RMSE, noise", noise, holds_score(ONE), 300),
+        Row("RMSE, heavy tails", partial(population, heavy=True), holds_score(ONE), 300),
+        Row("R² of four responses", population, holds_score("Y ~ X, ncomp=1"), 300),
+        Row("correlation of PLS-SVD", population, holds_score(SVD), 300),
+    ],
+    "That of a test set of 40 holds it": [
+        Row("two classes", population, holds_score(DA, tested=True), 300),
+        Row("RMSE", population, holds_score(ONE, tested=True), 300),
+        Row("RMSE, heavy tails", partial(population, heavy=True), holds_score(ONE, tested=True), 300),
+        Row("R² of four responses", population, holds_score("Y ~ X, ncomp=1", tested=True), 300),
+        Row("correlation of PLS-SVD", population, holds_score(SVD, tested=True), 300),
+    ],
+    "The baseline is beaten on that test set, on noise (at most 5%)": [
+        Row("two classes", noise, beats_on_test(DA), 300),
+        Row("one response", noise, beats_on_test(ONE), 300),
+        Row("PLS-SVD", noise, beats_on_test(SVD), 300),
+    ],
+    "An ordinary sample is outlying in a plot of scores (1%)": [
+        Row("two classes of 15", plain, named_in_scores(DA), 300),
+        Row("three classes of 100", partial(plain, n=300, classes=3, effect=1.0), named_in_scores(DA), 100),
+    ],
     "The baseline is beaten, on noise (at most 5%)": [
         Row("two classes", plain, beats(DA), 600),
         Row("2 folds", plain, beats(DA, folds=2), 600),

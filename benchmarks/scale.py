@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import pyplsgroup as pls
 from examples.two_blocks import FORMULA, groups_in, simulate
-from pyplsgroup.report import style
+from pyplsgroup.figures import chart, colours, keys
 
 from . import data
 from .harness import LEAST_RUNS, main, race, timed
@@ -64,12 +64,12 @@ def chunks():
         for _ in range(1 + LEAST_RUNS)
     ]
     figure = Figure(figsize=(6, 3.6), layout="constrained")
-    ax = style.axes(figure.add_subplot(), "gPLS on 560,000 × 400 against 500", "Chunks", "Seconds")
+    ax = chart.axes(figure.add_subplot(), "gPLS on 560,000 × 400 against 500", "Chunks", "Seconds")
     lines = {}
     for k, (used, times) in enumerate(zip(cores, np.median(rounds[1:], axis=0), strict=True)):
         print(f"threads={used}:", ", ".join(f"{n}: {t:.2f} s" for n, t in zip(counts, times, strict=True)), flush=True)
-        (lines[used],) = ax.plot(counts, times, color=style.colour(k), marker=style.marker(k))
-    style.legend(ax, list(lines.values()), lines, "Cores")
+        (lines[used],) = ax.plot(counts, times, color=colours.colour(k), marker=colours.marker(k))
+    keys.key(ax, list(lines.values()), lines, "Cores")
     ax.set(xscale="log", ylim=0)
     ax.xaxis.set_major_formatter("{x:,g}")
     figure.savefig(PICTURE, dpi=110)

@@ -76,9 +76,9 @@ def blocks(rng, n=40, p=40, shared=0.0, effect=0.0):
     return data | {"y": y, "c": (y > np.median(y)).astype(int)}
 
 
-def with_new_rows(rng, n, p, heavy=False, classes=2):
-    """Three factors in X, of which two are in y and c. `new` has 500 further rows. Heavy noise is Student's t₃."""
-    count = n + 500
+def with_new_rows(rng, n, p, heavy=False, classes=2, new=500):
+    """Three factors in X, of which two are in y and c. `new` has the further rows. Heavy noise is Student's t₃."""
+    count = n + new
     noise = rng.standard_t(3, (count, p + 1)) / np.sqrt(3) if heavy else rng.normal(size=(count, p + 1))
     factors = rng.normal(size=(count, 3))
     y = factors[:, 0] + 0.5 * factors[:, 1] + 0.5 * noise[:, -1]
@@ -86,6 +86,28 @@ def with_new_rows(rng, n, p, heavy=False, classes=2):
     every = {"X": X, "y": y, "c": np.digitize(y, [0.0] if classes == 2 else [-0.2, 1.0])}
     every |= {"A": X[:, : p // 2], "B": X[:, p // 2 :]}
     return {name: each[:n] for name, each in every.items()} | {"new": {name: each[n:] for name, each in every.items()}}
+
+
+def with_population(rng, n=48, p=100, effect=1.0, rows=1, heavy=False):
+    """A factor in ten features, y, Y and c. `test` has 40 further samples, and `new` so many that they tell the truth.
+
+    Each subject has so many `rows`, which are alike. Heavy noise in y is Student's t₃.
+    """
+
+    def draw(count, rows):
+        subject = np.arange(count) // rows
+        shared = rng.normal(size=(count, 1))[subject]
+        X = effect * shared * (np.arange(p) < 10) + rng.normal(size=(count, p))[subject]
+        noise = rng.standard_t(3, count) / np.sqrt(3) if heavy else rng.normal(size=count)
+        return {
+            "X": X + 0.3 * rng.normal(size=(count, p)),
+            "y": shared[:, 0] + 0.5 * noise,
+            "Y": shared + rng.normal(size=(count, 4)),
+            "c": (shared[:, 0] > 0).astype(int),
+            "subject": subject,
+        }
+
+    return draw(n, rows) | {"test": draw(40, 1), "new": draw(5000, 1)}
 
 
 def linear(rng):

@@ -1,9 +1,16 @@
 import matplotlib
 import pytest
 
+from pyplsgroup.report import gallery
+
 from .helpers import study
 
 matplotlib.use("Agg")
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr(gallery, "exhibits", lambda results: [])
 
 
 @pytest.fixture

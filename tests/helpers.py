@@ -92,6 +92,11 @@ def run_text(folder, text, name="spec.pls", out=None):
     return pls.run(folder / name, out)
 
 
+def contents(folder):
+    """Every file's bytes, by its path from the folder."""
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 def python(code, *arguments, **options):
     """What the code prints, in a process of its own."""
     command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]

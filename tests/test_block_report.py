@@ -11,7 +11,6 @@ import pyplsgroup as pls
 from benchmarks import claims
 from pyplsgroup import plot
 from pyplsgroup.engine.model import model_of
-from pyplsgroup.report import gallery
 from pyplsgroup.report.analysis import Analysis
 from pyplsgroup.report.folder import possible_files
 
@@ -42,7 +41,7 @@ def test_the_scores_of_a_block_are_those_of_the_samples_that_have_it(model):
     ax = plot.scores(model, PATCHY, CLASSES, ax=new(), block="mirna")
     close(ax.collections[1].get_offsets(), model.blocks_["mirna"].transform(PATCHY["mirna"])[CLASSES[10:] == "b"])
     assert "of mirna" in ax.get_xlabel()
-    assert plot.scores(model, BLOCKS, ax=new()).get_title("left") == "Mean scores of the blocks"
+    assert plot.scores(model, BLOCKS, ax=new()).get_title("left") == "Mean scores of the blocks, components 1 and 2"
 
 
 def test_linked_scores_pair_the_samples_that_have_both_blocks(model):
@@ -113,8 +112,7 @@ def test_the_intervals_of_a_block_are_corrected_for_shrinkage():
     assert np.mean([covers(claims.informative(np.random.default_rng(seed))) for seed in range(4)]) >= 0.9
 
 
-def test_the_results_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(gallery, "picture", lambda draw: gallery.Picture(draw(ax=new()).get_title("left"), ""))
+def test_the_results_folder(tmp_path):
     penalties = {"mrna": pls.Lasso(3), "mirna": pls.GroupLasso(1)}
     estimator = pls.BlockPLSR(2, x_penalty=penalties, x_groups={"mirna": list("uuuvvvwww")}, design=0.1)
     y, grid = NUMBERS.rename(columns={"salt": "block"}), {"x_penalty__mirna__keep": [1, 3]}
@@ -123,7 +121,8 @@ def test_the_results_folder(tmp_path, monkeypatch):
     validation, model = pls.cross_validate(estimator, BLOCKS, y, grid=grid, folds=3), tuning.model
     fitted, stability = model_of(model), pls.stability(model, BLOCKS, y, n=4)
     analysis = Analysis(fitted, "", 0, fitted.study_of(BLOCKS, y), (), tuning, validation, stability=stability)
-    assert set(analysis.save(tmp_path)) <= set(possible_files(["tuning", "validate", "stability"]))
+    written = {name for name in analysis.save(tmp_path) if not name.startswith("figures/")}
+    assert written <= set(possible_files(["tuning", "validate", "stability"]))
     tables = {path.stem: pd.read_csv(path) for path in tmp_path.glob("*.csv")}
     for name, block in model.blocks_.items():
         own = {stem: table[table["block"] == name] for stem, table in tables.items() if "block" in table}

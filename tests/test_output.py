@@ -18,7 +18,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.data.readers import spool
-from pyplsgroup.report import analysis, gallery
+from pyplsgroup.report import writing
 from pyplsgroup.report.folder import possible_files
 from pyplsgroup.runtime import ownership
 from pyplsgroup.spec import run
@@ -29,11 +29,7 @@ DATA = 'X = read("genes.csv")\nS = read("samples.csv")\npathway = read("pathways
 PLAIN, VALIDATED = DATA + "protein ~ X", DATA + "fat ~ X\nvalidate(folds=3)"
 OUT = Path("out")
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
-
-
-@pytest.fixture(autouse=True)
-def no_plots(monkeypatch):
-    monkeypatch.setattr(gallery, "picture", lambda draw: gallery.Picture("", ""))
+pytestmark = pytest.mark.usefixtures("no_plots")
 
 
 def contents():
@@ -102,7 +98,7 @@ def test_two_runs_at_once_leave_the_results_of_one(files, monkeypatch):
     results = [run_text(files, text) for text in (VALIDATED, DATA + "protein ~ X\ntest(fraction=0.25)")]
     alone = [{"report.html", "metrics.json", ownership.CHECKSUMS, *each.save("alone")} for each in results]
     both_staged = threading.Barrier(2, timeout=60)
-    monkeypatch.setattr(analysis, "json_text", lambda metrics: (both_staged.wait(), json.dumps(metrics))[1])
+    monkeypatch.setattr(writing, "json_text", lambda metrics: (both_staged.wait(), json.dumps(metrics))[1])
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda each: each.save(OUT), results))
     validated = "validation" in json.loads(contents()["metrics.json"])

@@ -11,21 +11,12 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.report import analysis, gallery
+from pyplsgroup.report import writing
 
-from .helpers import cli, close, run_text, study
+from .helpers import cli, close, contents, run_text, study
 
 DATA = 'X = read("genes.csv")\nS = read("samples.csv")\npathway = read("pathways.csv")\n'
 SECTIONS = "\ntest(fraction=0.25)\nvalidate(folds=3, repeats=2)\nstability(n=5)\npermutation(n=5)\nbootstrap(n=5)"
-
-
-@pytest.fixture
-def no_plots(monkeypatch):
-    monkeypatch.setattr(gallery, "picture", lambda draw: gallery.Picture("", ""))
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @pytest.mark.parametrize(
@@ -84,11 +75,11 @@ def test_names_stay_text(files):
         'a,"b"',
         "-7",
     ]
-    for path in (files / "out").glob("*.csv"):
+    for path in (files / "out").rglob("*.csv"):
         assert not re.search(r'(^|,)"?[=@+]', path.read_text(), re.M), path.name
     text = (files / "out" / "report.html").read_text()
     assert "&lt;b&gt;" in text
-    assert not re.search("<b>|<script", text)
+    assert "<b>" not in text and text.count("<script") == 1  # the page's own
 
 
 @pytest.mark.parametrize("fault", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
@@ -100,7 +91,7 @@ def test_a_failure_while_writing_leaves_the_earlier_results(files, no_plots, mon
         path.write_text("half")
         raise fault
 
-    monkeypatch.setattr(analysis, "write_csv", fail)
+    monkeypatch.setattr(writing, "write_csv", fail)
     with pytest.raises((pls.PLSError, KeyboardInterrupt), match=r"No space left|^$"):
         run_text(files, DATA + "protein ~ X", out="out")
     assert contents(files / "out") == before

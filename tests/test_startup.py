@@ -12,7 +12,6 @@ import pytest
 import tqdm
 
 import pyplsgroup as pls
-from pyplsgroup.report import gallery
 from pyplsgroup.runtime.parallel import checkpoint, meanwhile, results_in_order
 
 from .helpers import python
@@ -65,10 +64,9 @@ def test_reading_resampling_and_reporting_show_progress_on_a_terminal(files, mon
     monkeypatch.setattr(sys, "stderr", Terminal())
     monkeypatch.setattr("pyplsgroup.report.csvfile.BATCH_CELLS", 1)
     monkeypatch.setattr("pyplsgroup.report.csvfile.LEAST_ROWS", 10)
-    monkeypatch.setattr(gallery, "picture", lambda plot: gallery.Picture("", ""))
     (files / "spec.yaml").write_text(SPEC + "\npermutation: {n: 200}")
     pls.run("spec.yaml", "out")
-    for label in ("Reading genes.csv", "Permutations", "Writing scores_x.csv", "Plots"):
+    for label in ("Reading genes.csv", "Permutations", "Writing scores_x.csv", "Figures"):
         assert label in sys.stderr.getvalue()
 
 

@@ -35,7 +35,7 @@ def highest_classes(model: Model, rows: Block, labels: Labels) -> np.ndarray:
 
 
 def _selected_groups(model: Model, side: str, columns: np.ndarray, components: np.ndarray) -> list[list[str]]:
-    """For each weight, the groups through which it was selected, strongest first. With no group penalty, all its own."""
+    """For each weight, the groups through which it was selected, strongest first; with no group penalty, all."""
     groups = model.columns(side).groups
     if groups is None:
         return [[]] * len(columns)

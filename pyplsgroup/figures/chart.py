@@ -52,8 +52,7 @@ class Room(NamedTuple):
 
 def room(ax: Axes) -> Room:
     """The size of the axes, before any layout makes way for their labels."""
-    width, height = ax.bbox.size * 72 / ax.figure.dpi
-    return Room(width, height)
+    return Room(ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi)
 
 
 def fitting_size(length: float, count: int) -> float:

@@ -9,11 +9,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from .chart import SMALL, fitting_size, font_size, room
+from .chart import fitting_size, font_size, room
 from .wording import literal
 
 TREE, BAR, SPACE = 4.0, 0.9, 0.2  # ems
-SMALLEST = 0.55  # of the font size: names that would have to be smaller are left out
+SMALLEST = 0.71  # of the font size: names that would have to be smaller are left out
 
 Edge = Literal["top", "left"]
 
@@ -50,7 +50,7 @@ class Margin:
     def _strip(self, ems: float) -> Axes:
         ax, inches, em = self.ax, self.ax.figure.dpi_scale_trans, font_size() / 72
         start, self.depth = self.depth + SPACE * em, self.depth + (SPACE + ems) * em
-        corner = inches + ScaledTranslation(0, 1, ax.transAxes)
+        corner = inches + ScaledTranslation(0, 1, ax.transAxes)  # type: ignore[arg-type]  # it is affine
         if self.edge == "top":
             strip = ax.inset_axes((0, start, 1, ems * em), transform=blended_transform_factory(ax.transAxes, corner))
         else:
@@ -83,17 +83,15 @@ class Margin:
 
 def name_cells(ax: Axes, rows: Sequence[object], columns: Sequence[object], smallest: float = SMALLEST) -> None:
     """On the right of the map and under it."""
-    space, upright = room(ax), {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center"}
-    for axis, names, length, look in ((ax.yaxis, rows, space.height, {}), (ax.xaxis, columns, space.width, upright)):
+    space = room(ax)
+    ax.yaxis.tick_right()
+    for axis, names, length, letters in ((ax.yaxis, rows, space.height, 32), (ax.xaxis, columns, space.width, 18)):
         size = fitting_size(length, len(names))
-        if size < min(smallest, SMALL) * font_size():
-            names = []
-        if axis is ax.yaxis:
-            ax.yaxis.tick_right()
+        shown = [literal(name, letters) for name in names] if size >= smallest * font_size() else []
         axis.set_tick_params(length=0, pad=2)
-        axis.set_ticks(
-            range(len(names)), [literal(name, 32 if axis is ax.yaxis else 18) for name in names], fontsize=size, **look
-        )
+        axis.set_ticks(range(len(shown)), shown, fontsize=size)
+    for label in ax.get_xticklabels():
+        label.set(rotation=90, rotation_mode="anchor", ha="right", va="center")
     ax.spines[:].set_visible(False)
 
 

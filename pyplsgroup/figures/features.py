@@ -37,10 +37,7 @@ def _limits(features: Features, table: pd.DataFrame | None, column: object) -> p
 def _largest(profile: Profile, top: int, are_all_selected: bool = False) -> Profile:
     """Of the values that are not 0. The title says how many."""
     table = profile.table[profile.table[profile.value] != 0]
-    if profile.features.blocks:
-        blocks = pd.factorize(table["block"])[0]
-    else:
-        blocks = np.zeros(len(table))
+    blocks = pd.factorize(table["block"])[0]
     table = table.iloc[np.lexsort((-table[profile.value].abs().round(12), blocks))]
     shown = first_of_each_block(table, check_count("top", top))
     extent = f"all {len(table)} selected" if are_all_selected else f"all {len(table)}"
@@ -78,7 +75,7 @@ def weights(
         table = table.join(_limits(features, bootstrap.x_weights if side == "X" else bootstrap.y_weights, component))
     title = f"{name_of(features.block) if side == 'X' else 'Y'} weights, component {component}"
     level = None if bootstrap is None else bootstrap.level
-    profile = Profile(features, table, "weight", title, f"Weight {component}", groups, level)
+    profile = Profile(features, table, "weight", title, f"Weight in component {component}", groups, level)
     return _drawn(profile, features.signature.query("component == @component"), top, ax)
 
 
@@ -115,7 +112,8 @@ def coefficients(
     value, axis = "coefficient", f"Coefficient for {literal(response, 20)}"
     if not spectrum_in(features):
         deviations = model.solution.x.norms * model.solution.x.scale / np.sqrt(model.solution.size.freedom)
-        value, axis, columns = "per_sd", f"Change in {literal(response, 14)} per SD", ["coefficient", "lower", "upper"]
+        value, axis = "per_sd", f"Coefficient × SD, for {literal(response, 14)}"
+        columns = ["coefficient", "lower", "upper"]
         scaled = table.filter(columns).mul(_per_feature(features, deviations), axis=0)
         table = table.drop(columns=columns[1:], errors="ignore").join(scaled.rename(columns={"coefficient": value}))
     title = f"Coefficients{'' if features.block is None else ' of ' + name_of(features.block)} for {literal(response)}"

@@ -41,7 +41,7 @@ def coloured_cells(ax: Axes, cells: np.ndarray, limit: float, label: str) -> Non
 
 
 def _prepared_values(features: Features, shown: pd.DataFrame, rows: Block, chosen: np.ndarray) -> np.ndarray:
-    """The features shown × the samples chosen, with NaN where a sample lacks a block. All rows are prepared together."""
+    """The features shown × the samples chosen, with NaN where a sample lacks a block. Steps see all the rows."""
     values = np.full((len(shown), len(chosen)), np.nan)
     for name, part in zip(features.blocks or [None], parts_of(features.model, rows), strict=True):
         own = np.ones(len(shown), bool) if name is None else (shown["block"] == name).to_numpy()

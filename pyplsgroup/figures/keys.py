@@ -43,11 +43,11 @@ def key(
     side: Side = "center",
     gap: float | None = None,
 ) -> None:
-    """`gap` is the space under the axes that is taken already, in points. On the "right", a key may reach further left."""
+    """`gap` is the space under the axes that is taken, in points. On the "right", a key may reach further left."""
     names = [" " + literal(label, 40) for label in labels][:MOST_ENTRIES]  # a leading underscore would hide an entry
     if not names:
         return
-    entry = (max(map(len, names)) * LETTER + 2.4) * SMALL * font_size()
+    entry = (max(map(len, names)) * LETTER + 2.6) * SMALL * font_size()
     columns = max(1, int(room(ax).width * (1.05 if side == "center" else 1.2) / entry))
     rows = -(-len(names) // columns)
     drop = (UNDER_AXIS * font_size() if gap is None else gap) / 72 + height_of(keys_of(ax))
@@ -57,7 +57,7 @@ def key(
         names,
         title=None if title is None else literal(title, 40),
         title_fontproperties={"size": "small", "weight": "bold"},
-        loc=f"upper {side}",
+        loc="upper center" if side == "center" else "upper right",
         bbox_to_anchor=(0.5 if side == "center" else 1, 0),
         bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, ax.figure.dpi_scale_trans),
         ncols=-(-len(names) // rows),
@@ -67,7 +67,7 @@ def key(
         borderpad=0.25,
         labelspacing=0.3,
         handlelength=1.4,
-        handletextpad=0.1,
+        handletextpad=0.4,
         columnspacing=0.9,
     )
     if ax.legend_ is None:

@@ -58,7 +58,8 @@ class _Arranger(Artist):
             note.set_visible(len(taken) != self.most)
             if not note.get_visible():
                 continue
-            point, half = ax.transData.transform(note.xy), note.get_window_extent(renderer).size / 2 + 0.5 * pixels
+            point = ax.transData.transform(note.xy)
+            half = np.array(note.get_window_extent(renderer).size) / 2 + 0.5 * pixels
             centres = point + reaches + directions * half
             low, high = centres - half, centres + half
             is_free = ((low >= ax.bbox.min) & (high <= ax.bbox.max)).all(axis=1)

@@ -12,12 +12,13 @@ import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubplotParams
 
 from .chart import Chart, Points
 from .keys import height_of, keys_of
 
 COLUMN, TWO_COLUMNS = 89, 183  # millimetres
+MARGINS = 32  # millimetres: the most that labels and dendrograms take of the height
 INCH = 25.4
 RESOLUTION = 300  # of the pictures within a figure, in dots per inch
 STYLE = {
@@ -91,7 +92,8 @@ def _spots(points: Points, figure: Figure) -> list[Spot]:
 
 def printed(draw: Draw, size: Size, with_pdf: bool = False) -> Print:
     with _in_print_style():
-        figure = Figure((size.width / INCH, size.height / INCH), RESOLUTION, layout="constrained")
+        margins = SubplotParams(bottom=min(0.23, MARGINS / size.height), top=1)  # by which text is sized
+        figure = Figure((size.width / INCH, size.height / INCH), RESOLUTION, layout="constrained", subplotpars=margins)
         chart = draw(ax=figure.add_subplot())
         title = chart.ax.get_title("left").replace(r"\$", "$")
         chart.ax.set_title("", loc="left", y=1)

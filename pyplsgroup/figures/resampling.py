@@ -8,6 +8,7 @@ from matplotlib.container import Container
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter
 
+from ..engine.signature import Features
 from ..errors import PLSError, check_choice
 from ..validation.crossval import Validation
 from ..validation.explained import HEADINGS
@@ -16,7 +17,7 @@ from ..validation.permutation import Permutation
 from ..validation.stability import Stability
 from ..validation.tuning import Tuning
 from .chart import Chart, axes, font_size, whole_ticks
-from .colours import BLUE, GREY, OF_BLOCKS, ORANGE, PALE, Palette, colour, marker, palette
+from .colours import BLUE, GREY, OF_BLOCKS, ORANGE, PALE, Palette, class_palette, colour, marker, palette
 from .keys import MOST_ENTRIES, colour_key, key
 from .marks import bars, first_of_each_block
 from .wording import capitalised, literal, name_of
@@ -98,12 +99,16 @@ def stability(
     top: int = 20,
     ax: Axes | None = None,
     block: str | None = None,
-    labels: np.ndarray | None = None,
+    features: Features | None = None,
     groups: Palette | None = None,
 ) -> Chart:
-    """`labels` has one for each feature. A group that is not in the palette `groups` is grey."""
+    """`features` give the labels and classes. A group that is not in the palette `groups` is grey."""
     table = stability_table(result, by, block).reset_index()
-    table["label"] = table[by] if labels is None or by == "group" else labels
+    table["label"] = table[by]
+    if features is not None and by == "feature":
+        table["label"] = features.labels
+        if features.classes is not None:
+            table["highest_class"] = features.table["highest_class"]
     if "block" in table:
         shown = first_of_each_block(table.iloc[np.lexsort((-table["frequency"], pd.factorize(table["block"])[0]))], top)
     else:
@@ -113,6 +118,8 @@ def stability(
     paints: str | list[str] = BLUE
     if "block" in shown:
         paints = colour_key(ax, shown["block"], palette(result.features["block"], OF_BLOCKS), "Block")
+    elif features is not None and "highest_class" in shown:
+        paints = colour_key(ax, shown["highest_class"], class_palette(features.model, features.classes), "Highest in")
     elif by == "group" and groups:
         paints = [groups.get(name, PALE) for name in shown["group"]]
     bars(ax, shown["label"], shown["frequency"], paints)

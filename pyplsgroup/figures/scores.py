@@ -82,6 +82,7 @@ def scores(
     dots = thinned(len(points)).including(far[:NAMED])
     title = "Scores" if block is None else f"Scores of {name_of(block)}"
     title = "Mean scores of the blocks" if isinstance(model, BlockModel) else title
+    title += ", component 1" if is_strip else f", components {components[0]} and {components[1]}"
     labels = [f"{component_name(model, h)} ({shares[h]:.0%} of {name_of(block)})" for h in chosen]
     ax = axes(ax, title + dots.remark, *labels)
     if is_strip:
@@ -100,8 +101,8 @@ def scores(
     elif len(far):
         name_points(ax, [Name(samples.names[i], points[i]) for i in far[:NAMED]], painted.places)
         named = "Named samples" if len(far) <= NAMED else f"Named are the furthest of the {len(far):,} samples that"
-        whose = "the cloud" if samples.classes is None else "their class"
-        remarks.append(f"{named} lie beyond the {1 - RARE:.0%} limit of {whose}.")
+        others = "the others" if samples.classes is None else "the rest of their class"
+        remarks.append(f"{named} lie further from {others} than {1 - RARE:.0%} would by chance.")
     shown.add_keys(ax)
     numbers = {f"comp{h + 1}": values[dots.rows, h] for h in chosen} | {"outlying": np.isin(dots.rows, far)}
     return Chart(ax, shown.table(numbers), [painted], " ".join(remarks))

@@ -155,7 +155,7 @@ def coefficients(
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> model = pls.PLSR().fit(X, y)
     >>> pls.plot.coefficients(model, bootstrap=pls.bootstrap(model, X, y, n=50)).get_xlabel()
-    'Change in target per SD (95% bootstrap interval)'
+    'Coefficient × SD, for target (95% bootstrap interval)'
     """
     given = Given.of(model)
     features, values = given.classed_features(None, None, "x", block, labels), given.model.coefficients()

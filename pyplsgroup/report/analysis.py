@@ -148,7 +148,7 @@ class Analysis:
         return card(headline(self._fitted), found.lines, tables, found.warnings, found.notes, essentials(results))
 
     def save(self, out: PathLike) -> list[str]:
-        """Write the results folder: model.npz, the tables as CSV, metrics.json and report.html.
+        """Write the results folder: model.npz, the tables as CSV, the figures, metrics.json and report.html.
 
         Parameters
         ----------
@@ -159,7 +159,7 @@ class Analysis:
         Returns
         -------
         list of str
-            The names of the model's file and the tables, as under "files" in metrics.json.
+            The names of the model's file, the tables and the figures, as under "files" in metrics.json.
 
         Examples
         --------

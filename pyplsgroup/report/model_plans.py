@@ -99,7 +99,7 @@ def _of_coefficients(results: Results, features: Features, size: Size) -> Iterat
 def _of_stability(results: Results, features: Features) -> Iterator[Plan]:
     if results.stability is not None and "X" in features.model.method.penalties:
         by, block, groups = selection_unit(features.model, "X"), features.block, group_palette(results.model)
-        draw = partial(resampling.stability, results.stability, by, block=block, labels=features.labels, groups=groups)
+        draw = partial(resampling.stability, results.stability, by, block=block, features=features, groups=groups)
         count = len(resampling.stability_table(results.stability, by, block))
         yield Plan(f"stability {block or ''}", draw, for_bars(count))
 

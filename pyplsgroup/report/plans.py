@@ -24,4 +24,4 @@ def for_bars(count: int) -> Size:
 
 def for_heat_map(rows: int) -> Size:
     """A hundred rows fit on a page."""
-    return Size(TWO_COLUMNS, 36 + rows * (2.6 if rows <= 50 else 1.95))
+    return Size(TWO_COLUMNS, 36 + rows * (2.6 if rows <= 50 else 2.1))

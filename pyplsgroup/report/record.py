@@ -4,6 +4,7 @@ import json
 import math
 import platform
 from collections.abc import Mapping
+from dataclasses import asdict
 from importlib.metadata import version
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.explained import MEANINGS
 from ..validation.permutation import Permutation
+from ..validation.testing import Evaluation
 from ..validation.tuning import Tuning
 from .results import Results
 
@@ -87,6 +89,7 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         "measure": validation.measure,
         "score": validation.score,
         "standard_error": validation.standard_error,
+        "interval": list(validation.interval),
         "baseline": validation.baseline,
         "baseline_source": validation.baseline_source,
         "beats_baseline": validation.beats_baseline,
@@ -95,6 +98,11 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         **({} if validation.blocks is None else {"blocks": validation.blocks}),
         "notes": validation.notes,
     }
+
+
+def _of_test(test: Evaluation) -> dict[str, object]:
+    judged = {} if test.judgement is None else asdict(test.judgement) | {"interval": list(test.judgement.interval)}
+    return {**test.metrics, **judged, "notes": test.notes}
 
 
 def _of_permutation(permutation: Permutation) -> dict[str, object]:
@@ -120,7 +128,7 @@ def record(results: Results) -> dict[str, object]:
     if results.validation is not None:
         found["validation"] = _of_validation(results.validation)
     if results.test is not None:
-        found["test"] = {**results.test.metrics, "notes": results.test.notes}
+        found["test"] = _of_test(results.test)
     if results.stability is not None:
         found["stability"] = {"n": results.stability.n, "fraction": results.stability.fraction}
     if results.permutation is not None:
