@@ -76,9 +76,9 @@ def blocks(rng, n=40, p=40, shared=0.0, effect=0.0):
     return data | {"y": y, "c": (y > np.median(y)).astype(int)}
 
 
-def with_new_rows(rng, n, p, heavy=False, classes=2, new=500):
-    """Three factors in X, of which two are in y and c. `new` has the further rows. Heavy noise is Student's t₃."""
-    count = n + new
+def with_new_rows(rng, n, p, heavy=False, classes=2):
+    """Three factors in X, of which two are in y and c. `new` has 500 further rows. Heavy noise is Student's t₃."""
+    count = n + 500
     noise = rng.standard_t(3, (count, p + 1)) / np.sqrt(3) if heavy else rng.normal(size=(count, p + 1))
     factors = rng.normal(size=(count, 3))
     y = factors[:, 0] + 0.5 * factors[:, 1] + 0.5 * noise[:, -1]
