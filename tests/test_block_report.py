@@ -139,5 +139,5 @@ def test_the_results_folder(tmp_path):
     close([block["vote_weight"] for block in metrics["model"]["blocks"]], model.vote_weights_)
     assert metrics["validation"]["blocks"][-1][validation.measure] == pytest.approx(validation.score)
     page = (tmp_path / "report.html").read_text()
-    for text in ("features of mrna", "Scores of protein", "Stability in mirna", "between blocks", "Vote: weighted"):
+    for text in ("mrna weights", "Scores of protein", "Stability in mirna", "between blocks", "Vote: weighted"):
         assert text in page

@@ -143,6 +143,8 @@ def test_pointing_at_a_sample_names_it(report, browser, out):
     across = (boxes["x"] + boxes["width"] / 2) / edge["width"]
     down = (boxes["y"] + boxes["height"] / 2) / edge["height"]
     image, tooltip = report.get_by_alt_text("Scores, components 1 and 2"), report.get_by_role("tooltip")
+    image.scroll_into_view_if_needed()
+    report.evaluate("new Promise(requestAnimationFrame)")  # a scroll hides the tooltip, in the next frame
     size, named = image.bounding_box(), []
     for k in np.argsort(across):
         image.hover(position={"x": across[k] * size["width"], "y": down[k] * size["height"]})

@@ -72,10 +72,11 @@ def test_the_two_q2_are_told_apart_in_all_that_a_run_gives(tmp_path):
     pd.DataFrame(data["X"]).add_prefix("x").assign(y=data["Y"][:, 0]).to_csv(tmp_path / "d.csv", index=False)
     (tmp_path / "a.yaml").write_text("{model: y ~ ., data: d.csv, validate: {folds: 3}, permutation: {n: 5}}")
     analysis = pls.run(tmp_path / "a.yaml", tmp_path / "out")
-    for text in (analysis.summary(), (tmp_path / "out/report.html").read_text("utf-8")):
+    for text in (analysis.summary(details=True), (tmp_path / "out/report.html").read_text("utf-8")):
         assert all(words in text for words in ("R2X", "R2Y", "Q²(cum) is 1 − PRESS/TSS", "q2(one comp.) is"))
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
     assert "R2X {R2X:.3f}, R2Y {R2Y:.3f}.".format(**metrics["validation"]) in analysis.summary()
+    assert "Q²(cum)" in analysis.summary() and "q2" not in analysis.summary()
     assert {"q2", "Q2_cumulative"} <= metrics["validation"].keys() & metrics["validation"]["meanings"].keys()
     close(metrics["model"]["R2Y"], metrics["validation"]["R2Y"])
     assert pd.read_csv(tmp_path / "out/permutation_null.csv").shape == (5, 2)

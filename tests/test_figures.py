@@ -115,6 +115,32 @@ def test_the_heat_map_is_clustered_and_its_labels_follow_their_cells():
     assert [len(tree.collections[0].get_segments()) for tree in (above, beside)] == [35, len(genes) - 1]
 
 
+def test_a_hundred_features_of_a_heat_map_are_all_named(files):
+    X, y = classes(60, 150)
+    np.save("X.npy", X)
+    np.save("y.npy", y)
+    run_text(files, 'X = read("X.npy")\ny = read("y.npy")\ny ~ X, method=sPLS-DA, ncomp=1, keepX=100', out="out")
+    texts = {text.text for text in ElementTree.parse(files / "out/figures/heatmap.svg").iter(f"{SVG}text")}
+    shown = set(pd.read_csv(files / "out/figures/heatmap.csv")["feature"])
+    assert len(shown) == 100 and shown < texts
+
+
+def test_with_many_classes_each_bar_names_its_own():
+    rng, y = np.random.default_rng(0), np.arange(120) % 12
+    X = pd.DataFrame(3 * np.eye(12)[y] + rng.normal(size=(120, 12))).add_prefix("up in ")
+    ax = plot.vip(pls.PLSDA(4).fit(X, y), ax=new(), X=X, y=y)
+    assert names(ax.get_yticklabels()) == [f"up in {k}" for k in names(ax.child_axes[0].get_yticklabels())]
+
+
+def test_the_best_explained_responses_get_figures(files):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(60, 1)) + 0.2 * rng.normal(size=(60, 5))
+    np.save("X.npy", X)
+    np.save("Y.npy", np.hstack([rng.normal(size=(60, 3)), X[:, :4]]))
+    run_text(files, 'X = read("X.npy")\nY = read("Y.npy")\nY ~ X, ncomp=1', out="out")
+    assert sorted(path.stem[-1] for path in files.glob("out/figures/coefficients*.svg")) == list("4567")
+
+
 def test_plotcim_has_dendrograms():
     ax = pls.r.plotcim(*latent(), ax=new())
     assert [len(tree.collections[0].get_segments()) for tree in ax.child_axes] == [23, 8]

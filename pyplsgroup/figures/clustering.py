@@ -85,7 +85,7 @@ def name_cells(ax: Axes, rows: Sequence[object], columns: Sequence[object], smal
     """On the right of the map and under it."""
     space = room(ax)
     ax.yaxis.tick_right()
-    for axis, names, length, letters in ((ax.yaxis, rows, space.height, 32), (ax.xaxis, columns, space.width, 18)):
+    for axis, names, length, letters in ((ax.yaxis, rows, space.height, 60), (ax.xaxis, columns, space.width, 18)):
         size = fitting_size(length, len(names))
         shown = [literal(name, letters) for name in names] if size >= smallest * font_size() else []
         axis.set_tick_params(length=0, pad=2)

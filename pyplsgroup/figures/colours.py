@@ -40,7 +40,20 @@ OF_GROUPS = (
     "#663300",
 )
 OF_BLOCKS = ("#4B4B4B", "#EE6677", "#66CCEE", "#228833", "#CCBB44", "#AA3377", "#4477AA")
-BLUE, ORANGE, GREY, PALE = OF_CLASSES[0], OF_CLASSES[5], "#8a8a8a", "#c8c8c8"
+OF_SAMPLES = (  # by another column than the classes
+    "#8C510A",
+    "#7570B3",
+    "#E41A1C",
+    "#A6D854",
+    "#1F3A5F",
+    "#FFD92F",
+    "#F4A6C0",
+    "#01665E",
+    "#B3B3F0",
+    "#E5C494",
+)
+INK = "#6b8096"  # for marks that stand for no class, group or block
+ORANGE, GREY, PALE = OF_CLASSES[5], "#8a8a8a", "#c8c8c8"
 MARKERS = "os^DvP*X<>hpd"
 DASHES = ("-", "--", "-.", ":")
 GOLDEN = 0.381966  # of a turn: hues this far apart never repeat

@@ -12,7 +12,7 @@ from ..engine.signature import Features
 from ..errors import check_count
 from . import colours
 from .chart import Chart, Points, axes
-from .colours import GREY, ORANGE, PALE
+from .colours import GREY, INK, ORANGE, PALE
 from .keys import dot, key
 from .marks import thinned
 from .naming import Name, name_points
@@ -21,7 +21,6 @@ from .wording import component_column, component_name, literal
 NAMED_RESPONSES, NAMED_FEATURES = 10, 10
 CANDIDATES = 24  # features furthest out, among which those with room for a name are named
 EDGE = 1.2  # half the width of the circle's plot
-SLATE = "#6b7785"
 
 
 class _Cloud(NamedTuple):
@@ -51,7 +50,7 @@ def _clouds(features: Features, chosen: list[int]) -> list[_Cloud]:
         _cloud(own, chosen, of_x[model.layout.blocks[name].columns], name, [palette[name]])
         for name, own in features.blocks.items()
     ]
-    return [y, *(blocks or [_cloud(features, chosen, of_x, features.block or "X", [SLATE])])]
+    return [y, *(blocks or [_cloud(features, chosen, of_x, features.block or "X", [INK])])]
 
 
 def _furthest(clouds: list[_Cloud], count: int, is_coloured: bool) -> list[Name]:
@@ -107,7 +106,7 @@ def s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes | Non
         own = named[np.sign(points[named, 0]) == side]
         for rank, j in enumerate(own[np.argsort(-side * points[own, 1], kind="stable")]):
             ax.annotate(
-                literal(features.labels[j], 24),
+                literal(features.labels[j], 36),
                 tuple(points[j]),
                 (0.5, 0.5 + side * (0.48 - 0.46 * rank / max(len(own), 10))),
                 textcoords="axes fraction",
@@ -121,4 +120,6 @@ def s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes | Non
     ax.locator_params(nbins=5)
     names, shown = features.labels[dots.rows], points[dots.rows]
     table = pd.DataFrame({"feature": names, "covariance": shown[:, 0], "correlation": shown[:, 1]})
-    return Chart(ax, table, [Points(ax, shown, [str(name) for name in names])])
+    is_line = np.allclose(solution.x.norms[solution.x.norms > 0], solution.x.norms.max())
+    remark = "The features have one variance, so they lie on a line. With scale=pareto they form an S." * is_line
+    return Chart(ax, table, [Points(ax, shown, [str(name) for name in names])], remark)

@@ -75,7 +75,8 @@ def weights(
         table = table.join(_limits(features, bootstrap.x_weights if side == "X" else bootstrap.y_weights, component))
     title = f"{name_of(features.block) if side == 'X' else 'Y'} weights, component {component}"
     level = None if bootstrap is None else bootstrap.level
-    profile = Profile(features, table, "weight", title, f"Weight in component {component}", groups, level)
+    axis = f"Weight in component {component}" + ("" if features.block is None else f" of {name_of(features.block)}")
+    profile = Profile(features, table, "weight", title, axis, groups, level)
     return _drawn(profile, features.signature.query("component == @component"), top, ax)
 
 

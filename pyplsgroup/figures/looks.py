@@ -17,7 +17,7 @@ from ..data.table import as_text
 from ..engine.model import Model
 from . import colours
 from .chart import Points
-from .colours import BLUE, GREY, MARKERS, PALE, Palette
+from .colours import GREY, INK, MARKERS, PALE, Palette
 from .keys import MOST_ENTRIES, colour_scale, dot, key
 from .marks import Dots
 
@@ -38,11 +38,11 @@ class Categories:
         return cls(title, palette, np.append(places, -1)[np.asarray(labels.codes)])
 
     @classmethod
-    def of_column(cls, column: pd.Series) -> "Categories":
+    def of_column(cls, column: pd.Series, paints: tuple[str, ...] = colours.OF_SAMPLES) -> "Categories":
         labels = as_labels(column.to_numpy())
         names = np.unique(labels[pd.notna(labels)].astype(str))
         names = pd.Index(names[order_by_value(names)])
-        return cls(str(column.name), colours.palette(names, colours.OF_GROUPS), names.get_indexer(labels))
+        return cls(str(column.name), colours.palette(names, paints), names.get_indexer(labels))
 
     @property
     def present(self) -> np.ndarray:
@@ -128,7 +128,7 @@ class Samples:
             found = replace(found, colour=_colouring(colour))
         if marker is not None and not (self._is_response(marker) and self.classes is not None):
             colours.check_markers(marker)
-            found = replace(found, marker=Categories.of_column(marker))
+            found = replace(found, marker=Categories.of_column(marker, colours.OF_SAMPLES[::-1]))  # for heat maps
         if colour is not None and marker is not None and colour.name == marker.name and found.marker is not None:
             found = replace(found, colour=found.marker)
         if found.marker is not None and found.marker is not found.colour and len(found.marker.palette) > len(MARKERS):
@@ -175,7 +175,7 @@ class Samples:
         for shape in np.unique(shapes):
             own = shapes == shape
             is_plain = paints is not None and (paints[own] == paints[own][0]).all()  # which is drawn much faster
-            paint = BLUE if paints is None else paints[own][:1] if is_plain else paints[own]
+            paint = INK if paints is None else paints[own][:1] if is_plain else paints[own]
             dots.draw(ax, points[own], paint, _shape(shape))
         return Points(ax, points, self.descriptions())
 

@@ -10,7 +10,7 @@ from matplotlib.collections import PathCollection
 from numpy.typing import ArrayLike
 
 from .chart import fitting_size, font_size, room
-from .colours import BLUE, GREY
+from .colours import GREY, INK
 from .wording import literal
 
 MOST_POINTS = 4000
@@ -25,7 +25,7 @@ class Dots(NamedTuple):
     alpha: float
     remark: str  # for the title, if some are left out
 
-    def draw(self, ax: Axes, points: np.ndarray, colour: str | np.ndarray = BLUE, marker: str = "o") -> PathCollection:
+    def draw(self, ax: Axes, points: np.ndarray, colour: str | np.ndarray = INK, marker: str = "o") -> PathCollection:
         """`colour` may have one for each point."""
         is_dense = len(self.rows) >= DENSE
         x, y = points.T
@@ -53,11 +53,11 @@ def first_of_each_block(table: pd.DataFrame, top: int) -> pd.DataFrame:
     return table.iloc[np.sort(np.argsort(ranks, kind="stable")[:top])]
 
 
-def bars(ax: Axes, names: Collection[object], values: ArrayLike, colours: str | list[str] = BLUE) -> None:
+def bars(ax: Axes, names: Collection[object], values: ArrayLike, colours: str | list[str] = INK) -> None:
     """Horizontal, with the first on top."""
     ax.barh(range(len(names)), values, color=colours, height=0.75)
     size = fitting_size(room(ax).height, len(names))
-    ax.set_yticks(range(len(names)), [literal(name, 32) for name in names], fontsize=size)
+    ax.set_yticks(range(len(names)), [literal(name, 45) for name in names], fontsize=size)
     ax.tick_params(axis="y", length=0)
     ax.set_ylim(max(len(names), 6) - 0.4, -0.6)
     ax.axvline(0, color=GREY, linewidth=0.8)

@@ -40,6 +40,7 @@ class _Arranger(Artist):
                 fontsize="small",
                 ha="center",
                 va="center",
+                bbox={"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3},
                 in_layout=False,
                 zorder=5,
             )

@@ -12,7 +12,7 @@ import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.backends.backend_svg import FigureCanvasSVG
-from matplotlib.figure import Figure, SubplotParams
+from matplotlib.figure import Figure
 
 from .chart import Chart, Points
 from .keys import height_of, keys_of
@@ -92,8 +92,8 @@ def _spots(points: Points, figure: Figure) -> list[Spot]:
 
 def printed(draw: Draw, size: Size, with_pdf: bool = False) -> Print:
     with _in_print_style():
-        margins = SubplotParams(bottom=min(0.23, MARGINS / size.height), top=1)  # by which text is sized
-        figure = Figure((size.width / INCH, size.height / INCH), RESOLUTION, layout="constrained", subplotpars=margins)
+        figure = Figure((size.width / INCH, size.height / INCH), RESOLUTION, layout="constrained")
+        figure.subplotpars.update(bottom=min(0.23, MARGINS / size.height), top=1)  # by which text is sized
         chart = draw(ax=figure.add_subplot())
         title = chart.ax.get_title("left").replace(r"\$", "$")
         chart.ax.set_title("", loc="left", y=1)

@@ -9,12 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ..data.spectral import Spectrum
+from ..data.table import as_text
 from ..engine.signature import Features
 from . import colours
-from .chart import Chart, Points, axes, font_size
-from .colours import BLUE, GREY, PALE, Palette
+from .chart import Chart, Points, axes, fitting_size, font_size, room
+from .colours import GREY, INK, PALE, Palette
 from .keys import MOST_ENTRIES, colour_key, key
 from .marks import DENSE, bars, whiskers
+from .wording import literal
 
 GAP = 5  # typical steps between two headers, from which the line is broken
 SHADE = 0.3
@@ -39,13 +41,27 @@ class Profile:
         return self.table.drop(columns=["place", "main_group"], errors="ignore").dropna(axis=1, how="all")
 
 
+def _named_classes(ax: Axes, highest: pd.Series, classes: Palette) -> list[str]:
+    """Too many colours cannot be told apart in a key, so each bar's class is written on its right."""
+    names = as_text(highest.fillna("").tolist())
+    side = ax.secondary_yaxis("right", ylabel="Highest in")
+    size = fitting_size(room(ax).height, len(names))
+    side.set_yticks(range(len(names)), [literal(name, 20) for name in names], fontsize=size)
+    side.tick_params(length=0, pad=1.5 * font_size())  # past any strip of groups
+    side.spines["right"].set_visible(False)
+    return [classes.get(name, PALE) for name in names]
+
+
 def _bar_colours(ax: Axes, profile: Profile) -> str | list[str]:
     """By class if that is known, or else by block or group. Groups that do not colour the bars get a strip."""
     table, features, by_group = profile.table, profile.features, None
-    found: str | list[str] = BLUE
+    found: str | list[str] = INK
     if features.classes is not None:
         classes = colours.class_palette(features.model, features.classes)
-        found = colour_key(ax, table["highest_class"], classes, "Highest in")
+        if len(classes) <= len(colours.OF_CLASSES):
+            found = colour_key(ax, table["highest_class"], classes, "Highest in")
+        else:
+            found = _named_classes(ax, table["highest_class"], classes)
     elif features.blocks:
         found = colour_key(ax, table["block"], colours.block_palette(features.model), "Block")
     if "main_group" in table and table["main_group"].notna().any():
@@ -53,9 +69,9 @@ def _bar_colours(ax: Axes, profile: Profile) -> str | list[str]:
     if by_group is not None and isinstance(found, str):
         return by_group
     if by_group is not None:
-        across, size = np.full(len(table), 1.03), (0.8 * font_size()) ** 2
-        strip = ax.get_yaxis_transform()
-        ax.scatter(across, range(len(table)), size, by_group, marker="s", lw=0, transform=strip, clip_on=False)
+        strip = ax.inset_axes((1.01, 0, 0.035, 1), sharey=ax)
+        strip.barh(range(len(table)), 1, color=by_group, height=0.75)
+        strip.set_axis_off()
     return found
 
 
@@ -108,12 +124,10 @@ def as_line(profile: Profile, spectrum: Spectrum, chosen: pd.DataFrame, ax: Axes
     halves = np.where(is_gap, np.median(steps), steps) / 2
     edges = np.column_stack([places - np.r_[halves[0], halves], places + np.r_[halves, halves[-1]]])
     entries = _shade(ax, profile, edges, chosen)
-    ax.plot(broken(places), broken(table[profile.value]), color=BLUE, linewidth=0.12 * font_size())
+    ax.plot(broken(places), broken(table[profile.value]), color=INK, linewidth=0.12 * font_size())
     if profile.level is not None:
         limits = broken(table["lower"]), broken(table["upper"])
-        band = ax.fill_between(
-            broken(places), *limits, color=BLUE, alpha=0.22, lw=0, rasterized=len(places) > 4 * DENSE
-        )
+        band = ax.fill_between(broken(places), *limits, color=INK, alpha=0.22, lw=0, rasterized=len(places) > 4 * DENSE)
         entries[profile.intervals_in_words()] = band
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     ax.set_xlim(edges[0, 0], edges[-1, 1])

@@ -17,7 +17,7 @@ from ..validation.permutation import Permutation
 from ..validation.stability import Stability
 from ..validation.tuning import Tuning
 from .chart import Chart, axes, font_size, whole_ticks
-from .colours import BLUE, GREY, OF_BLOCKS, ORANGE, PALE, Palette, class_palette, colour, marker, palette
+from .colours import GREY, INK, OF_BLOCKS, ORANGE, PALE, Palette, class_palette, colour, marker, palette
 from .keys import MOST_ENTRIES, colour_key, key
 from .marks import bars, first_of_each_block
 from .wording import capitalised, literal, name_of
@@ -30,7 +30,7 @@ def validation(result: Validation, ax: Axes | None = None) -> Chart:
     entries: dict[str, Artist | Container] = {}
     if len(table):
         spread = table.get(f"{measure}_sd")
-        curve = ax.errorbar(table.index, table[measure], spread, color=BLUE, marker="o", capsize=2)
+        curve = ax.errorbar(table.index, table[measure], spread, color=INK, marker="o", capsize=2)
         entries["held out" if spread is None else "mean ± SD over repeats"] = curve
     if result.nested or not len(table):
         entries["as tuned" if result.nested else "held out"] = ax.axhline(result.score, color=ORANGE, linestyle=":")
@@ -115,7 +115,7 @@ def stability(
         shown = table.sort_values("frequency", ascending=False, kind="stable")[:top]
     title = "Stability" if block is None else f"Stability in {name_of(block)}"
     ax = axes(ax, f"{title} ({len(shown)} of {len(table):,} {by}s)", f"Share of {result.n} subsamples")
-    paints: str | list[str] = BLUE
+    paints: str | list[str] = INK
     if "block" in shown:
         paints = colour_key(ax, shown["block"], palette(result.features["block"], OF_BLOCKS), "Block")
     elif features is not None and "highest_class" in shown:

@@ -8,7 +8,7 @@ from ..engine import selection
 from ..engine.model import Model
 from ..errors import PLSError
 from .chart import Chart, axes, whole_ticks
-from .colours import BLUE, ORANGE, block_palette, dashes, marker
+from .colours import INK, ORANGE, block_palette, dashes, marker
 from .keys import key
 
 
@@ -20,7 +20,7 @@ def explained_variance(model: Model, ax: Axes | None = None, block: str | None =
     else:
         curves = [(block or "X", table["x"]), ("Y", table["y"])]
     ax = axes(ax, "Variance explained in training", "Components", "Cumulative variance explained (%)")
-    lines, paints, parts = [], list(block_palette(model).values()) or [BLUE, ORANGE], []
+    lines, paints, parts = [], list(block_palette(model).values()) or [INK, ORANGE], []
     for k, (name, shares) in enumerate(curves):
         lines += ax.plot(shares.index, shares.cumsum() * 100, color=paints[k], marker=marker(k))
         parts.append(pd.DataFrame({"of": name, "percent": shares.cumsum() * 100}).reset_index())
@@ -40,7 +40,7 @@ def loss(model: Model, ax: Axes | None = None) -> Chart:
     table.index = pd.Index(np.arange(len(table)) + (step == "epoch"), name=step)
     ax, lines = axes(ax, "Loss", step.capitalize(), "Loss"), []
     for k, name in enumerate(table):
-        lines += ax.plot(table[name], dashes(k), color=(BLUE, ORANGE)[k])
+        lines += ax.plot(table[name], dashes(k), color=(INK, ORANGE)[k])
     whole_ticks(ax)
     if len(lines) > 1:
         key(ax, lines, table.columns)

@@ -13,7 +13,7 @@ from ..engine.model import Model
 from ..engine.signature import Features
 from ..errors import PLSError, check_count
 from .chart import Chart, Points, axes, font_size, whole_ticks
-from .colours import BLUE, GREY, ORANGE
+from .colours import GREY, INK, ORANGE
 from .keys import dot, key
 from .marks import bars, thinned
 from .naming import Name, name_points
@@ -62,7 +62,7 @@ def distances(
         ax.axhline(limits[1], color=GREY, linestyle="--", linewidth=0.8)
         ax.margins(0.08)
         name_points(ax, [Name(samples[i], values[i]) for i in worst], shown)
-        key(ax, [dot(BLUE), dot(ORANGE, "^"), line], ["within", "outlier", f"{LEVEL:.0%} limits"])
+        key(ax, [dot(INK), dot(ORANGE, "^"), line], ["within", "outlier", f"{LEVEL:.0%} limits"])
         numbers = numbers.assign(t2_limit=limits[0], q_limit=limits[1], outlier=is_beyond)
     return Chart(ax, numbers, [Points(ax, shown, numbers["sample"].astype(str).tolist())])
 
@@ -88,8 +88,8 @@ def intervals(table: pd.DataFrame, response: str, level: float, source: str = ""
         table = table.iloc[np.linspace(0, len(table) - 1, MOST_RANGES).astype(int)]
     ax = axes(ax, title + (f": {1 - outside.mean():.0%} covered" if len(observed) else ""), order, literal(response))
     places, size = np.arange(1, len(table) + 1), 0.13 * font_size() ** 2
-    ranges = ax.vlines(places, table["lower"], table["upper"], color=BLUE, alpha=0.35)
-    drawn = {"predicted": ax.scatter(places, table["predicted"], size, color=BLUE), "interval": ranges}
+    ranges = ax.vlines(places, table["lower"], table["upper"], color=INK, alpha=0.35)
+    drawn = {"predicted": ax.scatter(places, table["predicted"], size, color=INK), "interval": ranges}
     if len(observed):
         missed, values = outside.reindex(table.index, fill_value=False).to_numpy(), table["observed"].to_numpy()
         drawn["observed"] = ax.scatter(
@@ -117,7 +117,7 @@ def reliability(
     ax = axes(ax, title, "Probability of the likeliest class", "Share that are right")
     ax.axline((1, 1), slope=1, color=GREY, linestyle="--", linewidth=0.8)
     ranges = ax.vlines(stated, stated - 2 * errors, np.minimum(stated + 2 * errors, 1), color=GREY, linewidth=0.8)
-    (line,) = ax.plot(stated, found, "o-", color=BLUE)
+    (line,) = ax.plot(stated, found, "o-", color=INK)
     ax.set(xlim=(1 / len(classes) - 0.02, 1.02), ylim=(-0.02, 1.02))
     key(ax, [line, ranges], ["observed", "stated ± 2 SE"])
     return Chart(ax, pd.DataFrame({"samples": sizes, "stated": stated, "right": found, "se": errors}))

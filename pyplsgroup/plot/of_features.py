@@ -107,7 +107,7 @@ def vip(
     >>> from sklearn.datasets import load_wine
     >>> X, y = load_wine(return_X_y=True, as_frame=True)
     >>> pls.plot.vip(pls.PLSDA().fit(X, y), top=5, X=X, y=y).get_yticklabels()[0].get_text()
-    'proline'
+    'alcohol'
     """
     given = Given.of(model)
     return figures.vip(given.classed_features(X, y, "x", block, labels), group_palette(given.model), top, ax).ax

@@ -19,7 +19,7 @@ from ..figures import blocks, correlations, heatmaps, resampling, scores, traini
 from ..figures import features as profiles
 from ..figures.colours import group_palette
 from ..figures.looks import Samples
-from .plans import MOST_OF_A_KIND, PLOT, SPECTRUM, SQUARE, Plan, Size, for_bars, for_heat_map
+from .plans import MOST_OF_A_KIND, PLOT, SPECTRUM, SQUARE, Plan, Size, for_bars, for_heat_map, leading_responses
 from .results import Results
 
 LINKED_COMPONENTS = 2  # the most on which blocks are compared
@@ -85,13 +85,13 @@ def _of_weights(results: Results, features: Features) -> Iterator[Plan]:
 
 def _of_coefficients(results: Results, features: Features, size: Size) -> Iterator[Plan]:
     """Of two classes, the first's would mirror the second's. Many classes are told by the weights' colours instead."""
-    model, names = results.model, results.model.layout.y.names
-    if model.method.classifies:
-        names = names[1:] if len(names) == 2 else names if len(names) <= MOST_OF_A_KIND else names[:0]
-    if model.method.mode.symmetric or names.empty:
+    model, names = results.model, leading_responses(results.model)
+    if model.method.mode.symmetric or (model.method.classifies and model.layout.y.width > MOST_OF_A_KIND):
         return
+    if model.method.classifies and len(names) == 2:
+        names = names[1:]
     values, groups = model.coefficients(), group_palette(model)
-    for name in names[:MOST_OF_A_KIND]:
+    for name in names:
         draw = partial(profiles.coefficients, features, values, groups, name, bootstrap=results.bootstrap)
         yield Plan(f"coefficients {name}", draw, size)
 

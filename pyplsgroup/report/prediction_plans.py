@@ -14,7 +14,7 @@ from ..figures import predictions, resampling, trust
 from ..figures.colours import class_palette
 from ..validation.crossval import Validation
 from ..validation.testing import Evaluation
-from .plans import MOST_OF_A_KIND, Plan, for_bars
+from .plans import Plan, for_bars, leading_responses
 from .results import Results
 
 TEST_SET = ", test set"
@@ -24,7 +24,7 @@ def _against_truth(model: Model, result: Validation | Evaluation | None, source:
     if result is None or result.details is None or model.method.mode.symmetric:
         return
     if not model.method.classifies:
-        for name in model.layout.y.names[:MOST_OF_A_KIND]:
+        for name in leading_responses(model):
             yield Plan(f"predicted {name} {source}", partial(predictions.predicted, result, name))
         return
     yield Plan(f"confusion {source}", partial(predictions.confusion, result))
@@ -88,7 +88,7 @@ def _of_uncertainty(model: Model, table: pd.DataFrame) -> Iterator[Plan]:
             chances, observed = table[columns].to_numpy(), table["observed"].to_numpy()
             yield Plan("reliability", partial(trust.reliability, classes, chances, observed, TEST_SET))
         return
-    for name in names[:MOST_OF_A_KIND]:
+    for name in leading_responses(model):
         ending = "" if len(names) == 1 else f"_{name}"
         wanted = {"sample": "sample"} | {what + ending: what for what in ("predicted", "lower", "upper", "observed")}
         own = table.filter(list(wanted)).rename(columns=wanted)
