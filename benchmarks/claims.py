@@ -182,7 +182,7 @@ def beats_on_test(formula):
 def named_in_scores(formula):
     def outcome(data):
         scores = pls.fit(formula, data, threads=1).transform(data["X"])
-        return len(outliers(scores, data["c"])) / len(scores)
+        return len(outliers(scores, [np.flatnonzero(data["c"] == k) for k in np.unique(data["c"])])) / len(scores)
 
     return outcome
 

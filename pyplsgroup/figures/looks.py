@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,12 @@ class Categories:
         names = pd.Index(names[order_by_value(names)])
         return cls(str(column.name), colours.palette(names, paints), names.get_indexer(labels))
 
-    @property
+    @cached_property
+    def members(self) -> dict[int, np.ndarray]:
+        """The rows that have each code."""
+        return pd.Series(self.codes).groupby(self.codes).indices
+
+    @cached_property
     def present(self) -> np.ndarray:
         """The codes that some sample has, with -1 last."""
         found = np.flatnonzero(np.bincount(self.codes + 1)) - 1

@@ -65,7 +65,8 @@ class _Arranger(Artist):
             low, high = centres - half, centres + half
             is_free = ((low >= ax.bbox.min) & (high <= ax.bbox.max)).all(axis=1)
             is_free &= ~((low[:, None] < taken[:, 1]) & (high[:, None] > taken[:, 0])).all(axis=2).any(axis=1)
-            covered = (np.abs(cloud - centres[:, None]) < half + 1.5 * pixels).all(axis=2).sum(axis=1)
+            apart, least = np.abs(cloud.T[:, None] - centres.T[..., None]), half + 1.5 * pixels
+            covered = ((apart[0] < least[0]) & (apart[1] < least[1])).sum(axis=1)
             if self.most is not None and rank >= self.sure:
                 is_free &= covered <= MOST_COVERED
             note.set_visible(bool(is_free.any()))

@@ -1,6 +1,7 @@
 """A chart as a vector file of a journal's size, whose text can be edited."""
 
 import io
+import math
 import threading
 import warnings
 from collections.abc import Callable, Iterator
@@ -82,11 +83,12 @@ def _in_print_style() -> Iterator[None]:
 def _spots(points: Points, figure: Figure) -> list[Spot]:
     is_column = np.isnan(points.places[:, 1]).all()
     places = np.nan_to_num(points.places) if is_column else points.places
-    shares = (points.ax.transData + figure.transFigure.inverted()).transform(places).round(4).tolist()
+    shares = (points.ax.transData + figure.transFigure.inverted()).transform(places)
+    shares = np.column_stack([shares[:, 0], 1 - shares[:, 1]]).round(4).tolist()
     return [
-        Spot(across, None if is_column else round(1 - up, 4), name)
-        for (across, up), name in zip(shares, points.names, strict=True)
-        if np.isfinite(across + up)
+        Spot(across, None if is_column else down, name)
+        for (across, down), name in zip(shares, points.names, strict=True)
+        if math.isfinite(across + down)
     ]
 
 

@@ -1,5 +1,7 @@
 """Figures with a mark for each sample's scores."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -23,19 +25,19 @@ MOST_ELLIPSES = 10
 NAMED_CENTRES = 25  # of categories that are too many for a key
 
 
-def outliers(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """The rows that lie beyond the 99% limit of their own class's cloud, furthest first.
+def outliers(points: np.ndarray, clouds: Iterable[np.ndarray]) -> np.ndarray:
+    """The rows that lie beyond the 99% limit of their own cloud, furthest first. Each cloud is an array of rows.
 
     In a normal cloud of n points, each one's squared Mahalanobis distance, times n / (n − 1)², has a beta distribution.
     """
     excess, dimensions = np.zeros(len(points)), points.shape[1]
-    order = np.argsort(codes, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+    for members in clouds:
         n = len(members)
         if n <= dimensions + 1:
             continue
-        centred = points[members] - points[members].mean(axis=0)
-        shares = np.einsum("ij,ij->i", centred @ np.linalg.pinv(centred.T @ centred), centred) * n / (n - 1)
+        centred = points.T.take(members, axis=1)
+        centred -= centred.mean(axis=1, keepdims=True)
+        shares = (np.linalg.pinv(centred @ centred.T) @ centred * centred).sum(axis=0) * n / (n - 1)
         excess[members] = shares / betaincinv(dimensions / 2, (n - dimensions - 1) / 2, 1 - RARE)
     beyond = np.flatnonzero(excess > 1)
     return beyond[np.argsort(-excess[beyond], kind="stable")]
@@ -78,7 +80,7 @@ def scores(
     is_strip = model.components == 1
     chosen = [component_column(model, component) for component in components[: 1 if is_strip else 2]]
     points, shares = values[:, chosen], model.solution.explained(model.solution.x)
-    far = outliers(points, np.zeros(len(points), int) if samples.classes is None else samples.classes.codes)
+    far = outliers(points, [np.arange(len(points))] if samples.classes is None else samples.classes.members.values())
     dots = thinned(len(points)).including(far[:NAMED])
     title = "Scores" if block is None else f"Scores of {name_of(block)}"
     title = "Mean scores of the blocks" if isinstance(model, BlockModel) else title
@@ -93,7 +95,7 @@ def scores(
     painted = shown.paint(ax, points[dots.rows], dots)
     if isinstance(colour, Categories) and len(colour.present) <= MOST_ELLIPSES and not is_strip:
         for k in colour.present[colour.present >= 0]:
-            _ellipse(ax, points[colour.codes == k], colour.colour(k))
+            _ellipse(ax, points[colour.members[k]], colour.colour(k))
         remarks.append("Each ellipse would hold 95% of a normal cloud.")
     if isinstance(colour, Categories) and len(colour.present) > MOST_ENTRIES:
         name_points(ax, _centres(points, colour), np.zeros((0, 2)), NAMED_CENTRES)

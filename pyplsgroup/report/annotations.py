@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-LEADING = 4  # components, of which every pair is plotted
+LEADING = 3  # components, of which every pair is plotted
 
 
 @dataclass(frozen=True, eq=False)

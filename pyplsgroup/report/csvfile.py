@@ -49,16 +49,16 @@ def holds_predictions(path: Path) -> bool:
     return has_prediction and all(re.fullmatch(PREDICTED, name, re.S) for name in names)
 
 
-def write_csv(frame: pd.DataFrame, target: Path | IO[str]) -> None:
+def write_csv(frame: pd.DataFrame, target: Path | IO[str], threads: int | None = None) -> None:
     """Numbers are written in full. The index is not written."""
     if isinstance(target, Path):
         with target.open("w", encoding="utf-8", newline="") as file:
-            _write(frame, file, f"Writing {target.name}")
+            _write(frame, file, f"Writing {target.name}", threads)
     else:
-        _write(frame, target, None)
+        _write(frame, target, None, threads)
 
 
-def _write(frame: pd.DataFrame, target: IO[str], label: str | None) -> None:
+def _write(frame: pd.DataFrame, target: IO[str], label: str | None, threads: int | None) -> None:
     header = _inert(pa.array([str(name) for name in frame.columns]))
     csv.writer(target, lineterminator="\n").writerow(header.to_pylist())
     columns = {}
@@ -74,5 +74,5 @@ def _write(frame: pd.DataFrame, target: IO[str], label: str | None) -> None:
         return str(sink.getvalue(), "utf-8")
 
     batches = table.to_batches(max(LEAST_ROWS, BATCH_CELLS // table.num_columns))
-    with results_in_order(lines, batches, min(MOST_THREADS, default_threads()), label) as texts:
+    with results_in_order(lines, batches, min(MOST_THREADS, threads or default_threads()), label) as texts:
         target.writelines(texts)

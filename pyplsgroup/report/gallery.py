@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..figures.printing import Print, printed
 from ..runtime.parallel import progress
+from ..runtime.startup import collector_paused
 from . import model_plans, prediction_plans
 from .folder import FIGURES
 from .plans import Plan
@@ -45,6 +46,8 @@ def exhibits(results: Results) -> list[Exhibit]:
         for section, own in plans.items():
             for plan in own:
                 stem = _stem(plan.name, [each.stem for each in found])
-                found.append(Exhibit(section, stem, printed(plan.draw, plan.size, results.annotations.with_pdf)))
+                with collector_paused():
+                    figure = printed(plan.draw, plan.size, results.annotations.with_pdf)
+                found.append(Exhibit(section, stem, figure))
                 tick()
     return found

@@ -77,7 +77,7 @@ def _size_for(features: Features, count: int) -> Size:
 
 def _of_weights(results: Results, features: Features) -> Iterator[Plan]:
     groups, counts = group_palette(results.model, features.side), features.signature["component"].value_counts()
-    for h in sorted(counts.index)[: results.annotations.components]:
+    for h in sorted(counts.index)[: max(results.annotations.components, MOST_OF_A_KIND)]:
         name = f"weights {features.block or features.side.lower()} {h}"
         draw = partial(profiles.weights, features, groups, h, bootstrap=results.bootstrap)
         yield Plan(name, draw, _size_for(features, counts[h]))

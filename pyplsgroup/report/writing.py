@@ -9,7 +9,8 @@ import pandas as pd
 
 from ..engine.files import writing
 from ..runtime.files import files_under
-from ..runtime.parallel import meanwhile
+from ..runtime.parallel import default_threads, meanwhile
+from ..runtime.startup import collector_paused
 from .csvfile import write_csv
 from .folder import replacing_results
 from .record import json_text, record
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 def _write_tables(by_file: dict[str, pd.DataFrame], folder: Path) -> None:
     for name, table in by_file.items():
-        write_csv(table, folder / name)
+        write_csv(table, folder / name, max(1, default_threads() - 1))  # drawing has the other
 
 
 def _write_figure(exhibit: "Exhibit", folder: Path) -> None:
@@ -40,8 +41,8 @@ def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> lis
         writing.save(results.model, stage / "model.npz")
         by_file = {f"{name}.csv": table for name, table in tables(results).items()}
         with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
-            from . import gallery, page  # only these need matplotlib
-
+            with collector_paused():
+                from . import gallery, page  # only these need matplotlib
             exhibits = gallery.exhibits(results)
             for exhibit in exhibits:
                 _write_figure(exhibit, stage)

@@ -1,4 +1,4 @@
-"""Sparing a command the garbage collector's searches through imported modules, which are never garbage."""
+"""Sparing the garbage collector its searches through what is not garbage, such as imported modules."""
 
 import atexit
 import gc
@@ -16,3 +16,15 @@ def importing() -> Iterator[None]:
         gc.freeze()
         gc.enable()
         atexit.register(gc.freeze)  # nor is the last search of any use
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For brief work that makes many small objects and little garbage, such as an import or one figure."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
