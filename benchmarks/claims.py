@@ -215,7 +215,7 @@ CLAIMS = {
         Row("two classes, noise", noise, holds_score(DA), 300),
         Row("two classes, 3 repeats", population, holds_score(DA, repeats=3), 200),
         Row("two classes, nested tuning", population, holds_score(TUNED), 100),
-        Row("two classes, `by`, 12 subjects × 4 rows", partial(population, rows=4), holds_score(DA, by="subject"), 300),
+        Row("`by`, 24 subjects × 2 rows", partial(population, rows=2), holds_score(DA, by="subject"), 300),
         Row("RMSE", population, holds_score(ONE), 300),
         Row("RMSE, noise", noise, holds_score(ONE), 300),
         Row("RMSE, heavy tails", partial(population, heavy=True), holds_score(ONE), 300),

@@ -4,7 +4,7 @@ import io
 import math
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 
 from .chart import Chart, Points
 from .keys import height_of, keys_of
@@ -22,6 +23,7 @@ COLUMN, TWO_COLUMNS = 89, 183  # millimetres
 MARGINS = 32  # millimetres: the most that labels and dendrograms take of the height
 INCH = 25.4
 RESOLUTION = 300  # of the pictures within a figure, in dots per inch
+FEWEST_PIXELS = 400  # along a heat map, so that its cells stay sharp in a viewer that smooths pictures
 STYLE = {
     "font.size": 7,
     "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
@@ -80,6 +82,18 @@ def _in_print_style() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _unsampled(images: Sequence[AxesImage]) -> Iterator[None]:
+    """SVG can enlarge a map's cells itself, which is exact and far quicker than a picture at full resolution."""
+    for image in images:
+        cells = np.ma.filled(image.get_array(), np.nan)
+        down, across = (-(-FEWEST_PIXELS // count) for count in cells.shape[:2])
+        image.set(data=cells.repeat(down, axis=0).repeat(across, axis=1), interpolation="none")
+    yield
+    for image in images:
+        image.set_interpolation("nearest")
+
+
 def _spots(points: Points, figure: Figure) -> list[Spot]:
     is_column = np.isnan(points.places[:, 1]).all()
     places = np.nan_to_num(points.places) if is_column else points.places
@@ -102,7 +116,8 @@ def printed(draw: Draw, size: Size, with_pdf: bool = False) -> Print:
         figure.set_figheight(figure.get_figheight() + height_of(keys_of(chart.ax)))
         svg, pdf = io.StringIO(), io.BytesIO()
         metadata = {"Title": title, "Creator": None, "Date": None, "Format": None, "Type": None}
-        FigureCanvasSVG(figure).print_svg(svg, metadata=metadata)  # `savefig` would draw it twice
+        with _unsampled(chart.ax.images):
+            FigureCanvasSVG(figure).print_svg(svg, metadata=metadata)  # `savefig` would draw it twice
         spots = [spot for points in chart.points for spot in _spots(points, figure)]
         if with_pdf:
             figure.savefig(pdf, format="pdf", dpi=RESOLUTION, metadata={"Title": title, "CreationDate": None})

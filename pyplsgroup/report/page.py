@@ -72,6 +72,7 @@ def render(results: Results, exhibits: list[Exhibit], beside: list[str]) -> str:
         vote=summary.vote_in_words(model) if isinstance(model, BlockModel) else None,
         prediction=_of_prediction(results),
         figures=[_shown(exhibit) for exhibit in exhibits],
+        has_later_scores=model.components > results.annotations.components,
         signature=None if signature is None or signature.empty else signature_table(signature),
         signature_rows=0 if signature is None else len(signature),
         resampling=[result.summary().partition("\nNote:")[0] for result in resampled],
