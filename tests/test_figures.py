@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy.cluster.hierarchy import leaves_list, linkage
@@ -123,6 +124,13 @@ def test_a_hundred_features_of_a_heat_map_are_all_named(files):
     texts = {text.text for text in ElementTree.parse(files / "out/figures/heatmap.svg").iter(f"{SVG}text")}
     shown = set(pd.read_csv(files / "out/figures/heatmap.csv")["feature"])
     assert len(shown) == 100 and shown < texts
+
+
+def test_a_new_heat_map_has_room_for_its_names():
+    X, y = classes(60, 150)
+    ax = plot.signature_heatmap(pls.PLSDA().fit(X, y), X, y, top=80)
+    assert len(set(names(ax.get_yticklabels()))) == 80
+    pyplot.close(ax.figure)
 
 
 def test_with_many_classes_each_bar_names_its_own():

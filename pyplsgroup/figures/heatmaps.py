@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
 
 from ..data.block import Block
 from ..data.chunks import Execution
@@ -15,7 +16,7 @@ from ..products import routes
 from ..products.moments import Wanted
 from ..runtime.memory import reserve
 from . import colours
-from .chart import Chart, Points, axes
+from .chart import Chart, Points, axes, font_size
 from .clustering import Margin, Tree, depth_of_names, name_cells
 from .colours import Palette
 from .keys import colour_key, colour_scale
@@ -66,6 +67,13 @@ def _feature_bars(ax: Axes, margin: Margin, features: Features, shown: pd.DataFr
             margin.add_bar(to_rgba_array(colour_key(ax, names, palette, title, "center", depth_of_names(ax))))
 
 
+def _make_room(ax: Axes, rows: int) -> None:
+    """Enlarge a new figure, so that every row can be named."""
+    figure = ax.figure
+    assert isinstance(figure, Figure)
+    figure.set_size_inches(np.maximum(figure.get_size_inches(), (8, 2.5 + rows * font_size() / 72)))
+
+
 def signature_heatmap(
     features: Features, groups: Palette, rows: Block, samples: Samples, top: int = 50, ax: Axes | None = None
 ) -> Chart:
@@ -78,7 +86,9 @@ def signature_heatmap(
     samples, size = samples.take(chosen[across.order]), len(features.signature.drop_duplicates(["block", "place"]))
     extent = f"all {size} features" if len(shown) == size else f"leading {len(shown)} of {size:,} features"
     extent += f", {len(chosen)} of {len(rows):,} samples" if len(chosen) < len(rows) else ""
-    ax = axes(ax, f"The signature ({extent})")
+    is_new, ax = ax is None, axes(ax, f"The signature ({extent})")
+    if is_new:
+        _make_room(ax, len(shown))
     coloured_cells(ax, cells, EXTREME, "Standard deviations")
     name_cells(ax, shown["label"].tolist(), samples.names.tolist())
     above, beside = Margin(ax, "top"), Margin(ax, "left")

@@ -86,7 +86,7 @@ def _in_print_style() -> Iterator[None]:
 def _unsampled(images: Sequence[AxesImage]) -> Iterator[None]:
     """SVG can enlarge a map's cells itself, which is exact and far quicker than a picture at full resolution."""
     for image in images:
-        cells = np.ma.filled(image.get_array(), np.nan)
+        cells = np.asarray(image.get_array())  # a masked cell holds NaN
         down, across = (-(-FEWEST_PIXELS // count) for count in cells.shape[:2])
         image.set(data=cells.repeat(down, axis=0).repeat(across, axis=1), interpolation="none")
     yield
