@@ -81,7 +81,9 @@ def test_a_sample_far_from_its_class_is_named():
 @pytest.mark.parametrize(("size", "dimensions"), [(5, 2), (12, 1), (200, 2)])
 def test_one_in_a_hundred_of_a_normal_cloud_is_outlying(size, dimensions):
     points = np.random.default_rng(0).normal(size=(20_000, dimensions)).cumsum(axis=1)
-    assert len(outliers(points, np.arange(20_000).reshape(-1, size))) / 20_000 == pytest.approx(0.01, abs=0.0025)
+    assert len(outliers(points, np.split(np.arange(20_000), range(size, 20_000, size)))) / 20_000 == pytest.approx(
+        0.01, abs=0.0025
+    )
 
 
 def test_two_hundred_classes_have_two_hundred_colours():
