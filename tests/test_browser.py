@@ -166,6 +166,15 @@ def test_faults_in_labels_are_noticed(page, tmp_path):
     assert label_faults(page, path) == ["a.svg: 'two' covers 'one'", "a.svg: 'three' is cut off"]
 
 
+def test_long_names_and_small_numbers_fit(page, tmp_path):
+    genes, samples, _ = study()
+    genes.add_prefix("REACTOME_SIGNALING_BY_RECEPTOR_TYROSINE_KINASES_").to_csv(tmp_path / "genes.csv")
+    (samples[["fat"]] * 1e-7).to_csv(tmp_path / "fat.csv")
+    spec = 'X = read("genes.csv")\nS = read("fat.csv")\nfat ~ X, method=OPLS\nvalidate(folds=3)'
+    run_text(tmp_path, spec, out=tmp_path / "out")
+    assert faults_in(page, tmp_path / "out") == []
+
+
 def test_two_hundred_classes(page, tmp_path):
     rng, codes = np.random.default_rng(0), np.arange(800) % 200
     np.save(tmp_path / "X.npy", rng.normal(size=(200, 12))[codes] + 0.5 * rng.normal(size=(800, 12)))

@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import LineCollection
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from .chart import fitting_size, font_size, room
-from .wording import literal
+from .wording import fitted, literal, width_of
 
 TREE, BAR, SPACE = 4.0, 0.9, 0.2  # ems
 SMALLEST = 0.71  # of the font size: names that would have to be smaller are left out
@@ -85,11 +86,17 @@ def name_cells(ax: Axes, rows: Sequence[object], columns: Sequence[object], smal
     """On the right of the map and under it."""
     space = room(ax)
     ax.yaxis.tick_right()
-    for axis, names, length, letters in ((ax.yaxis, rows, space.height, 60), (ax.xaxis, columns, space.width, 18)):
+
+    def name(axis: Axis, names: Sequence[object], length: float, depth: float) -> float:
+        """Gives the depth that the names take."""
         size = fitting_size(length, len(names))
-        shown = [literal(name, letters) for name in names] if size >= smallest * font_size() else []
+        shown = [fitted(each, size, depth) for each in names] if size >= smallest * font_size() else []
         axis.set_tick_params(length=0, pad=2)
         axis.set_ticks(range(len(shown)), shown, fontsize=size)
+        return width_of(max(shown, key=len, default=""), size)
+
+    taken = name(ax.yaxis, rows, space.height, space.width / 3)
+    name(ax.xaxis, columns, min(space.width, 1.05 * space.width - taken), 9 * font_size())
     for label in ax.get_xticklabels():
         label.set(rotation=90, rotation_mode="anchor", ha="right", va="center")
     ax.spines[:].set_visible(False)

@@ -11,12 +11,12 @@ from ..engine.blockmodel import BlockModel
 from ..engine.signature import Features
 from ..errors import check_count
 from . import colours
-from .chart import Chart, Points, axes
+from .chart import SMALL, Chart, Points, axes, font_size, room
 from .colours import GREY, INK, ORANGE, PALE
 from .keys import dot, key
 from .marks import thinned
 from .naming import Name, name_points
-from .wording import component_column, component_name, literal
+from .wording import component_column, component_name, fitted
 
 NAMED_RESPONSES, NAMED_FEATURES = 10, 10
 CANDIDATES = 24  # features furthest out, among which those with room for a name are named
@@ -106,7 +106,7 @@ def s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes | Non
         own = named[np.sign(points[named, 0]) == side]
         for rank, j in enumerate(own[np.argsort(-side * points[own, 1], kind="stable")]):
             ax.annotate(
-                literal(features.labels[j], 36),
+                fitted(features.labels[j], SMALL * font_size(), 0.52 * room(ax).width),
                 tuple(points[j]),
                 (0.5, 0.5 + side * (0.48 - 0.46 * rank / max(len(own), 10))),
                 textcoords="axes fraction",

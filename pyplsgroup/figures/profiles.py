@@ -78,8 +78,6 @@ def _bar_colours(ax: Axes, profile: Profile) -> str | list[str]:
 def as_bars(profile: Profile, ax: Axes | None) -> Chart:
     table, intervals = profile.table, profile.intervals_in_words()
     ax = axes(ax, profile.title, f"{profile.axis} ({intervals})" if intervals else profile.axis)
-    if intervals:  # the label may then be wider than the bars, and can reach left
-        ax.xaxis.set_label_text(ax.get_xlabel(), x=1, ha="right")
     names = table["label"]
     if profile.features.blocks and profile.features.classes is not None:  # the colours do not tell the block
         names = table["block"] + ": " + names.astype(str)

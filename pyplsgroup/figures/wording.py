@@ -1,7 +1,14 @@
 """The words in a figure."""
 
+import math
+
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
 from ..engine.model import Model
 from ..errors import PLSError, check_count, counted
+
+FEWEST_LETTERS, MOST_LETTERS = 6, 100
 
 
 def literal(value: object, most: int = 28) -> str:
@@ -10,6 +17,21 @@ def literal(value: object, most: int = 28) -> str:
     if len(text) > most:
         text = text[: most - most // 3 - 1] + "…" + text[-(most // 3) :]
     return text.replace("$", r"\$")
+
+
+def width_of(text: str, size: float) -> float:
+    """Both are in points."""
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=False)[0]
+
+
+def fitted(value: object, size: float, width: float) -> str:
+    """As much of a user's text as fits in so many points. No letter is wider than its size."""
+    most = min(len(str(value)), MOST_LETTERS)
+    while (
+        most * size > width and most > FEWEST_LETTERS and (excess := width_of(literal(value, most), size) - width) > 0
+    ):
+        most -= math.ceil(excess / size)
+    return literal(value, max(most, FEWEST_LETTERS))
 
 
 def capitalised(words: str) -> str:
