@@ -27,9 +27,10 @@ def width_of(text: str, size: float) -> float:
 def fitted(value: object, size: float, width: float) -> str:
     """As much of a user's text as fits in so many points. No letter is wider than its size."""
     most = min(len(str(value)), MOST_LETTERS)
-    while (
-        most * size > width and most > FEWEST_LETTERS and (excess := width_of(literal(value, most), size) - width) > 0
-    ):
+    while most * size > width and most > FEWEST_LETTERS:
+        excess = width_of(literal(value, most), size) - width
+        if excess <= 0:
+            break
         most -= math.ceil(excess / size)
     return literal(value, max(most, FEWEST_LETTERS))
 
