@@ -101,6 +101,8 @@ def in_r(case):
     X, Y, new = split(case)
     if case.function == "plsr":
         return _plsr(X, Y, new, case.args["ncomp"])
+    if case.package == "bigsgPLS":  # its SVD starts from random numbers
+        bridge.call("base", "set.seed", 1)
     fit = bridge.fit(case.package, case.function, X, pd.Categorical(Y) if Y.ndim == 1 else Y, case.args)
     steps = {
         "fit": lambda: fit,
