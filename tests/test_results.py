@@ -87,7 +87,7 @@ def test_a_failure_while_writing_leaves_the_earlier_results(files, no_plots, mon
     run_text(files, DATA + "fat ~ X", out="out")
     before = contents(files / "out")
 
-    def fail(frame, path):
+    def fail(frame, path, threads):
         path.write_text("half")
         raise fault
 

@@ -32,7 +32,7 @@ class _Arranger(Artist):
         self.ax, self.cloud, self.most, self.sure, self.em = ax, cloud, most, sure, font_size()
         self.notes = [
             ax.annotate(
-                literal(name.text, 20),
+                literal(name.text, 36),
                 tuple(name.place),
                 (0, 0),
                 textcoords="offset points",
