@@ -11,7 +11,7 @@ from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from .chart import fitting_size, font_size, room
-from .wording import fitted, literal, width_of
+from .wording import fitted, literal, width_of_longest
 
 TREE, BAR, SPACE = 4.0, 0.9, 0.2  # ems
 SMALLEST = 0.71  # of the font size: names that would have to be smaller are left out
@@ -93,7 +93,7 @@ def name_cells(ax: Axes, rows: Sequence[object], columns: Sequence[object], smal
         shown = [fitted(each, size, depth) for each in names] if size >= smallest * font_size() else []
         axis.set_tick_params(length=0, pad=2)
         axis.set_ticks(range(len(shown)), shown, fontsize=size)
-        return width_of(max(shown, key=len, default=""), size)
+        return width_of_longest(shown, size)
 
     taken = name(ax.yaxis, rows, space.height, space.width / 3)
     name(ax.xaxis, columns, min(space.width, 1.05 * space.width - taken), 9 * font_size())

@@ -50,11 +50,10 @@ class Categories:
         """The rows that have each code."""
         return pd.Series(self.codes).groupby(self.codes).indices
 
-    @cached_property
+    @property
     def present(self) -> np.ndarray:
         """The codes that some sample has, with -1 last."""
-        found = np.flatnonzero(np.bincount(self.codes + 1)) - 1
-        return np.r_[found[found >= 0], found[found < 0]]
+        return np.array(sorted(self.members, key=lambda code: (code < 0, code)), int)
 
     @property
     def values(self) -> np.ndarray:

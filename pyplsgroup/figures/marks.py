@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .chart import fitting_size, font_size, room
 from .colours import GREY, INK
-from .wording import fitted, width_of
+from .wording import fitted, width_of, width_of_longest
 
 MOST_POINTS = 4000
 NAMES = 0.65  # of the width of the axes: the most that the names of bars may take
@@ -60,7 +60,7 @@ def bars(ax: Axes, names: Collection[object], values: ArrayLike, colours: str | 
     size = fitting_size(room(ax).height, len(names))
     shown = [fitted(name, size, NAMES * room(ax).width) for name in names]
     ax.set_yticks(range(len(names)), shown, fontsize=size)
-    if width_of(ax.get_xlabel(), font_size()) + width_of(max(shown, key=len, default=""), size) > room(ax).width:
+    if width_of(ax.get_xlabel(), font_size()) + width_of_longest(shown, size) > room(ax).width:
         ax.xaxis.set_label_text(ax.get_xlabel(), x=1, ha="right")  # it is wider than the bars, and can reach left
     ax.tick_params(axis="y", length=0)
     ax.set_ylim(max(len(names), 6) - 0.4, -0.6)

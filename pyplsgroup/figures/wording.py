@@ -24,6 +24,10 @@ def width_of(text: str, size: float) -> float:
     return text_to_path.get_text_width_height_descent(text, FontProperties(size=size), ismath=False)[0]
 
 
+def width_of_longest(texts: list[str], size: float) -> float:
+    return width_of(max(texts, key=len, default=""), size)
+
+
 def fitted(value: object, size: float, width: float) -> str:
     """As much of a user's text as fits in so many points. No letter is wider than its size."""
     most = min(len(str(value)), MOST_LETTERS)

@@ -85,9 +85,10 @@ def _of_weights(results: Results, features: Features) -> Iterator[Plan]:
 
 def _of_coefficients(results: Results, features: Features, size: Size) -> Iterator[Plan]:
     """Of two classes, the first's would mirror the second's. Many classes are told by the weights' colours instead."""
-    model, names = results.model, leading_responses(results.model)
+    model = results.model
     if model.method.mode.symmetric or (model.method.classifies and model.layout.y.width > MOST_OF_A_KIND):
         return
+    names = leading_responses(model)
     if model.method.classifies and len(names) == 2:
         names = names[1:]
     values, groups = model.coefficients(), group_palette(model)

@@ -9,13 +9,12 @@ from contextlib import contextmanager
 @contextmanager
 def importing() -> Iterator[None]:
     """For a command's imports. It affects the whole process, so the library itself never uses it."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-        atexit.register(gc.freeze)  # nor is the last search of any use
+    with collector_paused():
+        try:
+            yield
+        finally:
+            gc.freeze()
+            atexit.register(gc.freeze)  # nor is the last search of any use
 
 
 @contextmanager
