@@ -59,10 +59,10 @@ def running(checkout, write_study, options, compiles):
 
 
 def _race(title, write_study, options=(), compiles=False):
-    checkouts = {"pyplsgroup": Path(__file__).parents[1]}
+    checkouts = {"pyplsgroup": Path(__file__).parents[1] / "src"}
     older = os.environ.get("PYPLSGROUP_BENCHMARK_OLDER")
-    if older and Path(older, "pyplsgroup").is_dir():
-        checkouts["the older checkout"] = Path(older).resolve()
+    if older and Path(older, "src").is_dir():
+        checkouts["the older checkout"] = Path(older, "src").resolve()
     else:
         title += " (PYPLSGROUP_BENCHMARK_OLDER names no checkout)"
     contestants = {name: partial(running, path, write_study, options, compiles) for name, path in checkouts.items()}

@@ -14,6 +14,7 @@ import pyplsgroup as pls
 from pyplsgroup.cli import main
 
 ROOT = Path(__file__).parent.parent
+PACKAGE = ROOT / "src" / "pyplsgroup"
 REFERENCE = Path(os.environ.get("PYPLSGROUP_REFERENCE", ROOT.parent / "shared" / "reference"))
 needs_reference = pytest.mark.skipif(
     not REFERENCE.is_dir(), reason="no folder of reference data (PYPLSGROUP_REFERENCE)"

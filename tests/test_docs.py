@@ -21,7 +21,7 @@ from pyplsgroup.spec.options import option_readers
 from pyplsgroup.spec.sections import READ_FIELDS, SECTIONS
 from pyplsgroup.spec.syntax import parse
 
-from .helpers import ROOT, cli
+from .helpers import PACKAGE, ROOT, cli
 
 PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.M | re.S)
@@ -188,7 +188,7 @@ def test_the_readme_lists_every_page():
 def test_the_source_files_that_the_architecture_names_exist():
     names = re.findall(r"`([\w/]+/(?:\w+\.\w+)?)`", PAGES[ROOT / "docs/architecture.md"])
     assert len(names) > 30
-    assert [name for name in names if not ((ROOT / name).exists() or (ROOT / "pyplsgroup" / name).exists())] == []
+    assert [name for name in names if not ((ROOT / name).exists() or (PACKAGE / name).exists())] == []
 
 
 def test_every_public_name_is_documented():

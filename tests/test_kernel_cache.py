@@ -6,10 +6,11 @@ import shutil
 import sys
 
 import numba
+import platformdirs
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from .helpers import ROOT
+from .helpers import PACKAGE
 
 SOURCES = {
     "sizes.py": "OFFSET = 0",
@@ -26,12 +27,13 @@ def toy(tmp_path, monkeypatch):
     """A package with a copy of the real compiler settings, and a kernel that draws on three other files."""
     folder = tmp_path / "toy"
     folder.mkdir()
-    shutil.copy(ROOT / "pyplsgroup/runtime/jit.py", folder)
+    shutil.copy(PACKAGE / "runtime/jit.py", folder)
     for name, text in SOURCES.items():
         (folder / name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr(platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     yield folder
     forget()
 
@@ -72,7 +74,7 @@ def test_a_kernel_is_compiled_again_when_what_it_takes_in_changes(toy, name, old
 @pytest.mark.parametrize(("module", "name"), [("bytes", "_vnni_gram"), ("doubles", "_products")])
 def test_the_gram_kernels_depend_on_the_tiles(toy, module, name):
     for part in ("runtime", "products"):
-        shutil.copytree(ROOT / "pyplsgroup" / part, toy / part, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(PACKAGE / part, toy / part, ignore=shutil.ignore_patterns("__pycache__"))
 
     def stamp():
         forget()
@@ -93,7 +95,7 @@ def with_a_hole(content):
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda content: content[:-20], lambda _: b"text", with_a_hole])
 def test_a_damaged_file_is_replaced(toy, suffix, damage):
     run()
-    (path,) = toy.rglob(f"*.{suffix}")
+    (path,) = toy.parent.rglob(f"*.{suffix}")
     path.write_bytes(damage(path.read_bytes()))
     assert [run(), run()] == [(11, "compiled"), (11, "cached")]
 
@@ -107,8 +109,16 @@ def test_a_full_disk_neither_stops_the_work_nor_revives_old_code(toy, monkeypatc
     run()
     edit(toy / "deep.py", "x + 1", "x + 2")
     if empty_index:
-        next(toy.rglob("*.nbi")).write_bytes(b"")
+        next(toy.parent.rglob("*.nbi")).write_bytes(b"")
     with monkeypatch.context() as patch:
         patch.setattr(IndexDataCacheFile, failing, full)
         assert run() == (12, "compiled")
     assert [run(), run()] == [(12, "compiled"), (12, "cached")]
+
+
+def test_kernels_are_kept_in_the_cache_folder_and_never_beside_the_source(toy):
+    run()
+    assert (len(list(toy.parent.glob("cache/*/*.nbc"))), list(toy.rglob("*.nb?"))) == (1, [])
+    shutil.rmtree(toy.parent / "cache")
+    (toy.parent / "cache").touch()  # a file in the way stops even root
+    assert (run(), list(toy.rglob("*.nb?"))) == ((11, "compiled"), [])

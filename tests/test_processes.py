@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import pyplsgroup as pls
 from pyplsgroup.runtime.parallel import serial_blas
 
-from .helpers import ROOT, close, latent, python
+from .helpers import PACKAGE, ROOT, close, latent, python
 
 FIT = """
 import numpy as np, pyplsgroup as pls
@@ -33,7 +33,7 @@ def test_a_second_process_compiles_nothing():
 
 
 def test_a_fit_where_no_cache_can_be_written(tmp_path):
-    shutil.copytree(ROOT / "pyplsgroup", tmp_path / "pyplsgroup", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(PACKAGE, tmp_path / "pyplsgroup", ignore=shutil.ignore_patterns("__pycache__"))
     for folder in [*tmp_path.rglob("*/")]:
         if folder.is_dir():
             (folder / "__pycache__").touch()  # a file in the way stops even root

@@ -4,13 +4,13 @@ import ast
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
-from .helpers import ROOT, python
+from .helpers import PACKAGE, ROOT, python
 
 ENGINE = ["errors", "parameters", "runtime", "data", "products", "prepare", "solver", "trained", "engine", "validation"]
 ORDER = [*ENGINE, "estimators", "figures", "report", "plot", "spec", "r", "cli", "__init__", "__main__"]
 SOURCES = {
-    ".".join(path.relative_to(ROOT).with_suffix("").parts): path.read_text("utf-8")
-    for path in (ROOT / "pyplsgroup").rglob("*.py")
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path.read_text("utf-8")
+    for path in PACKAGE.rglob("*.py")
 }
 
 

@@ -4,8 +4,9 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from numbers import Number
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,7 @@ from typing import ParamSpec, TypeVar
 
 import numba
 import numpy as np
+import platformdirs
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.base import BaseContext
@@ -138,6 +140,23 @@ class _Kernel(CPUDispatcher):
         self._cache = _KernelCache(self.py_func)
 
 
+@contextmanager
+def _in_cache_folder() -> Iterator[None]:
+    """Point numba at the user's cache folder, unless NUMBA_CACHE_DIR names another.
+
+    numba would write beside the source, where its files outlive `pip uninstall` and shadow a later install.
+    """
+    setting = numba.config.CACHE_DIR
+    folder = Path(setting or platformdirs.user_cache_path("pyplsgroup", appauthor=False))
+    folder.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=folder).close()  # numba's answer to an unwritable folder is again the source's
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        yield
+    finally:
+        numba.config.CACHE_DIR = setting
+
+
 def _options(summing: bool) -> dict[str, object]:
     return {"error_model": "numpy", "fastmath": REORDER if summing else False, "no_cfunc_wrapper": True}
 
@@ -148,7 +167,7 @@ def _compile(function: Callable[P, R], summing: bool) -> Callable[P, R]:
     # Kernels release the GIL and run on Python threads. numba's own thread layers are
     # either not fork-safe (OpenMP) or not thread-safe (workqueue).
     compiled = _Kernel(function, locals={}, targetoptions=_options(summing) | {"nopython": True, "nogil": True})
-    with suppress(RuntimeError, OSError):  # no writable cache folder, or no source file
+    with suppress(RuntimeError, OSError), _in_cache_folder():  # no writable cache folder, or no source file
         compiled.enable_caching()
     return compiled
 
