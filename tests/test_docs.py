@@ -8,6 +8,7 @@ A worked analysis must also bear out what its page concludes, and give the figur
 import json
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -23,7 +24,7 @@ from pyplsgroup.spec.syntax import parse
 
 from .helpers import PACKAGE, ROOT, cli
 
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {path: path.read_text("utf-8") for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```", re.M | re.S)
 WORKED = {page.stem.removeprefix("worked-"): page for page in PAGES if page.stem.startswith("worked-")}
 OTHERS = [page for page in PAGES if BLOCK.search(PAGES[page]) and page not in WORKED.values()]
@@ -183,6 +184,17 @@ def test_links():
 def test_the_readme_lists_every_page():
     linked = re.findall(r"\]\((docs/[\w-]+\.md)\)", PAGES[ROOT / "README.md"].partition("## Documentation")[2])
     assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in linked] == []
+
+
+def test_ci_runs_the_commands_of_the_readme_in_order():
+    commands = [text.strip() for kind, text in BLOCK.findall(PAGES[ROOT / "README.md"]) if kind == "console"]
+    assert len(commands) == 2
+    assert [line for line in (ROOT / ".ci/run").read_text().splitlines() if line in commands] == commands
+
+
+def test_the_changelog_starts_with_this_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search(r"^## (.*)", PAGES[ROOT / "CHANGELOG.md"], re.M)[1] == version
 
 
 def test_the_source_files_that_the_architecture_names_exist():
