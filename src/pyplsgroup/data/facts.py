@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing, nearest
-from .align import align
+from .join.align import align
 from .spelling import refuse_sheet_errors
 from .stores import pick
 from .table import Table, as_text

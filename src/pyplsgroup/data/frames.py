@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import PLSError
 from .block import CHUNK_CELLS
 from .foreign import as_pandas, lazily_unmasked, unmasked
-from .ids import with_ids, with_index
+from .join.ids import with_ids, with_index
 from .sparse import SparseRows, is_sparse
 from .stores import FrameRows, Store, holds_numbers, is_dask
 from .table import Table, TextCell, as_text, check_distinct

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import require
 from .frames import from_object
-from .ids import with_index
+from .join.ids import with_index
 from .table import Table
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted, listing, warn
-from .align import align
 from .block import Block
-from .ids import with_id_named, with_ids_as_column, with_own_keys
+from .join.align import align
+from .join.ids import with_id_named, with_ids_as_column, with_own_keys
 from .read_options import ReadOptions, ReadValue
 from .readers import open_table
 from .sparse import is_mapping

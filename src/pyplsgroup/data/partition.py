@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..errors import PLSError, counted, listing
-from .align import align, identify
 from .facts import holder_of, split_off, with_facts
+from .join.align import align, identify
 from .matching import Source, check_matrix, join, source_of
 from .readers import open_table
 from .study import Study, response_of

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing
-from .align import align, identify
 from .block import Block
-from .ids import warn_of_id_predictors
+from .join.align import align, identify
+from .join.ids import warn_of_id_predictors
 from .labels import class_numbers, encode, indicator, order_by_value
 from .matching import Source, check_matrix, source_of
 from .readers import open_table

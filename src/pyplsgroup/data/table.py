@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..errors import PLSError, listing, nearest
 from .block import Block
-from .keys import Key
+from .join.keys import Key
 from .origin import Origin
 from .sparse import SparseRows
 from .stores import Stacked, Store, pick

@@ -7,10 +7,10 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from ..data.align import align, identify
 from ..data.block import Block
 from ..data.facts import with_facts
-from ..data.keys import Key
+from ..data.join.align import align, identify
+from ..data.join.keys import Key
 from ..data.matching import Source, check_matrix, match
 from ..data.readers import open_table
 from ..data.sparse import is_mapping

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from ..data.align import identify
 from ..data.block import Block
 from ..data.facts import column_of, with_facts
 from ..data.foreign import is_frame
+from ..data.join.align import identify
 from ..data.matching import match
 from ..data.readers import open_table
 from ..data.sparse import is_mapping

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from ..data.align import align
 from ..data.block import Block
 from ..data.facts import read_fact
+from ..data.join.align import align
 from ..data.readers import open_table
 from ..data.study import Study
 from ..data.table import Table, as_text

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.chunks import Execution
-from ..data.doubts import warn_of_index
 from ..data.facts import column_of
+from ..data.join.doubts import warn_of_index
 from ..data.study import Study
 from ..data.table import Table, as_text
 from ..errors import OptionError, PLSError, counted, listing, warn

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..data.keys import Key
+from ..data.join.keys import Key
 from ..data.stores import Padded
 from ..data.table import Table
 from .nodes import Condition

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..data.align import align
 from ..data.facts import as_labels, read_fact
+from ..data.join.align import align
 from ..data.study import default_names
 from ..data.table import Table, as_text
 from ..errors import PLSError, listing

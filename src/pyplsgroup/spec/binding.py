@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.align import Alignment, join_rows
 from ..data.block import Block
+from ..data.join.align import Alignment, join_rows
 from ..data.matching import Source, check_matrix, join, source_of
 from ..data.study import Response, Study, class_response
 from ..data.table import check_distinct, number_advice

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.ids import LIKE_AN_ID, warn_of_id_predictors
+from ..data.join.ids import LIKE_AN_ID, warn_of_id_predictors
 from .nodes import Side
 from .scope import Pick, Scope
 from .words import error_at

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..data.align import align
 from ..data.facts import column_of, with_facts
+from ..data.join.align import align
 from ..data.matching import match, match_sources
 from ..data.read_options import ReadOptions
 from ..data.table import Table

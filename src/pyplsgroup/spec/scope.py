@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data.align import identify
+from ..data.join.align import identify
 from ..data.types import Data
 from ..errors import PLSError, listing, nearest
 from .named import Named, NamedData

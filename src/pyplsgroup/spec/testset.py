@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.align import align, identify
 from ..data.block import Block
 from ..data.facts import holder_of, read_fact
+from ..data.join.align import align, identify
 from ..data.matching import Source, match, match_sources
 from ..data.study import Response, Study, class_response
 from ..data.table import Table

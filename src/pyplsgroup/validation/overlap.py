@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.block import Block
 from ..data.chunks import Execution, reduce_rows
-from ..data.keys import Key
+from ..data.join.keys import Key
 from ..errors import counted, listing, warn
 from .testing import TestSet
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.doubts import warn_of_index
 from ..data.facts import column_of
+from ..data.join.doubts import warn_of_index
 from ..data.study import Study
 from ..data.table import as_text
 from ..errors import PLSError, counted, listing

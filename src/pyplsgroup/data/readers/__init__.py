@@ -9,7 +9,7 @@ from typing import TypeGuard
 from ...errors import PLSError, reading
 from ...runtime.files import PathLike
 from ..frames import from_object
-from ..ids import with_ids
+from ..join.ids import with_ids
 from ..read_options import BY_NAME, ReadOptions
 from ..table import Table
 from ..types import Data

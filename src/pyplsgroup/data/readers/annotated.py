@@ -16,7 +16,7 @@ import pandas as pd
 
 from ...errors import PLSError, counted, nearest
 from ..frames import from_frame
-from ..keys import Key
+from ..join.keys import Key
 from ..origin import Origin
 from ..read_options import ReadOptions
 from ..stores import SideBySide, Store

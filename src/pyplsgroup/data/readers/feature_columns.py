@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ...errors import listing
-from ..ids import is_mostly_words
-from ..keys import NO_NAME
+from ..join.ids import is_mostly_words
+from ..join.keys import NO_NAME
 from ..table import Table, number_advice, transposed
 from .cells import MISSING, Row, is_number, is_text
 from .fixed import labels_frame

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ...errors import PLSError
-from ..ids import with_ids
+from ..join.ids import with_ids
 from ..origin import Origin
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...errors import PLSError
-from ..ids import ID_HEADERS
+from ..join.ids import ID_HEADERS
 from .cells import MISSING, PROBED, Row, is_number, is_text
 
 # What the top left cell may say when there are names both beside it and below it.

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import PLSError, listing
-from ..ids import with_ids
+from ..join.ids import with_ids
 from ..read_options import ReadOptions
 from ..stores import pick
 from ..table import Table, check_distinct

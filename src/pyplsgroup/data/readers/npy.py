@@ -17,7 +17,7 @@ from ...runtime.files import replacing
 from ...runtime.parallel import progress
 from ..block import Block
 from ..frames import from_array
-from ..ids import is_mostly_words, with_ids
+from ..join.ids import is_mostly_words, with_ids
 from ..read_options import ReadOptions
 from ..stores import SideBySide, Store
 from ..table import Table, TextCell, as_text, check_distinct

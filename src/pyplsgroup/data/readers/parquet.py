@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...errors import reading
 from ..block import CHUNK_CELLS
 from ..frames import frame_numbers
-from ..ids import with_ids, with_index
+from ..join.ids import with_ids, with_index
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct
 from .reader import Reader

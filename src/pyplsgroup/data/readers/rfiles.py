@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...errors import PLSError, listing, nearest, reading
 from ..frames import from_frame, from_object
-from ..ids import with_ids, with_index
+from ..join.ids import with_ids, with_index
 from ..read_options import ReadOptions
 from ..table import Table, check_distinct
 from .reader import Reader

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..keys import Key
+from ..join.keys import Key
 from ..table import Table
 
 _ALIGNMENT = re.compile(r"(?:.*[/\\])?(?P<file>(?P<sample>[^/\\]+)\.(?:bam|sam|cram))", re.IGNORECASE)

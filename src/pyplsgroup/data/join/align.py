@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from ..errors import PLSError, counted, listing, warn
+from ...errors import PLSError, counted, listing, warn
+from ..lazy import in_one_order
+from ..table import Table, as_text, check_distinct
 from .doubts import doubt_of_link, doubt_of_position
 from .ids import with_own_keys
-from .lazy import in_one_order
 from .links import Link, links_between
 from .shared_ids import with_shared_keys
-from .table import Table, as_text, check_distinct
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..table import Table, as_text
 from .ids import LIKE_AN_ID, joint_key, with_key
 from .keys import Key
 from .links import BEYOND_CHANCE, Link, links_between
 from .lookalikes import alike
-from .table import Table, as_text
 
 
 def _is_no_accident(link: Link) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..errors import PLSError, warn
+from ...errors import PLSError, warn
+from ..stores import SideBySide, pick
+from ..table import Table, as_text
 from .keys import NO_NAME, Key, are_whole
-from .stores import SideBySide, pick
-from .table import Table, as_text
 
 ID_HEADERS = ("", "id", "sample", "unnamed: 0")  # a first column with one of these is the ID even if it repeats
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..table import Table
 from .keys import Key
-from .table import Table
 
 BEYOND_CHANCE = 10  # two columns of numbers with this many values in common are not alike by chance
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from .block import CHUNK_CELLS, spans
+from ..block import CHUNK_CELLS, spans
+from ..table import Table
 from .ids import LIKE_AN_ID, column_key
 from .keys import Key, are_whole
 from .links import BEYOND_CHANCE, Link
-from .table import Table
 
 PROBED_ROWS = 200  # the rows that show which columns are worth reading whole
 MOST_CANDIDATES = 50  # columns of a table that are looked for in another

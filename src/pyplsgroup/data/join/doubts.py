@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from ..errors import listing, warn
+from ...errors import listing, warn
+from ..table import Table, as_text
 from .ids import LIKE_AN_ID
 from .keys import Key, counts_up
 from .links import BEYOND_CHANCE, Link, links_between
 from .lookalikes import alike, is_copied
-from .table import Table, as_text
 
 MOST_COMPARED = 20  # columns under the same header in both tables
 

@@ -1,0 +1,1 @@
+"""Which row is which sample. docs/data.md states the rules."""
