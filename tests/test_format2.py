@@ -1,0 +1,32 @@
+"""Models that version 0.1.0 saved still open, and say of new rows what they said then."""
+
+import json
+import tarfile
+
+import pandas as pd
+import pytest
+
+import pyplsgroup as pls
+
+from .format2 import record
+from .released.quantities import NETWORK_TOLERANCE, TOLERANCE, disagreements
+
+pytestmark = pytest.mark.filterwarnings("ignore::pyplsgroup.PLSWarning")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("format2")
+    with tarfile.open(record.ARCHIVE) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.mark.parametrize("name", record.FITTED | record.CALIBRATED)
+def test_a_released_model_answers_as_it_did(name, folder, tmp_path):
+    new, expected = pd.read_csv(folder / "new.csv", index_col="id"), json.loads((folder / "expected.json").read_text())
+    pls.load(folder / f"{name}.npz").save(tmp_path / "again.npz")
+    for path in (folder / f"{name}.npz", tmp_path / "again.npz"):
+        found = record.answers(pls.load(path), new, name)
+        faults = disagreements(found, expected[name], NETWORK_TOLERANCE if "attention" in name else TOLERANCE)
+        assert not faults, "\n".join(faults)
