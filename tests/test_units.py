@@ -109,7 +109,7 @@ def test_a_subject_that_changes_class_does_not_stop_the_others_from_being_exchan
     shuffled = table["c"].to_numpy()[shuffler.donors(0)].reshape(24, 2)
     assert sorted(shuffled[0]) == [0, 1] and np.array_equal(shuffled[1:, 0], shuffled[1:, 1])
     assert 4 < np.sum(shuffled[1:, 0] != np.arange(1, 24) % 2) < 20
-    assert shuffler.describe() == "between the 23 values of mouse with one response, and within the other 1"
+    assert shuffler.describe() == "between the 23 values of mouse with one response, and within the other"
 
 
 def test_a_weight_is_shuffled_with_its_response():
@@ -142,5 +142,53 @@ def test_too_few_units_are_named(function, study):
 
 
 def test_too_few_arrangements_are_named():
-    with pytest.warns(pls.PLSWarning, match="only 6 arrangements"):
+    with pytest.warns(pls.PLSWarning, match="only 20 arrangements"):
+        pls.permutation_test(DA, TABLE.assign(c=ROWS // 24, cage=ROWS // 8), n=3, by="cage", folds="loo")
+    with pytest.raises(pls.PLSError, match="only 6 arrangements"):
         pls.permutation_test(DA, TABLE.assign(c=ROWS // 24, cage=ROWS // 12), n=3, by="cage", folds="loo")
+
+
+def repeated(rng, subject, width=60):
+    """Noise in which the rows of one subject are alike."""
+    return rng.normal(size=(subject.max() + 1, width))[subject] + 0.5 * rng.normal(size=(len(subject), width))
+
+
+def is_significant(X, Y, subject):
+    return pls.permutation_test(pls.PLSC(1), X, Y, n=39, folds="none", by=subject).p_value <= 0.05
+
+
+def test_shuffling_keeps_its_level_where_cases_have_more_rows_and_finds_an_effect():
+    false, found = 0, 0
+    for rng in map(np.random.default_rng, range(40)):
+        is_case = np.arange(50) < 12
+        subject = np.repeat(np.arange(50), 1 + rng.poisson(np.where(is_case, 3.0, 1.0)))
+        X, y = repeated(rng, subject), 1.0 * is_case[subject]
+        false += is_significant(X, y, subject)
+        found += is_significant(X + np.outer(y, np.arange(60) < 20) * 2, y, subject)
+    assert false <= 5 and found >= 34
+
+
+@pytest.mark.parametrize("cases", [3, 10])
+def test_a_response_that_follows_from_the_number_of_rows_is_refused(cases):
+    subject = np.repeat(np.arange(40), [5] * cases + [2] * (40 - cases))
+    with pytest.raises(pls.PLSError, match=r"only 1 arrangement.*Average the rows of each subject"):
+        is_significant(repeated(RNG, subject), 1.0 * (subject < cases), subject)
+
+
+def test_subjects_whose_responses_vary_exchange_whole_sets():
+    subject, false, found = np.repeat(np.arange(24), 3), 0, 0
+    for rng in map(np.random.default_rng, range(40)):
+        level = rng.normal(size=24)[subject]
+        X, y = repeated(rng, subject), level + 0.1 * rng.normal(size=72)
+        false += is_significant(X, y, subject)
+        found += is_significant(X + np.outer(level, np.arange(60) < 20), y, subject)
+    assert false <= 5 and found >= 38
+
+
+def test_whole_sets_go_to_subjects_with_the_same_studies():
+    table = TABLE.assign(lab=np.where(ROWS < 24, 0, ROWS % 2))
+    shuffler = shuffler_of("y ~ g*, study=lab", table, "mouse")
+    donors = shuffler.donors(0)
+    assert sorted(donors) == list(ROWS) and list(table["lab"][donors]) == list(table["lab"])
+    assert np.array_equal(donors[::2] // 2, donors[1::2] // 2) and np.mean(donors // 2 != ROWS // 2) > 0.5
+    assert shuffler.describe().startswith("between and within the 24 values of mouse")

@@ -18,6 +18,7 @@ from .problem import AnyProblem, Problem
 from .shuffling import Shuffler
 from .singular import SingularValues
 
+NEEDED_ARRANGEMENTS = 20  # with fewer, p cannot reach 0.05
 FEWEST_ARRANGEMENTS = 40  # two classes score alike when swapped, so with fewer p cannot be held to reach 0.05
 
 
@@ -121,10 +122,15 @@ def _scarcity(shuffler: Shuffler) -> list[str]:
     count = shuffler.arrangements()
     if count >= FEWEST_ARRANGEMENTS:
         return []
-    return [
+    few = (
         f"Responses shuffled {shuffler.describe()} have only {counted(int(count), 'arrangement')}, which is too few "
-        "for a permutation test: even a strong effect may not give a small p-value."
-    ]
+        "for a permutation test"
+    )
+    if count >= NEEDED_ARRANGEMENTS or shuffler.sizes.max() == 1:
+        return [f"{few}: even a strong effect may not give a small p-value."]
+    if shuffler.heeds_size:
+        raise PLSError(f"{few} to reach 5%. Average the rows of each {shuffler.units.name}, and test those averages.")
+    raise PLSError(f"{few} to reach 5%. Leave the test out.")
 
 
 def _check_scheme(problem: AnyProblem, scheme: Scheme, measure: str | None) -> None:

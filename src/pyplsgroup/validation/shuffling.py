@@ -12,14 +12,41 @@ from ..prepare.levels import Levels
 from ..prepare.roles import Roles
 from .folds import generator
 from .problem import NO_ROLES
-from .units import lies_within, studies_of, units_of
+from .units import lies_within, row_hashes, studies_of, units_of
 
 PERMUTATION = 3  # a random stream
+FEWEST_OF_LIKE_SIZE = 6  # neighbouring sizes merge until they have this many subjects
 
 
 def _combined(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """A number for each distinct pair of two arrays of codes, in sorted order."""
     return np.unique(a * (b.max(initial=0) + 1) + b, return_inverse=True)[1]
+
+
+def _sets(codes: np.ndarray, unit_of_row: np.ndarray) -> np.ndarray:
+    """A number for each unit, which it shares with those whose rows have the same codes, in any order."""
+    sums = np.zeros(unit_of_row.max() + 1, np.uint64)
+    np.add.at(sums, unit_of_row, pd.util.hash_array(codes + 1))
+    return pd.factorize(sums)[0]
+
+
+def _response_codes(study: Study) -> np.ndarray:
+    """A number for each row, which it shares with those that have the same responses."""
+    if study.labels is not None:
+        return study.labels.codes
+    return pd.factorize(np.concatenate([row_hashes(study.y[span].astype(float)) for span in study.y.spans()]))[0]
+
+
+def _like_sizes(sizes: np.ndarray) -> np.ndarray:
+    """A band for each size. Any few that are left at the top stay apart, since the largest subjects weigh most."""
+    _, ranks, counts = np.unique(sizes, return_inverse=True, return_counts=True)
+    bands, band, members = [], 0, 0
+    for count in counts:
+        if members >= FEWEST_OF_LIKE_SIZE:
+            band, members = band + 1, 0
+        bands.append(band)
+        members += count
+    return np.array(bands)[ranks]
 
 
 def _shuffle(donors: np.ndarray, items: np.ndarray, pools: np.ndarray, rng: np.random.Generator) -> None:
@@ -39,67 +66,86 @@ def _log_arrangements(pools: np.ndarray, responses: np.ndarray) -> float:
 
 
 class Shuffler:
-    """Subjects with one response throughout exchange it, and any other subject has its own rows shuffled.
+    """Subjects of like size exchange their responses, and those of one subject are shuffled among its rows.
 
-    No shuffle changes which subjects are which, so every arrangement is as likely as the real one if X and Y are
-    unrelated. Without subjects, each row is one. No response leaves its stratum, which is its study and, where `by`
-    holds several of `multilevel`'s subjects, its value of `by`.
+    A subject is steady if it has one response throughout. Steady subjects exchange within bands of size, because the
+    size may go with the response. The others exchange whole sets with those of the same size, unless `multilevel` has
+    taken out all that lies between subjects. Without subjects, each row is one. No response leaves its stratum, which
+    is its study and, where `by` holds several of `multilevel`'s subjects, its value of `by`.
     """
 
     def __init__(self, study: Study, seed: int, roles: Roles = NO_ROLES) -> None:
-        self.strata, self.stratum_names = studies_of(study), []
+        strata, self.stratum_names = studies_of(study), []
         units = units_of(study)
-        if roles.study is not None and not lies_within(self.strata, units.of_row):
+        if roles.study is not None and not lies_within(strata, units.of_row):
             self.stratum_names.append(column_of(roles.study))
         if roles.subject is not None and len(subjects := Levels.of(study.x, roles.subject)) > len(units):
-            self.strata = _combined(self.strata, units.of_row)
+            strata = _combined(strata, units.of_row)
             self.stratum_names = list(dict.fromkeys([*self.stratum_names, units.name]))
             study = replace(study, subjects=subjects.codes, subject_name=column_of(roles.subject))
             units = units_of(study)
-        self.study, self.seed, self.units, self.covariates = study, seed, units, roles.covariates
+        self.seed, self.units, self.covariates = seed, units, roles.covariates
         if len(units) < 2:
             raise PLSError("A permutation test needs at least two subjects.")
-        self.first_rows = np.unique(units.of_row, return_index=True)[1]  # of each unit
-        varies = np.bincount(units.of_row, self._unlike_first_row()) > 0
-        self.steady_units = np.flatnonzero(~varies)
-        self.varying_rows = units.order[varies[units.of_row[units.order]]]
-        self.cells = _combined(units.of_row, self.strata)  # within which those rows are shuffled
+        self.responses = _response_codes(study)
+        self.cells = _combined(units.of_row, strata)  # within which rows are shuffled
+        self.rows = units.order[np.argsort(self.cells[units.order], kind="stable")]  # one unit's after another's
+        self.sizes = np.bincount(units.of_row)
+        self.starts = np.cumsum(self.sizes) - self.sizes  # of each unit, in `rows`
+        self.first_rows = self.rows[self.starts]
+        states = _combined(self.responses, strata)
+        self.is_steady = np.bincount(units.of_row, states != states[self.first_rows][units.of_row]) == 0
+        self.varying_rows = units.order[~self.is_steady[units.of_row[units.order]]]
+        self.pools = self._pools(strata)
+        self.exchanging = np.flatnonzero(self.is_steady | (roles.subject is None))
 
-    def _unlike_first_row(self) -> np.ndarray:
-        """Whether each row differs from the first of its subject, in response or stratum."""
-        y, firsts = self.study.y, self.first_rows[self.units.of_row]
-        unlike = self.strata != self.strata[firsts]
-        if self.study.subjects is not None:
-            for span in y.spans():
-                own, first = y[span], y[firsts[span]]
-                unlike[span] |= ((own != first) & ~(pd.isna(own) & pd.isna(first))).any(axis=1)
-        return unlike
+    def _pools(self, strata: np.ndarray) -> np.ndarray:
+        """A number for each unit, which it shares with those that it may exchange with."""
+        of_unit, bands = strata[self.first_rows], np.zeros(len(self.units), int)
+        for stratum in np.unique(of_unit[self.is_steady]):
+            members = self.is_steady & (of_unit == stratum)
+            bands[members] = _like_sizes(self.sizes[members])
+        if_steady, if_varying = _combined(of_unit, bands), _sets(strata, self.units.of_row)
+        return np.where(self.is_steady, if_steady, if_steady.max() + 1 + if_varying)
 
     def donors(self, k: int) -> np.ndarray:
         """For each row, the row whose response it has in permutation k."""
-        rng, donor_units = generator(self.seed, PERMUTATION, k), np.arange(len(self.units))
-        _shuffle(donor_units, self.steady_units, self.strata[self.first_rows], rng)
-        donors = self.first_rows[donor_units][self.units.of_row]
-        _shuffle(donors, self.varying_rows, self.cells, rng)
-        return donors
+        rng = generator(self.seed, PERMUTATION, k)
+        between, within = np.arange(len(self.units)), np.arange(len(self.rows))
+        _shuffle(between, self.exchanging, self.pools, rng)
+        _shuffle(within, self.varying_rows, self.cells, rng)
+        own = self.units.of_row[self.rows]
+        other, places = between[own], np.arange(len(own)) - self.starts[own]
+        donors = np.empty_like(within)
+        donors[self.rows] = self.rows[self.starts[other] + places % self.sizes[other]]  # a smaller one gives rows twice
+        return within[donors]
 
     def arrangements(self) -> float:
-        """How many different ones there are. Numeric responses count as distinct."""
-        labels, firsts = self.study.labels, self.first_rows[self.steady_units]
-        responses = np.arange(len(self.study)) if labels is None else labels.codes
-        between = _log_arrangements(self.strata[firsts], responses[firsts])
-        within = _log_arrangements(self.cells[self.varying_rows], responses[self.varying_rows])
+        """How many different ones there are."""
+        of_units = np.where(self.is_steady, self.responses[self.first_rows], _sets(self.responses, self.units.of_row))
+        between = _log_arrangements(self.pools[self.exchanging], of_units[self.exchanging])
+        within = _log_arrangements(self.cells[self.varying_rows], self.responses[self.varying_rows])
         return float(np.round(np.exp(min(between + within, 700))))
+
+    @property
+    def heeds_size(self) -> bool:
+        """Whether subjects that exchange responses differ in their numbers of rows."""
+        return len(np.unique(self.sizes[self.exchanging])) > 1
 
     def describe(self) -> str:
         """Words to follow "Responses were shuffled"."""
-        units, steady = self.units, len(self.steady_units)
+        units, steady = self.units, int(self.is_steady.sum())
+        varying_pools = self.pools[self.exchanging][~self.is_steady[self.exchanging]]
+        within = "between and within" if np.bincount(varying_pools).max(initial=0) > 1 else "within each of"
         if steady == len(units):
             text = f"between the {units.counted()}"
         elif not steady:
-            text = f"within each of the {units.counted()}"
+            text = f"{within} the {units.counted()}"
         else:
-            text = f"between the {units.counted(steady)} with one response, and within the other {len(units) - steady}"
+            others = "within the other" if len(units) - steady == 1 else f"{within} the other {len(units) - steady}"
+            text = f"between the {units.counted(steady)} with one response, and {others}"
+        if self.heeds_size:
+            text += ", exchanging only those with like numbers of rows"
         if self.stratum_names:
             text += f", never out of their {' or '.join(self.stratum_names)}"
         if self.covariates:

@@ -76,6 +76,14 @@ def per_row(study: Study, given: ArrayLike | pd.Series, what: str) -> np.ndarray
     return values[study.x.stored_rows()]
 
 
+def row_hashes(cells: np.ndarray) -> np.ndarray:
+    """A number for each row of floats, which is the same for equal rows. Gaps equal each other, and -0 equals 0."""
+    plain = np.where(np.isnan(cells), np.inf, cells) + 0
+    of_columns = pd.util.hash_array(np.arange(plain.shape[1]))
+    bits = plain.view(f"u{plain.itemsize}") ^ of_columns
+    return pd.util.hash_array(bits.ravel()).reshape(bits.shape).sum(axis=1)
+
+
 def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether the rows that share an inner label always share their outer one."""
     inner, outer = pd.factorize(inner)[0], pd.factorize(outer)[0]
