@@ -45,6 +45,19 @@ class PLSWarning(UserWarning):
     """
 
 
+class LeftOut(str):
+    """A note that samples were left out of the analysis. `reason` follows "3 samples", as "with no response" does."""
+
+    samples: int
+    reason: str
+
+    @classmethod
+    def of(cls, note: str, samples: int, reason: str) -> "LeftOut":
+        left_out = cls(note)
+        left_out.samples, left_out.reason = int(samples), reason
+        return left_out
+
+
 def warn(message: str) -> None:
     warnings.warn(message, PLSWarning, stacklevel=3)
 

@@ -9,7 +9,7 @@ from ..data.block import Block
 from ..data.chunks import Execution, map_rows, reduce_rows
 from ..data.sparse import Chunk, SparseChunk
 from ..data.study import Study, default_names
-from ..errors import PLSError, counted, listing, warn
+from ..errors import LeftOut, PLSError, counted, listing, warn
 
 MEANS = "column means"  # which fill the gaps in Y, whatever fills those in X
 
@@ -47,7 +47,8 @@ def without_rows(study: Study, dropped: np.ndarray, reason: str) -> Study:
     if not dropped.any():
         return study
     note = f"Dropped {counted(dropped.sum(), 'row')} with {reason}: {listing(study.x.sample_names()[dropped], 5)}."
-    study = replace(study.take(np.flatnonzero(~dropped)), notes=[*study.notes, note])
+    left_out = LeftOut.of(note, dropped.sum(), f"with {reason}")
+    study = replace(study.take(np.flatnonzero(~dropped)), notes=[*study.notes, left_out])
     if study.labels is None:
         return study
     return study.with_classes(study.labels.classes[np.unique(np.asarray(study.labels.codes))])
