@@ -85,6 +85,8 @@ def test_singular_values_are_permuted_within_a_design(design, p):
         first, second = decomposed(X[:3], Y[:3]), decomposed(X[3:], Y[3:])
         X, Y = np.vstack([first[0], second[0]]), np.vstack([first[1], second[1]])
     orders = [[*first, *second] for first in permutations(range(3)) for second in permutations(range(3, 6))]
+    if "by" in design:  # subjects of one size also exchange whole sets
+        orders += [order[3:] + order[:3] for order in orders]
     possible = np.array([decomposed(X, Y[order])[2].S[0] for order in orders])
     assert np.abs(result.null[:, None] / result.score - possible / possible[0]).min(axis=1).max() < 1e-9
     assert np.ptp(result.null) > 0 and "lab" in result.shuffled
