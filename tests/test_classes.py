@@ -76,7 +76,7 @@ def test_later_labels_may_have_another_form():
     close(streamed.coef_, pls.PLSDA().fit(X, ACCENTED).coef_)
 
 
-@pytest.mark.parametrize("twin", ["TRAITÉ", "Traité", "traité ", "trai té", "\u00a0traité", "traité\u200b"])
+@pytest.mark.parametrize("twin", ["TRAITÉ", "Traité", "trai té", "traité\u200b"])
 def test_labels_that_differ_in_case_or_spaces_are_reported(twin):
     with pytest.warns(pls.PLSWarning, match="differ only in case, spaces") as caught:
         model = pls.PLSDA().fit(X, respelt(twin))

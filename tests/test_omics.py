@@ -1,5 +1,6 @@
 """The text files that omics pipelines write."""
 
+import csv
 import gzip
 import warnings
 from pathlib import Path
@@ -134,7 +135,11 @@ def test_gzip_and_windows_change_nothing(name):
 
 
 @pytest.mark.parametrize(
-    "folder_name", ["featurecounts", "gct_cls", "geo_series_matrix", "htseq_per_sample", "maxquant", "plink_raw"]
+    "folder_name",
+    [
+        *("featurecounts", "gct_cls", "geo_series_matrix", "htseq_per_sample", "maxquant", "plink_raw"),
+        *("maxquant_reporter_not_corrected", "maxquant_trimmed_lines", "star_per_sample"),
+    ],
 )
 def test_the_reference_inputs(folder_name):
     inputs = REFERENCE.parent / "inputs" / folder_name
@@ -142,11 +147,11 @@ def test_the_reference_inputs(folder_name):
         pytest.skip("no folder of reference inputs")
     study, expected = (
         prepare(read_spec(inputs / "spec.yaml"))[0].study,
-        pd.read_csv(inputs / "expected.csv", index_col=0),
+        pd.read_csv(inputs / "expected.csv", index_col=0).rename(str),
     )
     found = pd.DataFrame(study.x[:], study.x.sample_ids, study.x.columns)
-    pd.testing.assert_frame_equal(found, expected.astype(float), check_names=False)
-    groups = pd.read_csv(inputs / "samples.csv", index_col=0)["group"]
+    pd.testing.assert_frame_equal(found, expected.astype(float), check_names=False, check_index_type=False)
+    groups = pd.read_csv(inputs / "samples.csv", index_col=0)["group"].rename(str)
     assert study.classes[study.labels.codes].tolist() == groups[expected.index].tolist()
 
 
@@ -160,12 +165,9 @@ def test_the_reference_inputs(folder_name):
         ("snps.raw", prefixed("F_")),
         ("series.txt", prefixed("leaf ")),
         ("{path: series.txt, id: title}", prefixed("leaf ")),
-        # The ways in which these files were once read as plain tables.
-        ("{path: fc.txt, samples_in: columns, skip: 1}", BAMS),
+        ("{path: fc.txt, samples_in: columns}", BAMS),
         ("{path: proteinGroups.txt, samples_in: columns, id: Protein IDs}", prefixed("LFQ intensity ")),
-        ("{path: otus.tsv, samples_in: columns, skip: 1, sep: tab}", SAMPLES),
         ("{path: merged.txt, samples_in: columns}", SAMPLES),
-        ("{path: S*.counts.txt, samples_in: columns, header: false}", SAMPLES),
     ],
 )
 def test_the_full_form_of_a_name_matches(x, names):
@@ -185,9 +187,7 @@ def test_what_is_said_about_samples_is_data_only_where_named():
     assert_is_the_data(bound("snps.npy").study)
 
 
-def test_formulas_that_did_a_readers_work_still_run():
-    assert_is_the_data(bound("merged.txt", "group ~ X - __*, method=PLS-DA").study)
-    assert_is_the_data(bound("proteinGroups.txt", "group ~ X - REV__1, method=PLS-DA").study)
+def test_columns_about_samples_may_be_in_ranges():
     assert_is_the_data(bound("{path: snps.raw, id: IID}", "group ~ X - FID:PHENOTYPE, method=PLS-DA").study)
     found = bound("snps.raw", "group ~ SEX:G2 - PHENOTYPE, method=PLS-DA")
     assert found.study.x.columns.tolist() == ["SEX", "G1", "G2"]
@@ -268,18 +268,98 @@ def test_maxquants_layers_zeros_and_counts():
         pls.read("proteinGroups.txt", layer="Top3")
     Path("zeros.txt").write_text(TEXTS["proteinGroups.txt"].replace(f"\t{COUNTS.iloc[7, 0]}\t\t", "\t0\t\t", 1))
     assert np.isnan(pls.read("zeros.txt").loc["S8", "G1"])
-    with pytest.warns(PLSWarning, match="stay zeros"):
-        assert pls.read("zeros.txt", samples_in="columns").loc["S8", "G1"] == 0
+    assert np.isnan(pls.read("zeros.txt", samples_in="columns").loc["S8", "G1"])
 
 
 def test_files_that_have_been_through_a_spreadsheet():
     Path("x.csv").write_text(TEXTS["proteinGroups.txt"].replace('"', "").replace("\t", ","))
     assert_is_the_data(bound("{path: x.csv, format: maxquant, sep: comma}").study)
+    COUNTS.T.rename({"G1": "REV__1"}).to_csv("x.csv")
     with pytest.warns(PLSWarning, match="decoys and contaminants are features"):
         pls.read("x.csv", samples_in="columns")
     Path("otus.tsv").write_text(TEXTS["otus.tsv"] + lines(["Total", *[9] * 8, ""]))
     with pytest.raises(PLSError, match="summary"):
         pls.read("otus.tsv")
+
+
+def protein_groups():
+    return pd.read_csv("proteinGroups.txt", sep="\t", quoting=csv.QUOTE_NONE).replace({'"': ""}, regex=True)
+
+
+@pytest.mark.parametrize("has_dots", [False, True])
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("x.csv", lambda frame, name: frame.to_csv(name)),
+        ("x.csv", lambda frame, name: Path(name).write_text("Run 4\n" + frame.to_csv(index=False))),
+        ("x.csv", lambda frame, name: frame.to_csv(name, sep=";", decimal=",", index=False)),
+        ("x.txt", lambda frame, name: frame.to_csv(name, sep="\t", index_label=False, na_rep="NA")),
+        ("x.xlsx", lambda frame, name: frame.to_excel(name, index=False)),
+        ("x.parquet", lambda frame, name: frame.to_parquet(name)),
+    ],
+)
+def test_maxquant_in_any_container(name, write, has_dots):
+    frame = protein_groups().astype(dict.fromkeys(prefixed("iBAQ "), float))
+    write(frame.rename(columns=lambda header: header.replace(" ", ".")) if has_dots else frame, name)
+    assert_is_the_data(bound(name).study)
+    for options in ("samples_in: columns", "format: maxquant"):
+        assert_is_the_data(bound(f"{{path: {name}, layer: iBAQ, {options}}}").study, 2 * COUNTS)
+
+
+def test_maxquant_in_a_data_frame_and_a_table_that_only_annotates_it():
+    model = pls.fit("group ~ X, method=PLS-DA", {"X": protein_groups(), "samples": "samples.csv"})
+    close(model.coef_, pls.PLSDA().fit(COUNTS, GROUP).coef_)
+    protein_groups().iloc[:4, :3].to_csv("names.txt", sep="\t", index=False)
+    assert pls.read("names.txt").index.tolist() == GENES
+
+
+def test_maxquants_lines_may_lack_only_unused_cells():
+    Path("x.txt").write_text(TEXTS["proteinGroups.txt"].replace("\t0\n", "\n"))
+    assert_is_the_data(bound("x.txt").study)
+    Path("x.txt").write_text(TEXTS["proteinGroups.txt"].replace("\t\t\t\t0\n", "\n"))  # and the marks of decoys
+    with pytest.raises(PLSError, match=r"line 2 has 20 cells.*`fill: true`"):
+        bound("x.txt")
+    assert_is_the_data(bound("{path: x.txt, fill: true}").study)
+
+
+def test_star():
+    counters = ["N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]
+    for name, counts in COUNTS.iterrows():
+        genes = ([gene, count, 1, count - 1] for gene, count in counts.items())
+        Path(f"{name}_ReadsPerGene.out.tab").write_text(lines(*([each, 7, 8, 9] for each in counters), *genes))
+    assert_is_the_data(bound("S*.out.tab").study)
+    assert_is_the_data(bound("{path: S*.out.tab, layer: reverse}").study, COUNTS - 1)
+    with pytest.raises(PLSError, match="'unstranded', 'forward'"):
+        bound("{path: S*.out.tab, layer: both}")
+    COUNTS.assign(**dict.fromkeys(counters, 7)).T.to_csv("star.csv")
+    assert_is_the_data(bound("star.csv").study)
+
+
+@pytest.mark.parametrize("index", [None, "", "X", "Unnamed: 0"])
+@pytest.mark.parametrize("header", ["Wavelength (nm)", "Wavelength..nm.", "wavenumber_cm"])
+def test_a_leftover_index_before_the_wavelengths(index, header):
+    frame = COUNTS.T.set_axis(pd.Index([900, 902, 904, 906], name=header)).reset_index()
+    frame = frame if index is None else frame.reset_index(names=index)
+    frame.to_csv("x.csv", index=False)
+    frame.to_parquet("x.parquet")
+    for name in ("x.csv", "x.parquet"):
+        found = pls.read(name, samples_in="columns")
+        assert found.to_dict() == COUNTS.set_axis(["900", "902", "904", "906"], axis=1).to_dict()
+
+
+def test_skip_does_not_apply_where_the_format_places_the_header():
+    with pytest.raises(PLSError, match="`skip` does not apply"):
+        pls.read("series.txt", skip=1)
+
+
+def test_cls_labels_that_read_like_the_other_class():
+    Path("classes.cls").write_text("4 2 1\n# tumor normal\nNormal Normal Tumor Tumor\n")
+    assert pls.read("classes.cls")["class"].tolist() == ["normal", "normal", "tumor", "tumor"]
+    Path("classes.cls").write_text("4 2 1\n# tumor normal\nN N T T\n")
+    with pytest.raises(PLSError, match="'N' means the class 'tumor', but it reads like 'normal'"):
+        pls.read("classes.cls")
+    Path("classes.cls").write_text("4 2 1\n# tumor normal\nT T N N\n")
+    assert pls.read("classes.cls")["class"].tolist() == ["tumor", "tumor", "normal", "normal"]
 
 
 def test_a_model_remembers_the_format_and_layer():

@@ -82,7 +82,7 @@ def test_a_second_header_row_of_numbers(tmp_path, second):
     rows = pd.DataFrame(np.random.default_rng(0).random((6, 4)), list("pqrstu")).to_csv(header=False)
     path = tmp_path / "t.csv"
     path.write_text(f"id,a,b,c,d\n{second}\n{rows}")
-    with pytest.warns(pls.PLSWarning, match="line 2 looks like a second header row of numbers.*`skip: 1`"):
+    with pytest.raises(pls.PLSError, match=r"line 2 looks like a second header row of numbers.*`skip: 1`"):
         pls.read(path)
     assert list(pls.read(path, skip=1, header=True).columns) == second.split(",")[1:]
     assert len(pls.read(path, header=True)) == 7

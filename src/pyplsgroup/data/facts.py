@@ -23,12 +23,16 @@ def column_of(name: str) -> str:
     return wrapped[1] if wrapped else name
 
 
+class LabelName(str):
+    """The name of a column of subjects or studies. They may be typed as numbers, yet 1.1 and 1.10 are two."""
+
+
 def as_labels(fact: np.ndarray) -> np.ndarray:
-    """A fact as text, so that 7, 7.0 and "7" are one label."""
+    """A fact as text without surrounding spaces, so that 7, 7.0, "7" and "7 " are one label. A blank is missing."""
     codes, distinct = pd.factorize(fact)
     if distinct.dtype == object:
         distinct = np.array(distinct.tolist())  # numbers held as objects get their own type
-    return np.append(as_text(distinct).to_numpy(object), [None])[codes]
+    return np.array([*(label.strip() or None for label in as_text(distinct)), None], object)[codes]
 
 
 def read_fact(table: Table, column: int, name: str) -> np.ndarray:
@@ -41,7 +45,19 @@ def read_fact(table: Table, column: int, name: str) -> np.ndarray:
     cells = np.asarray(pick(table.values, np.array([column]))[:])[:, 0]
     if cells.dtype.kind in "iu" and np.abs(cells).max(initial=0) > 2**53:  # codes that floats cannot tell apart
         return as_labels(cells)
-    return cells.astype(float)
+    numbers = cells.astype(float)
+    if isinstance(name, LabelName):
+        labels = as_labels(np.asarray(table.labels(column)))
+        if not _are_plain_numbers(labels, numbers):
+            return labels
+    return numbers
+
+
+def _are_plain_numbers(labels: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether the numbers say all that the labels do: each is typed in one way, as 7 or 7.0 and not as 07 or 7.10."""
+    is_first = ~pd.Index(labels).duplicated() & pd.notna(labels)
+    plain = as_text(numbers[is_first])
+    return plain.is_unique and plain.tolist() == [label.removesuffix(".0") for label in labels[is_first]]
 
 
 def _position(table: Table, name: str) -> int | None:

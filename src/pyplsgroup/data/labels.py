@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing
-from .spelling import composed, one_form_each, refuse_sheet_errors, warn_of_lookalikes
+from .spelling import comparable, one_form_each, refuse_sheet_errors, warn_of_lookalikes
 from .stores import Indicator, Store, is_dask
 from .table import as_text
 
@@ -43,11 +43,11 @@ def order_by_value(classes: np.ndarray) -> np.ndarray:
 
 
 def class_numbers(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Which of the classes each of some distinct labels is, or -1. They are compared as text, in any Unicode form."""
+    """Which of the classes each of some distinct labels is, or -1. They are compared as `comparable` text."""
     names, wanted = as_text(classes), as_text(labels)
-    numbers = {composed(name): k for k, name in enumerate(names)}
+    numbers = {comparable(name): k for k, name in enumerate(names)}
     numbers |= {name: k for k, name in enumerate(names)}  # a stored model may have a class for each form
-    return np.array([numbers.get(name, numbers.get(composed(name), -1)) for name in wanted], np.intp)
+    return np.array([numbers.get(name, numbers.get(comparable(name), -1)) for name in wanted], np.intp)
 
 
 def more_classes(classes: np.ndarray, labels: np.ndarray, name: str) -> np.ndarray:

@@ -19,6 +19,7 @@ class ReadOptions:
     header: bool | None = field(default=None, metadata={"help": "true or false."})
     sep: str | None = field(default=None, metadata={"help": "The separator."})
     decimal: str | None = field(default=None, metadata={"help": "The decimal mark."})
+    fill: bool | None = field(default=None, metadata={"help": "true takes what a short line lacks as missing."})
     encoding: str | None = field(default=None, metadata={"help": "For text that is not UTF-8."})
     format: str | None = field(default=None, metadata={"help": "The format, if the file does not show it."})
     layer: str | None = field(default=None, metadata={"help": "Which of a file's matrices to read."})

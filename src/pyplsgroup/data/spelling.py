@@ -11,22 +11,33 @@ from ..errors import PLSError, listing, warn
 MOST_SHOWN = 3  # sets of lookalikes in a message
 UNCALCULATED = "#UNCALCULATED!"  # stands for a formula whose result the workbook does not hold
 SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!)|Err:\d{3}")
+SHORT_LINE = "#SHORT LINE "  # followed by `3 has 5 cells`, it stands for a cell that the line lacks at its end
+FILL_ADVICE = "Complete the line or, if it only lacks empty cells at its end, say so with the read option `fill: true`."
+
+
+def refuse_short_lines(cells: Iterable[object], name: str) -> None:
+    """A line may end early, but not before a cell that is used."""
+    for cell in cells:
+        if isinstance(cell, str) and cell.startswith(SHORT_LINE):
+            raise PLSError(f"{name}, line {cell.removeprefix(SHORT_LINE)}, and lacks one that is used. {FILL_ADVICE}")
 
 
 def refuse_sheet_errors(labels: Iterable[object], name: str) -> None:
-    """A failed formula is no class or group."""
+    """A failed formula is no class or group, and nor is a cell that a short line lacks."""
+    labels = list(labels)
+    refuse_short_lines(labels, name)
     errors = [label for label in labels if isinstance(label, str) and SHEET_ERROR.fullmatch(label)]
     if errors:
         raise PLSError(f"{name} holds the spreadsheet error {listing(errors)}. Correct or empty those cells.")
 
 
-def composed(text: str) -> str:
-    """The one Unicode form in which labels are compared: é as one character, not as e and an accent."""
-    return unicodedata.normalize("NFC", text)
+def comparable(text: str) -> str:
+    """The form in which labels are compared: no surrounding spaces, and é as one character, not as e and an accent."""
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def one_form_each(labels: np.ndarray) -> np.ndarray:
-    """Distinct labels, less those that are another in a different Unicode form.
+    """Distinct labels, less those that are another with surrounding spaces or in a different Unicode form.
 
     The one that stays is a spelling that was given, so that predictions equal the user's own labels.
     """
@@ -34,8 +45,8 @@ def one_form_each(labels: np.ndarray) -> np.ndarray:
         return labels
     chosen: dict[str, int] = {}
     for k, label in enumerate(map(str, labels)):
-        if composed(label) not in chosen or composed(label) == label:
-            chosen[composed(label)] = k
+        if comparable(label) not in chosen or comparable(label) == label:
+            chosen[comparable(label)] = k
     return labels[sorted(chosen.values())]
 
 

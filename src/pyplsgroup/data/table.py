@@ -14,6 +14,7 @@ from .block import Block
 from .join.keys import Key
 from .origin import Origin
 from .sparse import SparseRows
+from .spelling import refuse_short_lines
 from .stores import Stacked, Store, pick
 
 if TYPE_CHECKING:
@@ -44,13 +45,14 @@ class Table:
     paths: tuple[Path, ...] = ()  # the files that were read
     vector: bool = False  # given with one dimension
     padded: frozenset[str] = frozenset()  # numeric columns written like codes, such as 01
+    respelt: Callable[[], Iterable[str]] = tuple  # finds the numeric columns that may have 1.10 beside 1.1
     factors: frozenset[str] = frozenset()  # columns whose type says that they hold labels, even if those are numbers
     facts: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
     keys: tuple[Key, ...] = ()  # all that tells the rows apart; the first gives `ids`
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
     sample_columns: frozenset[str] = frozenset()  # columns that describe the samples, and are data only where named
     features: pd.DataFrame | None = None  # what the file says about its features, by their names
-    dropped: tuple[str, ...] = ()  # the features that the reader left out, such as decoys
+    dropped: tuple[str, ...] = ()
     format: str | None = None  # as the read option of that name has it
     layers: dict[str, pd.Index] = field(
         default_factory=dict
@@ -114,6 +116,7 @@ class Table:
             cell = self.text[column] if rows is None else self._first_text(column, rows)
             if cell is None:
                 continue
+            refuse_short_lines([cell.text], self.name)
             advice = number_advice(cell.text)
             if not advice and column == 0 and self.ids is None:
                 advice = ID_ADVICE
@@ -199,6 +202,9 @@ def stack(tables: Sequence[Table]) -> Table:
         ids=None if first.ids is None else first.ids.append([table.ids for table in tables[1:]]),
         keys=_stacked_keys(tables),
         row_numbers=None,
+        padded=frozenset().union(*(table.padded for table in tables)),
+        factors=frozenset().union(*(table.factors for table in tables)),
+        respelt=lambda: [name for table in tables for name in table.respelt()],
         origin=Origin(first.origin.turned),
         text=text,
         cells=cells,

@@ -61,6 +61,7 @@ READ_FIELDS: dict[str, Callable[[object], ReadValue]] = {
     "header": boolean,
     "sep": _separator,
     "decimal": _decimal,
+    "fill": boolean,
     "encoding": _encoding,
     "format": one_of(FORMATS),
     "layer": text,

@@ -14,6 +14,7 @@ from ..data.readers import is_path, open_table, options_for, read_tables
 from ..data.readers.datasets import load_dataset
 from ..data.readers.gmt import is_gmt, read_gmt
 from ..data.readers.h5ad import is_anndata
+from ..data.readers.maxquant import MAXQUANT
 from ..data.readers.several import matching
 from ..data.sparse import is_mapping
 from ..data.stores import is_dask
@@ -109,5 +110,8 @@ class NamedData:
             for option in self.read_options(name).given():
                 for path in self.paths(name):
                     allowed = ("encoding",) if is_gmt(path) else options_for(path, self.read_options(name))
-                    if option not in allowed:
+                    if option in allowed:
+                        continue
+                    # Only its header shows that a workbook or the like holds MaxQuant's layers.
+                    if option != "layer" or is_gmt(path) or self.table(name).format != MAXQUANT.format:
                         raise error_at(name, f"The read option `{option}` does not apply to {path.name}.")

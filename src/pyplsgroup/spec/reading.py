@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..data.readers import is_path
 from ..data.sparse import SparseRows
+from ..data.spelling import refuse_short_lines
 from ..data.stores import pick
 from ..data.table import Table
 from ..errors import PLSError
@@ -53,14 +54,19 @@ def read(path: PathLike | list[PathLike], **options: str | int | bool) -> pd.Dat
 def _as_frame(table: Table) -> pd.DataFrame:
     """A copy of the table. Columns of text, and codes such as 01, stay as they were typed."""
     names = pd.RangeIndex(table.width) if table.columns is None else table.columns
-    is_typed = names.isin(table.padded | table.factors)
+    merged = {name for name in table.respelt() if name in names and _merges_labels(table, names.get_loc(name))}
+    is_typed = names.isin(table.padded | table.factors | merged)
     is_typed[list(table.text)] = True
     is_apart = is_typed | names.isin(table.sample_columns)  # with them, a sparse matrix would be made dense
     frame = _numbers(table, np.flatnonzero(~is_apart))
-    apart = {
+    apart: dict[int, np.ndarray | pd.Series | pd.Categorical] = {
         j: table.labels(j) if is_typed[j] else _numbers(table, np.array([j]))[j]
         for j in np.flatnonzero(is_apart).tolist()
     }
+    for j in table.text:
+        refuse_short_lines(pd.unique(apart[j]), table.name)
+    for j in np.flatnonzero(names.isin(table.factors)).tolist():
+        apart[j] = pd.Categorical(apart[j])
     if apart:
         frame = pd.concat([frame, pd.DataFrame(apart)], axis=1).sort_index(axis=1)
     frame.columns = names
@@ -68,6 +74,12 @@ def _as_frame(table: Table) -> pd.DataFrame:
         frame.index = table.ids.rename(table.id_name or None)
     frame.attrs = {"notes": list(table.notes)}
     return frame
+
+
+def _merges_labels(table: Table, column: int) -> bool:
+    """Whether a column has one number typed in two ways, as subjects 1.1 and 1.10 are."""
+    fractions = _numbers(table, np.array([column]))[column].loc[lambda numbers: numbers % 1 > 0]
+    return fractions.nunique() < len(set(table.labels(column)[fractions.index]))
 
 
 def _numbers(table: Table, columns: np.ndarray) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ..data.spelling import composed
+from ..data.spelling import comparable, refuse_short_lines
 from ..data.table import as_text
 from ..errors import nearest
 from .nodes import Condition
@@ -18,6 +18,8 @@ MAX_SUGGESTED = 5000  # distinct labels that are searched for a near miss
 
 def holds(condition: Condition, labels: np.ndarray) -> np.ndarray:
     """For each row. A missing label is equal to nothing, and is neither more nor less than anything."""
+    if labels.dtype == object:
+        refuse_short_lines(pd.unique(labels), f"The column {str(condition.column)!r}")
     if condition.relation in ORDERS:
         return _in_order(condition, labels)
     equal = _equal_to_any(condition, labels)
@@ -43,11 +45,11 @@ def _in_order(condition: Condition, labels: np.ndarray) -> np.ndarray:
 def _equal_to_any(condition: Condition, labels: np.ndarray) -> np.ndarray:
     """A value is compared as text, and in its other spellings only if no label has that text."""
     present = pd.notna(labels)
-    texts = as_text(labels).map(composed, na_action="ignore")
+    texts = as_text(labels).map(comparable, na_action="ignore")
     numbers = _numbers(labels)
     equal = np.zeros(len(labels), bool)
     for value, number in zip(condition.values, _numbers(condition.values), strict=True):
-        same = np.asarray(texts == composed(value)) & present
+        same = np.asarray(texts == comparable(value)) & present
         if not same.any():
             same = numbers == number  # 1.0 for 1
             if labels.dtype == bool:

@@ -21,9 +21,9 @@ from .featurecounts import FEATURECOUNTS
 from .gct import GCT
 from .geo import GEO
 from .h5ad import H5AD, from_anndata, is_anndata
-from .htseq import HTSEQ, has_counters
+from .htseq import HTSEQ, STAR, has_counters
 from .idx import IDX
-from .maxquant import MAXQUANT, warn_of_decoys
+from .maxquant import MAXQUANT, recognised, warn_of_decoys
 from .npy import NPY
 from .parquet import PARQUET
 from .plink import PLINK
@@ -52,11 +52,12 @@ READERS = [
     GEO,
     FEATURECOUNTS,
     HTSEQ,
+    STAR,
     MAXQUANT,
     QIIME,
 ]
 FORMATS = {reader.format: reader for reader in READERS if reader.format}
-FIRST_LINE = 2000  # characters that are looked at
+FIRST_LINE = 100_000  # characters that are looked at
 
 
 def is_path(data: object) -> TypeGuard[PathLike]:
@@ -86,9 +87,9 @@ def _chosen_reader(path: Path, options: ReadOptions) -> Reader | None:
     """By `format`, or else by the file's name, or by its first line where the name says only that it is text."""
     if options.format == BY_NAME:
         return reader_for(path)
-    if options.format is not None:
+    if options.format not in (None, MAXQUANT.format):  # whose table may be in a file of any format
         return FORMATS[options.format]
-    named = reader_for(path)
+    named = reader_for(path) or (DELIMITED if options.format else None)
     if named not in (None, DELIMITED) or not path.is_file():
         return named
     with reading(path, "table"), open_text(path, options.encoding, errors="replace") as file:
@@ -137,13 +138,17 @@ def read_tables(paths: Sequence[Path], options: ReadOptions) -> Table:
 def _read_as(reader: Reader, path: Path, options: ReadOptions) -> Table:
     turned = options.samples_in == "columns"
     table = reader.read(path, replace(options, id=None) if turned and options.id is False else options)
-    if turned and not reader.handles_samples_in:
-        table = with_columns_as_samples(table)
+    if not reader.handles_samples_in:
+        table = recognised(table, options)
+        if turned and not table.origin.turned:
+            table = with_columns_as_samples(table)
     if turned and options.id is False:
         table = with_ids(table, False)
     if reader.title is not None:
         table = replace(table, notes=(f"{path.name} was read as {reader.title}.", *table.notes))
-    return replace(table, format=reader.format, paths=(path, *table.paths))
+    return replace(
+        table, format=table.format if table.format == MAXQUANT.format else reader.format, paths=(path, *table.paths)
+    )
 
 
 def open_table(data: Data | Table, name: str, options: ReadOptions | None = None) -> Table:
@@ -158,4 +163,4 @@ def open_table(data: Data | Table, name: str, options: ReadOptions | None = None
         return read_tables([Path(path) for path in data], options)
     if is_anndata(data):
         return from_anndata(data, name)
-    return from_object(data, name)
+    return recognised(from_object(data, name), ReadOptions())

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import PLSError, counted
+from ..spelling import FILL_ADVICE, SHORT_LINE
 from .cells import MISSING, NUMBER, Row
 from .layout import Layout
 
@@ -21,6 +22,7 @@ def filled(rows: Iterable[Row]) -> Iterator[Row]:
 
 def batches_of(rows: Iterable[Row], layout: Layout, name: str) -> Iterator[pa.Array]:
     flat: list[str] = []
+    lacking: dict[int, str] = {}  # what stands for a column's absent cells
     for row in filled(rows):
         if row.line < layout.first_line:
             continue
@@ -28,6 +30,10 @@ def batches_of(rows: Iterable[Row], layout: Layout, name: str) -> Iterator[pa.Ar
             flat += row.cells
         else:
             flat += _data_cells(row, layout, name)
+            for j in range(len(row.cells), layout.right):
+                flat.append(
+                    "" if layout.fill else lacking.setdefault(j, f"{SHORT_LINE}{row.line} has {len(row.cells)} cells")
+                )
         if len(flat) >= BATCH_CELLS:
             yield trimmed(pa.array(flat, pa.string()))
             flat = []
@@ -38,11 +44,13 @@ def batches_of(rows: Iterable[Row], layout: Layout, name: str) -> Iterator[pa.Ar
 def _data_cells(row: Row, layout: Layout, name: str) -> list[str]:
     """A row without its margins, which must be blank."""
     margins = row.cells[: layout.left] + row.cells[layout.right :]
-    if len(row.cells) < layout.right or any(map(str.strip, margins)):
+    may_be_short = layout.fill or (layout.keeps_places and len(row.cells) > layout.left + 1)
+    is_too_short = len(row.cells) < layout.right and not may_be_short
+    if is_too_short or any(map(str.strip, margins)):
+        advice = FILL_ADVICE if is_too_short else "Mend or remove it, or see the read options `sep` and `skip`."
         raise PLSError(
-            f"{name}, line {row.line} has {counted(len(row.cells), 'cell')} where the other rows have "
-            f"{layout.right}: it starts with {row.cells[0][:40]!r}. Complete or remove it, "
-            "or see the read options `sep` and `skip`."
+            f"{name}, line {row.line} has {counted(len(row.cells), 'cell')} where the table has "
+            f"{layout.right}: it starts with {row.cells[0][:40]!r}. {advice}"
         )
     return row.cells[layout.left : layout.right]
 

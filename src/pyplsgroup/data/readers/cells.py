@@ -23,6 +23,7 @@ class Row:
 
     line: int  # where it starts in the file, from 1
     cells: list[str]
+    is_ended: bool = True  # a last line without a line end may be cut off
 
     def first_filled(self) -> int:
         """The position of the first cell that is not empty."""

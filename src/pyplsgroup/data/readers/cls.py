@@ -48,13 +48,29 @@ def _classes(lines: list[str], name: str) -> list[str]:
         )
     if set(used) == set(names):
         return labels
+    folded = {each.casefold(): each for each in names}
+    if len(folded) == len(names) and folded.keys() == {label.casefold() for label in used}:
+        return [folded[label.casefold()] for label in labels]
     if all(label.isdecimal() for label in used) and used != sorted(used, key=lambda label: (len(label), label)):
         raise PLSError(
             f"{name} is ambiguous: its labels first appear in the order {listing(used)}. GSEA gives the name "
             f"{names[0]!r} to the first of them, and GenePattern to the lowest. Write names in place of the numbers."
         )
     by_label = dict(zip(used, names, strict=True))
+    for label, own in by_label.items():
+        others = [each for each in names if _spells(label, each)]
+        if others and own not in others:
+            raise PLSError(
+                f"{name} is ambiguous: by its place, the label {label!r} means the class {own!r}, but it reads like "
+                f"{others[0]!r}. Spell the labels as line 2 spells the classes."
+            )
     return [by_label[label] for label in labels]
+
+
+def _spells(label: str, name: str) -> bool:
+    """Whether one is the start of the other, as N is of normal. Numbers only count the classes."""
+    first, second = label.casefold(), name.casefold()
+    return not label.isdecimal() and (first.startswith(second) or second.startswith(first))
 
 
 def _profiles(lines: list[str], name: str) -> dict[str, list[str]]:

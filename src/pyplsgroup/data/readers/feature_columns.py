@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from ...errors import listing
-from ..join.ids import is_mostly_words
+from ..join.ids import is_mostly_words, with_ids
 from ..join.keys import NO_NAME
-from ..table import Table, number_advice, transposed
+from ..stores import pick
+from ..table import Table, TextCell, number_advice, transposed
 from .cells import MISSING, Row, is_number, is_text
 from .fixed import labels_frame
-from .header import CORNERS
+from .header import AXES, CORNERS
 from .layout import Layout
 from .sample_names import with_short_names
 
@@ -26,6 +27,7 @@ KNOWN = re.compile(
 )
 # These could be the names of samples, so they count only beside one of the above.
 COMPANIONS = re.compile(r"start|end|stop|width|pos|position|rt", re.IGNORECASE)
+ENDS_IN_ID = re.compile(r".*[ _.-]id", re.IGNORECASE)
 PLACES = re.compile(r"chr|chrom|chromosome|seqnames?|m/?z", re.IGNORECASE)
 
 
@@ -42,12 +44,12 @@ def find_feature_columns(sample: list[Row], layout: Layout) -> list[int]:
         for row in sample
         if row.line >= layout.first_line
     ]
-    rows = [cells for cells in rows if len(cells) == layout.width]
+    rows = [cells + [""] * (layout.width - len(cells)) for cells in rows]
     header = layout.header or [""] * layout.width
     named = _by_header(header)
     measured = [cells for cells in rows if any(map(is_number, cells[1:]))]  # unlike a row of classes
     found = [j for j in range(1, layout.width) if j in named or _holds_words(measured, j)]
-    has_corner = layout.header is not None and bool(header[0].lower() in CORNERS or KNOWN.fullmatch(header[0]))
+    has_corner = layout.header is not None and (header[0].lower() in CORNERS or _names_features(header[0]))
     starts_with_names = 1 in found or has_corner or any(is_text(cells[0]) for cells in rows)
     return found if starts_with_names and len(found) < layout.width - 1 else []
 
@@ -55,11 +57,25 @@ def find_feature_columns(sample: list[Row], layout: Layout) -> list[int]:
 def _by_header(header: list[str]) -> set[int]:
     """The columns whose headers show that they are no samples."""
     known = are_known(header)
-    return {j for j, cell in enumerate(header) if known[j] or (cell and NO_NAME.fullmatch(cell))}
+    found = {j for j, cell in enumerate(header) if known[j] or (cell and NO_NAME.fullmatch(cell))}
+    if len(header) > 2 and _is_unnamed(header[0]) and _names_features(header[1]):
+        found.add(1)
+    return found
+
+
+def _is_unnamed(header: str) -> bool:
+    """Whether this is what a program calls a row index that it has written and read back."""
+    return header == "X" or NO_NAME.fullmatch(header) is not None
+
+
+def _names_features(header: str) -> bool:
+    """Whether a leading column with this header holds the features' names, even if those are numbers."""
+    return bool(AXES.fullmatch(header) or KNOWN.fullmatch(header))
 
 
 def with_columns_as_samples(table: Table) -> Table:
     """Turn a table of a format that has types, such as Parquet."""
+    table = _with_feature_names(table)
     header = [] if table.columns is None or table.ids is None else table.columns.tolist()
     described = _by_header(header)
     for j in table.text if header else ():
@@ -67,13 +83,43 @@ def with_columns_as_samples(table: Table) -> Table:
         if labels.nunique() > 1 and is_mostly_words(labels):
             described.add(j)
     if not described or len(described) == table.width:
-        table.refuse_text()
-        return with_short_names(transposed(table))
-    samples = table.block(np.delete(np.arange(table.width), list(described)))
+        return _turned(table, np.arange(table.width))
     features = pd.DataFrame({header[j]: table.labels(j) for j in sorted(described)}, table.ids)
-    notes = (*table.notes, features_note(table.name, features))
-    numbers = replace(table, values=samples.values, columns=samples.columns, notes=notes)
-    return with_short_names(replace(transposed(numbers), features=features))
+    turned = _turned(table, np.delete(np.arange(table.width), list(described)))
+    return replace(turned, features=features, notes=(*table.notes, features_note(table.name, features)))
+
+
+def _with_feature_names(table: Table) -> Table:
+    """The table with its first column as the names of its rows, if its header says so and they have no better."""
+    is_numbered = table.ids is None or _is_row_index(table.ids, table.id_name or "")
+    if table.columns is None or not is_numbered:
+        return table
+    first = next((header for header in table.columns[:2] if not _is_unnamed(header)), "")
+    if not _names_features(first):
+        return table
+    if first != table.columns[0]:  # the leftover index goes
+        table = with_ids(table, table.columns[0])
+    return with_ids(table, first)
+
+
+def _turned(table: Table, samples: np.ndarray) -> Table:
+    """These columns as rows. Text in one is a fault only if the join keeps that sample."""
+    values = pick(table.values, samples)
+    turned = transposed(
+        replace(table, values=values, columns=None if table.columns is None else table.columns[samples])
+    )
+    typed = {k: np.asarray(table.labels(j)) for k, j in enumerate(samples.tolist()) if j in table.text}
+    text: dict[int, TextCell] = {}
+    for k, labels in typed.items():
+        is_word = np.isnan(turned.values[k : k + 1][0]) & pd.notna(labels)
+        text = {i: TextCell(k, str(labels[i])) for i in np.flatnonzero(is_word).tolist()} | text
+
+    def cells(feature: int) -> np.ndarray:
+        row = turned.labels(feature).astype(object)
+        row[list(typed)] = [labels[feature] for labels in typed.values()]
+        return row
+
+    return with_short_names(replace(turned, text=text, cells=cells) if text else turned)
 
 
 def features_note(name: str, features: pd.DataFrame) -> str:
@@ -90,19 +136,23 @@ def _holds_words(rows: list[list[str]], j: int) -> bool:
 
 
 def features_of(first: pd.Index, described: dict[int, pd.Index], header: list[str] | None) -> pd.DataFrame:
-    """Indexed by the first column, unless that is a leftover row index and the second can name the features."""
+    """Indexed by the first column. A leftover row index gives way to the second, and repeated names to distinct IDs."""
     headers = header or [f"column{j + 1}" for j in range(max(described) + 1)]
     columns = {headers[j]: cells.tolist() for j, cells in described.items()}
-    second = described.get(1)
-    if second is not None and second.is_unique and "" not in second and _is_row_index(first, headers[0]):
-        del columns[headers[1]]
-        return labels_frame({headers[0] or "index": first.tolist()} | columns, second)
+    if _is_row_index(first, headers[0]):
+        candidates = [1]
+    else:
+        candidates = [] if first.is_unique else [j for j in described if ENDS_IN_ID.fullmatch(headers[j])]
+    for j in candidates:
+        if j in described and described[j].is_unique and "" not in described[j]:
+            del columns[headers[j]]
+            return labels_frame({headers[0] or "index": first.tolist()} | columns, described[j])
     return labels_frame(columns, first)
 
 
 def _is_row_index(cells: pd.Index, header: str) -> bool:
     """Whole numbers with no name that rise, with at most the gaps that a filter leaves."""
-    if not (NO_NAME.fullmatch(header) or header == "X") or not cells.str.fullmatch(r"[0-9]{1,9}").all():
+    if not _is_unnamed(header) or not cells.str.fullmatch(r"[0-9]{1,9}").all():
         return False
     numbers = cells.astype(int).to_numpy()
     return bool((np.diff(numbers) > 0).all() and numbers[-1] < 10 * len(numbers))

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from ...errors import PLSError, counted, reading, warn
 from ..read_options import ReadOptions
+from ..spelling import FILL_ADVICE, SHORT_LINE
 from ..table import number_advice
 from .batches import BATCH_CELLS, filled, parse, trimmed
 from .cells import MISSING, Row, refuse_footer
@@ -20,8 +21,7 @@ from .layout import Layout
 from .splitting import open_text
 from .spool import Spool
 
-# `skip` and `header` change nothing here. They are allowed because they once served to read these files as tables.
-FIXED_OPTIONS = ("id", "encoding", "sep", "decimal", "skip", "header")
+FIXED_OPTIONS = ("id", "encoding", "sep", "decimal", "fill")
 
 
 def lines_of(path: Path, options: ReadOptions, always_ended: bool = False) -> Iterator[Row]:
@@ -32,8 +32,14 @@ def lines_of(path: Path, options: ReadOptions, always_ended: bool = False) -> It
     separator, text = options.sep or "\t", "\n"
     with reading(path, "table"), open_text(path, options.encoding) as file:
         for line, text in enumerate(file, 1):
-            yield from filled([Row(line, _cells(text.rstrip("\r\n"), separator))])
-    if always_ended and not text.endswith(("\n", "\r")):
+            yield from filled([Row(line, _cells(text.rstrip("\r\n"), separator), text.endswith(("\n", "\r")))])
+    if always_ended:
+        warn_of_open_end(path, text)
+
+
+def warn_of_open_end(path: Path, last_line: str) -> None:
+    """A last number that has lost digits would pass for a smaller one. A gzipped file's checksum rules that out."""
+    if last_line[-1:].isdigit() and path.suffix.lower() != ".gz":
         warn(f"The last line of {path.name} has no line end, so the file may be cut off.")
 
 
@@ -60,21 +66,33 @@ def next_line(rows: Iterator[Row], name: str, what: str) -> Row:
     return Row(row.line, row.cells[: row.extent()])
 
 
-def cells_of(row: Row, width: int, name: str) -> list[str]:
-    """A row's cells, of which there must be as many as the header has."""
-    if len(row.cells) == width:
+def cells_of(row: Row, width: int, name: str, needed: int | None = None) -> list[str]:
+    """As many cells as the header has. A whole line may end early, if it has the first `needed`."""
+    count, needed = len(row.cells), width if needed is None else needed
+    if count == width:
         return row.cells
-    if len(row.cells) < width or any(map(str.strip, row.cells[width:])):
+    is_too_short = count < needed or (count == needed < width and not row.is_ended)
+    if is_too_short or any(map(str.strip, row.cells[width:])):
+        advice = f" {FILL_ADVICE}" if is_too_short else ""
         raise PLSError(
-            f"{name}, line {row.line} has {counted(len(row.cells), 'cell')} where the header has {width:,}. "
-            "The file is cut off or damaged."
+            f"{name}, line {row.line} has {counted(count, 'cell')} where the header has {width:,}. "
+            f"The file may be cut off or damaged.{advice}"
         )
-    return row.cells[:width]
+    return row.cells[:width] + [""] * (width - count)
+
+
+def needed_cells(options: ReadOptions, *used: int) -> int:
+    """How many cells a line must have, if these columns are used."""
+    return 0 if options.fill else 1 + max(used)
+
+
+def _is_gap(cell: str) -> bool:
+    return cell in MISSING or cell.startswith(SHORT_LINE)
 
 
 def labels_frame(columns: Mapping[str, Sequence[str]], index: pd.Index) -> pd.DataFrame:
     """Columns of cells as they were typed, with None for the missing ones."""
-    labels = {header: [None if cell in MISSING else cell for cell in cells] for header, cells in columns.items()}
+    labels = {header: [None if _is_gap(cell) else cell for cell in cells] for header, cells in columns.items()}
     return pd.DataFrame(labels, index, dtype=object)
 
 
@@ -96,14 +114,19 @@ def read_body(
     described: Sequence[int] = (),
     names_in: int = 0,
     missing: Sequence[str] = (),
+    marks: Sequence[int] = (),
 ) -> Body:
-    """One pass over the rows. Columns are given by position, and `missing` has the format's own words for a gap."""
+    """One pass over the rows. Columns are given by position, and `missing` has the format's own words for a gap.
+
+    The `marks` are described columns that say which rows to drop, so that a short line cannot do without them.
+    """
     if not measured:
         raise PLSError(f"{name}, line {header.line} names no column of measurements. The file is cut off or damaged.")
     if unnamed := [j for j in measured if not header.cells[j]]:
         raise PLSError(f"{name}, line {header.line}: column {unnamed[0] + 1} has no name.")
     width = len(header.cells)
-    whole_rows = (Row(row.line, cells_of(row, width, name)) for row in rows)
+    needed = needed_cells(options, names_in, *measured, *marks)
+    whole_rows = (Row(row.line, cells_of(row, width, name, needed)) for row in rows)
     layout = Layout(header.line + 1, 0, len(measured), None, options.decimal or ".", ())
     texts: dict[int, list[str]] = {j: [] for j in (names_in, *described)}
     with Spool() as spool:

@@ -10,7 +10,7 @@ from ..read_options import ReadOptions
 from ..table import Table
 from .annotated import Annotated
 from .cells import Row
-from .fixed import FIXED_OPTIONS, cells_of, labels_frame, lines_of, next_line, read_body
+from .fixed import FIXED_OPTIONS, cells_of, labels_frame, lines_of, needed_cells, next_line, read_body
 from .reader import Reader
 
 SIZES = {"#1.2": 2, "#1.3": 4}  # how many numbers each version has in line 2
@@ -29,7 +29,8 @@ def read_gct(path: Path, options: ReadOptions) -> Table:
             f"{name}, line {sizes.line} promises {counted(n_samples, 'sample')}, but line {header.line} names "
             f"{max(0, width - first):,}. The file is cut off or damaged."
         )
-    lines = [[cell.strip() for cell in cells_of(row, width, name)] for row in islice(rows, min(about_samples, 10**9))]
+    whole = (cells_of(row, width, name, needed_cells(options, width - 1)) for row in rows)
+    lines = [[cell.strip() for cell in cells] for cells in islice(whole, min(about_samples, 10**9))]
     samples = labels_frame({cells[0]: cells[first:] for cells in lines}, pd.Index(header.cells[first:]))
     body = read_body(rows, header, name, options, range(first, width), range(1, first), missing=("na",))
     if len(body.names) != n_features:

@@ -11,7 +11,7 @@ from ..read_options import ReadOptions
 from ..table import Table
 from .annotated import Annotated
 from .cells import Row
-from .fixed import FIXED_OPTIONS, cells_of, labels_frame, lines_of, next_line, read_body
+from .fixed import FIXED_OPTIONS, cells_of, labels_frame, lines_of, needed_cells, next_line, read_body
 from .reader import Reader
 
 BEGIN, END = "!series_matrix_table_begin", "!series_matrix_table_end"
@@ -36,16 +36,14 @@ def read_geo(path: Path, options: ReadOptions) -> Table:
     for row in about:
         if row.cells[0] == "!Sample_geo_accession" and cells_of(row, len(header.cells), name)[1:] != accessions:
             raise PLSError(f"{name}: lines {row.line} and {header.line} do not list the same samples in one order.")
-    body = read_body(
-        _to_end(rows, name, options), header, name, options, range(1, len(header.cells)), missing=("null", "NULL")
-    )
-    samples = labels_frame(_sample_columns(about, len(accessions), name), pd.Index(accessions))
+    body = read_body(_to_end(rows, name), header, name, options, range(1, len(header.cells)), missing=("null", "NULL"))
+    samples = labels_frame(_sample_columns(about, len(accessions), name, options), pd.Index(accessions))
     notes = (f"{name}: its columns about the samples are {listing(samples.columns, 20)}.",) if samples.shape[1] else ()
     return Annotated(body.numbers.T, samples, body.about, notes=notes).table(name, options, turned=True)
 
 
-def _to_end(rows: Iterator[Row], name: str, options: ReadOptions) -> Iterator[Row]:
-    """A file that is read with `skip` may have lost its last line on purpose, to pass for a plain table."""
+def _to_end(rows: Iterator[Row], name: str) -> Iterator[Row]:
+    """The rows of the table."""
     for count, row in enumerate(rows):
         if row.cells[0].strip() != END:
             yield row
@@ -58,11 +56,10 @@ def _to_end(rows: Iterator[Row], name: str, options: ReadOptions) -> Iterator[Ro
         if (more := next(rows, None)) is not None:
             raise PLSError(f"{name}, line {more.line} follows {END}, which should be the last.")
         return
-    if options.skip is None:
-        raise PLSError(f"{name} is cut off: it lacks the last line, {END}.")
+    raise PLSError(f"{name} is cut off: it lacks the last line, {END}.")
 
 
-def _sample_columns(about: list[Row], count: int, name: str) -> dict[str, list[str]]:
+def _sample_columns(about: list[Row], count: int, name: str, options: ReadOptions) -> dict[str, list[str]]:
     """A characteristic is `tag: value`. One line may hold several tags, so each cell is read by itself."""
     columns: dict[str, list[str]] = {}
     seen: Counter[tuple[str, int]] = Counter()
@@ -70,7 +67,7 @@ def _sample_columns(about: list[Row], count: int, name: str) -> dict[str, list[s
         field = row.cells[0]
         if field not in FIELDS and not field.startswith(CHARACTERISTICS):
             continue
-        for i, cell in enumerate(map(str.strip, cells_of(row, count + 1, name)[1:])):
+        for i, cell in enumerate(map(str.strip, cells_of(row, count + 1, name, needed_cells(options, count))[1:])):
             if not cell:
                 continue
             header, value = (FIELDS[field], cell) if field in FIELDS else _characteristic(field, cell)

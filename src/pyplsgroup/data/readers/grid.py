@@ -14,6 +14,7 @@ from ..join.ids import with_ids
 from ..origin import Origin
 from ..read_options import ReadOptions
 from ..table import Table, TextCell, check_distinct, transposed
+from . import maxquant
 from .batches import batches_of, filled
 from .cells import PROBED, Row, refuse_footer
 from .feature_columns import features_note, features_of, find_feature_columns
@@ -22,7 +23,7 @@ from .layout import Layout, find_layout
 from .sample_names import with_short_names
 from .scan import Scan
 
-GRID_OPTIONS = ("id", "skip", "header", "decimal")  # the read options that `read_grid` follows
+GRID_OPTIONS = ("id", "skip", "header", "decimal", "fill")  # the read options that `read_grid` follows
 SAMPLE_ROWS = 200
 SAMPLE_CELLS = 500_000
 
@@ -40,6 +41,8 @@ def read_grid(
     """
     skipped = options.skip or 0
     sample = _sample(filled(row for row in rows() if row.line > skipped))
+    if (start := maxquant.header_line(sample, options)) is not None:
+        return maxquant.from_rows(filled(row for row in rows() if row.line >= start), name, options)
     layout = find_layout(sample, name, options, separator)
 
     def data() -> Iterator[pa.Array]:
@@ -59,8 +62,9 @@ def read_grid(
     table = Table(name, scan.values, columns, notes=layout.notes, origin=_origin(rows, layout))
     if samples_in_columns:
         return _from_columns(scan, table, layout, options.id if isinstance(options.id, str) else None)
-    padded = frozenset() if columns is None else frozenset(columns[scan.padded])
-    table = replace(table, text=scan.text, cells=cache(scan.column), padded=padded)
+    table = replace(table, text=scan.text, cells=cache(scan.column))
+    if columns is not None:
+        table = replace(table, padded=frozenset(columns[scan.padded]), respelt=lambda: columns[scan.respelt()])
     return with_ids(table, options.id)
 
 

@@ -11,7 +11,9 @@ from .cells import MISSING, PROBED, Row, is_number, is_text
 # What the top left cell may say when there are names both beside it and below it.
 CORNERS = (*ID_HEADERS, "gene", "feature", "probe", "name", "sample_id", "sampleid", "sample id")
 # What may stand before a row of numbers that describe the columns.
-AXES = re.compile(r"(?i)(wave ?(length|number)s?|raman shift|retention[ _]time|m/z|cm-1|ppm)\b.*|nm|mz|rt|mass")
+AXES = re.compile(
+    r"(?i)(wave[ _.]?(length|number)s?|raman[ _.]shift|retention[ _.]time|m/z|cm-1|ppm)([\W_].*)?|nm|mz|rt|mass"
+)
 
 
 def _columns_below(rows: list[Row]) -> list[list[str]]:

@@ -1,4 +1,4 @@
-"""The output of htseq-count: a file for each sample, or those files merged. It is known by its counters."""
+"""The gene counts of htseq-count and of STAR: a file for each sample, or those merged. Their counters show them."""
 
 import re
 from collections import deque
@@ -16,19 +16,23 @@ from ..stores import pick
 from ..table import Table, check_distinct
 from .cells import Row, is_number
 from .delimited import DELIMITED, read_delimited
-from .fixed import cells_of, lines_of, next_line, read_body
+from .fixed import FIXED_OPTIONS, cells_of, lines_of, next_line, read_body
 from .reader import Reader
 from .sample_names import name_forms, with_names
 
 _KINDS = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 COUNTERS = [prefix + kind for prefix in ("__", "X__", "") for kind in _KINDS]  # R adds the X; early versions had no __
+COUNTERS += ["N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]  # STAR's
+STRANDS = ["unstranded", "forward", "reverse"]  # STAR's three columns
 _SURE = [counter for counter in COUNTERS if counter not in ("ambiguous", "not_aligned")]  # these could be anything
-_COUNTER_IN_HEADER = re.compile(r".\W(X?__)?(no_feature|alignment_not_unique)\b")
-_ENDINGS = re.compile(r"((^|[._-])(htseq|counts?)|\.(txt|tsv|tab|csv|out|bam|sam|gz))+$", re.IGNORECASE)
+_COUNTER_IN_HEADER = re.compile(r".\W(X?__)?(no_feature|alignment_not_unique|N_noFeature)\b")
+_ENDINGS = re.compile(
+    r"((^|[._-])(htseq|counts?)|[._-]?ReadsPerGene|\.(txt|tsv|tab|csv|out|bam|sam|gz))+$", re.IGNORECASE
+)
 
 
 def has_counters(table: Table) -> bool:
-    """Whether a file that was read as a plain table is HTSeq's."""
+    """Whether a file that was read as a plain table is HTSeq's or STAR's."""
     if 0 in table.text and table.text[0].text in _SURE:  # the genes are numbered
         return True
     return any(names is not None and names.isin(_SURE).any() for names in (table.ids, table.columns))
@@ -49,6 +53,20 @@ def read_htseq(path: Path, options: ReadOptions) -> Table:
         table = with_names(table, [pd.Index([form]) for form in _names_of(path)])
     table = _without_counters(table, table.columns)
     return with_ids(table, False) if options.id is False else table
+
+
+def read_star(path: Path, options: ReadOptions) -> Table:
+    """One sample's ReadsPerGene.out.tab."""
+    strand = options.layer or STRANDS[0]
+    if strand not in STRANDS:
+        raise PLSError(f"{path.name} has no counts {strand!r}. The read option `layer` is one of {listing(STRANDS)}.")
+    rows = lines_of(path, options, always_ended=True)
+    body = read_body(rows, Row(0, ["gene", *STRANDS]), path.name, options, [1 + STRANDS.index(strand)])
+    check_distinct(body.names, "feature names", path.name)
+    note = f"{path.name}: took the {strand} counts. The read option `layer` chooses among {listing(STRANDS)}."
+    genes = body.names.rename(None)
+    table = _without_counters(Table(path.name, body.numbers.T, genes, notes=(note,)), genes)
+    return table if options.id is False else with_names(table, [pd.Index([form]) for form in _names_of(path)])
 
 
 def _as_plain_table(path: Path, options: ReadOptions, first: list[str]) -> Table:
@@ -87,7 +105,7 @@ def _names_of(path: Path) -> list[str]:
 def _without_counters(table: Table, names: pd.Index) -> Table:
     is_counter = names.isin(COUNTERS)
     if is_counter.all():
-        raise PLSError(f"{table.name} has HTSeq's counters, but no genes.")
+        raise PLSError(f"{table.name} has counters, but no genes.")
     if not is_counter.any():
         return table
     kept = np.flatnonzero(~is_counter)
@@ -97,7 +115,6 @@ def _without_counters(table: Table, names: pd.Index) -> Table:
         values=pick(table.values, kept),
         columns=names[kept],
         text=text,
-        dropped=tuple(names[is_counter]),
         cells=lambda j: table.labels(int(kept[j])),
         features=None if table.features is None else table.features[~is_counter],
         notes=(*table.notes, f"{table.name}: dropped {listing(names[is_counter], 5)}, which are not genes."),
@@ -111,5 +128,16 @@ HTSEQ = Reader(
     options=DELIMITED.options,
     handles_samples_in=True,
     format="htseq",
-    title="HTSeq's counts",
+    title="gene counts of HTSeq or STAR",
+)
+
+STAR = Reader(
+    read_star,
+    endings=(),
+    words="STAR",
+    options=(*FIXED_OPTIONS, "layer"),
+    handles_samples_in=True,
+    format="star",
+    title="STAR's gene counts",
+    first_line=r"N_unmapped(\t\d+){3}\s*$",
 )

@@ -4,9 +4,9 @@ import re
 import statistics
 from dataclasses import dataclass
 
-from ...errors import PLSError, counted, warn
+from ...errors import PLSError, counted
 from ..read_options import ReadOptions
-from .cells import Row, find_decimal, is_text
+from .cells import Row, find_decimal, is_number, is_text
 from .header import CORNERS, is_header, is_second_header, is_surely_header
 
 
@@ -20,6 +20,8 @@ class Layout:
     header: list[str] | None
     decimal: str
     notes: tuple[str, ...]
+    fill: bool = False  # whether the cells that a short line lacks are missing
+    keeps_places: bool = True  # an empty cell between spaces leaves no trace, so a short line may lack any
 
     @property
     def width(self) -> int:
@@ -32,6 +34,8 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
         raise PLSError(f"{name} holds no data.")
     rows = [Row(row.line, [cell.strip() for cell in row.cells]) for row in sample]
     width = _width(rows)
+    if separator != " " or options.fill:
+        width = _width_of_header(rows, width)
     titles = 0
     if options.skip is None and options.header is not False:
         titles = _count_titles(rows, width)
@@ -67,9 +71,9 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
     if not data:
         raise PLSError(f"{name} has a header but no rows.")
     if has_header and options.header is None and options.samples_in != "columns" and is_second_header(data):
-        warn(
-            f"{name}, line {data[0].line} looks like a second header row of numbers ({', '.join(data[0].cells[:4])}), "
-            f"but is read as a sample. Remove it, or make it the header with the read options `skip: {body[0].line}` "
+        raise PLSError(
+            f"{name}, line {data[0].line} looks like a second header row of numbers ({', '.join(data[0].cells[:4])}). "
+            f"Remove it, or make it the header with the read options `skip: {body[0].line}` "
             "and `header: true`. If it is a sample, say `header: true` alone."
         )
     corner = body[0].cells[0] if has_header and width - left > 1 else None
@@ -84,6 +88,8 @@ def find_layout(sample: list[Row], name: str, options: ReadOptions, separator: s
         header=body[0].cells if has_header else None,
         decimal=options.decimal or find_decimal(data, name, separator, starts_with_names),
         notes=tuple(notes),
+        fill=bool(options.fill),
+        keeps_places=separator != " ",
     )
 
 
@@ -112,6 +118,23 @@ def _width(rows: list[Row]) -> int:
     commonest = statistics.mode(len(row.cells) for row in voters)
     filled = max(row.extent() for row in rows)
     return max(1, min(commonest, filled))
+
+
+def _width_of_header(rows: list[Row], commonest: int) -> int:
+    """Lines may have lost their empty last cells, so the first that is long enough says how many columns there are.
+
+    It is a title, and says nothing, if there is a header below it.
+    """
+    first = next((k for k, row in enumerate(rows) if row.extent() >= commonest), len(rows) - 1)
+    below = rows[first + 1 :]
+    if rows[first].extent() <= commonest or not below or (len(below) > 1 and _has_word_above_numbers(below)):
+        return commonest
+    return rows[first].extent()
+
+
+def _has_word_above_numbers(rows: list[Row]) -> bool:
+    columns = zip(*(row.cells for row in rows), strict=False)
+    return any(is_text(top) and all(map(is_number, rest)) for top, *rest in columns)
 
 
 def _cropped(row: Row, left: int, right: int) -> Row:

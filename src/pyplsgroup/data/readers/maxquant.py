@@ -1,6 +1,9 @@
-"""MaxQuant's proteinGroups.txt."""
+"""MaxQuant's protein groups: proteinGroups.txt, or any table with its header."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +13,26 @@ from ...errors import PLSError, counted, listing, warn
 from ..read_options import ReadOptions
 from ..table import Table
 from .annotated import Annotated
+from .cells import Row, find_decimal
 from .fixed import FIXED_OPTIONS, Body, lines_of, next_line, read_body
 from .reader import Reader
 
 NAMES = "Protein IDs"
+SPELLINGS = frozenset({NAMES, "Protein.IDs", "Protein_IDs"})  # R and others put a mark for each space
+TITLE_ROWS = 10  # in which the header is looked for
+PROBED_ROWS = 50
 ABOUT = ("Majority protein IDs", "Protein names", "Gene names", "Fasta headers")
 
 # A sample's column is headed by a layer and then its name. The first layer is the default.
-INTENSITIES = ("LFQ intensity", "Intensity", "iBAQ", "Top3", "Reporter intensity corrected", "Reporter intensity")
+INTENSITIES = (
+    "LFQ intensity",
+    "Intensity",
+    "iBAQ",
+    "Top3",
+    "Reporter intensity corrected",
+    "Reporter intensity not corrected",
+    "Reporter intensity",
+)
 COUNTS = ("MS/MS count", "Peptides", "Razor + unique peptides", "Unique peptides", "Reporter intensity count")
 NO_SAMPLE = ("iBAQ peptides",)
 
@@ -30,63 +45,111 @@ MARKS = {
 MARKING = [header for headers, _ in MARKS.values() for header in headers]
 
 
+def _plain(header: str) -> str:
+    """As R would write a header, in lower case. Each character keeps its place."""
+    return re.sub(r"[\W_]", ".", header.strip()).lower()
+
+
+def _places(header: Sequence[str], names: Sequence[str]) -> dict[int, str]:
+    """The columns that have these names, with MaxQuant's spelling of each."""
+    spellings = {_plain(name): name for name in names}
+    return {j: spellings[_plain(cell)] for j, cell in enumerate(header) if _plain(cell) in spellings}
+
+
+def _layers(header: Sequence[str]) -> dict[str, list[int]]:
+    """The positions of each layer's columns. A header belongs to the longest layer that it starts with."""
+    found: dict[str, list[int]] = {layer: [] for layer in (*INTENSITIES, *COUNTS)}
+    starts = {layer: _plain(layer) + "." for layer in sorted(found, key=len, reverse=True)}
+    no_sample = _places(header, NO_SAMPLE)
+    for j, cell in enumerate(map(_plain, header)):
+        layer = next((layer for layer, start in starts.items() if cell.startswith(start)), None)
+        if layer is not None and j not in no_sample:
+            found[layer].append(j)
+    return {layer: columns for layer, columns in found.items() if columns}
+
+
+def _is_header(cells: Sequence[str]) -> bool:
+    """Whether these are MaxQuant's names of proteins and intensities, rather than those of a table made from them."""
+    if SPELLINGS.isdisjoint(cells):
+        return False
+    layers = _layers(cells)
+    return INTENSITIES[0] in layers or bool(layers and _places(cells, [ABOUT[0], *MARKING]))
+
+
+def header_line(sample: list[Row], options: ReadOptions) -> int | None:
+    """Where MaxQuant's header is among the first rows of a text table or sheet, if they are to be read as its."""
+    if options.format not in (None, MAXQUANT.format):
+        return None
+    lines = (row.line for row in sample[:TITLE_ROWS] if _is_header([cell.strip() for cell in row.cells]))
+    return next(lines, 1 if options.format else None)
+
+
+def recognised(table: Table, options: ReadOptions) -> Table:
+    """A table of a format that has types, such as Parquet: its protein groups if it is MaxQuant's, or else itself."""
+    if options.format not in (None, MAXQUANT.format) or table.columns is None or table.lazy is not None:
+        return table
+    has_names = table.id_name in SPELLINGS or any(name in table.columns for name in SPELLINGS)
+    if not options.format and not (has_names and _is_header([table.id_name or "", *table.columns])):
+        return table
+    columns = {header: table.labels(j) for j, header in enumerate(table.columns)}
+    if table.id_name is not None:
+        columns.setdefault(table.id_name, np.asarray(table.ids))
+    cells = pd.DataFrame(columns).astype("string").fillna("").to_numpy().tolist()
+    rows = (Row(line, row) for line, row in enumerate([list(columns), *cells], 1))
+    return from_rows(rows, table.name, replace(options, decimal="."))
+
+
 def read_maxquant(path: Path, options: ReadOptions) -> Table:
-    name, rows = path.name, lines_of(path, options, always_ended=True)
+    return from_rows(lines_of(path, options, always_ended=True), path.name, options)
+
+
+def from_rows(rows: Iterator[Row], name: str, options: ReadOptions) -> Table:
+    """The rows start with the header."""
     header = next_line(rows, name, "its header")
-    if NAMES not in header.cells:
+    sample = list(islice(rows, PROBED_ROWS))
+    if sample and all(row.cells[0].isdecimal() and len(row.cells) == len(header.cells) + 1 for row in sample):
+        header = Row(header.line, ["", *header.cells])  # R's write.table has no header for its row numbers
+    names_in = next(iter(_places(header.cells, [NAMES])), None)
+    if names_in is None:
         raise PLSError(
             f"{name}, line {header.line} has no column {NAMES!r}, as MaxQuant's proteinGroups.txt does. "
             "If the file has been edited, read it with `format: table` and `samples_in: columns`."
         )
     layers = _layers(header.cells)
     layer = _chosen(layers, options, name)
-    described = [j for j, cell in enumerate(header.cells) if cell in (*ABOUT, *MARKING)]
-    body = read_body(rows, header, name, options, layers[layer], described, header.cells.index(NAMES))
+    marks = _places(header.cells, MARKING)
+    described = _places(header.cells, ABOUT) | marks
+    header = Row(header.line, [described.get(j, cell) for j, cell in enumerate(header.cells)])
+    options = replace(options, decimal=options.decimal or find_decimal(sample, name, "", starts_with_names=True))
+    body = read_body(
+        chain(sample, rows), header, name, options, layers[layer], sorted(described), names_in, marks=list(marks)
+    )
     kept, dropped = _kept(body, name)
     values = body.numbers[kept]
-    notes = [f"{name}: took {layer}, and dropped {dropped}."]
+    notes = [f"{name} was read as MaxQuant's protein groups.", f"{name}: took {layer}, and dropped {dropped}."]
     if layer in INTENSITIES and (zeros := int((values == 0).sum())):
-        if _is_read_as_table(options):
-            warn(f"With `samples_in`, the zeros of {name} stay zeros. Remove that option to have them missing.")
-        else:
-            values[values == 0] = np.nan
-            notes.append(f"{name}: took {counted(zeros, 'zero')} as missing.")
+        values[values == 0] = np.nan
+        notes.append(f"{name}: took {counted(zeros, 'zero')} as missing.")
     headers = {each: pd.Index([header.cells[j] for j in columns]) for each, columns in layers.items()}
     samples = pd.DataFrame(index=headers[layer].str[len(layer) + 1 :])
     features = body.about.loc[kept, ~body.about.columns.isin(MARKING)]
     table = Annotated(values.T, samples, features, (headers[layer],), tuple(notes)).table(name, options, turned=True)
-    return replace(table, dropped=tuple(body.names[~kept]), layers=headers if options.layer is None else {})
+    return replace(table, format=MAXQUANT.format, layers=headers if options.layer is None else {})
 
 
 def warn_of_decoys(table: Table) -> None:
-    """For a plain table, which may be MaxQuant's after a spreadsheet has changed its header or separator."""
+    """For a plain table, which may be made from MaxQuant's."""
     if table.columns is not None and len(found := table.columns[table.columns.str.startswith(("REV__", "CON__"))]):
         warn(
             f"{table.name} was read as a plain table, so MaxQuant's decoys and contaminants are features: "
-            f"{listing(found, 3)}. Remove them, or see the read options `format` and `sep`."
+            f"{listing(found, 3)}. Remove them."
         )
 
 
-def _is_read_as_table(options: ReadOptions) -> bool:
-    """Specs that turn the file themselves have `missing=drop`, which would now drop every sample with a zero."""
-    return options.samples_in == "columns" and options.format is None
-
-
-def _layers(header: list[str]) -> dict[str, list[int]]:
-    """The positions of each layer's columns."""
-    found: dict[str, list[int]] = {layer: [] for layer in (*INTENSITIES, *COUNTS)}
-    for j, cell in enumerate(header):
-        starts = [layer for layer in found if cell.lower().startswith(layer.lower() + " ")]
-        if starts and cell not in NO_SAMPLE:
-            found[max(starts, key=len)].append(j)
-    return {layer: columns for layer, columns in found.items() if columns}
-
-
 def _chosen(layers: dict[str, list[int]], options: ReadOptions, name: str) -> str:
-    default = next(iter(layers), INTENSITIES[0]) if _is_read_as_table(options) else INTENSITIES[0]
-    wanted = options.layer or default
+    wanted = options.layer or INTENSITIES[0]
     for layer in layers:
-        if wanted.lower() in (layer.lower(), layer.lower().removesuffix(" intensity")):
+        if _plain(wanted) in (_plain(layer), _plain(layer).removesuffix(".intensity")):
             return layer
     advice = f"Choose one of {listing(layers, 12)} with the read option `layer`." if layers else "Is it cut off?"
     raise PLSError(f"{name} has no columns of {wanted!r} for its samples. {advice}")
@@ -114,6 +177,5 @@ MAXQUANT = Reader(
     options=(*FIXED_OPTIONS, "layer"),
     handles_samples_in=True,
     format="maxquant",
-    title="MaxQuant's protein groups",
-    first_line=r'("?id"?\t)?"?Protein IDs"?\t("?Majority protein IDs|.*LFQ intensity )',
+    first_line=r"(id\t)?Protein IDs\t(Majority protein IDs\t.*[iI]ntensity |.*LFQ intensity )",
 )

@@ -41,6 +41,13 @@ def _index(schema: pa.Schema, cells: Callable[[str], np.ndarray], height: int) -
     return None
 
 
+def _categorical(schema: pa.Schema) -> frozenset[str]:
+    """Arrow gives categories that are numbers back as plain numbers, so pandas' own record is asked too."""
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    by_pandas = {column["field_name"] for column in described if column["pandas_type"] == "categorical"}
+    return frozenset(field.name for field in schema if pa.types.is_dictionary(field.type) or field.name in by_pandas)
+
+
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     import pyarrow.parquet as pq
 
@@ -50,9 +57,10 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
             return file.read([name]).column(0).to_pandas().to_numpy()
 
     with reading(path, "Parquet file"), pq.ParquetFile(path) as file, Spool() as spool:
-        stored = pd.Index(file.schema_arrow.names)
+        schema = file.schema_arrow
+        stored = pd.Index(schema.names)
         check_distinct(stored, "column names", path.name)
-        levels = _stored_levels(file.schema_arrow)
+        levels = _stored_levels(schema)
         # One of several named levels stays a column too, so that `by` and `where` can name it.
         left_out = [level for level in levels if len(levels) == 1 or _is_unnamed(level)]
         columns = stored.drop(left_out)
@@ -67,13 +75,15 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
             text = found | text  # a cell of an earlier batch wins
             height += batch.num_rows
         values = spool.array(float, (height, len(columns)))
-        index = _index(file.schema_arrow, cells, height)
+        index = _index(schema, cells, height)
     table = Table(
         path.name,
         values,
         columns,
         text=text,
         cells=lambda j: cells(columns[j]),
+        factors=_categorical(schema),
+        respelt=lambda: [field.name for field in schema if field.type in (pa.string(), pa.large_string())],
         id_columns=frozenset(levels) - set(left_out),
     )
     return with_ids(table if index is None else with_index(table, index), options.id)

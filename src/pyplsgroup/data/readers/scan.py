@@ -37,6 +37,7 @@ class Scan:
         described: Sequence[int] = (),
     ) -> None:
         self._batches = batches
+        self._decimal = layout.decimal
         self._kept: list[pa.Array] | None = []  # every batch, or None if there are too many
         self._first_column: list[pa.Array] = []
         self._described: dict[int, list[pa.Array]] = {j: [] for j in described}
@@ -109,6 +110,19 @@ class Scan:
         """The first cell of the last row."""
         last_batch = self._first_column[-1]
         return last_batch[-1].as_py()
+
+    def respelt(self) -> np.ndarray:
+        """The columns with a fraction that ends in 0, unless all their numbers have equally many decimals."""
+        ends_in_zero = np.zeros(self.width, bool)
+        fewest, most = np.full(self.width, np.inf), np.zeros(self.width)
+        for cells in self._all_batches():
+            mark = pc.find_substring(cells, self._decimal).to_numpy().reshape(-1, self.width)
+            lengths = pc.binary_length(cells).to_numpy().reshape(-1, self.width)
+            decimals = np.where(mark >= 0, lengths - mark - 1, np.nan)
+            has_zero = pc.ends_with(cells, "0").to_numpy(zero_copy_only=False).reshape(-1, self.width)
+            ends_in_zero |= (has_zero & (decimals > 1)).any(axis=0)
+            fewest, most = np.fmin(fewest, np.fmin.reduce(decimals)), np.fmax(most, np.fmax.reduce(decimals))
+        return np.flatnonzero(ends_in_zero & (fewest < most))
 
     def column(self, j: int) -> np.ndarray:
         """A column as typed, with None for missing cells."""
