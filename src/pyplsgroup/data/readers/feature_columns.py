@@ -20,7 +20,7 @@ from .sample_names import with_short_names
 _GAP = "[ _.-]?"
 # These may hold numbers, or nothing, so only their headers tell.
 KNOWN = re.compile(
-    rf"chr|chrom|chromosome|seqnames?|strand|(gene|transcript|effective)?{_GAP}length|description|taxonomy|m/?z"
+    rf"chr|chrom|chromosome|seqnames?|strand|(gene|transcript|effective)?{_GAP}length|description|taxonomy|m/?z|mzmed"
     rf"|entrez({_GAP}gene)?({_GAP}id)?|(gene|probe|protein|transcript){_GAP}(ids?|names?|symbols?)|symbol"
     rf"|retention{_GAP}time|row (id|m/z|retention time)",
     re.IGNORECASE,
@@ -28,7 +28,7 @@ KNOWN = re.compile(
 # These could be the names of samples, so they count only beside one of the above.
 COMPANIONS = re.compile(r"start|end|stop|width|pos|position|rt", re.IGNORECASE)
 ENDS_IN_ID = re.compile(r".*[ _.-]id", re.IGNORECASE)
-PLACES = re.compile(r"chr|chrom|chromosome|seqnames?|m/?z", re.IGNORECASE)
+PLACES = re.compile(r"chr|chrom|chromosome|seqnames?|m/?z|mzmed", re.IGNORECASE)
 
 
 def are_known(header: list[str]) -> list[bool]:
@@ -90,13 +90,15 @@ def with_columns_as_samples(table: Table) -> Table:
 
 
 def _with_feature_names(table: Table) -> Table:
-    """The table with its first column as the names of its rows, if its header says so and they have no better."""
+    """The table with names for rows that are only numbered: a first column such as `m/z`, or else one of IDs."""
     is_numbered = table.ids is None or _is_row_index(table.ids, table.id_name or "")
     if table.columns is None or not is_numbered:
         return table
     first = next((header for header in table.columns[:2] if not _is_unnamed(header)), "")
     if not _names_features(first):
-        return table
+        named = (j for j in table.text if ENDS_IN_ID.fullmatch(table.columns[j]))
+        distinct = next((j for j in named if pd.Series(table.labels(j)).nunique() == len(table)), None)
+        return table if distinct is None else with_ids(table, table.columns[distinct])
     if first != table.columns[0]:  # the leftover index goes
         table = with_ids(table, table.columns[0])
     return with_ids(table, first)
