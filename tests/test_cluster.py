@@ -2,6 +2,8 @@
 
 import json
 import os
+import socket
+from pathlib import Path
 
 import dask.array as da
 import dask.dataframe as dd
@@ -82,17 +84,43 @@ def test_cross_validation(client):
     pd.testing.assert_frame_equal(lazy.table, pls.cross_validate(pls.PLSDA(), X, y, folds=3).table)
 
 
-@pytest.mark.parametrize("by_flag", [True, False])
-def test_a_spec_runs_on_a_named_cluster(cluster, tmp_path, monkeypatch, by_flag):
+@pytest.fixture
+def arrays(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, block in zip("XY", latent(), strict=True):
         np.save(f"{name}.npy", block)
+    return {"X": "X.npy", "Y": "Y.npy"}
+
+
+def write_spec(options=""):
+    Path("a.pls").write_text(f'X = read("X.npy")\nY = read("Y.npy")\nY ~ X{options}')
+
+
+def test_the_flag_and_the_argument_name_a_cluster(cluster, arrays):
     address, before = cluster.scheduler_address, cluster.scheduler.n_tasks
-    option, flag = ("", f"--scheduler {address}") if by_flag else (f', scheduler="{address}"', "")
-    (tmp_path / "a.pls").write_text(f'X = read("X.npy")\nY = read("Y.npy")\nY ~ X{option}')
-    assert json.loads(cli(f"run a.pls --json --out out {flag}").stdout)["model"]["samples"] == 60
-    assert cluster.scheduler.n_tasks > before
+    write_spec()
+    assert json.loads(cli(f"run a.pls --json --out out --scheduler {address}").stdout)["model"]["samples"] == 60
+    assert before < (between := cluster.scheduler.n_tasks)
     same_model(pls.load("out/model.npz"), pls.PLSR().fit(*latent()))
+    assert address not in pls.fit("Y ~ X", arrays, scheduler=address).summary()
+    assert cluster.scheduler.n_tasks > between
+
+
+def test_an_address_in_text_is_never_called(arrays):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        option = f', scheduler="tcp://127.0.0.1:{listener.getsockname()[1]}"'
+        write_spec(option)
+        for command in ("run a.pls", f"fit 'Y ~ X{option}' X=X.npy Y=Y.npy"):
+            assert "--scheduler" in cli(command).stderr
+        cli("check a.pls")
+        with pytest.warns(pls.PLSWarning, match="on this machine"):
+            same_model(pls.run("a.pls").model, pls.PLSR().fit(*latent()))
+        for call in (pls.fit, pls.cross_validate):
+            with pytest.warns(pls.PLSWarning, match="on this machine"):
+                call(f"Y ~ X{option}", arrays)
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
 
 
 def test_a_worker_is_killed_during_a_fit(client, tmp_path):

@@ -5,6 +5,8 @@ import io
 import json
 import os
 import shlex
+import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,18 +19,20 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
+from pyplsgroup.cli import main
 from pyplsgroup.data.readers import spool
 from pyplsgroup.report import writing
 from pyplsgroup.report.folder import possible_files
 from pyplsgroup.runtime import ownership
 from pyplsgroup.spec import run
 
-from .helpers import cli, run_text, study
+from .helpers import cli, latent, run_text, study
 
 DATA = 'X = read("genes.csv")\nS = read("samples.csv")\npathway = read("pathways.csv")\n'
 PLAIN, VALIDATED = DATA + "protein ~ X", DATA + "fat ~ X\nvalidate(folds=3)"
 OUT = Path("out")
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and signals")
 pytestmark = pytest.mark.usefixtures("no_plots")
 
 
@@ -72,13 +76,16 @@ def test_a_changed_result_is_neither_replaced_nor_removed(files, monkeypatch, na
     assert "mine" in contents() and "validation_details.csv" not in contents()
 
 
-def test_a_folder_without_checksums_is_known_by_its_metrics(files, monkeypatch):
+def test_a_folder_without_checksums_is_not_ours_whatever_its_times(files, monkeypatch):
     run_text(files, VALIDATED, out=OUT)
     (OUT / ownership.CHECKSUMS).unlink()
-    written = (OUT / "metrics.json").stat().st_mtime
-    os.utime(OUT / "vip.csv", (written, written + 3600))
-    refused_before_the_work(files, monkeypatch, PLAIN, "changes to 'vip.csv'")
-    os.utime(OUT / "vip.csv", (written, written + 1))  # as after a copy
+    refused_before_the_work(files, monkeypatch, PLAIN, "no earlier run wrote")
+
+
+def test_a_whole_copy_of_a_folder_is_ours_whatever_its_times(files):
+    run_text(files, VALIDATED, out="first")
+    shutil.copytree("first", OUT)
+    os.utime(OUT / "vip.csv", (2e9, 2e9))
     run_text(files, PLAIN, out=OUT)
     assert "validation.csv" not in contents() and b"protein" in contents()["metrics.json"]
 
@@ -149,18 +156,146 @@ def test_a_failed_run_leaves_no_folder(files):
     assert not Path("new").exists()
 
 
-def test_predict_and_convert_replace_only_their_own_kind(files):
-    run_text(files, DATA + "fat + protein ~ X", out=OUT)
-    Path("p.csv").touch()
+WRITERS = {  # by a file that each writes
+    "p.csv": lambda: main.main(["predict", "m.npz", "genes.csv", "--out", "p.csv"]),
+    "genes.npy": lambda: main.main(["convert", "genes.csv", "genes.npy"]),
+    "m.npz": lambda: pls.PLSR().fit(study()[0], study()[1]["fat"]).save("m.npz"),
+    "xi.bin": lambda: pls.r.bigsgpls(*latent(), big_matrix_backing="."),
+    "out/vip.csv": lambda: run_text(Path(), PLAIN, out=OUT),
+}
+
+
+def write(name):
+    """Whether the file was written, and not refused."""
+    try:
+        WRITERS[name]()
+    except SystemExit as end:
+        return end.code == 0
+    except pls.PLSError as error:
+        assert "will not be overwritten" in str(error)
+        return False
+    return True
+
+
+@pytest.fixture(params=WRITERS)
+def target(request, files):
+    """The name of an output that has been written once."""
+    assert write("m.npz") and write(request.param)
+    return request.param
+
+
+def test_an_output_replaces_itself_or_an_empty_file_and_nothing_else(target):
+    path = Path(target)
+    assert write(target)
+    path.write_bytes(b"the user's")
+    assert not write(target) and path.read_bytes() == b"the user's"
+    path.unlink()
+    assert write(target)
+    if target != "out/vip.csv":
+        path.write_bytes(b"")
+        Path(ownership.CHECKSUMS).unlink(missing_ok=True)
+        for other in ("xi.desc", "omega.desc", "omega.bin"):
+            Path(other).unlink(missing_ok=True)
+        assert write(target) and path.stat().st_size
+
+
+@pytest.mark.parametrize("name", ["p.csv", "genes.npy", "xi.bin"])
+def test_one_edited_value_is_noticed(files, name):
+    assert write("m.npz") and write(name)
+    edited = bytearray(Path(name).read_bytes())
+    edited[200] ^= 1
+    Path(name).write_bytes(edited)
+    assert not write(name) and Path(name).read_bytes() == edited
+
+
+def test_a_model_does_not_replace_other_arrays(files):
+    np.savez("m.npz", X=np.eye(2))
+    assert not write("m.npz") and list(np.load("m.npz")) == ["X"]
+
+
+def test_predictions_and_results_share_a_folder(files):
     for _ in range(2):
-        cli("predict out/model.npz genes.csv --out p.csv")
-        cli("convert genes.csv genes.npy")
-    pd.read_csv("p.csv").assign(remark="checked").to_csv("p.csv", index=False)
-    np.save("mine.npy", np.eye(2))
-    for command in ("predict out/model.npz genes.csv --out p.csv", "convert genes.csv mine.npy"):
-        target = Path(command.split()[-1])
-        before = target.read_bytes()
-        assert "will not be overwritten" in cli(command, 2).stderr and target.read_bytes() == before
+        run_text(files, PLAIN, out=OUT)
+        cli("predict out/model.npz genes.csv --out out/new.csv")
+    run_text(files, VALIDATED, out=OUT)
+    assert len(pd.read_csv(OUT / "new.csv")) == 36
+
+
+@needs_posix
+def test_a_file_keeps_its_mode(target):
+    Path(target).chmod(0o640)
+    assert write(target) and Path(target).stat().st_mode & 0o777 == 0o640
+
+
+@needs_posix
+def test_a_link_is_followed(target):
+    path, real = Path(target), Path("elsewhere", "kept").absolute()
+    real.parent.mkdir()
+    if target in ("p.csv", "genes.npy"):  # these are recorded where they lie
+        path.unlink()
+        real.touch()
+    else:
+        path.rename(real)
+    path.symlink_to(real)
+    for _ in range(2):
+        os.utime(real, (0, 0))
+        assert write(target) and path.is_symlink() and real.stat().st_mtime > 0 and real.stat().st_size
+
+
+@needs_posix
+def test_a_link_leads_to_no_file_of_the_users(files):
+    OUT.mkdir()
+    Path("mine").write_text("mine")
+    (OUT / ownership.CHECKSUMS).symlink_to(files / "mine")
+    (OUT / "vip.csv").symlink_to(files / "mine")
+    assert not write("out/vip.csv")
+    (OUT / "vip.csv").unlink()
+    assert write("out/vip.csv") and Path("mine").read_text() == "mine"
+
+
+# The command line, which sends itself a signal at a given call of a function in os.
+SIGNALLED = """
+import itertools, os, sys
+from pyplsgroup.cli import main
+from pyplsgroup.report import gallery
+gallery.exhibits, calls, step = lambda results: [], itertools.count(), getattr(os, sys.argv[1])
+def signalling(*arguments):
+    if next(calls) == int(sys.argv[2]):
+        os.kill(os.getpid(), int(sys.argv[3]))
+    return step(*arguments)
+setattr(os, sys.argv[1], signalling)
+main(["run", "spec.pls", "--out", "out"])
+"""
+
+
+def signalled(step, count, number):
+    Path("spec.pls").write_text(PLAIN)
+    command = [sys.executable, "-c", SIGNALLED, step, str(count), str(int(number))]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+@needs_posix
+def test_sigterm_leaves_the_old_results_or_the_new_and_nothing_else(files):
+    run_text(files, VALIDATED, out=OUT)
+    before = contents()
+    done = signalled("fsync", 2, signal.SIGTERM)
+    assert (done.returncode, done.stderr.strip()) == (143, "Interrupted.") and contents() == before
+    assert signalled("replace", 5, signal.SIGTERM).returncode == 143
+    names = json.loads(contents()["metrics.json"])["files"]
+    assert set(contents()) == {*names, "report.html", "metrics.json", ownership.CHECKSUMS}
+    assert "validation.csv" not in names
+
+
+@needs_posix
+@pytest.mark.parametrize("moves", [8, 22])  # as old files leave, and as new ones arrive
+def test_the_next_run_clears_up_after_one_that_was_killed(files, monkeypatch, moves):
+    run_text(files, VALIDATED, out=OUT)
+    before = set(contents())
+    assert signalled("replace", moves, signal.SIGKILL).returncode == -signal.SIGKILL
+    assert any(path.is_dir() for path in OUT.iterdir()) and (OUT / ownership.LOCK).exists()
+    monkeypatch.setattr(ownership, "LOCK_SECONDS", 5)
+    run_text(files, VALIDATED, out=OUT)
+    assert set(contents()) == before
 
 
 def process(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **environment):

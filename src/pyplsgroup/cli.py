@@ -13,7 +13,8 @@ import click
 
 from .data.read_options import ReadOptions
 from .errors import PLSError, PLSWarning, nearest
-from .runtime.files import check_file, refuse_inputs, replacing
+from .runtime.files import Terminated, replacing, terminable
+from .runtime.ownership import check_output, output
 from .runtime.startup import importing
 from .runtime.streams import prepare_streams, printing, show, tell
 
@@ -41,7 +42,7 @@ class _Commands(_Command, click.Group):
             sys.exit(BAD_INPUT)
 
     def invoke(self, context: click.Context) -> object:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), terminable():
             warnings.simplefilter("default", PLSWarning)
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
             try:
@@ -55,6 +56,9 @@ class _Commands(_Command, click.Group):
             except KeyboardInterrupt:
                 tell("Interrupted.")
                 context.exit(INTERRUPTED)
+            except Terminated:
+                tell("Interrupted.")
+                raise
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -126,11 +130,6 @@ def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler:
         tell(f"\nWrote the results to {out}; open {Path(out, 'report.html')}")
 
 
-def _check_output(out: str, inputs: list[str], kind: str, is_of_kind: Callable[[Path], bool]) -> None:
-    refuse_inputs([Path(out)], map(Path, inputs))
-    check_file(Path(out), kind, is_of_kind)
-
-
 @main.command()
 @click.argument("spec")
 @_run_options
@@ -184,14 +183,14 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     with importing():
         from .engine.files.reading import load
         from .engine.stream import Stream
-        from .report.csvfile import holds_predictions, write_csv
+        from .report.csvfile import write_csv
         from .spec.newfiles import new_samples
         from .validation.testing import Evaluation
 
     inputs = _inputs(data, _checked(read))
     if out is not None:
         paths = [model, *(argument.split("=", 1)[-1] for argument in data)]
-        _check_output(out, paths, "a table of predictions", holds_predictions)
+        check_output(Path(out), [Path(path) for path in paths])
     fitted = load(model)
     if isinstance(fitted, Stream):
         fitted = fitted.solve(fitted.method)
@@ -200,10 +199,10 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     for note in result.notes:
         tell(f"Note: {note}")
     if out is None:
-        with printing() as output:
-            write_csv(result.predictions, output)
+        with printing() as stream:
+            write_csv(result.predictions, stream)
         return
-    with replacing(out, [Path(model), *test.paths]) as scratch:
+    with output(Path(out), [Path(model), *test.paths]) as scratch:
         write_csv(result.predictions, scratch)
 
 
@@ -248,11 +247,11 @@ def convert(path: str, out: str, **read: str | None) -> None:
     """Stream the table at PATH into OUT, a memory-mappable .npy that keeps the names."""
     with importing():
         from .data.readers import read_table
-        from .data.readers.npy import is_converted, write_npy
+        from .data.readers.npy import write_npy
 
     if not out.lower().endswith(".npy"):
         raise PLSError(f"The output's name must end in .npy, and {out} does not.")
-    _check_output(out, [path], "a converted table", is_converted)
+    check_output(Path(out), [Path(path)])
     rows, columns = write_npy(read_table(path, _checked(read)), Path(out))
     show(f"Wrote {out}: {rows:,} samples × {columns:,} numeric columns.")
 

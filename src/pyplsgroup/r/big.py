@@ -16,12 +16,14 @@ from ..engine.penalised import Canonical, Cca, Penalised, Regression, Svd
 from ..errors import PLSError, check_choice, check_count
 from ..products.scaling import standardised
 from ..runtime import memory
-from ..runtime.files import PathLike, check_writable, staged
+from ..runtime.files import PathLike
+from ..runtime.ownership import Outputs
 from ..solver import modes
 from .arguments import BlockArguments, Regularised, numeric_study, whole
 from .result import Fit
 
 CASES: dict[int, type[Penalised]] = {1: Svd, 2: Canonical, 3: Cca, 4: Regression}
+BACKING_FILES = ("xi.desc", "xi.bin", "omega.desc", "omega.bin")
 
 
 def bigsgpls(
@@ -65,6 +67,7 @@ def bigsgpls(
         The rows are read in at least this many chunks.
     big_matrix_backing : path, optional
         A folder for the scores, which are written as xi.desc and omega.desc and returned as read-only maps.
+        Files of those names are replaced only if this function wrote them, and they are unchanged.
     ind_block_x, ind_block_y : sequence of int, optional
         The last column of each group but the final one, counting from 1. The group penalties need those of X.
     scale : bool, default True
@@ -95,7 +98,7 @@ def bigsgpls(
     check_choice("case", case, CASES)
     check_choice("regularised", regularised, [kind.value for kind in Regularised])
     if big_matrix_backing is not None:
-        check_writable(Path(big_matrix_backing))
+        Outputs(Path(big_matrix_backing)).check(BACKING_FILES)
     study, kind = numeric_study(X, Y), Regularised(regularised)
     components = check_count("H", whole(H))
     params: dict[str, object] = {
@@ -124,7 +127,7 @@ def _chunk_rows(study: Study, chunks: int) -> int | None:
 
 def _backed(scores: ScorePair, folder: Path, inputs: tuple[Path, ...]) -> ScorePair:
     """The scores as bigmemory files with R's names, and as read-only maps of them."""
-    with staged(folder, inputs) as stage:
+    with Outputs(folder, inputs).staged() as stage:
         write_bigmemory(np.asarray(scores.x), stage / "xi.desc")
         write_bigmemory(np.asarray(scores.y), stage / "omega.desc")
     x = np.memmap(folder / "xi.bin", float, "r", shape=scores.x.shape, order="F")

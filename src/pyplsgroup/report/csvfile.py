@@ -1,7 +1,6 @@
 """Writing a table so that a spreadsheet keeps text as text."""
 
 import csv
-import re
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +13,6 @@ from ..data.readers.cells import NUMBER
 from ..runtime.parallel import checkpoint, default_threads, results_in_order
 
 FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
-PREDICTED = "(predicted|observed|score_|probability_|.*_predicted).*|(lower|upper)(_.*)?|(.*_)?(t2|q|leverage)|outlier"
 BATCH_CELLS, LEAST_ROWS = 400_000, 50
 MOST_THREADS = 8  # each holds a batch as text
 
@@ -34,19 +32,6 @@ def _column(values: pd.Series) -> pa.Array:
 def _needs_quotes(table: pa.Table) -> bool:
     texts = [cells for cells in table.columns if cells.type == pa.string()]
     return any(pc.any(pc.match_substring_regex(cells, '[,"\r\n]')).as_py() for cells in texts)
-
-
-def holds_predictions(path: Path) -> bool:
-    """Whether a file has the columns that `predict` writes, and no others."""
-    with path.open(encoding="utf-8", errors="replace", newline="") as file:
-        if file.read(len("sample,")) != "sample,":
-            return False
-        try:
-            names = next(csv.reader(file), [])
-        except csv.Error:
-            return False
-    has_prediction = any(name.startswith("predicted") for name in names)
-    return has_prediction and all(re.fullmatch(PREDICTED, name, re.S) for name in names)
 
 
 def write_csv(frame: pd.DataFrame, target: Path | IO[str], threads: int | None = None) -> None:

@@ -12,7 +12,7 @@ from ..runtime.files import files_under
 from ..runtime.parallel import default_threads, meanwhile
 from ..runtime.startup import collector_paused
 from .csvfile import write_csv
-from .folder import replacing_results
+from .folder import results_in
 from .record import json_text, record
 from .results import Results
 from .tables import tables
@@ -37,7 +37,7 @@ def _write_figure(exhibit: "Exhibit", folder: Path) -> None:
 
 def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> list[str]:
     """Gives the names of all the files but the page and metrics.json. `inputs` are never overwritten."""
-    with replacing_results(folder, inputs) as stage:
+    with results_in(folder, inputs).staged() as stage:
         writing.save(results.model, stage / "model.npz")
         by_file = {f"{name}.csv": table for name, table in tables(results).items()}
         with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs

@@ -9,7 +9,7 @@ from ..data.cluster import connect
 from ..data.sparse import is_mapping
 from ..data.types import Data
 from ..engine.stream import fit_chunks
-from ..errors import PLSError
+from ..errors import PLSError, warn
 from .binding import as_estimator, bind
 from .blocks import has_blocks
 from .drawing import Drawing
@@ -33,8 +33,17 @@ def parse_formula(text: object, options: Mapping[str, object]) -> Formula:
 
 @contextmanager
 def running(formula: Formula, scheduler: str | None = None) -> Iterator[None]:
-    """The context in which a formula's work is done."""
-    with connect(scheduler or formula.options.get("scheduler")), pointing_at_options(formula):
+    """The context in which a formula's work is done.
+
+    Dask sends the data and unpickles the reply, so an address in text, which may be someone else's, is never used.
+    """
+    scheduler = scheduler or formula.scheduler
+    if scheduler is None and "scheduler" in formula.options:
+        warn(
+            "`scheduler` in a formula or a spec is not used, so the work is done on this machine. To send the data to "
+            "a cluster that you trust, give its address with the flag --scheduler, or the Python argument scheduler=."
+        )
+    with connect(scheduler), pointing_at_options(formula):
         yield
 
 

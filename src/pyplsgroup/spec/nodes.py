@@ -127,6 +127,7 @@ class Formula:
     x: Side
     options: dict[str, Any]
     places: dict[str, str] = field(default_factory=dict, compare=False)  # each option's name as written
+    scheduler: str | None = field(default=None, compare=False)  # from a Python keyword, never from text
 
     def __str__(self) -> str:
         return ", ".join([f"{self.y} ~ {self.x}", *written_keywords(self.options)])

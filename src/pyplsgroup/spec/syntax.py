@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import Literal, overload
+from typing import Literal, cast, overload
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 from lark.exceptions import VisitError
@@ -155,4 +155,5 @@ def with_keywords(formula: Formula, keywords: Mapping[str, object]) -> Formula:
     for name in options:
         if name in formula.options:
             raise error_at(formula.places[name], f"{name} is given twice: in the formula and as a keyword.")
-    return replace(formula, options=formula.options | options, places=formula.places | places)
+    scheduler = cast("str | None", options.pop("scheduler", None))
+    return replace(formula, options=formula.options | options, places=formula.places | places, scheduler=scheduler)

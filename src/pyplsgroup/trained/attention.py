@@ -16,7 +16,7 @@ from ..runtime.memory import reserve
 from ..solver.modes import GRADIENT
 from ..solver.solution import BlockSolution, Solution
 from .gradient import check_diagonal
-from .network import AttentionSolution
+from .network import CONTEXT_NAMES, AttentionSolution
 from .training import HIDDEN_WIDTH, Architecture, train
 
 
@@ -63,9 +63,11 @@ def solve_attention(
     ids = x_block.sample_ids
     order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
     extras, context_rows = train(lambda rows: (x.rows(rows), y.rows(rows)), order, basis, shape, seed)
-    names = json.dumps(x_block.take(context_rows).sample_names().tolist()).encode()
-    extras["context"] = x.rows(context_rows).astype(float)
-    extras["context_names"] = np.frombuffer(names, np.uint8)
+    extras["context"] = np.zeros((1, p))  # a network without attention needs no training row
+    if "encoder_query" in extras:
+        names = json.dumps(x_block.take(context_rows).sample_names().tolist()).encode()
+        extras["context"] = x.rows(context_rows).astype(float)
+        extras[CONTEXT_NAMES] = np.frombuffer(names, np.uint8)
     extras["score_mean"] = np.zeros(count)
 
     no_weights = np.zeros((p, count))

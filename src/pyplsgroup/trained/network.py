@@ -17,6 +17,7 @@ Weights = dict[str, np.ndarray]
 
 EPSILON = 1e-5
 ATTENDING_CELLS = 1_000_000  # attention weights held at once
+CONTEXT_NAMES = "context_names"  # among the extras. They are sample IDs, and so are not saved.
 
 
 def attention_weights(
@@ -102,7 +103,9 @@ class AttentionSolution(Solution):
 
     @cached_property
     def context_names(self) -> list[object]:
-        return json.loads(self.extras["context_names"].tobytes())
+        if CONTEXT_NAMES not in self.extras:
+            return [f"context {row + 1}" for row in range(len(self.extras["context"]))]
+        return json.loads(self.extras[CONTEXT_NAMES].tobytes())
 
     def standardised(self, chunk: np.ndarray) -> np.ndarray:
         return (chunk - self.x.mean) / self.x.scale

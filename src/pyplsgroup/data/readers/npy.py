@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ...errors import PLSError, reading
-from ...runtime.files import replacing
+from ...runtime.ownership import output
 from ...runtime.parallel import progress
 from ..block import Block
 from ..frames import from_array
@@ -86,17 +86,6 @@ def read_npy(path: Path, options: ReadOptions) -> Table:
 NPY = Reader(read_npy, endings=(".npy",), words=".npy", options=("id",))
 
 
-def is_converted(path: Path) -> bool:
-    """Whether `write_npy` wrote this file."""
-    try:
-        values = np.lib.format.open_memmap(path, "r")
-    except ValueError:
-        return False
-    with path.open("rb") as file:
-        file.seek(values.offset + values.nbytes)
-        return file.read(len(MARKER)) == MARKER
-
-
 def write_npy(table: Table, path: Path) -> tuple[int, int]:
     """Stream a table's numbers into a .npy, with its names. Returns the shape of the array."""
     if table.ids is not None:
@@ -109,7 +98,7 @@ def write_npy(table: Table, path: Path) -> tuple[int, int]:
         table.refuse_text()  # columns of text are kept only beside numbers, and under a name
     names = _names(table, words, numeric)
     dtype = _stored_type(block)
-    with replacing(path, table.paths) as scratch, scratch.open("wb") as file:
+    with output(path, table.paths) as scratch, scratch.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, {"descr": dtype.str, "fortran_order": False, "shape": block.shape})
         with progress(f"Writing {path.name}", len(block.spans())) as tick:
             for span in block.spans():

@@ -1,24 +1,33 @@
 """Writing a model file."""
 
 import json
-from dataclasses import asdict
+import re
+import zipfile
+from dataclasses import asdict, replace
 from importlib.metadata import version
+from pathlib import Path
 
 import numpy as np
 
+from ...errors import PLSError
 from ...prepare.chain import Chain
 from ...products.moments import Moments
 from ...runtime.files import PathLike, replacing
 from ...solver.solution import Solution
+from ...trained.network import CONTEXT_NAMES
 from ..blockmodel import BlockModel
 from ..calibration import Calibration
 from ..layout import Layout
 from ..model import Model
+from ..provenance import Provenance
 from ..stream import Stream
 from .entries import OF_CALIBRATION
 from .values import Json, encoded, encoded_step
 
 FORMAT = 2
+QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # as by repr
+LISTING = re.compile(rf"(?<!\w){QUOTED}(?:, {QUOTED})*(?: and [\d,]+ more)?")
+NOT_SAVED = "[not saved]"
 
 
 class _Contents:
@@ -69,7 +78,7 @@ class _Contents:
         self._add_arrays("", solution)
         self._add_arrays("x_", solution.x)
         self._add_arrays("y_", solution.y)
-        self.arrays |= {f"extra_{name}": value for name, value in solution.extras.items()}
+        self.arrays |= {f"extra_{name}": value for name, value in solution.extras.items() if name != CONTEXT_NAMES}
 
     def add_calibration(self, calibration: Calibration) -> None:
         self.about["calibration"] = {name: getattr(calibration, name) for name in OF_CALIBRATION}
@@ -88,8 +97,22 @@ class _Contents:
         self._add_arrays("stream_y_", moments.y)
 
 
+def _without_sample_ids(fitted: Model | Stream) -> Provenance:
+    """Notes on the data quote samples among other names, so all that they quote goes.
+
+    So do the names of the files, if there are enough of them to be one for each sample.
+    """
+    provenance = fitted.provenance
+    size = fitted.solution.size if isinstance(fitted, Model) else fitted.moments.size
+    texts = [provenance.identity, *(LISTING.sub(NOT_SAVED, note) for note in provenance.notes)]
+    if len(provenance.paths) >= size.rows:
+        for name in sorted({path.name for path in provenance.paths}, key=len, reverse=True):
+            texts = [text.replace(name, NOT_SAVED) for text in texts]
+    return replace(provenance, identity=texts[0], notes=texts[1:])
+
+
 def _contents(fitted: Model | Stream) -> _Contents:
-    contents, provenance = _Contents(), fitted.provenance
+    contents, provenance = _Contents(), _without_sample_ids(fitted)
     contents.about |= {
         "estimator": fitted.method.name,
         "params": {name: encoded(value) for name, value in fitted.method.params().items()},
@@ -112,10 +135,20 @@ def _contents(fitted: Model | Stream) -> _Contents:
     return contents
 
 
+def _is_model_file(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open("about.npy") as file:
+            return {"format", "estimator"} <= json.loads(np.lib.format.read_array(file).tobytes()).keys()
+    except (OSError, zipfile.BadZipFile, KeyError, ValueError, AttributeError):
+        return False
+
+
 def save(fitted: Model | Stream, path: PathLike) -> None:
     """A stream may be saved before it can be solved, with one class seen, say."""
     contents = _contents(fitted)
     document = np.frombuffer(json.dumps(contents.about).encode(), np.uint8)
     with replacing(path, fitted.provenance.paths) as scratch, scratch.open("wb") as file:
+        if Path(path).exists() and Path(path).stat().st_size and not _is_model_file(Path(path)):
+            raise PLSError(f"{path} is not a model file, and will not be overwritten. Remove it, or save elsewhere.")
         named: dict = {"about": document, **contents.arrays}
         np.savez(file, **named)
