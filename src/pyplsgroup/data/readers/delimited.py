@@ -21,7 +21,7 @@ _QUOTED_THEN_SPACE = re.compile(rf"(?:{DOUBLING}|{ESCAPING}) +[^\s,;|]")
 _SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3} \d{3}([.,]\d+)?")
 
 
-def _separator(path: Path, options: ReadOptions) -> str:
+def find_separator(path: Path, options: ReadOptions) -> str:
     """The one that splits the most of the first lines into equally many cells."""
     with reading(path, "table"), open_text(path, options.encoding) as file:
         after_skip = islice(file, options.skip, None)
@@ -76,7 +76,7 @@ def _lines_split_alike(lines: list[str], separator: str) -> int:
 
 
 def read_delimited(path: Path, options: ReadOptions) -> Table:
-    file = TextFile(path, options.sep or _separator(path, options), options.encoding)
+    file = TextFile(path, options.sep or find_separator(path, options), options.encoding)
     return read_grid(file.rows, path.name, options, file.separator, file.batches)
 
 

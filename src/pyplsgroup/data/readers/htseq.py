@@ -15,7 +15,7 @@ from ..read_options import ReadOptions
 from ..stores import pick
 from ..table import Table, check_distinct
 from .cells import Row, is_number
-from .delimited import DELIMITED, read_delimited
+from .delimited import DELIMITED, find_separator, read_delimited
 from .fixed import FIXED_OPTIONS, cells_of, lines_of, next_line, read_body
 from .reader import Reader
 from .sample_names import name_forms, with_names
@@ -60,7 +60,7 @@ def read_star(path: Path, options: ReadOptions) -> Table:
     strand = options.layer or STRANDS[0]
     if strand not in STRANDS:
         raise PLSError(f"{path.name} has no counts {strand!r}. The read option `layer` is one of {listing(STRANDS)}.")
-    rows = lines_of(path, options, always_ended=True)
+    rows = lines_of(path, replace(options, sep=options.sep or find_separator(path, options)), always_ended=True)
     body = read_body(rows, Row(0, ["gene", *STRANDS]), path.name, options, [1 + STRANDS.index(strand)])
     check_distinct(body.names, "feature names", path.name)
     note = f"{path.name}: took the {strand} counts. The read option `layer` chooses among {listing(STRANDS)}."
@@ -139,5 +139,5 @@ STAR = Reader(
     handles_samples_in=True,
     format="star",
     title="STAR's gene counts",
-    first_line=r"N_unmapped(\t\d+){3}\s*$",
+    first_line=r'\s*"?N_unmapped"?\s*([\t,;])([^\t,;]*\1){2}[^\t,;]*[\t,;]*$',
 )

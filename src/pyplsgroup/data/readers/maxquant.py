@@ -13,12 +13,12 @@ from ...errors import PLSError, counted, listing, warn
 from ..read_options import ReadOptions
 from ..table import Table
 from .annotated import Annotated
-from .cells import Row, find_decimal
+from .cells import PROBED, Row, find_decimal
 from .fixed import FIXED_OPTIONS, Body, lines_of, next_line, read_body
 from .reader import Reader
 
 NAMES = "Protein IDs"
-SPELLINGS = frozenset({NAMES, "Protein.IDs", "Protein_IDs"})  # R and others put a mark for each space
+SPELLINGS = {"protein ids", "protein.ids", "protein_ids"}  # R and others put a mark for each space
 TITLE_ROWS = 10  # in which the header is looked for
 PROBED_ROWS = 50
 ABOUT = ("Majority protein IDs", "Protein names", "Gene names", "Fasta headers")
@@ -70,7 +70,7 @@ def _layers(header: Sequence[str]) -> dict[str, list[int]]:
 
 def _is_header(cells: Sequence[str]) -> bool:
     """Whether these are MaxQuant's names of proteins and intensities, rather than those of a table made from them."""
-    if SPELLINGS.isdisjoint(cells):
+    if SPELLINGS.isdisjoint(cell.strip().lower() for cell in cells[:PROBED]):
         return False
     layers = _layers(cells)
     return INTENSITIES[0] in layers or bool(layers and _places(cells, [ABOUT[0], *MARKING]))
@@ -80,7 +80,7 @@ def header_line(sample: list[Row], options: ReadOptions) -> int | None:
     """Where MaxQuant's header is among the first rows of a text table or sheet, if they are to be read as its."""
     if options.format not in (None, MAXQUANT.format):
         return None
-    lines = (row.line for row in sample[:TITLE_ROWS] if _is_header([cell.strip() for cell in row.cells]))
+    lines = (row.line for row in sample[:TITLE_ROWS] if _is_header(row.cells))
     return next(lines, 1 if options.format else None)
 
 
@@ -88,7 +88,8 @@ def recognised(table: Table, options: ReadOptions) -> Table:
     """A table of a format that has types, such as Parquet: its protein groups if it is MaxQuant's, or else itself."""
     if options.format not in (None, MAXQUANT.format) or table.columns is None or table.lazy is not None:
         return table
-    has_names = table.id_name in SPELLINGS or any(name in table.columns for name in SPELLINGS)
+    texts = [table.id_name or "", *(table.columns[j] for j in table.text)]
+    has_names = not SPELLINGS.isdisjoint(header.lower() for header in texts)
     if not options.format and not (has_names and _is_header([table.id_name or "", *table.columns])):
         return table
     columns = {header: table.labels(j) for j, header in enumerate(table.columns)}
