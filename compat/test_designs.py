@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.prepare import repeated
+from pyplsgroup.prepare import levels
 from pyplsgroup.r import bridge
 from tests.helpers import classes, close
 
@@ -71,9 +71,9 @@ def test_a_design_agrees(compare, needs_r, function, formula, prefix, design):
 @pytest.mark.parametrize("design", ["multilevel=subject", "study=site"])
 def test_r_applies_the_design_itself(compare, needs_r, monkeypatch, design):
     needs_r("mixOmics")
-    standardise = repeated.standardise_by_level
+    standardise = levels.standardise_by_level
     monkeypatch.setattr(
-        repeated,
+        levels,
         "standardise_by_level",
         lambda chunk, codes, means, factors: standardise(chunk, codes, means * 0.99, factors),
     )

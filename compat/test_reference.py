@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from tests.helpers import REFERENCE, fashion_mnist, needs_reference
+from tests.helpers import REFERENCE, close, fashion_mnist, needs_reference, reference_tables
 
 from .cases import Case
 from .checking import check
@@ -38,6 +38,14 @@ def load(path):
 @pytest.mark.parametrize("path", sorted(REFERENCE.glob("cases/*.json")), ids=lambda path: path.stem)
 def test_reference_case(path):
     check(*load(path))
+
+
+@pytest.mark.parametrize("path", sorted(REFERENCE.glob("studies/combined-*.json")), ids=lambda path: path.stem)
+def test_designs_together_give_the_fit_to_the_residuals_of_lm(path):
+    case = json.loads(path.read_text())
+    found = pls.fit(case["formula"], reference_tables(case["data"])).x_weights_
+    expected = np.array(case["expected"]["x_weights"])
+    close(found * np.sign(np.sum(found * expected, axis=0)), expected, 1e-8)
 
 
 def test_fashion_mnist_stacked_four_times_gives_the_classes_of_r():

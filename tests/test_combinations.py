@@ -2,6 +2,7 @@
 were prepared by hand. Each case takes its turn with the others, since all their combinations would be thousands."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, cycle
 
 import dask.array as da
@@ -81,9 +82,16 @@ def within(rows, by):
     return rows - rows.groupby(FACTS[by][rows.index].to_numpy()).transform("mean")
 
 
-def adjusted(rows, known):
+def adjusted(rows, known, names):
+    """Less the covariates' part in a regression that also has an indicator for each subject or lab."""
     z = pd.get_dummies(FACTS[["age", "site", "dose"]], columns=["site", "dose"], dtype=float)
-    return rows - z.loc[rows.index].to_numpy() @ np.linalg.lstsq(z.loc[known.index], known, rcond=None)[0]
+    by = "subject" if "multilevel" in names else "lab" if "study" in names else None
+    if by is None:
+        return rows - z.loc[rows.index].to_numpy() @ np.linalg.lstsq(z.loc[known.index], known, rcond=None)[0]
+    design = z.join(pd.get_dummies(FACTS[by], dtype=float)).loc[known.index]
+    slopes = np.linalg.lstsq(design, known, rcond=None)[0][: z.shape[1]]
+    own = z.loc[rows.index]
+    return rows - (within(own, by) if by == "subject" else own).to_numpy() @ slopes
 
 
 def lab_moments(rows, known, power):
@@ -126,7 +134,8 @@ def by_hand(method, chain, design):
         y = y if classes else y.then(lambda rows, _: within(rows, "subject"))
     unadjusted = y.new
     if "adjust" in names:
-        x, y = x.then(adjusted), y if classes else y.then(adjusted)
+        step = partial(adjusted, names=names)
+        x, y = x.then(step), y if classes else y.then(step)
     shift, factor = (unadjusted - y.new).to_numpy(), 1
     if "study" in names:
         power = 0 if "FALSE" in method else 0.5 if "pareto" in method else 1

@@ -283,3 +283,59 @@ def test_results_are_those_of_r(path):
         close(predicted.reshape(expected.shape), expected, 1e-8)
     else:
         assert list(predicted) == list(expected)
+
+
+CROSSED = FACTS.assign(batch=RNG.choice(list("pqrs"), N), country=FACTS["lab"].str.upper())
+
+
+def residuals(values, terms):
+    design = pd.get_dummies(CROSSED.astype({"subject": str})[terms], dtype=float)
+    return values - design.to_numpy() @ np.linalg.lstsq(design, values, rcond=None)[0]
+
+
+@pytest.mark.parametrize(
+    ("design", "terms"),
+    [
+        ("multilevel=subject, adjust=age + sex + country", ["subject", "age", "sex"]),
+        ("study=lab, adjust=age + sex + country", ["lab", "age", "sex"]),
+        ("multilevel=subject, study=lab, adjust=age", ["subject", "age"]),
+        ("multilevel=subject, study=batch", ["subject", "batch"]),
+        ("multilevel=subject, study=batch, adjust=age", ["subject", "batch", "age"]),
+    ],
+)
+def test_subjects_studies_and_covariates_come_out_in_one_projection(design, terms):
+    model = pls.fit(f"fat ~ X, scale=FALSE, {design}", {"X": X, "samples": CROSSED})
+    expected = pls.PLSR(scale=False).fit(residuals(X, terms), residuals(FACTS["fat"], terms))
+    close(model.coef_, expected.coef_)
+    close(model.transform({"X": X, "samples": CROSSED}), expected.transform(residuals(X, terms)))
+
+
+def test_new_studies_that_share_subjects_lose_their_own_effects():
+    model = pls.fit("fat ~ X, scale=FALSE, multilevel=subject, study=batch", {"X": X, "samples": CROSSED})
+    renamed = CROSSED.assign(batch=CROSSED["batch"] + "2")
+    close(model.transform({"X": X, "samples": renamed}), model.transform({"X": X, "samples": CROSSED}))
+
+
+def test_a_covariate_that_is_constant_in_each_study_does_not_stop_one_being_left_out():
+    data = {"X": X, "samples": CROSSED}
+    found, expected = (pls.cross_validate(f"fat ~ X, study=lab, adjust={z}", data) for z in ("age + country", "age"))
+    close(found.score, expected.score)
+
+
+def test_a_class_that_follows_from_subject_and_covariate_together_is_refused():
+    facts = FACTS.assign(late=np.arange(N) % 3 == 0).eval("age = subject + 2 * late")
+    with pytest.raises(pls.PLSError, match=r"wholly confounded.*'age', 'subject'"):
+        pls.fit("late ~ X, method=PLS-DA, multilevel=subject, adjust=age", {"X": X, "samples": facts})
+
+
+@pytest.mark.parametrize(("scale", "power"), [(True, 1), ("pareto", 0.5), (False, 0)])
+def test_a_new_study_is_predicted_with_the_mean_of_means_and_the_pooled_deviation(scale, power):
+    training, new = (np.arange(N) > 9) & (np.arange(N) < 48), np.arange(N) >= 48
+    labs, y = FACTS["lab"], FACTS["fat"][training]
+    x_by, y_by = X[training | new].groupby(labs), y.groupby(labs)
+    x = (X[training | new] - x_by.transform("mean")) / x_by.transform("std") ** power
+    centred = y - y_by.transform("mean")
+    plain = pls.PLSR(scale=False).fit(x.loc[y.index], centred / y_by.transform("std") ** power)
+    pooled = np.sqrt((centred**2).sum() / (len(y) - 2))
+    predicted = pls.fit("fat ~ X, study=lab", rows(training), scale=scale).predict(rows(new))
+    close(predicted, plain.predict(x.loc[IDS[new]]) * pooled**power + y_by.mean().mean())

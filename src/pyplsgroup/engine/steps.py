@@ -28,7 +28,8 @@ def _of_chains(prepared: Preparation, fills_y: bool) -> list[str]:
     of_y = [fitted.step for fitted in prepared.y.steps]
     for fitted in prepared.x.steps:
         if isinstance(fitted.step, OF_THE_DESIGN):
-            done.append(fitted.step.words("X", fitted.learnt) + (", and Y likewise" if fitted.step in of_y else ""))
+            is_shared = any(isinstance(step, type(fitted.step)) for step in of_y)
+            done.append(fitted.step.words("X", fitted.learnt) + (", and Y likewise" if is_shared else ""))
     return done
 
 
@@ -64,7 +65,9 @@ def preparation(model: Model) -> str:
 def beyond_covariates(model: Model) -> str | None:
     """For a numeric Y that was adjusted: what the covariates explain of it, and what X adds."""
     steps = [fitted for fitted in model.preparation.y.steps if isinstance(fitted.step, Adjust)]
-    if not steps or isinstance(model, BlockModel):  # a vote's gain shows only in its predictions
+    if (
+        not model.method.roles.covariates or not steps or isinstance(model, BlockModel)
+    ):  # a vote's gain shows only in its predictions
         return None
     solution, varies = model.solution, model.solution.y.norms > 0
     alone = np.zeros(len(varies))
@@ -90,5 +93,5 @@ def unit_notes(model: Model) -> list[str]:
     if method.roles.subject is not None and not method.classifies:
         found.append("Predictions and their errors are of each row's departure from its subject's mean.")
     if method.roles.study is not None and not method.classifies:
-        found.append("For a study that was not in training, predictions and their errors are in standardised units.")
+        found.append("A new study is predicted about the mean of the studies' means, with their pooled deviation.")
     return found

@@ -38,11 +38,9 @@ class Restorer:
         return Restorer(tuple(undo.rows(span) for undo in self.undos), self.complete)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        stuck = None
         for undo in self.undos:
             with np.errstate(over="ignore"):
-                values = undo(values) if stuck is None else np.where(stuck, values, undo(values))
-            stuck = undo.stuck if stuck is None else stuck
+                values = undo(values)
         return values
 
 
@@ -82,7 +80,7 @@ class Chain:
             if undo is None:
                 return Restorer(tuple(undos), complete=False)
             undos.append(undo)
-        return Restorer(tuple(undos), complete=all(undo.stuck is None for undo in undos))
+        return Restorer(tuple(undos), complete=all(undo.complete for undo in undos))
 
     def comparable(self, y: Block, rows: Block, execution: Execution) -> np.ndarray:
         """The true responses of these rows of X, in the units of their predictions.
@@ -94,7 +92,11 @@ class Chain:
         if restorer.complete:
             return given
         known = np.flatnonzero(~np.isnan(given).all(axis=1))  # the rest would spoil a subject's or study's mean
+        is_reversible = all(undo.complete for undo in restorer.undos)
+        chain = Chain(self.steps[: len(self.steps) - len(restorer.undos)]) if is_reversible else self
         prepared = np.full(given.shape, np.nan)
         if len(known):
-            prepared[known] = self.on(replace(y, facts=facts).take(known), execution).chunk()
-        return np.where(np.isnan(given) | self.filtered_out(y.shape[1]), np.nan, restorer(prepared))
+            prepared[known] = chain.on(replace(y, facts=facts).take(known), execution).chunk()
+        return np.where(
+            np.isnan(given) | self.filtered_out(y.shape[1]), np.nan, prepared if is_reversible else restorer(prepared)
+        )

@@ -1,14 +1,16 @@
 """A fact that sorts the rows into levels, such as subjects or studies, and a block's sums within each."""
 
+import re
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block, spans
+from ..data.block import Block, Stage, spans
 from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
-from ..errors import PLSError
+from ..errors import PLSError, listing
 from ..products.scaling import DOUBLE_ROUNDING
 from ..runtime.jit import kernel
 from ..runtime.memory import reserve
@@ -46,12 +48,47 @@ class Levels:
         """Each level's place among some that are known, or -1."""
         return pd.Index(known).get_indexer(self.names)
 
+    def indicators(self, known: np.ndarray) -> np.ndarray:
+        """Rows × known levels."""
+        return (self.among(known)[self.codes, None] == np.arange(len(known))).astype(float)
+
+    def lie_within(self, outer: "Levels") -> bool:
+        """Whether the rows of one level always share their outer one."""
+        return len(np.unique(self.codes * len(outer) + outer.codes)) == len(self)
+
     def single(self) -> np.ndarray:
         """For each level, whether it has only one row."""
         return np.bincount(self.codes) == 1
 
     def first_row(self, level: int) -> int:
         return int(np.argmax(self.codes == level))
+
+
+def refuse_case_twins(labels: np.ndarray, name: str) -> None:
+    """Subjects or studies that differ only in case are more likely one than two, and splitting one leaks."""
+    seen: dict[str, str] = {}
+    for label in pd.unique(labels):
+        if isinstance(label, str) and seen.setdefault(label.casefold(), label) != label:
+            raise PLSError(
+                f"{column_of(name)!r} has {listing([seen[label.casefold()], label])}, which differ only in case. "
+                "If they are one, spell them alike. If they are two, rename one."
+            )
+
+
+def _without_case_or_zeros(label: str) -> str:
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", label.casefold())
+
+
+def refuse_misspelt(block: Block, name: str, known: np.ndarray) -> None:
+    """A level that is not known, but would be with other case or leading zeros."""
+    levels, spellings = Levels.of(block, name), {_without_case_or_zeros(label): label for label in known.tolist()}
+    for level in np.flatnonzero(levels.among(known) < 0):
+        label = str(levels.names[level])
+        if (meant := spellings.get(_without_case_or_zeros(label))) is not None:
+            raise PLSError(
+                f"{column_of(name)!r} is {label!r} for {block.place(levels.first_row(level))}, and the training rows "
+                f"have {meant!r}. If they are one, spell it {meant!r}. If they are two, rename it."
+            )
 
 
 @kernel
@@ -104,3 +141,13 @@ def standardise_by_level(chunk: np.ndarray, codes: np.ndarray, means: np.ndarray
         for j in range(len(row)):
             row[j] = (row[j] - mean[j]) * factor[j]
     return chunk
+
+
+def standardising(levels: Levels, means: np.ndarray, factors: np.ndarray) -> Stage:
+    return Stage(partial(standardise_by_level, means=means, factors=factors), per_row=levels.codes)
+
+
+def centring(block: Block, levels: Levels, execution: Execution) -> Stage:
+    """Takes each level's mean off its rows. A column that is constant within every level becomes exactly 0."""
+    within = Within.of(block, levels, execution)
+    return standardising(levels, within.means, within.deviations.any(axis=0, keepdims=True).astype(float))

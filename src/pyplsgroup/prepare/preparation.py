@@ -14,9 +14,8 @@ from . import cellwise as cellwise
 from . import compositions as compositions
 from . import filters as filters
 from .chain import Chain, widened
-from .covariates import Adjust
 from .imputation import Imputation, MeanImputation, imputation_for
-from .repeated import ByStudy, Multilevel
+from .repeated import ByStudy, ResponseByStudy
 from .roles import BALANCED, Roles, balanced
 from .spectra import Snv
 from .step import FittedStep, Step
@@ -62,20 +61,16 @@ class Recipe:
     def of(
         cls, x: tuple[Step, ...], y: tuple[Step, ...], missing: str, roles: Roles, scale: Scale, classes: bool
     ) -> "Recipe":
-        """From each block's transforms. Subjects, covariates and studies follow, in that order."""
+        """From each block's transforms. The design follows, and then scaling within any studies."""
         imputation = imputation_for(missing)
         x = _with_imputation(x, imputation)
         if imputation is not None and not classes:
             y = _with_imputation(y, MeanImputation())
-        design: tuple[Step, ...] = ()
-        if roles.subject is not None:
-            design += (Multilevel(roles.subject),)
-        if roles.covariates:
-            design += (Adjust(roles.covariates),)
-        x, y = x + design, y if classes else y + design
+        x, y = x + roles.projection, y if classes else y + roles.projection
         if roles.study is not None:
-            by_study = ByStudy(roles.study, scale if isinstance(scale, str) else bool(scale))
-            x, y, scale = (*x, by_study), (*y, by_study), False
+            within = scale if isinstance(scale, str) else bool(scale)
+            of_y = ByStudy if classes else ResponseByStudy
+            x, y, scale = (*x, ByStudy(roles.study, within)), (*y, of_y(roles.study, within)), False
         return cls(x, y, scale, roles.weights == BALANCED)
 
     @property

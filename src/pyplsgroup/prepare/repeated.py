@@ -1,7 +1,7 @@
 """The steps for rows that come in sets: the samples of one subject, or of one study."""
 
 from dataclasses import dataclass
-from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,12 +10,8 @@ from ..data.chunks import Execution
 from ..data.facts import column_of
 from ..errors import PLSError
 from ..products.scaling import Scale
-from .levels import Levels, Within, standardise_by_level
+from .levels import Levels, Within, centring, standardising
 from .step import Learnt, Step, Undo, has_shapes
-
-
-def _stage(levels: Levels, means: np.ndarray, factors: np.ndarray) -> Stage:
-    return Stage(partial(standardise_by_level, means=means, factors=factors), per_row=levels.codes)
 
 
 @dataclass(frozen=True)
@@ -40,8 +36,7 @@ class Multilevel(Step):
                 f"{str(subjects.names[level])!r} has only one: {block.place(subjects.first_row(level))}. "
                 "Give all of a subject's rows together, or leave that one out."
             )
-        within = Within.of(block, subjects, execution)
-        return _stage(subjects, within.means, within.deviations.any(axis=0, keepdims=True).astype(float))
+        return centring(block, subjects, execution)
 
     def words(self, block: str, learnt: Learnt) -> str:
         return f"{block} centred within each {column_of(self.subject)}"
@@ -63,8 +58,13 @@ class ByStudy(Step):
         "identify reproducible molecular signatures across independent experiments and platforms. "
         "BMC Bioinformatics 18:128."
     )
-    learns = ("studies", "means", "divisors")
+    learns: ClassVar[tuple[str, ...]] = ("studies", "means", "divisors")
     mixes_rows = True
+
+    def places(self, learnt: Learnt, rows: Block) -> np.ndarray:
+        """Each row's study among the known ones, or -1."""
+        studies = Levels.of(rows, self.study)
+        return studies.among(learnt["studies"])[studies.codes]
 
     def _divisors(self, within: Within) -> np.ndarray:
         """0 makes a column zeros: in a study where it is constant or, with no scaling, if it is so in all."""
@@ -91,14 +91,14 @@ class ByStudy(Step):
         if new.any():
             own = Within.of(block, studies, execution)
             means[new], divisors[new] = own.means[new], self._divisors(own)[new]
-        return _stage(studies, means, 1 / np.where(divisors > 0, divisors, np.inf))
+        return standardising(studies, means, 1 / np.where(divisors > 0, divisors, np.inf))
 
     def undo(self, learnt: Learnt, rows: Block) -> Undo:
-        studies = Levels.of(rows, self.study)
-        places = studies.among(learnt["studies"])[studies.codes]
-        new = (places < 0)[:, None]  # their responses' means and deviations are unknown
+        """A new study's class indicators stay standardised, as in MINT."""
+        places = self.places(learnt, rows)
+        new = (places < 0)[:, None]
         factor, shift = np.where(new, 1.0, learnt["divisors"][places]), np.where(new, 0.0, learnt["means"][places])
-        return Undo(factor=factor, shift=shift, stuck=new if new.any() else None)
+        return Undo(factor=factor, shift=shift, complete=not new.any())
 
     def words(self, block: str, learnt: Learnt) -> str:
         done = {True: "centred and scaled", False: "centred", "pareto": "centred and Pareto-scaled"}[self.scale]
@@ -111,3 +111,33 @@ class ByStudy(Step):
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         shape = (learnt["studies"].size, width)
         return has_shapes(learnt, {"means": shape, "divisors": shape}, ["studies"]) and learnt["divisors"].min() >= 0
+
+
+def pooled_divisor(divisors: np.ndarray, freedom: np.ndarray, scale: Scale) -> np.ndarray:
+    """What the studies' pooled deviation gives for a divisor. `freedom` has a number for each study."""
+    power = 4 if scale == "pareto" else 2  # which makes a divisor a variance
+    return (freedom @ divisors**power / (freedom.sum() or 1)) ** (1 / power)
+
+
+@dataclass(frozen=True)
+class ResponseByStudy(ByStudy):
+    """For numbers. A new study is predicted with the mean of the studies' means, and their pooled deviation."""
+
+    name = "study_response"
+    citation = ByStudy.citation
+    learns = (*ByStudy.learns, "pooled")
+
+    def learn(self, block: Block, execution: Execution) -> Learnt:
+        learnt, codes = super().learn(block, execution), Levels.of(block, self.study).codes
+        totals = np.bincount(codes, block.row_weights())
+        freedom = totals - np.minimum(1.0, totals / np.bincount(codes))
+        return learnt | {"pooled": pooled_divisor(learnt["divisors"], freedom, self.scale)}
+
+    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+        places, means = self.places(learnt, rows), learnt["means"]
+        factors, shifts = np.vstack([learnt["divisors"], learnt["pooled"]]), np.vstack([means, means.mean(axis=0)])
+        return Undo(factor=factors[places], shift=shifts[places])
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        others = {name: learnt[name] for name in learnt if name != "pooled"}
+        return super().is_valid(others, width) and has_shapes({"pooled": learnt["pooled"]}, {"pooled": (width,)})

@@ -15,9 +15,11 @@ from ..data.study import Study
 from ..data.table import Table, as_text
 from ..errors import OptionError, PLSError, counted, listing, warn
 from ..parameters import Domain
-from .covariates import EXPLAINED, Adjust
+from .covariates import EXPLAINED, Adjust, AdjustWithinStudies, AdjustWithinSubjects
 from .gaps import NoRowsError, without_rows
-from .levels import Levels, Within, fact_of
+from .levels import Levels, Within, fact_of, refuse_case_twins
+from .repeated import Multilevel
+from .step import FittedStep, Step
 
 BALANCED = "balanced"
 SAMPLE_WEIGHT = "sample_weight"  # the fact that holds the weights passed to `fit`
@@ -61,6 +63,19 @@ class Roles:
     def for_training(self) -> list[str]:
         return self.for_new_rows if self.weights in (None, BALANCED) else [*self.for_new_rows, str(self.weights)]
 
+    @property
+    def projection(self) -> tuple[Step, ...]:
+        """With each study then centred, these steps leave the residuals of lm(X ~ subject + study + covariates)."""
+        if self.subject is None:
+            if not self.covariates:
+                return ()
+            return (
+                Adjust(self.covariates) if self.study is None else AdjustWithinStudies(self.covariates, self.study),
+            )
+        if not self.covariates and self.study is None:
+            return (Multilevel(self.subject),)
+        return Multilevel(self.subject), AdjustWithinSubjects(self.covariates, self.subject, self.study)
+
     def with_known_facts(self, study: Study) -> Study:
         """Without the rows that lack a fact."""
         lacking = np.zeros(len(study), bool)
@@ -82,6 +97,8 @@ class Roles:
         """Refuse a design that removes the response along with what it is meant to remove."""
         if not self.for_new_rows:
             return
+        for name in filter(None, (self.subject, self.study)):
+            refuse_case_twins(fact_of(study.x, name), name)
         y = Block(study.y.chunk(), study.y.name, study.y.columns, study.x.sample_ids, facts=study.x.facts)
         if not np.isfinite(y.chunk()).all():
             return  # gaps are filled, or reported, later
@@ -94,10 +111,16 @@ class Roles:
                 _refuse_confounded(y, lost, noun, f"is the same throughout each {column_of(name)}", option)
         if self.study is not None:
             _check_studies(study, self.study)
-        if self.covariates:
-            explained = Adjust(self.covariates).learn(replace(y, name=study.x.name), execution)["explained"]
-            how = f"follows exactly from {listing(self.covariates)}"
-            _refuse_confounded(y, explained >= EXPLAINED, noun, how, "adjust")
+        rest = replace(y, name=study.x.name)
+        for step in self.projection:
+            learnt = step.learn(rest, execution)
+            rest = FittedStep(step, learnt).on(rest, execution)
+            if isinstance(step, Adjust):
+                how, option = (
+                    f"follows exactly from {listing(self.for_new_rows)}",
+                    "adjust" if self.covariates else "study",
+                )
+                _refuse_confounded(y, learnt["explained"] >= EXPLAINED, noun, how, option)
 
 
 def _weights(block: Block, name: str) -> np.ndarray:

@@ -37,11 +37,11 @@ class Undo:
     function: Callable[[np.ndarray], np.ndarray] | None = None
     factor: np.ndarray | None = None  # these have a row per row
     shift: np.ndarray | None = None
-    stuck: np.ndarray | None = None  # True for rows that keep the step, and so all the steps before it
+    complete: bool = True  # False if some rows keep the step
 
     def rows(self, span: slice) -> "Undo":
-        parts = [None if part is None else part[span] for part in (self.factor, self.shift, self.stuck)]
-        return Undo(self.function, *parts)
+        factor, shift = (None if part is None else part[span] for part in (self.factor, self.shift))
+        return Undo(self.function, factor, shift, self.complete)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         if self.function is not None:

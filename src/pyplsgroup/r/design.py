@@ -1,6 +1,6 @@
 """Who does what in a comparison: transforms are applied here, and subjects and studies are left to mixOmics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import pandas as pd
@@ -61,7 +61,14 @@ def done_here(chain: Chain) -> Chain:
 
 
 def left_to_r(chain: Chain) -> Chain:
-    return Chain(tuple(fitted for fitted in chain.steps if isinstance(fitted.step, LEFT_TO_R)))
+    """As mixOmics does them, which leaves a new study's responses standardised."""
+    steps = []
+    for fitted in chain.steps:
+        if isinstance(fitted.step, ByStudy):
+            steps.append(replace(fitted, step=ByStudy(fitted.step.study, fitted.step.scale)))
+        elif isinstance(fitted.step, Multilevel):
+            steps.append(fitted)
+    return Chain(tuple(steps))
 
 
 def unchecked_steps(model: Model, has_gaps: bool) -> list[str]:

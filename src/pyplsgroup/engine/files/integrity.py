@@ -16,6 +16,7 @@ from ..layout import Columns, Layout
 from ..method import Method
 from ..model import Model
 from ..summary import summarise
+from .migration import as_in_version_0_1
 from .values import encoded_step
 
 
@@ -86,7 +87,8 @@ def check_shapes(layout: Layout, arrays: dict[str, np.ndarray], solved: bool) ->
 def _check_chain(chain: Chain, wanted: tuple[Step, ...], columns: Columns) -> None:
     """`wanted` are the steps that the model's parameters ask for."""
     stored = [encoded_step(fitted.step) for fitted in chain.steps]
-    require(stored == [encoded_step(step) for step in wanted], f"list of the steps of {columns.side}")
+    allowed = [[encoded_step(step) for step in steps] for steps in (wanted, as_in_version_0_1(wanted))]
+    require(stored in allowed, f"list of the steps of {columns.side}")
     width = columns.width
     for fitted in chain.steps:
         step, learnt = fitted.step, fitted.learnt

@@ -3,6 +3,9 @@
 import numpy as np
 
 from ...data.read_options import BY_NAME
+from ...prepare.covariates import Adjust
+from ...prepare.repeated import ByStudy, ResponseByStudy, pooled_divisor
+from ...prepare.step import Step
 
 
 def from_format_1(about: dict, arrays: dict[str, np.ndarray]) -> None:
@@ -34,3 +37,17 @@ def from_format_1(about: dict, arrays: dict[str, np.ndarray]) -> None:
         fields = dict(search["pairs"])
         fields["folds"], fields["repeats"], fields["seed"] = fields.pop("scheme")
         about["tuned_by"] = {"pairs": [[name, value] for name, value in fields.items()]}
+
+
+def add_pooled_deviation(about: dict, arrays: dict[str, np.ndarray]) -> None:
+    """Version 0.1 kept none for a new study's responses, nor the studies' sizes, so here the studies count equally."""
+    for k, step in enumerate(about.get("y_steps", ())):
+        if step["step"] == ByStudy.name and about["classes"] is None:
+            step["step"], divisors = ResponseByStudy.name, arrays[f"step_y_{k}_divisors"]
+            arrays[f"step_y_{k}_pooled"] = pooled_divisor(divisors, np.ones(len(divisors)), step["params"]["scale"])
+
+
+def as_in_version_0_1(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """It adjusted with no regard to subjects or studies. Its models keep those steps, since their weights need them."""
+    plain = [Adjust(step.covariates) if isinstance(step, Adjust) else step for step in steps]
+    return tuple(step for step in plain if step != Adjust(()))

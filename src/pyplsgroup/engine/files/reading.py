@@ -29,7 +29,7 @@ from ..provenance import Provenance, TunedBy
 from ..stream import Stream
 from . import integrity
 from .entries import refuse_unknown
-from .migration import from_format_1
+from .migration import add_pooled_deviation, from_format_1
 from .values import decoded, decoded_step
 from .writing import FORMAT
 
@@ -136,6 +136,7 @@ def _with_blocks(model: Model, path: PathLike, about: dict, arrays: Arrays) -> B
 
 def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     refuse_unknown(path, about, arrays)
+    add_pooled_deviation(about, arrays)
     method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
     method.check()
     x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
