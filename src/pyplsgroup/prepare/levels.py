@@ -38,15 +38,19 @@ class Levels:
     @classmethod
     def of(cls, block: Block, name: str) -> "Levels":
         codes, distinct = pd.factorize(fact_of(block, name))
-        names, places = np.unique(as_labels(distinct).astype(str), return_inverse=True)
+        is_text = all(isinstance(label, str) for label in distinct)
+        labels = [label.strip() for label in distinct] if is_text else as_labels(distinct)
+        names, places = np.unique(np.array(labels, str), return_inverse=True)
         return cls(names, places[codes])
 
     def __len__(self) -> int:
         return len(self.names)
 
     def among(self, known: np.ndarray) -> np.ndarray:
-        """Each level's place among some that are known, or -1."""
-        return pd.Index(known).get_indexer(self.names)
+        """Each level's place among some that are known, or -1. A stored level may have spaces around it."""
+        places = {label.strip(): k for k, label in enumerate(known.tolist())}
+        places |= {label: k for k, label in enumerate(known.tolist())}
+        return np.array([places.get(label, -1) for label in self.names.tolist()], np.intp)
 
     def indicators(self, known: np.ndarray) -> np.ndarray:
         """Rows × known levels."""
@@ -76,11 +80,13 @@ def refuse_case_twins(labels: np.ndarray, name: str) -> None:
 
 
 def _without_case_or_zeros(label: str) -> str:
+    if re.fullmatch(r"\d+\.\d*", label):
+        label = label.rstrip("0").removesuffix(".")
     return re.sub(r"(?<![\d.])0+(?=\d)", "", label.casefold())
 
 
 def refuse_misspelt(block: Block, name: str, known: np.ndarray) -> None:
-    """A level that is not known, but would be with other case or leading zeros."""
+    """A level that is not known, but would be with other case, or other zeros around a number."""
     levels, spellings = Levels.of(block, name), {_without_case_or_zeros(label): label for label in known.tolist()}
     for level in np.flatnonzero(levels.among(known) < 0):
         label = str(levels.names[level])

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.chunks import Execution
-from ..data.facts import column_of
-from ..data.join.doubts import warn_of_index
+from ..data.facts import LabelName, column_of
 from ..data.study import Study
 from ..data.table import Table, as_text
 from ..errors import OptionError, PLSError, counted, listing, warn
@@ -57,7 +56,7 @@ class Roles:
     @property
     def for_new_rows(self) -> list[str]:
         """The facts that a prediction needs."""
-        return [name for name in (*self.covariates, self.subject, self.study) if name is not None]
+        return [*self.covariates, *(LabelName(name) for name in (self.subject, self.study) if name is not None)]
 
     @property
     def for_training(self) -> list[str]:
@@ -180,8 +179,6 @@ def with_sample_weight(table: Table, given: ArrayLike | None) -> Table:
         is_named = given.index.name is not None or given.index.dtype.kind not in "iu"
         if is_named and table.ids is not None and table.ids.isin(as_text(given.index)).all():
             given = given.set_axis(as_text(given.index)).loc[table.ids]
-        elif len(given) == len(table):
-            warn_of_index(given, SAMPLE_WEIGHT, table.row_numbers)
     try:
         weights = np.array(np.asarray(given), float)
     except (TypeError, ValueError):
