@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold, cross_val_predict
 
 import pyplsgroup as pls
 from pyplsgroup.products import rows as row_products
@@ -303,10 +304,54 @@ def test_resampling_reports_each_block():
     assert nested.blocks.loc["vote", "balanced_error"] == pytest.approx(nested.score)
 
 
-def test_a_narrow_block_ends_the_components():
-    with pytest.warns(pls.PLSWarning, match="'protein' and Y hold only 1 component"):
-        model = pls.BlockPLSDA(3).fit(BLOCKS | {"protein": BLOCKS["protein"][["f0"]]}, CLASSES)
-    assert model.n_components_ == 1 and model.score(BLOCKS, CLASSES) > 0.6
+NARROW = BLOCKS | {"protein": BLOCKS["protein"][["f0"]]}
+
+
+@pytest.mark.parametrize("distance", ["max", "centroid", "mahalanobis"])
+def test_a_narrow_block_leaves_the_others_their_components(distance, tmp_path):
+    model = pls.BlockPLSDA(3, distance=distance).fit(NARROW, CLASSES)
+    assert [block.n_components_ for block in model.blocks_.values()] == [3, 3, 1]
+    assert "'protein' holds only 1 component of the 3" in model.summary()
+    close(model.vip(2)["protein"], [1.0])
+    model.save(tmp_path / "model.npz")
+    alone = pls.PLSDA(1, distance=distance).fit(NARROW["protein"], CLASSES).predict(NARROW["protein"])
+    assert list(pls.load(tmp_path / "model.npz").predict_blocks(NARROW, 2)["protein_predicted"]) == list(alone)
+    folds = pls.cross_validate(model, NARROW, CLASSES, folds=KFold(3, shuffle=True, random_state=0))
+    refits = cross_val_predict(
+        pls.BlockPLSDA(3, distance=distance, blocks={name: block.shape[1] for name, block in NARROW.items()}),
+        np.hstack(list(NARROW.values())),
+        CLASSES,
+        cv=KFold(3, shuffle=True, random_state=0),
+    )
+    assert folds.confusion().to_numpy().trace() == np.sum(refits == CLASSES)
+
+
+@pytest.mark.parametrize("penalty", [None, pls.Lasso(2)])
+def test_a_spent_block_changes_nothing_in_the_others(penalty):
+    options = {"n_components": 3, "design": 0.5, "x_penalty": penalty, "tol": 1e-16}
+    two = {name: BLOCKS[name] for name in ("mrna", "mirna")}
+    without = pls.BlockPLSDA(**options).fit(two, CLASSES)
+    model = pls.BlockPLSDA(**options).fit(two | {"flat": BLOCKS["protein"] * 0}, CLASSES)
+    assert model.blocks_["flat"].n_components_ == 0
+    for name in two:
+        close(model.blocks_[name].x_weights_, without.blocks_[name].x_weights_, 1e-7)
+
+
+def test_the_components_end_when_every_block_is_spent():
+    with pytest.warns(pls.PLSWarning, match="The blocks and Y hold only 2 components"):
+        model = pls.BlockPLSDA(3).fit({"a": BLOCKS["mrna"].iloc[:, :2], "b": NARROW["protein"]}, CLASSES)
+    assert model.n_components_ == 2
+
+
+@pytest.mark.parametrize("vote", ["weighted", "majority", "average"])
+def test_a_vote_that_one_block_decides_is_noted(vote):
+    two = {name: BLOCKS[name] for name in ("mrna", "mirna")}
+    model = pls.BlockPLSDA(vote=vote).fit(two, CLASSES)
+    heavier = model.vote_weights_.idxmax()
+    assert (f"in effect that of the block {heavier!r}" in model.summary()) == (vote != "average")
+    if vote != "average":
+        assert list(model.predict(two)) == list(model.predict({heavier: two[heavier]}))
+    assert "in effect" not in pls.BlockPLSDA(vote=vote).fit(BLOCKS, CLASSES).summary()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import pyplsgroup as pls
 
@@ -32,6 +33,7 @@ def test_dropping_equals_leaving_the_columns_out(penalty, mode, route):
     assert not dropped.x_weights_[~USED].any()
     assert not dropped.x_rotations_[~USED].any()
     close(dropped.x_weights_[USED], without.x_weights_, 1e-7)
+    close(dropped.vip()[USED], without.vip(), 1e-7)
     close(dropped.x_loadings_[USED], without.x_loadings_, 1e-7)
     close(dropped.transform(X), without.transform(X[COVERED]), 1e-7)
 
@@ -70,12 +72,52 @@ def test_size_counts_the_columns_that_the_data_have(size, kept, tmp_path):
 def test_singletons_that_take_places_are_named():
     data = DATA | {"y": X.g0 + X.g4 / 10}
     with pytest.warns(pls.PLSWarning, match=r"took 1 of the 1 place .*'g0'.*ungrouped=drop"):
-        pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1", data)
+        pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1, ungrouped=keep", data)
     with pytest.warns(pls.PLSWarning, match=r"took 5 of the 5 places .*ungrouped=drop"):
-        pls.stability("y ~ X | sets, method=gPLS, ncomp=1, keepX=1", data, n=5)
-    model = pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1, ungrouped=drop", data)
+        pls.stability("y ~ X | sets, method=gPLS, ncomp=1, keepX=1, ungrouped=keep", data, n=5)
+    model = pls.fit("y ~ X | sets, method=gPLS, ncomp=1, keepX=1", data)
     assert set(model.selected(by="group")["group"]) <= set(SETS)
     assert "ungrouped=drop left out 8 columns of 24" in model.summary()
+
+
+def test_only_a_group_penalty_drops_by_default():
+    assert pls.PLSR(1, x_groups=SETS).fit(X, Y).x_weights_.all()
+    assert pls.PLSR(1, x_groups=SETS, x_penalty=pls.Lasso(24)).fit(X, Y).x_weights_.all()
+    model = pls.PLSR(1, x_groups=SETS, x_penalty=pls.GroupLasso(4), y_groups={"a": ["y0"]}).fit(X, Y)
+    assert list(model.x_weights_[:, 0] != 0) == list(USED) and model.y_weights_.all()
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "y ~ X + age | sets, method=gPLS",
+        "y ~ X$g* + sheet$age | sets, method=gPLS, ungrouped=drop, group.size=c(3, 10)",
+        "y ~ (X + age | sets) + Y, method=block.gPLS",
+    ],
+)
+def test_a_column_named_by_itself_stays(formula, tmp_path):
+    age = X.g0 + X.g4 / 10
+    data = DATA | {"y": age.to_numpy(), "sheet": pd.DataFrame({"age": age, "height": X.g3})}
+    model = pls.fit(f"{formula}, ncomp=1, keepX=1", data)
+    model.save(tmp_path / "model.npz")
+    for each in model, pls.load(tmp_path / "model.npz"):
+        assert list(each.selected(by="group")["group"]) == ["age"]
+        assert "ungrouped=drop left out" in each.summary()
+
+
+def test_a_standalone_column_stays_in_a_new_fit():
+    table = X.assign(y=X.g0 + X.g4 / 10)
+    model = pls.fit("y ~ g0 + g1:g23 | sets, method=gPLS, ncomp=1, keepX=1", {"table": table, "sets": SETS})
+    assert list(clone(model).fit(X, table.y).selected()["feature"]) == ["g0"]
+    with pytest.raises(pls.PLSError, match="x_standalone names 'g0', which X does not have"):
+        clone(model).fit(X.drop(columns="g0"), table.y)
+
+
+def test_dropped_columns_have_no_vip_in_opls():
+    options = {"ortho": 1, "x_groups": SETS, "x_penalty": pls.GroupLasso(3)}
+    whole, covered = (pls.PLSR(**options).fit(block, Y.y0).vip() for block in (X, X[COVERED]))
+    close(whole[USED], covered, 1e-7)
+    assert not whole[~USED].any()
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ class GroupRules:
 
     ungrouped: str = "keep"  # each as a group of its own, or "drop"
     size: Sequence[float] | None = None  # of the smallest and the largest group
+    standalone: Sequence[str] = ()  # columns that are never dropped: each is its own group, if it has no other
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Groups:
     sub_pointer: np.ndarray
     width: int  # of the block
     notes: tuple[str, ...] = ()
-    singletons: tuple[int, ...] = ()  # the groups made for columns that were given none; a model file omits them
+    singletons: tuple[int, ...] = ()  # the groups that ungrouped=keep made; a model file omits them
 
     def __len__(self) -> int:
         return len(self.names)
@@ -95,8 +96,12 @@ def resolve_groups(
     width = len(columns)
     what = f"The grouping of {side}"
     groups = _of_size(find_memberships(given, columns, named, what), rules.size, what)
-    named_groups = len(groups.names)
+    if unknown := [name for name in rules.standalone if name not in columns]:
+        raise PLSError(f"{side.lower()}_standalone names {listing(unknown)}, which {side} does not have.")
     alone = groups.ungrouped(width)
+    stands_alone = columns[alone].isin(rules.standalone)
+    groups, alone = groups.with_singletons(alone[stands_alone], columns, what), alone[~stands_alone]
+    named_groups = len(groups.names)
     if rules.ungrouped == "keep":
         groups = groups.with_singletons(alone, columns, what)
     elif not named_groups:

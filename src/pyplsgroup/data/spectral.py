@@ -1,6 +1,7 @@
 """Headers that are places in a spectrum, such as 900, nm900 or `NIR.900 nm`."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,21 @@ class Spectrum(NamedTuple):
 
 def numbers_in(header: str) -> list[float]:
     return [float(found.replace(",", ".")) for found in NUMBER.findall(header.replace("\N{MINUS SIGN}", "-"))]
+
+
+def _plain(names: pd.Index) -> pd.Index:
+    """Numbers without the zeros that end their decimals."""
+    return names.str.replace(r"^(-?[0-9]+)(?:\.0*|(\.[0-9]*[1-9])0+)$", lambda m: m[1] + (m[2] or ""), regex=True)
+
+
+def places_of(names: Sequence[str], headers: pd.Index) -> np.ndarray:
+    """Where each name is among the headers, or -1. 1100.0 is 1100, unless either list has both."""
+    places = headers.get_indexer(names)
+    if (places < 0).any() and len(headers):
+        wanted, given = _plain(pd.Index(names, dtype=str)), _plain(headers)
+        if wanted.is_unique and given.is_unique:
+            return given.get_indexer(wanted)
+    return places
 
 
 def _around_number(header: str) -> str:

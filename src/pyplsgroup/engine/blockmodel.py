@@ -27,6 +27,11 @@ class Answers:
     ballot: Ballot
 
 
+def count_for(block: Model, count: int | None) -> int | None:
+    """A block that has fewer components than that uses all of its own."""
+    return count if count is not None and count < block.components else None
+
+
 @dataclass(frozen=True, eq=False)
 class BlockModel(Model):
     method: Blocks
@@ -59,11 +64,14 @@ class BlockModel(Model):
     def answers(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> Answers:
         rows, count = self.rows(data), self.checked_count(n_components)
         present, distance = self.presence(rows), distance or self.method.distance
-        values, classes = self._each(rows, present, lambda model, own: model.responses(own, count)), None
+        values = self._each(rows, present, lambda model, own: model.responses(own, count_for(model, count)))
+        classes = None
         if self.method.classifies and distance == "max":
             classes = values.argmax(axis=-1)
         elif self.method.classifies:
-            classes = self._each(rows, present, lambda model, own: model.class_codes(own, count, distance))
+            classes = self._each(
+                rows, present, lambda model, own: model.class_codes(own, count_for(model, count), distance)
+            )
         weights = self.solution.weights(count)[:, None] * present
         return Answers(present, values, classes, vote(str(self.method.param("vote")), weights, values, classes))
 
@@ -78,10 +86,14 @@ class BlockModel(Model):
         return self.decisions(data, n_components, distance).argmax(axis=1)
 
     def block_scores(self, data: NewData) -> np.ndarray:
-        """Blocks × rows × components, with NaN where a row lacks a block."""
+        """Blocks × rows × components, with NaN where a row lacks a block, and 0 where a block lacks a component."""
+
+        def padded(model: Model, own: Block) -> np.ndarray:
+            return np.pad(np.asarray(model.scores(own)), ((0, 0), (0, self.components - model.components)))
+
         rows = self.rows(data)
         present = self.presence(rows)
-        return np.where(present[..., None], self._each(rows, present, Model.scores), np.nan)
+        return np.where(present[..., None], self._each(rows, present, padded), np.nan)
 
     def scores(self, data: NewData) -> np.ndarray:
         """The mean over the blocks that a row has."""

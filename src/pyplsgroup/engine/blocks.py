@@ -84,7 +84,7 @@ class Blocks(Method):
                 method = method.with_params({name: None if pd.isna(own).all() else own})
         penalty = method.options.x_penalty
         if method.options.x_groups is None and self.options.x_groups is not None:
-            method = method.with_params({"group_size": None, "ungrouped": "keep"})
+            method = method.with_params({"group_size": None, "ungrouped": None})
             if isinstance(penalty, Penalty) and penalty.needs_groups:
                 method = method.with_params({"x_penalty": Lasso(penalty.keep)})
         return method

@@ -36,6 +36,7 @@ PER_BLOCK = (
     "x_penalty",
     "x_groups",
     "x_subgroups",
+    "x_standalone",
     "x_transform",
     "scale",
     "missing",
@@ -76,7 +77,9 @@ class SelectingOptions(Options):
     y_penalty: Penalty | None = None
     x_subgroups: Grouping | None = None
     y_subgroups: Grouping | None = None
-    ungrouped: str = parameter("keep", Option("ungrouped", Choice(("keep", "drop")), use=GROUPED))
+    x_standalone: Sequence[str] | None = None
+    y_standalone: Sequence[str] | None = None
+    ungrouped: str | None = parameter(None, Option("ungrouped", Choice(("keep", "drop")), use=GROUPED, optional=True))
     group_size: Sequence[float] | None = parameter(None, Option("group.size", CountRange(), use=GROUPED, optional=True))
     tol: float = parameter(1e-6, TOL)
     max_iter: int = parameter(500, MAX_ITER)

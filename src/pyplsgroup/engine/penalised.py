@@ -1,9 +1,13 @@
 """The methods of the component loop, with optional penalties on X and on Y."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from ..data.chunks import Execution
 from ..data.groups import GroupRules
+from ..data.table import as_text
 from ..errors import OptionError
 from ..products.routes import Products
 from ..solver import modes
@@ -34,13 +38,19 @@ class Penalised(Method):
         options = self.options
         return Execution.of(options.route, options.chunk_rows, options.threads, options.device)
 
+    def _group_rules(self, side: str, standalone: Sequence[str] | None) -> GroupRules:
+        """Among thousands of single columns some outscore any group by chance, so a group penalty drops them."""
+        selects_groups = side in self.penalties and self.penalties[side].needs_groups
+        ungrouped = self.options.ungrouped or ("drop" if selects_groups else "keep")
+        names = [] if standalone is None else as_text(np.atleast_1d(standalone)).tolist()
+        return GroupRules(ungrouped, self.options.group_size, names)
+
     def grouped(self, layout: Layout) -> Layout:
         options = self.options
-        rules = GroupRules(options.ungrouped, options.group_size)
-        x = layout.x.grouped(options.x_groups, options.x_subgroups, rules)
-        y = layout.y.grouped(options.y_groups, options.y_subgroups, rules)
-        if x.groups is None and y.groups is None and (rules.ungrouped == "drop" or rules.size is not None):
-            name = "ungrouped" if rules.size is None else "group.size"
+        x = layout.x.grouped(options.x_groups, options.x_subgroups, self._group_rules("X", options.x_standalone))
+        y = layout.y.grouped(options.y_groups, options.y_subgroups, self._group_rules("Y", options.y_standalone))
+        if x.groups is None and y.groups is None and (options.ungrouped == "drop" or options.group_size is not None):
+            name = "ungrouped" if options.group_size is None else "group.size"
             raise OptionError(f"{name} needs groups: write `X | groups`, or give x_groups.", name)
         return replace(layout, x=x, y=y)
 

@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.groups import Groups
 from ..errors import PLSError, check_choice
 from ..solver.solution import BlockSolution
-from .blockmodel import BlockModel
+from .blockmodel import BlockModel, count_for
 from .model import Model
 
 
@@ -83,8 +83,12 @@ def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame
 def vip(model: Model, n_components: int | None = None) -> pd.Series:
     model.require_linear()
     if isinstance(model, BlockModel):
-        return pd.concat({name: vip(block, n_components) for name, block in model.blocks.items()}, names=["block"])
+        asked = model.checked_count(n_components)
+        own = {name: vip(block, count_for(block, asked)) for name, block in model.blocks.items()}
+        return pd.concat(own, names=["block"])
     count = model.checked_count(n_components) or model.components
-    values = model.solution.vip()[:, count - 1] if count else 0.0
-    values *= np.sqrt(np.mean(~model.preparation.x.filtered_out(model.layout.x.width)))  # p counts the rest only
+    counted = ~model.preparation.x.filtered_out(model.layout.x.width)
+    if (groups := model.layout.x.groups) is not None:
+        counted &= np.bincount(groups.members, minlength=groups.width) > 0
+    values = model.solution.vip(counted)[:, count - 1] if count else 0.0
     return pd.Series(values, model.layout.x.names.rename("feature"), name="vip")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..data.spelling import lookalike_warnings
 from ..errors import counted, listing
+from ..solver.vote import class_shares
 from .blockmodel import BlockModel
 from .model import Model
 from .notebook import card, flat
@@ -40,10 +41,26 @@ def _block_notes(model: Model, side: str) -> list[str]:
     return found
 
 
+def _vote_notes(model: BlockModel) -> list[str]:
+    found, rule = [], model.solution.rule
+    shares = class_shares(rule, model.solution.weights())
+    if model.method.classifies and rule != "average" and len(shares) > 1 and shares.max() > 0.5:
+        found.append(
+            f"The vote is in effect that of the block {list(model.blocks)[shares.argmax()]!r} alone: no other can "
+            "outvote it, so it decides every sample that has it. With vote=average, every block counts."
+        )
+    for name, block in model.blocks.items():
+        if block.components < model.components:
+            found.append(
+                f"The block {name!r} holds only {counted(block.components, 'component')} of the {model.components}."
+            )
+    return found
+
+
 def notes(model: Model) -> list[str]:
     """What a reader should know about the data and the fit."""
     if isinstance(model, BlockModel):
-        of_x = [
+        of_x = _vote_notes(model) + [
             f"In the block {name!r}: {note}" for name, own in model.blocks.items() for note in _block_notes(own, "X")
         ]
     else:
@@ -68,7 +85,7 @@ def selecting_sides(model: Model) -> list[str]:
 def _components_of_blocks(model: BlockModel) -> pd.DataFrame:
     tables = {}
     for (name, block), agreements in zip(model.blocks.items(), model.solution.extras["agreements"], strict=True):
-        tables[name] = component_table(block).assign(**{"correlation with Y": agreements})
+        tables[name] = component_table(block).assign(**{"correlation with Y": agreements[: block.components]})
     table = with_block(tables).sort_index(kind="stable")
     if "X groups" in table:
         table.insert(2, "X groups", table.pop("X groups").astype("Int64").astype(object).fillna(""))

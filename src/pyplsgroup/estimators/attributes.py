@@ -166,7 +166,7 @@ class Attributes:
         return selection.selected(self._model, side, by)
 
     def vip(self, n_components: int | None = None) -> pd.Series:
-        """Each feature's variable importance in projection. The squares average 1.
+        """Each feature's variable importance in projection. The squares average 1 over those that were not left out.
 
         Parameters
         ----------

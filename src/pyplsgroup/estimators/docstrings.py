@@ -24,8 +24,13 @@ x_subgroups : array-like or mapping, optional
     Subgroups within the groups of X, for `SubgroupLasso`.
 y_subgroups : array-like or mapping, optional
     The same for Y.
-ungrouped : {"keep", "drop"}, default "keep"
-    Whether a column that is in no group becomes a group of its own, or is left out with weight 0.
+x_standalone : list of str, optional
+    Columns of X that are never dropped for being in no group. Each is then a group of its own.
+y_standalone : list of str, optional
+    The same for Y.
+ungrouped : {"keep", "drop"}, optional
+    Whether a column that is in no group becomes a group of its own, or is left out with weight 0. By default it is
+    left out under a group penalty, and kept otherwise.
 group_size : pair of int, optional
     The smallest and the largest group to use, counting the columns that the data have. By default, every group.
 blocks : array-like or mapping, optional

@@ -46,7 +46,9 @@ def linked_scores(
 ) -> Chart:
     """From the model's `block_scores`."""
     scores = dict(zip(model.blocks, values[:, :, [component_column(model, component)]], strict=True))
-    names = [name for name, own in scores.items() if not np.isnan(own).all()]
+    names = [
+        name for name, own in scores.items() if not np.isnan(own).all() and component <= model.blocks[name].components
+    ]
     _require_two(names)
     dots, count = thinned(values.shape[1]), len(names)
     ax = axes(ax, f"Scores and correlations of the blocks, component {component}{dots.remark}")
@@ -83,7 +85,7 @@ def _heaviest(features: Features, rows: Block, h: int, top: int) -> list[_Heavie
     """For each block that the rows have, the columns with the largest weights: the positive ones, then the negative."""
     found = []
     for (name, own), part in zip(features.blocks.items(), parts_of(features.model, rows), strict=True):
-        if part.prepared is None:
+        if part.prepared is None or h >= own.model.components:
             continue
         weights = own.model.solution.x.weights[:, h]
         columns = np.argsort(-np.abs(weights), kind="stable")[: min(top, np.count_nonzero(weights))]

@@ -35,7 +35,7 @@ class _Cloud(NamedTuple):
 
 def _cloud(features: Features, chosen: list[int], correlations: np.ndarray, label: str, paint: list[str]) -> _Cloud:
     """In a model without weights, every column that varies has a part in every component."""
-    part = features.model.part(features.side)
+    part = features.model.part(features.side).with_components(max(chosen) + 1)
     used = np.flatnonzero(part.weights[:, chosen].any(axis=1) if features.model.method.linear else part.norms)
     return _Cloud(label, features.labels[used], correlations[used][:, chosen], np.array(paint)[used % len(paint)])
 

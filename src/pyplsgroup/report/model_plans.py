@@ -52,12 +52,19 @@ def _of_scores(model: Model, values: np.ndarray, samples: Samples, leading: int,
         yield Plan(name, partial(scores.scores, model, values, samples, pair, block=block), Size(PLOT.width, 72))
 
 
+def _linked_components(model: BlockModel) -> list[int]:
+    """The leading ones that at least two blocks have."""
+    counts = [block.components for block in model.blocks.values()]
+    return [h for h in range(1, LINKED_COMPONENTS + 1) if sum(count >= h for count in counts) > 1]
+
+
 def of_samples(results: Results, samples: Samples) -> Iterator[Plan]:
     model, leading = results.model, results.annotations.components
     if isinstance(model, BlockModel):
         for (name, block), values in zip(model.blocks.items(), results.block_scores, strict=True):
-            yield from _of_scores(block, values, samples, leading, name)
-        for h in range(1, min(model.components, LINKED_COMPONENTS) + 1) if len(model.blocks) > 1 else ():
+            if block.components:
+                yield from _of_scores(block, values, samples, leading, name)
+        for h in _linked_components(model):
             draw = partial(blocks.linked_scores, model, results.block_scores, samples, h)
             yield Plan(f"linked scores {h}", draw, SQUARE)
     else:
@@ -122,8 +129,8 @@ def _of_correlations(results: Results) -> Iterator[Plan]:
         yield Plan("s plot", partial(correlations.s_plot, features))
     if model.components > 1:
         yield Plan("correlation circle", partial(correlations.correlation_circle, features), SQUARE)
-    if len(features.blocks) > 1:
-        for h in range(1, min(model.components, LINKED_COMPONENTS) + 1):
+    if isinstance(model, BlockModel):
+        for h in _linked_components(model):
             yield Plan(f"linked features {h}", partial(blocks.linked_features, features, study.x, h), PLOT)
     if not features.blocks and _has_several_responses(model):
         x, y = _strongest(features, model.x_block(study.x)), _strongest(Features.of(model, "Y"), model.y_block(study))
@@ -138,7 +145,10 @@ def of_signature(results: Results, samples: Samples) -> Iterator[Plan]:
     model, features = results.model, results.features
     if model.method.linear:
         top, groups = SELECTED_ROWS if "X" in model.method.penalties else DENSE_ROWS, group_palette(model)
-        count, parts = len(features.leading(top)), features.blocks.values() or [features]
+        count, parts = (
+            len(features.leading(top)),
+            [part for part in features.blocks.values() if part.model.components] or [features],
+        )
         draw = partial(heatmaps.signature_heatmap, features, groups, results.study.x, samples, top)
         yield Plan("heatmap", draw, for_heat_map(count))
         for part in parts:

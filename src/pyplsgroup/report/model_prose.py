@@ -176,7 +176,7 @@ def _grouping(model: Model, where: str) -> list[str]:
         least, most = options.group_size
         sizes = f"{least:g} to {most:g}" if np.isfinite(most) else f"at least {least:g}"
         rules.append(f"only groups of {sizes} features were used")
-    if options.ungrouped == "drop":
+    if model.layout.x.groups.used is not None:
         rules.append("features in no group were left out")
     elif model.layout.x.groups.singletons:
         rules.append("each feature in no group formed a group of its own")

@@ -82,7 +82,7 @@ def _of_model(model: Model) -> Tables:
 def _of_blocks(model: BlockModel) -> Tables:
     """The blocks share Y's weights, and so what was selected of Y."""
     own = {name: _of_model(block) for name, block in model.blocks.items()}
-    found = next(iter(own.values())) | {"components": component_table(model)}
+    found = own[max(own, key=lambda name: model.blocks[name].components)] | {"components": component_table(model)}
     for stem in PER_BLOCK:
         parts = {name: table for name, each in own.items() if (table := each.get(stem)) is not None}
         found[stem] = _stacked(parts) if parts else None
@@ -93,8 +93,9 @@ def _scores(results: Results) -> Tables:
     model, study = results.model, results.study
     samples = study.x.sample_names()
     if isinstance(model, BlockModel):
-        by_block = zip(model.blocks, results.block_scores, strict=True)
-        return {"scores_x": _stacked({name: _by_component(scores, samples) for name, scores in by_block})}
+        by_block = zip(model.blocks.items(), results.block_scores, strict=True)
+        own = {name: _by_component(scores[:, : block.components], samples) for (name, block), scores in by_block}
+        return {"scores_x": _stacked(own)}
     if not model.method.mode.symmetric:
         return {"scores_x": _by_component(results.scores, samples)}
     pair = model.score_pair(study)

@@ -54,12 +54,13 @@ class Additions:
 
 
 class Predictors(Linked):
-    """A block of X, which loses what its own scores explain."""
+    """A block of X, which loses what its own scores explain. Once it is spent, its components are all zeros."""
 
     def __init__(self, rows: Rows, shrinkage: Shrinkage, rules: str) -> None:
         samples, width = rows.block.shape
         super().__init__(shrinkage, rules, width, is_x=True)
         self.rows = rows
+        self.is_spent = False
         self.scores, self.squares, self.rotations = np.zeros((0, samples)), np.zeros(0), np.zeros((0, width))
 
     @cached_property
@@ -69,8 +70,20 @@ class Predictors(Linked):
         copies = np.ones(self.width) if members is None else np.bincount(members, minlength=self.width)
         return self.rows.row_products(copies)
 
+    @property
+    def components(self) -> int:
+        """Those that it held."""
+        return int(np.count_nonzero(self.squares))
+
+    @property
+    def divisors(self) -> np.ndarray:
+        """The scores' sums of squares, such that a component of zeros explains nothing."""
+        return np.where(self.squares > 0, self.squares, np.inf)
+
     def deflated(self, t: np.ndarray) -> np.ndarray:
-        return t - (t @ self.scores.T / self.squares) @ self.scores if len(self.scores) else t
+        if self.is_spent:
+            return np.zeros_like(t)
+        return t - (t @ self.scores.T / self.divisors) @ self.scores if len(self.scores) else t
 
     def score(self, weights: np.ndarray) -> np.ndarray:
         return self.deflated(self.rows.times(self.summed(weights)))
@@ -83,7 +96,7 @@ class Predictors(Linked):
         rotations = self.summed(weights)
         scores = self.rows.times(rotations)
         for _ in range(2):  # the second round removes rounding error
-            along = scores @ self.scores.T / self.squares
+            along = scores @ self.scores.T / self.divisors
             scores, rotations = scores - along @ self.scores, rotations - along @ self.rotations
         squares = np.vecdot(scores, scores)
         holds = squares > EXHAUSTED_BY_ROWS * (np.abs(rotations) @ self.rows.scaling.norms) ** 2
@@ -137,9 +150,11 @@ class Responses(Linked):
         return t @ self.left
 
     def append(self, weights: np.ndarray, x_scores: np.ndarray) -> None:
-        """`x_scores` has a row for each block."""
+        """`x_scores` has a row for each block. That of a spent block is zeros, and has no part in the mean."""
         self.weights = np.vstack([self.weights, weights])
-        loadings = x_scores @ self.left / np.vecdot(x_scores, x_scores)[:, None]
+        squares = np.vecdot(x_scores, x_scores)
+        divisors = np.where(squares > 0, squares * np.mean(squares > 0), np.inf)
+        loadings = x_scores @ self.left / divisors[:, None]
         self.left = self.left - x_scores.T @ loadings / len(x_scores)
         self.loadings.append(loadings)
 

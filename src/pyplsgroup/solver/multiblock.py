@@ -1,6 +1,7 @@
 """Several blocks of X, linked to Y and to each other (DIABLO).
 
 Each block's weights in turn become unit(S(Xᵀz)), where z is the sum of the other blocks' scores, each times its link.
+A block that holds no further component drops out, and the others go on.
 """
 
 from collections.abc import Mapping, Sequence
@@ -70,7 +71,6 @@ class BlockSolver:
         np.fill_diagonal(self._links, 0.0)
         self.agreements = np.zeros((len(self.x), 0))  # cor(t, Y's score), for each block and component
         self.iterations: list[int] = []
-        self.spent: str | None = None  # a block that holds no further component
         self.warnings: list[str] = []
         self.start: Proposals | None = None  # of the next component, found once for a whole grid
 
@@ -78,16 +78,20 @@ class BlockSolver:
     def count(self) -> int:
         return len(self.iterations)
 
+    @property
+    def is_spent(self) -> bool:
+        return all(block.is_spent for block in self.x.values())
+
     def _leading_weights(self) -> list[np.ndarray]:
         """From the leading pair of all the blocks against Y, which no order of rows or columns can change."""
         left, sizes, right = np.linalg.svd(self.y.left, full_matrices=False)
         spanning, bound = (left * sizes).T, SPENT * np.linalg.norm(self.data.y)
         squares = np.zeros((len(sizes), len(sizes)))
-        for name, block in self.x.items():
+        for block in self.x.values():
             cross = block.towards(spanning)
-            if not np.any(np.abs(cross) > bound * block.enter(block.rows.scaling.norms)):
-                self.spent = self.spent or name
-            squares += cross @ cross.T
+            block.is_spent = not np.any(np.abs(cross) > bound * block.enter(block.rows.scaling.norms))
+            if not block.is_spent:
+                squares += cross @ cross.T
         v = np.linalg.eigh(squares)[1].T[-1:] @ right
         weights = [unit(block.towards(self.y.score(v))[None])[0] for block in self.x.values()]
         stacked = np.hstack(weights)
@@ -131,7 +135,7 @@ class BlockSolver:
 
     def _unpenalised(self, leading: list[np.ndarray]) -> Proposals:
         """Wide blocks take the same steps through XXᵀ, unless that proves too coarse for this component."""
-        duals = {j: Dual(block) for j, block in enumerate(self.x.values()) if block.rows.is_wide}
+        duals = {j: Dual(block) for j, block in enumerate(self.x.values()) if block.rows.is_wide and not block.is_spent}
         y_score = self.y.score(leading[-1])
         start = [duals[j].unit(duals[j].towards(y_score)) if j in duals else w for j, w in enumerate(leading)]
         found = self._iterate([duals.get(j, side) for j, side in enumerate(self._sides)], start)
@@ -141,11 +145,11 @@ class BlockSolver:
         return replace(found, weights=weights)
 
     def propose(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> Proposals:
-        """Weights for each pair of rows of the sparsities. They are zero once a block is spent."""
+        """Weights for each pair of rows of the sparsities. Those of a spent block are zero."""
         size = len(x_sparsity)
-        if self.start is None and self.spent is None:
+        if self.start is None and not self.is_spent:
             leading = self._leading_weights()
-            self.start = None if self.spent else self._unpenalised(leading)
+            self.start = None if self.is_spent else self._unpenalised(leading)
         if self.start is None:
             zeros = [np.zeros((size, side.weights.shape[1])) for side in self._sides]
             return Proposals(zeros, np.zeros(size, int), np.ones(size, bool))
@@ -191,15 +195,14 @@ class BlockSolver:
         *x_weights, y_weights = found.weights
         additions = [block.additions(weights) for block, weights in zip(self.x.values(), x_weights, strict=True)]
         self.start = None
-        for name, new in zip(self.x, additions, strict=True):
-            if not new.squares[0]:
-                self.spent = self.spent or name
-        if self.spent:
+        for block, new in zip(self.x.values(), additions, strict=True):
+            block.is_spent = not new.squares[0]
+        if self.is_spent:
             return
         y_scores = self.y.score(y_weights)
         self.agreements = np.hstack([self.agreements, [self._agreements(new, y_scores) for new in additions]])
         for block, weights, new in zip(self.x.values(), x_weights, additions, strict=True):
-            block.append(weights, new)
+            block.append(weights * (not block.is_spent), new)
         self.y.append(y_weights, np.vstack([new.scores for new in additions]))
         self.iterations.append(int(found.iterations[0]))
         if not found.converged[0]:
@@ -215,9 +218,9 @@ class BlockSolver:
             for x_sparsity, y_sparsity in zip(settings.x.sparsity, settings.y.sparsity, strict=True):
                 self.advance(x_sparsity, y_sparsity)
                 tick()
-        if self.spent:
+        if self.is_spent:
             self.warnings.append(
-                f"The block {self.spent!r} and Y hold only {counted(self.count, 'component')}, "
+                f"The blocks and Y hold only {counted(self.count, 'component')}, "
                 f"fewer than the {settings.components} asked for."
             )
         return self

@@ -1,6 +1,6 @@
 """What the solver finds, as plain arrays in standardised units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,12 @@ class BlockSolution:
 
     def project(self, chunk: Chunk) -> np.ndarray:
         return centred_product(chunk, self.mean, self.rotations / self.scale[:, None])
+
+    def with_components(self, count: int) -> "BlockSolution":
+        """Cut short, or padded with components that are all zeros."""
+        matrices = {name: each for name, each in vars(self).items() if np.ndim(each) == 2}
+        padding = (0, 0), (0, max(count - self.weights.shape[1], 0))
+        return replace(self, **{name: np.pad(each[:, :count], padding) for name, each in matrices.items()})
 
     def of_model(self, m: int, components: int) -> "BlockSolution":
         """One model, where each array here has a first axis for the models of a batch."""
@@ -147,9 +153,12 @@ class Solution:
                 gram -= np.outer(gram[:, h], factors)
         return shares / (block.norms @ block.norms or 1.0)
 
-    def vip(self) -> np.ndarray:
-        """Variable importance in projection, with the first 1, 2, … components. In OPLS it is from the loadings."""
+    def vip(self, counted: np.ndarray) -> np.ndarray:
+        """Variable importance in projection, with the first 1, 2, … components. In OPLS it is from the loadings.
+
+        The squares average 1 over the columns that are marked as `counted`, and the others have 0.
+        """
         relevance = np.square(self.correlations(self.y)).sum(axis=0)
-        squares = np.square(self.x.loadings if self.is_rotated else self.x.weights)
+        squares = np.square(self.x.loadings if self.is_rotated else self.x.weights) * counted[:, None]
         squares /= squares.sum(axis=0)  # 1 already, unless groups overlap
-        return np.sqrt(len(squares) * np.cumsum(squares * relevance, axis=1) / np.cumsum(relevance))
+        return np.sqrt(counted.sum() * np.cumsum(squares * relevance, axis=1) / np.cumsum(relevance))

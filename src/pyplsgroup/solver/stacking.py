@@ -14,7 +14,10 @@ from .vote import voices, vote_weights
 
 @dataclass
 class StackedSolution(Solution):
-    """Its arrays have every block's columns, and its scores are the mean of the blocks' scores."""
+    """Its arrays have every block's columns, and its scores are the mean of the blocks' scores.
+
+    A narrow block may have fewer components than the others. Here the rest count as zeros.
+    """
 
     blocks: dict[str, Solution] = field(default_factory=dict)
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # each block's, among all
@@ -39,37 +42,39 @@ def _stacked(parts: list[np.ndarray], columns: Mapping[str, np.ndarray]) -> np.n
 
 
 def _solution_of_y(solver: BlockSolver, scores: np.ndarray) -> BlockSolution:
-    """Regressed on these rows of scores."""
+    """Regressed on these rows of scores, which are those of the first components."""
     y, scaling = solver.y, solver.data.y_scaling
     weights, products = y.summed(y.weights).T, (scores @ y.rows).T
     lengths = np.linalg.norm(scores, axis=1)
     loadings = products / lengths @ np.linalg.pinv((scores @ scores.T) / lengths / lengths[:, None]) / lengths
     return BlockSolution(
         scaling.mean, scaling.scale, scaling.norms, weights, weights, loadings, y.group_norms(), products
-    )
+    ).with_components(len(scores))
 
 
 def _solution_of_block(solver: BlockSolver, block: Predictors) -> Solution:
-    scaling, data = block.rows.scaling, solver.data
+    """With the components that the block held."""
+    scaling, data, count = block.rows.scaling, solver.data, block.components
+    scores = block.scores[:count]
     products = block.rows.transposed_times(block.scores).T
-    weights, rotations, loadings = block.summed(block.weights).T, block.rotations.T, products / block.squares
+    weights, rotations, loadings = block.summed(block.weights).T, block.rotations.T, products / block.divisors
     x = BlockSolution(
         scaling.mean, scaling.scale, scaling.norms, weights, rotations, loadings, block.group_norms(), products
-    )
-    y = _solution_of_y(solver, block.scores)
+    ).with_components(count)
+    y = _solution_of_y(solver, scores)
     assert y.products is not None
     strengths = np.vecdot(y.products.T, y.weights.T) / data.size.freedom
-    iterations = np.array(solver.iterations, int)
-    solution = Solution(REGRESSION, data.size, "passes", x, y, np.diag(block.squares), strengths, iterations)
+    iterations = np.array(solver.iterations[:count], int)
+    solution = Solution(REGRESSION, data.size, "passes", x, y, np.diag(block.squares[:count]), strengths, iterations)
     if data.indicators is not None:
         solution.extras["class_weights"] = np.square(data.indicators).sum(axis=0)
-        solution.extras["class_sums"] = block.scores @ data.indicators
+        solution.extras["class_sums"] = scores @ data.indicators
     return solution
 
 
 def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rule: str) -> StackedSolution:
     blocks = {name: _solution_of_block(solver, block) for name, block in solver.x.items()}
-    parts = [each.x for each in blocks.values()]
+    parts = [each.x.with_components(solver.count) for each in blocks.values()]
     overlaps = np.array([solver.y.overlap(j) for j in range(len(blocks))])
     scores = np.mean([block.scores for block in solver.x.values()], axis=0)
     x = BlockSolution(
@@ -88,7 +93,7 @@ def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rul
         x,
         _solution_of_y(solver, scores),
         scores @ scores.T,
-        np.mean([each.strengths for each in blocks.values()], axis=0),
+        np.mean([np.pad(each.strengths, (0, solver.count - each.components)) for each in blocks.values()], axis=0),
         np.array(solver.iterations, int),
         solver.warnings,
         {"agreements": solver.agreements, "y_overlaps": overlaps},

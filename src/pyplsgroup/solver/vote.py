@@ -24,12 +24,16 @@ def voices(rule: str, weights: np.ndarray) -> np.ndarray:
     return heard / heard.sum(axis=0)
 
 
+def class_shares(rule: str, weights: np.ndarray) -> np.ndarray:
+    """What each block adds to the class that it chose. In a majority, the weights only break a tie."""
+    shares = voices("weighted", weights)
+    return voices("weighted", (weights > 0) + shares / 2) if rule == "majority" else shares
+
+
 def vote(rule: str, weights: np.ndarray, values: np.ndarray, classes: np.ndarray | None) -> Ballot:
     """The first axis of each array is the block. `weights` broadcasts against `classes`, which has the rows last."""
-    shares = voices(rule, weights)
-    means = (shares[..., None] * values).sum(axis=0)
+    means = (voices(rule, weights)[..., None] * values).sum(axis=0)
     if classes is None or rule == "average":
         return Ballot(means, means)
-    if rule == "majority":  # the weights only break a tie
-        shares = voices("weighted", (weights > 0) + shares / 2)
+    shares = class_shares(rule, weights)
     return Ballot(means, (shares[..., None] * (classes[..., None] == np.arange(values.shape[-1]))).sum(axis=0))

@@ -27,11 +27,11 @@ from .absent import pad_held_out
 from .blocks import block_sides, design_table
 from .drawing import Drawing
 from .features import feature_table
-from .grouping import groups_for, reserve_names
+from .grouping import groups_for, named_singly, reserve_names
 from .identity import without_ids
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
-from .picks import picks_of, picks_of_blocks, refuse_shared_columns
+from .picks import picks_of, picks_of_blocks, refuse_interactions, refuse_shared_columns
 from .roles import fact_picks, with_fact_columns
 from .scope import Pick, Scope
 from .where import holds
@@ -165,9 +165,12 @@ def _source(scope: Scope, pick: Pick) -> Source:
     return Source(pick.table, len(pick.columns), None if names is None else names[pick.columns].tolist())
 
 
-def _groups(scope: Scope, letter: str, side: Side, block: Block) -> dict[str, Grouping]:
+def _groups(scope: Scope, letter: str, side: Side, picks: list[Pick], block: Block) -> dict[str, Grouping]:
     given = {f"{letter}_groups": side.groups, f"{letter}_subgroups": side.subgroups}
-    return {name: groups_for(scope, each, side, block) for name, each in given.items() if each is not None}
+    params = {name: groups_for(scope, each, side, block) for name, each in given.items() if each is not None}
+    if params and (standalone := named_singly(scope, side, picks, block)):
+        params[f"{letter}_standalone"] = standalone
+    return params
 
 
 def _of_blocks(scope: Scope, sides: Mapping[str, Side], picks: Mapping[str, list[Pick]], rows: Rows) -> dict[str, dict]:
@@ -177,7 +180,7 @@ def _of_blocks(scope: Scope, sides: Mapping[str, Side], picks: Mapping[str, list
     for name, side in sides.items():
         block, _ = _block(scope, picks[name], rows)
         params["blocks"][name] = block.shape[1]
-        for parameter, groups in _groups(scope, "x", side, block).items():
+        for parameter, groups in _groups(scope, "x", side, picks[name], block).items():
             params.setdefault(parameter, {})[name] = groups
     return params
 
@@ -205,6 +208,7 @@ def bind(
     taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *facts.values()]
     subjects |= {each.column: scope.find_labels(each.column) for each in tested}
     sides, skip = blocks or {"X": formula.x}, tuple(pick.table for pick in y_picks if pick.whole)
+    refuse_interactions(scope, formula.x, skip)
     if blocks:
         x_picks = picks_of_blocks(scope, formula.x, blocks, taken, skip)
     else:
@@ -238,6 +242,6 @@ def bind(
         own_rows = rows[pick.table]
         labels[name] = scope.labels(pick) if own_rows is None else scope.labels(pick)[own_rows]
     label_source = _source(scope, y_picks[0]) if method.classifies else None
-    of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, study.x)
-    method = method.with_params({**of_x, **_groups(scope, "y", formula.y, study.y)})
+    of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, x_picks["X"], study.x)
+    method = method.with_params({**of_x, **_groups(scope, "y", formula.y, y_picks, response.block)})
     return Bound(formula, method, grid, study, labels, label_source, rows)

@@ -1,6 +1,6 @@
 """What follows the `|` of a formula, as an estimator's groups."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +15,7 @@ from .bands import band_labels
 from .features import feature_groups, holders_of
 from .hints import about_samples
 from .nodes import Cuts, Formula, Side, Term
-from .scope import ID, Scope
+from .scope import ID, Pick, Scope
 from .words import error_at, pointing_at
 
 MAX_SEARCHED = 20  # columns of a table in which the features' names are looked for
@@ -76,6 +76,16 @@ def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Block) ->
     if isinstance(groups, pd.Series | np.ndarray) and _is_per_sample(ids, len(groups), block):
         raise _about_samples(grouping)
     return groups
+
+
+def named_singly(scope: Scope, side: Side, picks: Sequence[Pick], block: Block) -> list[str]:
+    """The block's columns that the side names one by one, and not through a table, a range or a wildcard."""
+    if block.columns is None:
+        return []
+    terms = [term for term in side.plain_terms if not (term.minus or term.pattern or term.last)]
+    named = {(pick.table, pick.columns[0]) for pick in map(scope.find, terms) if len(pick.columns) == 1}
+    places = [(pick.table, column) for pick in picks for column in pick.columns.tolist()]
+    return [block.columns[j] for j, place in enumerate(places) if place in named]
 
 
 def _from_cuts(cuts: Cuts, names: pd.Index | None, width: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The columns that a side of a formula means."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -7,15 +8,41 @@ from itertools import chain
 import numpy as np
 
 from ..errors import listing
-from .nodes import Bracket, Side
+from .nodes import Bracket, Side, Term
 from .scope import ID, Pick, Scope
 from .subtraction import warn_if_idle
 from .words import error_at
+
+SHORT_RANGE = 10  # columns
+SHORTEST_PREFIX = 3  # characters, where it ends inside a word
+LEADING_LETTERS = re.compile(r"[^\W\d_]*")
 
 
 def _without(pick: Pick, others: Iterable[Pick]) -> Pick:
     gone = [other.columns for other in others if other.table == pick.table]
     return replace(pick, columns=pick.columns[~np.isin(pick.columns, np.concatenate(gone))]) if gone else pick
+
+
+def _are_of_a_series(first: str, last: str) -> bool:
+    """As are 900 and 920, s1 and s6, or geneA and geneF; but not sex and smoker."""
+    same_word = LEADING_LETTERS.findall(first)[0] == LEADING_LETTERS.findall(last)[0]
+    return same_word or first[:SHORTEST_PREFIX] == last[:SHORTEST_PREFIX]
+
+
+def refuse_interactions(scope: Scope, predictors: Side, skip: tuple[str, ...]) -> None:
+    """In R, `age:sex` is a product. Here it would be every column from the one to the other."""
+    for term in predictors.plain_terms:
+        if term.minus or not term.last or _are_of_a_series(term.name, term.last):
+            continue
+        pick = scope.find(term, skip=skip)
+        headers = scope.table(pick.table).columns
+        if headers is not None and len(pick.columns) <= SHORT_RANGE:
+            columns = " + ".join(str(Term(header, term.table)) for header in headers[pick.columns])
+            raise error_at(
+                term.name,
+                f"{term} looks like an interaction, but `:` is a range of columns. For those columns, write {columns}. "
+                "For an interaction, add the product to the data as a column.",
+            )
 
 
 def picks_of(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str, ...] = ()) -> list[Pick]:

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.join.align import identify
+from ..data.readers.h5ad import H5AD, is_anndata
+from ..data.spectral import places_of
 from ..data.types import Data
 from ..errors import PLSError, listing, nearest
 from .named import Named, NamedData
@@ -68,10 +70,15 @@ class Scope(NamedData):
             raise error_at(
                 term.name, f"{str(term.name)!r} is ambiguous: it is in {listing(found)}. Write {found[0]}${term}."
             )
+        if is_bare_name and term.name == "X" and len(matrices := list(filter(self._is_anndata, searched))) == 1:
+            return self.find(Term(matrices[0]))
         for name in searched:
             if term.minus and self._was_dropped(term, name):
                 return Pick(name, np.array([], int))
         raise self._not_found(term, searched)
+
+    def _is_anndata(self, name: str) -> bool:
+        return is_anndata(self.data[name]) or self.table(name).format == H5AD.format
 
     def _was_dropped(self, term: Term, name: str) -> bool:
         dropped = self.table(name).dropped
@@ -135,15 +142,15 @@ class Scope(NamedData):
             return np.flatnonzero([pattern.match(column) is not None for column in columns.tolist()])
         if term.name in table.members and not term.last:
             return np.flatnonzero(columns.isin(table.members[term.name]))
-        if term.name not in columns:
+        first, last = (places_of([end], columns)[0] for end in (term.name, term.last or term.name))
+        if first < 0:
             if term.name == table.id_name and not term.last:
                 return np.array([ID])
             return np.array([], int)
-        first = columns.get_loc(term.name)
         if not term.last:
             return np.array([first])
-        with pointing_at(term.last):
-            last = table.position(term.last)
+        if last < 0:
+            raise error_at(term.last, f"{table.name} has no column {str(term.last)!r}. {nearest(term.last, columns)}")
         if term.name in table.sample_columns and term.last not in table.sample_columns:
             return np.r_[first : table.width, : last + 1]  # in the file, the columns about samples come first
         if last < first:

@@ -26,7 +26,7 @@ class Side:
 
     def part(self, solution: Solution) -> BlockSolution:
         if self.block is not None and isinstance(solution, StackedSolution):
-            return solution.blocks[self.block].x
+            return solution.blocks[self.block].x.with_components(solution.components)
         return solution.x if self.columns.side == "X" else solution.y
 
 

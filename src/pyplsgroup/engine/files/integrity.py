@@ -101,7 +101,7 @@ def _check_blocks(model: BlockModel) -> None:
     shape = len(model.blocks), model.components
     require(has_shapes(model.solution.extras, {"agreements": shape, "y_overlaps": (*shape, model.components)}), "vote")
     for name, block in model.blocks.items():
-        widths = block.layout.x.width, block.layout.y.width, block.components
+        widths = block.layout.x.width, block.layout.y.width, max(block.components, model.components)
         require(widths == (len(model.layout.blocks[name].columns), model.layout.y.width, model.components), "blocks")
 
 

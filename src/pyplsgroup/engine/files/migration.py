@@ -11,6 +11,8 @@ from ...prepare.step import Step
 def from_format_1(about: dict, arrays: dict[str, np.ndarray]) -> None:
     """Format 1 had no steps: it kept the transform among the parameters, and filled gaps with the stored means."""
     params, model, stream_rows = about["params"], about.pop("model"), about.pop("stream_rows")
+    if "x_penalty" in params:
+        params["ungrouped"] = "keep"
     if model:
         size = {"rows": model["n"], "weight": model["n"]}
         about["solution"] = {
