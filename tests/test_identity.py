@@ -1,6 +1,5 @@
 """Which row is which sample."""
 
-import warnings
 from pathlib import Path
 
 import dask
@@ -10,6 +9,10 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import pyplsgroup as pls
 
@@ -145,11 +148,54 @@ def test_measurements_that_two_tables_share_stay_data():
     assert pls.PLSR().fit(ranks, ranks.iloc[MIXED].reset_index(drop=True).add_prefix("r")).coef_.size == 16
 
 
-def test_an_id_that_repeats_is_not_a_predictor_in_silence():
-    table = X.assign(y=Y, patient_id=NUMBERS // 2)
-    with pytest.warns(pls.PLSWarning, match="'patient_id' of data looks like an ID"):
-        pls.fit("y ~ .", table)
-    assert pls.fit("y ~ f* + patient_id", table).n_features_in_ == 5
+@pytest.mark.parametrize("ages", [20 + 2 * MIXED, 2500 + 37 * MIXED])
+def test_whole_numbers_in_both_tables_are_an_id_or_a_predictor_only_if_asked(ages):
+    x, sheet = X.assign(age=ages), SHEET.assign(age=ages)
+    with pytest.raises(pls.PLSError, match="'age' of X .* could be the sample ID or a measurement"):
+        fit(x, sheet)
+    assert fit(x, sheet, "y ~ X + X$age").n_features_in_ == 5
+    assert is_exact(fit(x, mixed(sheet), "y ~ f*"))
+    assert fit(x.assign(tube=NUMBERS), mixed(sheet.assign(tube=NUMBERS))).n_features_in_ == 5
+
+
+def test_an_id_that_repeats_is_no_predictor_unless_it_is_named():
+    table = X.assign(y=Y, tube_id=NUMBERS // 2)
+    model = pls.fit("y ~ ., ncomp=4", table)
+    assert is_exact(model) and "left out 'tube_id'" in model.summary()
+    assert is_exact(pls.PLSR(4).fit(table.drop(columns="y"), Y))
+    assert pls.fit("y ~ f* + tube_id", table).n_features_in_ == 5
+
+
+@pytest.mark.parametrize(
+    ("header", "place", "values"),
+    [
+        ("X", 0, LABELS["count"]),
+        ("X", 0, 3 * MIXED + 2),
+        ("Obs", 2, np.arange(N)),
+        ("run", 4, NUMBERS),
+        ("no", 1, np.r_[101:113, 201:213]),
+        ("no", 1, np.delete(np.arange(1, N + 4), [2, 9, 15])),
+        ("order", 3, MIXED + 1),
+    ],
+)
+def test_a_running_number_is_no_predictor_unless_it_is_named(header, place, values):
+    x = X.copy()
+    x.insert(place, header, values)
+    table = csv(x.assign(y=Y), "t.csv")
+    for model in (pls.fit("y ~ ., ncomp=4", table), pls.fit("y ~ A, ncomp=4", {"A": x, "y": Y})):
+        assert is_exact(model) and f"left out {header!r}" in model.summary()
+        close(model.predict(x), Y)
+    assert pls.fit(f"y ~ . + {header}", table).n_features_in_ == 5
+    assert pls.fit(f"{header} ~ f*", table).n_features_in_ == 4
+    if values.min() < 2:
+        assert is_exact(pls.PLSR(4).fit(x, Y))
+
+
+def test_counts_doses_and_times_are_no_running_numbers():
+    counts = pd.DataFrame(np.random.default_rng(0).poisson(6, size=(12, 3000))).add_prefix("g")
+    assert pls.fit("y ~ .", counts.assign(y=Y[:12])).n_features_in_ == 3000
+    table = X.assign(y=Y, visit=np.arange(N) % 6, dose=10 * np.arange(N), age=np.sort(MIXED // 2 + 40))
+    assert pls.fit("y ~ .", table).n_features_in_ == 7
 
 
 @pytest.mark.parametrize("header", ["id", "tube"])
@@ -163,37 +209,114 @@ def test_row_numbers_give_way_to_an_id(header, kind):
 
 
 @pytest.mark.parametrize(
-    ("x", "sheet", "sign"),
+    ("x", "sheet", "sides"),
     [
-        (X, SHEET.iloc[MIXED], "unnamed index"),
-        (X.set_axis(NUMBERS), SHEET.set_axis(NUMBERS + 1), "unnamed index"),
-        (X.set_axis(pd.Index(NUMBERS, name="tube")), SHEET.set_axis(NUMBERS).iloc[MIXED], "unnamed index"),
-        (X.assign(tube=range(N)), mixed(SHEET.assign(vial=range(N))), "'tube' and 'vial'"),
-        (X.assign(sex=["f", "m"] * (N // 2)), mixed(SHEET.assign(sex=["f", "m"] * (N // 2))), "'sex'"),
-        (X.assign(tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).replace({1003: 1004}), "'tube'"),
-        (X.assign(tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).replace({1003: np.nan}), "'tube'"),
-        (X.assign(cage=NUMBERS // 4), mixed(SHEET.assign(cage=NUMBERS // 4)), "'cage'"),
-        (X.set_axis(LABELS["text"]), SHEET.assign(patient_id=NUMBERS), "IDs differ"),
+        (X, SHEET.iloc[MIXED], "X has '0', '1', '2' in the row numbers, and s has '1', .* in the row numbers"),
+        (X.set_axis(NUMBERS), SHEET.set_axis(NUMBERS + 1), "'1001'.*'1002'"),
+        (X.set_axis(pd.Index(NUMBERS, name="tube")), SHEET.set_axis(NUMBERS).iloc[MIXED], "'tube'.*row numbers"),
+        (X.assign(tube=range(N)), mixed(SHEET.assign(vial=range(N))), "'tube'.*'vial'"),
+        (X.assign(sex=["f", "m"] * (N // 2)), mixed(SHEET.assign(sex=["f", "m"] * (N // 2))), "'sex'.*'sex'"),
+        (X.assign(a=MIXED % 2, b=MIXED % 3), mixed(SHEET.assign(a=MIXED % 2, b=MIXED % 3)), "'a'.*'a'"),
+        (X.assign(tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).replace({1003: 1004}), "'tube'.*'tube'"),
+        (X.assign(tube=NUMBERS), mixed(SHEET.assign(tube=NUMBERS)).replace({1003: np.nan}), "'tube'.*'tube'"),
+        (X.assign(tube=NUMBERS), mixed(SHEET.assign(vial=NUMBERS + 3)), "'tube'.*'vial'"),
+        (X.assign(cage=NUMBERS // 4), mixed(SHEET.assign(cage=NUMBERS // 4)), "'cage'.*'cage'"),
+        (X.set_axis(LABELS["text"]), SHEET.assign(patient_id=NUMBERS), "'S0'.*'1001'"),
+        (X.set_axis(NUMBERS).add_prefix("X", axis=0), mixed(SHEET.assign(MRN=NUMBERS)), "'X1001'.*'MRN'"),
+        (X.set_axis(7 * MIXED).add_prefix("M", axis=0), mixed(SHEET.assign(tag=7 * MIXED)), "'M7'.*'tag'"),
+        (X.set_axis(NUMBERS).add_prefix("A.", axis=0), SHEET.assign(name=[f"A-{k}" for k in NUMBERS]), "'A.1001'.*'A-"),
+        (X.assign(MRN=NUMBERS), SHEET.set_axis(LABELS["text"]), "'MRN'.*'S0'"),
     ],
 )
-def test_a_doubtful_join_stays_by_position_and_warns(x, sheet, sign):
-    with pytest.warns(pls.PLSWarning, match=f"matched by position.*{sign}.*To join by.*To keep the order"):
-        model = fit(x, sheet, "y ~ f*")
-    same_model(model, pls.PLSR(4).fit(X.to_numpy(), sheet["y"].to_numpy()))
-    assert sign in model.summary()
+def test_a_doubtful_join_is_refused_and_shows_both_sides(x, sheet, sides):
+    with pytest.raises(pls.PLSError, match=f"different orders.*{sides}.*To join by.*id: false"):
+        fit(x, sheet, "y ~ f*")
 
 
-def test_indexes_that_agree_give_no_warning():
-    assert is_exact(pls.PLSR(4).fit(X.iloc[MIXED], Y.iloc[MIXED]))
-    assert is_exact(pls.PLSR(4).fit(X[::2], Y[::2].reset_index(drop=True)))
+def test_a_table_with_ids_and_one_with_none_are_joined_by_position():
+    sheet = SHEET.assign(age=20 + 3 * MIXED, sex=["f", "m"] * (N // 2))
+    assert is_exact(fit(X.set_axis(LABELS["text"]), sheet))
+    assert is_exact(fit(X.assign(n=range(N)).set_axis(LABELS["text"]), sheet.assign(n=range(N))))
+    counts = pd.DataFrame(np.random.default_rng(0).integers(1000, 9999, (N, 6))).add_prefix("g")
+    assert fit(counts, sheet.set_axis(LABELS["text"])).n_features_in_ == 6
+
+
+def test_an_estimator_takes_unnamed_integer_indexes_by_position():
+    y, weights = Y.iloc[MIXED], pd.Series(np.arange(1.0, N + 1)).iloc[MIXED]
+    same_model(pls.PLSR().fit(X, y, weights), pls.PLSR().fit(X, y.to_numpy(), weights.to_numpy()))
+
+
+def test_integer_column_labels_are_names():
+    x = pd.DataFrame(X.to_numpy())
+    close(pls.PLSR(4).fit(x, Y).predict(x[[2, 0, 3, 1]]), Y)
+    with pytest.raises(pls.PLSError, match="lacks 1 column that the model needs: '0'"):
+        pls.PLSR(4).fit(x, Y).predict(x.set_axis(range(1, 5), axis=1))
+
+
+def test_pipelines_and_other_models_get_the_same_join():
+    x, sheet = X.assign(SampleID=NUMBERS), mixed(SHEET.assign(SampleID=NUMBERS))
+    noisy = (Y + X.f1**2).to_numpy()
+    sheet["y"] = noisy[MIXED]
+    by_place = ColumnTransformer([("scaled", StandardScaler(), [0, 1])], remainder="passthrough")
+    for model in (make_pipeline(StandardScaler(), pls.PLSR(2)), make_pipeline(by_place, pls.PLSR(2)), Ridge()):
+        expected = pls.cross_validate(model, X, noisy, folds="loo").score
+        assert pls.cross_validate(model, x, sheet, folds="loo").score == pytest.approx(expected)
+    assert list(x["SampleID"]) == list(NUMBERS)
+    with pytest.raises(pls.PLSError, match="different orders"):
+        pls.cross_validate(Ridge(), X.set_axis(LABELS["text"]), sheet)
+
+
+def test_files_with_no_ids_must_have_one_order_by_name_and_by_number():
+    for k in range(12):
+        part = X[2 * k : 2 * k + 2]
+        np.save(f"part{k + 1}.npy", part.to_numpy())
+        csv(part, f"padded{k + 1:02}.csv")
+        csv(part.assign(tube=NUMBERS[part.index]), f"named{k + 1}.csv")
+    with pytest.raises(pls.PLSError, match=r"part12\.npy comes before part2\.npy by name"):
+        fit("part*.npy", SHEET)
+    with pytest.raises(pls.PLSError, match=r"named12\.csv comes before"):
+        fit("named*.csv", SHEET)
+    close(np.ravel(fit([f"part{k + 1}.npy" for k in range(12)], SHEET).coef_), [2, 0, 0, 0])
+    assert is_exact(fit("padded*.csv", SHEET))
+    assert is_exact(fit("named*.csv", SHEET.assign(tube=NUMBERS)))
+
+
+def test_parts_of_a_lazy_frame_are_matched_by_position_only_if_its_order_is_fixed():
+    lazy = pytest.importorskip("polars").from_pandas(X.assign(y=Y, k=range(N))).lazy()
+    for frame in (lazy.group_by("k").mean(), lazy.unique("k"), lazy.join(lazy.select("k"), on="k")):
+        with pytest.raises(pls.PLSError, match=r"no fixed order.*collect\(\)"):
+            pls.PLSR(4).fit(frame.drop("k", "y"), frame.select("y"))
+        assert is_exact(pls.fit("y ~ f*, ncomp=4", frame))
+        assert is_exact(pls.PLSR(4).fit(frame.drop("y"), frame.select("k", "y")))
+    for frame in (lazy, lazy.group_by("k").mean().sort("k"), lazy.group_by("k", maintain_order=True).mean()):
+        assert is_exact(pls.PLSR(4).fit(frame.drop("k", "y"), frame.select("y")))
+
+
+def test_with_samples_in_columns_those_that_the_sheet_does_not_name_are_left_out():
+    peaks = X.set_axis(LABELS["text"]).T.rename_axis("feature")
+    peaks.insert(0, "npeaks", [7, 7, 3, 5])
+    peaks.assign(score=[0.5, None, 0.25, None]).to_csv("x.csv")
+    spec = 'X = read("x.csv", samples_in=columns)\ns = read("s.csv")\ny ~ X, ncomp=4'
+    sheet = mixed(SHEET.assign(id=LABELS["text"]))
+    csv(sheet, "s.csv")
+    model = run_text(Path(), spec).model
+    assert is_exact(model) and "2 columns that the sample sheet does not name: 'npeaks', 'score'" in model.summary()
+    csv(sheet.replace({"S3": "S03"}), "s.csv")
+    with pytest.raises(pls.PLSError, match=r"lacks 3 samples of x\.csv: .*'S3'.* It has 'S03'"):
+        run_text(Path(), spec)
+
+
+def test_indexes_that_agree_are_accepted():
+    assert is_exact(fit(X.iloc[MIXED], SHEET.iloc[MIXED]))
+    assert is_exact(fit(X[::2], SHEET[::2].reset_index(drop=True)))
     assert is_exact(fit(as_r_writes(X, "x.csv"), SHEET))
 
 
-def test_two_ids_that_disagree_are_reported():
+def test_two_ids_that_disagree_are_refused():
     x = X.assign(tube=NUMBERS, sample_id=NUMBERS).set_index("tube")
     sheet = SHEET.assign(tube=NUMBERS, sample_id=NUMBERS[MIXED]).set_index("tube")
-    with pytest.warns(pls.PLSWarning, match="joined by 'tube', but .* differently"):
-        assert is_exact(fit(x, sheet))
+    with pytest.raises(pls.PLSError, match="by 'tube' .* but row .* by 'sample_id'"):
+        fit(x, sheet)
 
 
 def test_weights_and_subjects_follow_the_id():
@@ -203,10 +326,6 @@ def test_weights_and_subjects_follow_the_id():
     by = weights.set_axis(index) // 2
     scores = [pls.cross_validate(pls.PLSR(), x, y, by=each, folds=3).score for each in (by, by.iloc[MIXED])]
     assert scores[0] == scores[1]
-    with pytest.warns(pls.PLSWarning, match="X and sample_weight were matched by position"):
-        pls.PLSR().fit(X, y, weights.iloc[MIXED])
-    with pytest.warns(pls.PLSWarning, match="X and `by` were matched by position"):
-        pls.cross_validate(pls.PLSR(), X, y, by=weights.iloc[MIXED] // 2, folds=3)
 
 
 def test_id_false():
@@ -263,7 +382,7 @@ def test_parquet_indexes():
 
     X.to_parquet("x.parquet")
     SHEET.iloc[MIXED].to_parquet("s.parquet")
-    with pytest.warns(pls.PLSWarning, match="unnamed index"):
+    with pytest.raises(pls.PLSError, match="different orders"):
         fit("x.parquet", "s.parquet")
 
 
@@ -274,7 +393,7 @@ def test_columns_of_a_shuffled_dask_frame_stay_together(method):
     with dask.config.set({"dataframe.shuffle.method": method}):
         both = dd.from_pandas(X.assign(key=range(N)), npartitions=3).merge(dd.from_pandas(sheet, npartitions=3))
         assert is_exact(pls.PLSR(4).fit(both[list(X)], both.y))
-        with pytest.warns(pls.PLSWarning, match="Dask has shuffled"):
+        with pytest.raises(pls.PLSError, match="Dask has shuffled"):
             pls.PLSR().fit(both[list(X)], Y.to_numpy())
         formula = "kind ~ f*, method=PLS-DA, adjust=age"
         close(pls.fit(formula, both).coef_, pls.fit(formula, local).coef_)
@@ -349,21 +468,16 @@ def shuffled(draw, frame, labels):
     suppress_health_check=list(HealthCheck),
 )
 @given(st.data(), st.sampled_from(["numbers", "count", "text", "padded", None]), FORMS, FORMS)
-def test_shuffling_rows_or_columns_changes_nothing_or_is_reported(data, kind, x_form, sheet_form):
+def test_shuffling_rows_or_columns_changes_nothing_or_is_refused(data, kind, x_form, sheet_form):
     if kind is None:  # only the index can tell
         x, sheet = X[data.draw(st.permutations(list(X)))], SHEET.iloc[data.draw(st.permutations(range(N)))]
         x_form, sheet_form = (data.draw(st.sampled_from(["pandas", "parquet", "dask"])) for _ in range(2))
     else:
         x, sheet = data.draw(shuffled(X, LABELS[kind])), data.draw(shuffled(SHEET, LABELS[kind]))
     x, sheet = stored(x, x_form, "x"), stored(sheet, sheet_form, "s")
-    with warnings.catch_warnings(record=True, action="always", category=pls.PLSWarning) as caught:
-        try:
-            model = fit(x, sheet)
-        except pls.PLSError as error:
-            assert kind == "count" and "sample IDs" in str(error)
-            return
-    doubts = [str(each.message) for each in caught if each.category is pls.PLSWarning]
-    if doubts:
-        assert kind in ("count", None) and "To keep the order" in doubts[0]
+    try:
+        model = fit(x, sheet)
+    except pls.PLSError as error:
+        assert kind in ("count", None) and "different orders" in str(error)
     else:
         assert is_exact(model)

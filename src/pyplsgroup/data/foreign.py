@@ -1,5 +1,6 @@
 """Polars and Arrow tables, and masked arrays, in the forms that the rest of the package reads."""
 
+import re
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +11,8 @@ from .stores import holds_numbers, is_dask
 
 if TYPE_CHECKING:
     import dask.array as da
+
+REORDERING = re.compile(r"SORT BY|(?:AGGREGATE|UNIQUE)\[maintain_order: false|JOIN:|\.shuffle\(|\.sample\(")
 
 
 def _wrapped(data: object) -> object:
@@ -44,6 +47,16 @@ def as_pandas(data: object) -> object:
     if isinstance(wrapped, nw.Series) and not wrapped.dtype.is_nested():  # a series of arrays is a matrix
         return wrapped.to_pandas().rename(wrapped.name or None)
     return data
+
+
+def keeps_its_order(data: object, collected: pd.DataFrame) -> bool:
+    """False for a lazy frame that may give its rows in another order each time, as one of Polars does after a join."""
+    if not (type(data).__module__.startswith("polars") and hasattr(data, "explain")):
+        return True
+    steps = REORDERING.findall(data.explain(optimized=False))  # the last step comes first
+    if set(steps) <= {"SORT BY"}:
+        return True
+    return steps[0] == "SORT BY" and collected.equals(as_pandas(data))  # a sort leaves ties as they came
 
 
 def _type_with_gaps(dtype: np.dtype) -> np.dtype:

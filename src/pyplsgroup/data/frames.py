@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import PLSError
 from .block import CHUNK_CELLS
-from .foreign import as_pandas, lazily_unmasked, unmasked
+from .foreign import as_pandas, keeps_its_order, lazily_unmasked, unmasked
 from .join.ids import with_ids, with_index
 from .sparse import SparseRows, is_sparse
 from .stores import FrameRows, Store, holds_numbers, is_dask
@@ -79,10 +79,8 @@ def frame_numbers(frame: pd.DataFrame, name: str) -> FrameNumbers:
 
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
     """The index gives the sample IDs, unless it is just unnamed row numbers."""
-    is_numbered = isinstance(frame.columns, pd.RangeIndex) and frame.columns.is_monotonic_increasing
-    columns = None if is_numbered else as_text(frame.columns)
-    if columns is not None:
-        check_distinct(columns, "column names", name)
+    columns = as_text(frame.columns)
+    check_distinct(columns, "column names", name)
     numbers = frame_numbers(frame, name)
     table = Table(
         name,
@@ -92,8 +90,7 @@ def from_frame(frame: pd.DataFrame, name: str) -> Table:
         cells=lambda j: frame.iloc[:, j].to_numpy(),
         factors=frozenset(str(frame.columns[j]) for j in _text_columns(frame) if frame.dtypes.iloc[j] == "category"),
     )
-    table = with_index(table, frame.index)
-    return table if columns is None else with_ids(table, None)
+    return with_ids(with_index(table, frame.index), None)
 
 
 def _from_dask_frame(data: "dd.DataFrame | dd.Series", name: str) -> Table:
@@ -149,9 +146,16 @@ def from_object(data: object, name: str) -> Table:
         if hasattr(data, "to_dask_array"):
             return _from_dask_frame(cast("dd.DataFrame | dd.Series", data), name)
         return _from_dask_array(data, name)
-    data = as_pandas(data)
+    given, data = data, as_pandas(data)
     if isinstance(data, pd.DataFrame):
-        return from_frame(data, name)
+        table = from_frame(data, name)
+        if keeps_its_order(given, data):
+            return table
+        fault = PLSError(
+            f"{name} is a lazy frame whose rows come in no fixed order, so they cannot be matched by position. "
+            "Call collect() before taking the tables from it, or give both a column of IDs."
+        )
+        return replace(table, unordered=fault)
     if isinstance(data, pd.Series):
         frame = data.to_frame(name if data.name is None else data.name)
         return replace(from_frame(frame, name), vector=True)

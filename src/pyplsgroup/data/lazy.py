@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from ..errors import require
+from ..errors import PLSError, require
 from .frames import from_object
 from .join.ids import with_index
 from .table import Table
@@ -51,9 +51,13 @@ def in_one_order(tables: Sequence[Table]) -> list[Table]:
     found = list(tables)
     shuffled = [k for k, frame in frames.items() if _is_shuffled(frame)]
     if shuffled:
+        fault = PLSError(
+            f"Dask has shuffled the rows of {tables[shuffled[0]].name}, so they cannot be matched by position. Give "
+            "both tables a column of IDs, or call persist() on the Dask frame before taking the other table from it."
+        )
         for k, held in zip(shuffled, _held_together([frames[k] for k in shuffled]), strict=True):
             frames[k] = held
-            found[k] = replace(from_object(held, tables[k].name), vector=tables[k].vector, unordered=True)
+            found[k] = replace(from_object(held, tables[k].name), vector=tables[k].vector, unordered=fault)
     compared = sum(table.columns is not None or table.ids is not None for table in tables) > 1
     for k, frame in frames.items():
         found[k] = _with_its_index(found[k], frame, compared)

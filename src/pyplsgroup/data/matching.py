@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ..errors import PLSError, counted, listing, warn
+from ..errors import PLSError, counted, listing
 from .block import Block
 from .join.align import align
 from .join.ids import with_id_named, with_ids_as_column, with_own_keys
@@ -64,9 +64,9 @@ class Source:
                 f"{table.name} has {table.width} features, but {owner} is expecting {self.width} features as input."
             )
         if table.columns is not None and _are_shuffled_numbers(table.columns):
-            warn(
+            raise PLSError(
                 f"The columns of {table.name} are numbered out of order ({listing(table.columns, 4)}), but {owner} was "
-                "fitted without column names, so they are taken by position. Sort them, or name them in both."
+                "fitted without column names. Sort them or, to take them as they stand, pass an array."
             )
         return np.arange(self.width)
 

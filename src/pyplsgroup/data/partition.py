@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import PLSError, counted, listing
 from .facts import holder_of, split_off, with_facts
 from .join.align import align, identify
+from .join.ids import as_predictors
 from .matching import Source, check_matrix, join, source_of
 from .readers import open_table
 from .study import Study, response_of
@@ -82,11 +83,13 @@ def tables_of_blocks(data: Mapping[str, Data], y: Data, blocks: Blocks, facts: S
 def from_tables(tables: Mapping[str, Table], y: Data, classify: bool, drop: bool) -> Study:
     """A study whose X is the tables side by side."""
     joined = align([*tables.values(), open_table(y, "Y")], drop=drop)
-    blocks, sources = [], []
-    for name, table, rows in zip(tables, joined.tables, joined.rows, strict=False):
-        blocks.append(table.block(table.data_columns(), rows))
+    blocks, sources, notes = [], [], []
+    for name, whole, rows in zip(tables, joined.tables, joined.rows, strict=False):
+        table, columns = as_predictors(whole, whole.data_columns())
+        notes += table.notes
+        blocks.append(table.block(columns, rows))
         sources.append(source_of(blocks[-1], name, id_name=table.id_name))
     response = response_of(joined.tables[-1], joined.rows[-1], classify)
-    notes = [*(note for table in joined.tables for note in table.notes), *joined.notes]
+    notes += [*joined.tables[-1].notes, *joined.notes]
     paths = tuple(path for table in joined.tables for path in table.paths)
     return replace(Study.of(join(blocks, sources), sources, response, notes, paths), identity=joined.identity)

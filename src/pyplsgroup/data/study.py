@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import PLSError, listing
 from .block import Block
 from .join.align import align, identify
-from .join.ids import warn_of_id_predictors
+from .join.ids import as_predictors
 from .labels import class_numbers, encode, indicator, order_by_value
 from .matching import Source, check_matrix, source_of
 from .readers import open_table
@@ -65,7 +65,6 @@ class Study:
     has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     identity: str = ""  # what the sample ID was, in words
-    row_numbers: pd.Index | None = None  # the unnamed index that X had, for all its stored rows
     paths: tuple[Path, ...] = ()
     features: pd.DataFrame | None = None  # what X's files say about its columns, by their names
     fact_sources: list[Source] = field(default_factory=list)  # the files that facts came from, with how they were read
@@ -197,13 +196,13 @@ def from_arguments(
     x_table, y_table = joined.tables
     x_rows, y_rows = joined.rows
     x_columns = x_table.data_columns(needed or ())
-    x = x_table.block(x_columns, x_rows)
     if needed is None:
-        warn_of_id_predictors(x_table, x_columns)
+        x_table, x_columns = as_predictors(x_table, x_columns)
+    x = x_table.block(x_columns, x_rows)
     response = response_of(y_table, y_rows, classify, needed or ())
     notes = [*x_table.notes, *y_table.notes, *joined.notes]
     study = Study.of(x, [source_of(x, "X", id_name=x_table.id_name)], response, notes, x_table.paths + y_table.paths)
-    return replace(study, identity=joined.identity, row_numbers=x_table.row_numbers)
+    return replace(study, identity=joined.identity)
 
 
 def check_enough(rows: int, classes: np.ndarray | None, name: str) -> None:

@@ -60,7 +60,8 @@ class Table:
     members: dict[str, list[str]] = field(default_factory=dict)  # the columns of each matrix in an R data frame or list
     id_given: bool = False  # whether the read option `id` has settled what the ID is
     row_numbers: pd.Index | None = None  # an index of whole numbers that has no name
-    unordered: bool = False  # whether Dask has shuffled its rows into an order that may not come again
+    unordered: PLSError | None = None  # the refusal to match its rows by position, but to a table with the same one
+    shared_numbers: frozenset[str] = frozenset()  # columns that join it to another table, and may be IDs or data
     lazy: "dd.DataFrame | None" = None  # a Dask frame whose order and index have not been looked at yet
     origin: Origin = field(default_factory=Origin)
 

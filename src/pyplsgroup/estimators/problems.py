@@ -8,14 +8,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from ..data.chunks import Execution
+from ..data.foreign import as_pandas, is_frame
+from ..data.join.align import align
+from ..data.join.ids import as_predictors
 from ..data.matching import match, source_of
 from ..data.readers import open_table
 from ..data.sparse import is_sparse
 from ..data.study import Study, from_arguments
+from ..data.table import Table, as_text
 from ..data.types import Data
 from ..engine.model import Model, model_of
 from ..errors import PLSError, listing
@@ -55,6 +60,11 @@ class _Outsider:
         test_x = match(steps.transform(self._x(test)), sources, type(self.model[-1]).__name__)
         return replace(training, x=x, x_sources=sources), replace(test, x=test_x, x_sources=sources)
 
+    def rows_with_gaps(self) -> np.ndarray:
+        """Those of X that still have one when they reach the last step."""
+        x = open_table(_front_of(self.model).fit_transform(self._x(self.study), self._y(self.study)), "X").block()
+        return self.study.x.stored_rows()[gaps_per_row(x, Execution()) > 0]
+
     def fitted_pipeline(self, tuned: Model) -> Pipeline:
         """It is fitted again, since its earlier steps may be random."""
         pipeline = clone(self.model)
@@ -82,15 +92,44 @@ class _Outsider:
         return Outputs(values, codes)
 
 
+def _without_ids(model: BaseEstimator, X: Data, predictors: pd.Index) -> Data:
+    """A ColumnTransformer may count columns, so it gets zeros in place of IDs, but for those that it names."""
+    frame = cast(pd.DataFrame, as_pandas(X))
+    is_id = ~as_text(frame.columns).isin(predictors)
+    if not is_id.any():
+        return X
+    first = model[0] if isinstance(model, Pipeline) else model
+    if not isinstance(first, ColumnTransformer):
+        return frame.loc[:, ~is_id]
+    named = [name for _, _, columns in first.transformers for name in np.ravel(columns) if isinstance(name, str)]
+    frame = frame.copy(deep=False)
+    for column in np.flatnonzero(is_id & ~frame.columns.isin(named)):
+        frame.isetitem(column, np.zeros(len(frame)))
+    return frame
+
+
 def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None, missing: str = "error") -> _Outsider:
-    """`missing` is that of the PLS step. Rows that it would drop from any fold are dropped from all."""
+    """X and y are joined as for an estimator. Rows that the PLS step's `missing` would drop from any fold leave all."""
     X = X.tocsr() if is_sparse(X) else X  # not every format can give some of its rows
-    marks = np.zeros((np.shape(cast(np.ndarray, X))[0], 1))
+    response: Data | Table | None = y
+    if is_frame(X) and y is not None:
+        table, response = align([open_table(X, "X"), open_table(y, "Y")], drop=missing == "drop").tables
+        table, columns = as_predictors(table, table.data_columns())
+        X = _without_ids(model, X, cast(pd.Index, table.columns)[columns])
+    else:
+        table = Table("X", np.zeros((np.shape(cast(np.ndarray, X))[0], 1)))
+
+    def study_with(marks: np.ndarray) -> Study:
+        stand_in = replace(table, values=marks, columns=None, text={}, cells=None)
+        study = from_arguments(stand_in, response, is_classifier(model), missing == "drop")
+        return usable_rows(study, missing, Execution())
+
+    marks = np.zeros((len(table), 1))
+    outsider = _Outsider(clone(model), X, study_with(marks))
     if missing == "drop":
-        marks[gaps_per_row(open_table(_front_of(model).fit_transform(X, y), "X").block(), Execution()) > 0] = np.nan
-    stand_in = pd.DataFrame(marks, X.index if isinstance(X, pd.DataFrame) else None)
-    study = usable_rows(from_arguments(stand_in, y, is_classifier(model)), missing, Execution())
-    return _Outsider(clone(model), X, for_resampling(study, by))
+        marks[outsider.rows_with_gaps()] = np.nan
+        outsider = replace(outsider, study=study_with(marks))
+    return replace(outsider, study=for_resampling(outsider.study, by))
 
 
 def _fitted_clone(estimator: Estimator, model: Model) -> Estimator:

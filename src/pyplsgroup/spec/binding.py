@@ -19,7 +19,7 @@ from ..engine import fitting
 from ..engine.method import Method
 from ..engine.model import Model, model_of
 from ..engine.provenance import GridValues
-from ..errors import PLSError, counted, warn
+from ..errors import LeftOut, PLSError, counted
 from ..validation.foldcolumn import FoldColumn
 from ..validation.problem import Problem, for_resampling
 from ..validation.tuning import Tuning, tune
@@ -113,10 +113,9 @@ def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pic
             keep[slice(None) if mine is None else mine] &= passed if theirs is None else passed[theirs]
         if not keep.any():
             raise error_at(where[0][0].column, "No row meets these conditions.")
-        notes.append(f"`where` left out {counted(int((~keep).sum()), 'row')} of {len(keep):,}.")
+        count, reason = int((~keep).sum()), "that did not meet " + " and ".join(str(each) for each, _ in where)
+        notes.append(LeftOut.of(f"`where` left out {counted(count, 'row')} of {len(keep):,}.", count, reason))
     joined = join_rows([scope.table(name) for name in names], keep, drop)
-    for doubt in joined.doubts:
-        warn(doubt)
     return replace(joined, notes=notes + joined.notes)
 
 
@@ -233,7 +232,7 @@ def bind(
     paths = [path for name in scope.data for path in scope.paths(name)]
     paths += [path for name in names for path in scope.table(name).paths]
     study = Study.of(x, x_sources, response, notes + joined.notes, tuple(paths))
-    study = replace(study, identity=joined.identity, row_numbers=joined.tables[0].row_numbers)
+    study = replace(study, identity=joined.identity)
     study = replace(study, features=feature_table(scope, (source.name for source in x_sources)))
     study = with_fact_columns(study, scope, facts, rows)
 

@@ -72,17 +72,10 @@ class Scope(NamedData):
             )
         if is_bare_name and term.name == "X" and len(matrices := list(filter(self._is_anndata, searched))) == 1:
             return self.find(Term(matrices[0]))
-        for name in searched:
-            if term.minus and self._was_dropped(term, name):
-                return Pick(name, np.array([], int))
         raise self._not_found(term, searched)
 
     def _is_anndata(self, name: str) -> bool:
         return is_anndata(self.data[name]) or self.table(name).format == H5AD.format
-
-    def _was_dropped(self, term: Term, name: str) -> bool:
-        dropped = self.table(name).dropped
-        return bool(fnmatch.filter(dropped, term.name)) if term.pattern else term.name in dropped
 
     def _is_about_samples(self, pick: Pick) -> bool:
         """Whether it is among what an omics file says about its samples."""
@@ -151,8 +144,6 @@ class Scope(NamedData):
             return np.array([first])
         if last < 0:
             raise error_at(term.last, f"{table.name} has no column {str(term.last)!r}. {nearest(term.last, columns)}")
-        if term.name in table.sample_columns and term.last not in table.sample_columns:
-            return np.r_[first : table.width, : last + 1]  # in the file, the columns about samples come first
         if last < first:
             raise error_at(term.last, f"{term.last} comes before {term.name} in {table.name}.")
         return np.arange(first, last + 1)

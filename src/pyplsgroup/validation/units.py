@@ -7,7 +7,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.facts import column_of
-from ..data.join.doubts import warn_of_index
 from ..data.study import Study
 from ..data.table import as_text
 from ..errors import PLSError, counted, listing
@@ -71,8 +70,6 @@ def per_row(study: Study, given: ArrayLike | pd.Series, what: str) -> np.ndarray
     values, rows = np.asarray(given).reshape(-1), study.x.values.shape[0]
     if len(values) != rows:
         raise PLSError(f"{what} has {counted(len(values), 'value')} for {counted(rows, 'row')}.")
-    if isinstance(given, pd.Series):
-        warn_of_index(given, what, study.row_numbers)
     return values[study.x.stored_rows()]
 
 
