@@ -18,8 +18,9 @@ import pyplsgroup as pls
 from examples import covariates, spectra
 from pyplsgroup.cli import main
 from pyplsgroup.spec.files import read_spec
+from pyplsgroup.spec.inputs import READ_FIELDS
 from pyplsgroup.spec.options import option_readers
-from pyplsgroup.spec.sections import READ_FIELDS, SECTIONS
+from pyplsgroup.spec.sections import SECTIONS
 from pyplsgroup.spec.syntax import parse
 
 from .helpers import PACKAGE, ROOT, cli

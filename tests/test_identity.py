@@ -151,7 +151,7 @@ def test_measurements_that_two_tables_share_stay_data():
 @pytest.mark.parametrize("ages", [20 + 2 * MIXED, 2500 + 37 * MIXED])
 def test_whole_numbers_in_both_tables_are_an_id_or_a_predictor_only_if_asked(ages):
     x, sheet = X.assign(age=ages), SHEET.assign(age=ages)
-    with pytest.raises(pls.PLSError, match="'age' of X .* could be the sample ID or a measurement"):
+    with pytest.raises(pls.PLSError, match=r"'age' of X .* could be the sample ID or a measurement"):
         fit(x, sheet)
     assert fit(x, sheet, "y ~ X + X$age").n_features_in_ == 5
     assert is_exact(fit(x, mixed(sheet), "y ~ f*"))
@@ -315,7 +315,7 @@ def test_indexes_that_agree_are_accepted():
 def test_two_ids_that_disagree_are_refused():
     x = X.assign(tube=NUMBERS, sample_id=NUMBERS).set_index("tube")
     sheet = SHEET.assign(tube=NUMBERS, sample_id=NUMBERS[MIXED]).set_index("tube")
-    with pytest.raises(pls.PLSError, match="by 'tube' .* but row .* by 'sample_id'"):
+    with pytest.raises(pls.PLSError, match=r"by 'tube' .* but row .* by 'sample_id'"):
         fit(x, sheet)
 
 

@@ -10,12 +10,31 @@ from ..errors import PLSError, counted, listing
 from .block import Block
 from .join.align import align
 from .join.ids import with_id_named, with_ids_as_column, with_own_keys
+from .origin import Origin
 from .read_options import ReadOptions, ReadValue
 from .readers import open_table
 from .sparse import is_mapping
-from .stores import is_dask, side_by_side
+from .spectral import places_of
+from .stores import Store, is_dask, side_by_side
 from .table import Table
 from .types import Data
+
+STAND_INS = "(stand-ins)"  # a fact of new rows in which some columns that no prediction reads were made up
+
+
+class WithStandIns:
+    """Some columns in their places, and between them 0.5, which every step on single cells accepts."""
+
+    def __init__(self, given: Store, present: np.ndarray) -> None:
+        self.given, self.present = given, present
+        self.shape, self.dtype = (given.shape[0], len(present)), np.dtype(float)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        given = np.asarray(self.given[rows], float)
+        out = np.full((len(given), len(self.present)), 0.5)
+        out[np.isnan(given).all(axis=1)] = np.nan  # an empty row stays empty
+        out[:, self.present] = given
+        return out
 
 
 @dataclass(frozen=True)
@@ -45,13 +64,28 @@ class Source:
             table = with_ids_as_column(table)
         return with_own_keys(with_id_named(table, self.id_name))
 
+    def needs(self) -> np.ndarray:
+        """For each column, whether new rows must have it."""
+        return np.ones(self.width, bool)
+
+    def block(self, table: Table, rows: np.ndarray | None, owner: str) -> Block:
+        """These columns of a table, under the model's names for them."""
+        places = self.find(table, owner)
+        block = table.block(places[places >= 0], rows)
+        if (places < 0).any():
+            facts = {**block.facts, STAND_INS: np.ones(len(block))}
+            block = replace(block, values=WithStandIns(block.values, places >= 0), facts=facts, origin=Origin())
+        is_renamed = self.columns is not None and block.columns is not None and block.columns.tolist() != self.columns
+        return replace(block, columns=pd.Index(self.columns)) if is_renamed else block
+
     def find(self, table: Table, owner: str) -> np.ndarray:
-        """The positions of these columns in a table. `owner` names the model in messages."""
+        """The positions of these columns in a table, or -1 where that does no harm. `owner` names the model."""
         if self.columns is not None and table.columns is not None and not table.vector:
-            places = table.columns.get_indexer(self.columns)
-            if (places >= 0).all():
+            places = places_of(self.columns, table.columns)
+            lacking = (places < 0) & (self.needs() | (places < 0).all())
+            if not lacking.any():
                 return places
-            absent = np.array(self.columns, object)[places < 0]
+            absent = np.array(self.columns, object)[lacking & self.needs() if self.needs().any() else lacking]
             message = f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "
             message += f"{listing(absent, 20)}."
             if table.ids is not None and table.ids.isin(self.columns).any():
@@ -69,6 +103,16 @@ class Source:
                 "fitted without column names. Sort them or, to take them as they stand, pass an array."
             )
         return np.arange(self.width)
+
+
+@dataclass(frozen=True)
+class SparseSource(Source):
+    """For a model that reads only some of the columns."""
+
+    needed: np.ndarray = field(kw_only=True, compare=False)
+
+    def needs(self) -> np.ndarray:
+        return self.needed
 
 
 def _are_shuffled_numbers(names: pd.Index) -> bool:
@@ -138,7 +182,7 @@ def match(
         return _match_mapping(data, sources, owner)
     if isinstance(data, Block):
         block = _match_table(Table(data.name, data.values, data.columns, data.ids), data.rows, sources, owner, name)
-        return replace(block, facts=data.facts, weights=data.weights)
+        return replace(block, facts={**data.facts, **block.facts}, weights=data.weights)
     table = sources[0].recognised(open_table(data, name, sources[0].read_options()))
     return _match_table(table, None, sources, owner, name)
 
@@ -150,14 +194,15 @@ def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source
     if whole.width == 1 and table.width == 1 and (name == "Y" or is_series):
         return table.block(rows=rows)
     check_matrix(table)
-    return table.block(whole.find(table, owner), rows)
+    return whole.block(table, rows, owner)
 
 
 def _as_one_source(sources: Sequence[Source], name: str) -> Source:
     """All the sources side by side. Its columns have names only if all of theirs do."""
     width = sum(source.width for source in sources)
     names = joint_names(sources) if all(source.columns for source in sources) else None
-    return Source(name, width, None if names is None else names.tolist())
+    needed = np.concatenate([source.needs() for source in sources])
+    return SparseSource(name, width, None if names is None else names.tolist(), needed=needed)
 
 
 def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], owner: str) -> Block:
@@ -177,8 +222,4 @@ def match_sources(
     tables: Mapping[str, Table], rows: Mapping[str, np.ndarray | None], sources: Sequence[Source], owner: str
 ) -> Block:
     """The model's columns from tables by name, with each one's aligned rows."""
-    blocks = []
-    for source in sources:
-        table = tables[source.name]
-        blocks.append(table.block(source.find(table, owner), rows[source.name]))
-    return join(blocks, sources)
+    return join([source.block(tables[source.name], rows[source.name], owner) for source in sources], sources)

@@ -83,7 +83,8 @@ def tables_of_blocks(data: Mapping[str, Data], y: Data, blocks: Blocks, facts: S
 def from_tables(tables: Mapping[str, Table], y: Data, classify: bool, drop: bool) -> Study:
     """A study whose X is the tables side by side."""
     joined = align([*tables.values(), open_table(y, "Y")], drop=drop)
-    blocks, sources, notes = [], [], []
+    blocks, sources = [], []
+    notes: list[str] = []
     for name, whole, rows in zip(tables, joined.tables, joined.rows, strict=False):
         table, columns = as_predictors(whole, whole.data_columns())
         notes += table.notes

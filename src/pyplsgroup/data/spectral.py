@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ UNITS = {"nm": "Wavelength (nm)", "ppm": "Chemical shift (ppm)"}
 FEWEST_POINTS = 20
 EVEN = 0.9  # the share of steps that must be like the one before; the rest may be gaps
 LOWEST_WAVELENGTH = 150  # nanometres
+NEARBY_STEPS = 21  # with whose median a step is compared, since an even axis in nm is uneven in wavenumbers
 
 
 class Spectrum(NamedTuple):
@@ -41,6 +43,21 @@ def places_of(names: Sequence[str], headers: pd.Index) -> np.ndarray:
 
 def _around_number(header: str) -> str:
     return NUMBER.sub(" ", header.replace("\N{MINUS SIGN}", "-")).strip()
+
+
+@lru_cache(maxsize=8)
+def gaps_in(headers: tuple[str, ...]) -> np.ndarray:
+    """For each step from one header to the next, whether it skips part of the axis. None does, if there is no axis."""
+    places = np.array([found[0] if len(found := numbers_in(header)) == 1 else np.nan for header in headers])
+    texts = np.array([_around_number(header) for header in headers])
+    steps = np.where(texts[1:] == texts[:-1], np.diff(places), np.nan)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = steps / pd.Series(steps).rolling(NEARBY_STEPS, center=True, min_periods=1).median().to_numpy()
+    if not len(steps) or np.mean((ratios > 0.4) & (ratios < 2.5)) < 0.8:
+        return np.zeros(len(steps), bool)
+    doubled = np.count_nonzero((ratios > 1.5) & (ratios < 2.5))
+    is_rounded = doubled > max(4, 0.02 * len(steps))  # as when steps of 1.3 are written as 1 or 2
+    return ~((ratios >= 0) & (ratios < (2.5 if is_rounded else 1.5)))
 
 
 def spectrum_of(headers: pd.Index) -> Spectrum | None:

@@ -60,6 +60,7 @@ class Study:
     vector: bool = False  # whether the response had one dimension, so that predictions should too
     subjects: np.ndarray | None = None  # rows with the same value are resampled together
     subject_name: str = "subject"  # the column that they came from
+    subject_notes: tuple[str, ...] = ()  # why rows stay together, if no `by` asked for that
     study_fact: str | None = None  # names each row's study, within which it is resampled
     leaves_studies_out: bool = False  # whether they are the folds, unless a number of folds is given
     has_gaps: bool = False  # whether there are missing cells to fill

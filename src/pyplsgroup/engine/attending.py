@@ -4,24 +4,13 @@ import numpy as np
 import pandas as pd
 
 from ..data.chunks import map_rows
-from ..errors import PLSError, counted
+from ..errors import PLSError
 from ..trained.network import AttentionSolution
 from .model import Model, NewData
 
 
 def attends(model: Model) -> bool:
     return "encoder_query" in model.solution.extras
-
-
-def held_rows(model: Model) -> list[str]:
-    """A note, if the model holds training rows."""
-    context = model.solution.extras.get("context")
-    if context is None or not context.any():
-        return []
-    return [
-        f"The model holds {counted(len(context), 'training row')} of X. So does its saved file, without their IDs: "
-        "share it only as you would the data."
-    ]
 
 
 def attention_weights(model: Model, data: NewData) -> pd.DataFrame:

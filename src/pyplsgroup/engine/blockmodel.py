@@ -38,8 +38,14 @@ class BlockModel(Model):
     solution: StackedSolution
     blocks: dict[str, Model] = field(default_factory=dict)  # each an ordinary model of Y on that block alone
 
-    def rows(self, data: NewData) -> Block:
-        return block_rows(data, self.layout, self.method)
+    def needed(self) -> np.ndarray:
+        needed = np.zeros(self.layout.x.width, bool)
+        for name, model in self.blocks.items():
+            needed[self.layout.blocks[name].columns] = model.needed()
+        return needed
+
+    def _matched(self, data: NewData) -> Block:
+        return block_rows(data, self.layout_for_new_rows, self.method)
 
     def presence(self, rows: Block) -> np.ndarray:
         """Blocks × rows: whether the row has the block."""

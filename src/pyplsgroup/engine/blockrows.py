@@ -11,7 +11,7 @@ from ..data.block import Block
 from ..data.facts import with_facts
 from ..data.join.align import align, identify
 from ..data.join.keys import Key
-from ..data.matching import Source, check_matrix, match
+from ..data.matching import SparseSource, check_matrix, match
 from ..data.readers import open_table
 from ..data.sparse import is_mapping
 from ..data.stores import Padded, Store, pick, side_by_side
@@ -48,10 +48,11 @@ def _from_table(data: Data | Table, layout: Layout, method: Method) -> Block:
         return match(table, layout.x.sources, method.name)
     parts = {}
     for block in present:
-        wanted = Source(block.name, len(block.columns), names[block.columns].tolist())
-        parts[block.name] = table.block(wanted.find(table, method.name))
-    some = next(iter(parts.values()))
-    return Block(joined(parts, layout, len(table)), table.name, names, some.sample_ids, facts=some.facts)
+        needed = np.concatenate([source.needs() for source in block.layout.x.sources])
+        wanted = SparseSource(block.name, len(block.columns), names[block.columns].tolist(), needed=needed)
+        parts[block.name] = wanted.block(table, None, method.name)
+    facts = {key: fact for part in parts.values() for key, fact in part.facts.items()}
+    return Block(joined(parts, layout, len(table)), table.name, names, parts[block.name].sample_ids, facts=facts)
 
 
 def _tables_for(block: NamedBlock, tables: Mapping[str, Table], layout: Layout) -> dict[str, Table] | None:

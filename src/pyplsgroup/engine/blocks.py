@@ -185,7 +185,7 @@ class Blocks(Method):
         tables = tables_of_blocks(X, y, self.options.blocks, self.roles.for_training)
         first = next(iter(tables))
         tables[first] = with_sample_weight(tables[first], sample_weight)
-        return super().study_of(from_tables(tables, y, self.classifies, self.missing == "drop"), None)
+        return super().study_of(from_tables(tables, y, self.classifies, self.drops_unmatched), None)
 
     def partitioned(self, layout: Layout) -> Layout:
         """With its blocks, which are still without groups."""

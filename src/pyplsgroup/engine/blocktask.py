@@ -48,6 +48,9 @@ class BlockTask(Task):
         blocks = {name: settings.x for name, settings in zip(self.blocks, own, strict=True)}
         return replace(self.settings, blocks=blocks, y=own[0].y)
 
+    def imputed_cells(self) -> int:
+        return sum(task.imputed_cells() for task in self.blocks.values())
+
     def plan(self) -> plan.Plan:
         """Every block is read in passes."""
         demand, execution = self.settings.demand, replace(self.method.execution, route="passes")
@@ -91,5 +94,4 @@ class BlockTask(Task):
         solution.warnings += gap_warnings(self.study, self.method.missing, self.method.execution)
         for message in solution.warnings:
             warn(message)
-        provenance = Provenance(self.study.notes, self.study.paths, self.study.identity)
-        return BlockModel(self.method, self.layout, self.prepared.preparation, solution, provenance, blocks=blocks)
+        return BlockModel(self.method, self.layout, self.prepared.preparation, solution, self.provenance, blocks=blocks)

@@ -53,12 +53,14 @@ class Calibration:
     scored: np.ndarray | None = None  # for each response, the samples that had it
     slope: np.ndarray | None = None  # one number, which multiplies the decision values
     offsets: np.ndarray | None = None  # for each class
+    knows_studies: bool = False  # whether they act on indicators that are back from each study's own scale
+    most_gaps: float = 0.5  # the largest share of an ordinary row that is imputed
 
     def half_widths(self, level: float) -> np.ndarray:
-        """For each response. NaN for one that was never scored."""
+        """For each response. NaN for one that was scored too seldom for this level."""
         assert self.errors is not None and self.scored is not None
         columns = zip(self.errors.T, self.scored, strict=True)
-        return np.array([bound(errors, level, int(samples)) if samples else np.nan for errors, samples in columns])
+        return np.array([bound(own, level, int(n)) if n >= samples_for(level) else np.nan for own, n in columns])
 
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
         assert self.slope is not None and self.offsets is not None
@@ -78,8 +80,7 @@ class Calibration:
             return None
         return (
             f"Too few held-out rows for a {100 * level:g}% interval: it takes {counted(samples_for(level), self.unit)}"
-            f", and there were {samples:,}. The interval spans the largest held-out error, and may cover only "
-            f"{samples / (samples + 1):.1%}."
+            f", and there were {samples:,}. It is left empty. They allow {100 * samples // (samples + 1)}%."
         )
 
     def doubt_of_limits(self) -> str | None:

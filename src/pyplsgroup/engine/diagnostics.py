@@ -9,7 +9,10 @@ from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.chunks import map_rows
+from ..data.matching import STAND_INS
 from ..errors import PLSError, counted
+from ..prepare.gaps import gaps_per_row
+from ..prepare.imputation import imputation_for
 from ..runtime.memory import reserve
 from .blockmodel import BlockModel
 from .model import Model, NewData
@@ -37,10 +40,28 @@ def parts_of(model: Model, rows: Block) -> Iterator[Part]:
         yield Part(f"{name}_", own, present, own.x_block(given) if present.any() else None, block.columns)
 
 
-def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
-    """A block that a row lacks has NaN, and no say in `outlier`."""
+def imputed_shares(model: Model, rows: Block) -> np.ndarray:
+    """Rows × blocks: the share of gaps among the columns that no filter leaves out. NaN for an absent block."""
+    blocks = model.blocks if isinstance(model, BlockModel) else {}
+    shares = []
+    for own, x in [(own, model.layout.blocks[name].of(rows)) for name, own in blocks.items()] or [(model, rows)]:
+        kept = np.flatnonzero(~own.preparation.x.filtered_out(x.shape[1]))
+        shares.append(gaps_per_row(x.part(kept, x.name, None), model.method.execution) / len(kept))
+    present = model.presence(rows) if isinstance(model, BlockModel) else True
+    return np.where(present, shares, np.nan).T
+
+
+def _whole_rows(model: Model, data: NewData) -> Block:
     model.require_linear()
-    rows, by_block = model.rows(data), []
+    rows = model.rows(data)
+    if STAND_INS in rows.facts:
+        raise PLSError(f"{rows.name} has enough columns to predict, but distances from the model need them all.")
+    return rows
+
+
+def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
+    """A block that a row lacks has NaN, and no say in `outlier`. Imputed cells lie close, so too many is an outlier."""
+    rows, by_block = _whole_rows(model, data), []
     columns: dict[str, np.ndarray] = {}
     for part in parts_of(model, rows):
         subspace, distances = Subspace(part.model.solution), np.full((len(rows), 2), np.nan)
@@ -50,7 +71,9 @@ def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
         columns |= {f"{part.prefix}t2": t2, f"{part.prefix}q": q, f"{part.prefix}leverage": subspace.leverage(t2)}
         by_block.append(distances)
     if model.calibration is not None and model.calibration.limits is not None:
-        columns["outlier"] = np.count_nonzero(np.hstack(by_block) > model.calibration.limits.ravel(), axis=1) > 0
+        columns["outlier"] = np.any(np.hstack(by_block) > model.calibration.limits.ravel(), axis=1)
+        if imputation_for(model.method.missing):
+            columns["outlier"] |= np.any(imputed_shares(model, rows) > model.calibration.most_gaps, axis=1)
     return pd.DataFrame(columns, rows.sample_names())
 
 
@@ -62,8 +85,7 @@ def distances_in(model: Model, table: pd.DataFrame) -> np.ndarray:
 
 def contributions(model: Model, data: NewData, chosen: np.ndarray | None = None) -> pd.DataFrame:
     """If only some rows are `chosen`, they are still prepared with the others of their subject or study."""
-    model.require_linear()
-    rows = model.rows(data)
+    rows = _whole_rows(model, data)
     chosen = np.arange(len(rows)) if chosen is None else chosen
     reserve(16 * len(chosen) * model.layout.x.width, "The table of contributions", "Ask for fewer rows.")
     squares = np.full((len(chosen), model.layout.x.width), np.nan)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.block import Block
 from ..data.groups import GroupRules, Groups, resolve_groups
-from ..data.matching import Source, joint_names
+from ..data.matching import Source, SparseSource, joint_names
 from ..data.study import Study, default_names
 from ..data.types import Grouping
 
@@ -34,6 +34,11 @@ class Columns:
     def names(self) -> pd.Index:
         return default_names(self.side, self.width) if self.given_names is None else self.given_names
 
+    def needing(self, needed: np.ndarray) -> "Columns":
+        parts = np.split(needed, np.cumsum([source.width for source in self.sources])[:-1])
+        sources = zip(self.sources, parts, strict=True)
+        return replace(self, sources=[SparseSource(**vars(source), needed=own) for source, own in sources])
+
     def grouped(self, groups: Grouping | None, subgroups: Grouping | None, rules: GroupRules) -> "Columns":
         if groups is None and subgroups is None:
             return Columns(self.side, self.sources)
@@ -55,6 +60,13 @@ class Layout:
         """Still without groups."""
         x, y = Columns("X", study.x_sources), Columns("Y", study.y_sources)
         return cls(x, y, study.classes, study.vector, study.fact_sources)
+
+    def needing(self, needed: np.ndarray) -> "Layout":
+        """For new rows, which may lack the other columns of X."""
+        blocks = {
+            name: replace(own, layout=own.layout.needing(needed[own.columns])) for name, own in self.blocks.items()
+        }
+        return replace(self, x=self.x.needing(needed), blocks=blocks)
 
 
 @dataclass(frozen=True, eq=False)

@@ -165,12 +165,17 @@ class Method:
         """What is done with a row that has gaps."""
         return self.options.missing
 
+    @property
+    def drops_unmatched(self) -> bool:
+        """Whether a sample that some table lacks is left out. There is nothing to impute it from."""
+        return self.missing != "error"
+
     def study_of(
         self, X: Data | Study | Block, y: Data | Block | None, sample_weight: ArrayLike | None = None
     ) -> Study:
         """The rows that this method can fit. The columns of X that have another role are set apart."""
         self.check()
-        roles, drop = self.roles, self.missing == "drop"
+        roles, drop = self.roles, self.drops_unmatched
         given: Data | Table | Study | Block = X
         response: Data | Table | Block | None = y
         if (roles.for_training or sample_weight is not None) and not isinstance(X, Study | Block):

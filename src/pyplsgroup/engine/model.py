@@ -1,8 +1,8 @@
 """A fitted model, and applying it to new rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -18,8 +18,9 @@ from ..data.stores import is_dask
 from ..data.study import Study, from_arguments, identified
 from ..data.table import Table
 from ..data.types import Data
-from ..errors import PLSError, check_choice, check_count
+from ..errors import PLSError, check_choice, check_count, warn
 from ..prepare.gaps import gaps_per_row
+from ..prepare.levels import refuse_case_twins
 from ..prepare.preparation import Preparation
 from ..products.moments import Moments
 from ..solver.prediction import Predictor
@@ -57,7 +58,7 @@ class Model:
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle never holds the training rows."""
-        return vars(self) | {"training": None}
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"training": None}
 
     @property
     def components(self) -> int:
@@ -95,9 +96,35 @@ class Model:
             raise PLSError(f"The model has {self.components} components, not {n_components}.")
         return n_components
 
+    def needed(self) -> np.ndarray:
+        """For each column of X, whether a prediction reads it."""
+        if not self.method.linear:
+            return np.ones(self.layout.x.width, bool)
+        return self.preparation.x.needed(np.count_nonzero(self.solution.x.rotations, axis=1) > 0)
+
+    @cached_property
+    def layout_for_new_rows(self) -> Layout:
+        return self.layout if (needed := self.needed()).all() else self.layout.needing(needed)
+
+    def _matched(self, data: NewData) -> Block:
+        return new_rows(data, self.layout_for_new_rows, self.method)
+
     def rows(self, data: NewData) -> Block:
-        """New rows of X as they are, in the model's columns, with their facts."""
-        return new_rows(data, self.layout, self.method)
+        """New rows of X as they are, in the model's columns, with their facts. A user's new study is a warning."""
+        rows = self._matched(data)
+        if not isinstance(data, Block):
+            for remark in self.remarks(rows):
+                warn(remark)
+        return rows
+
+    def remarks(self, rows: Block) -> list[str]:
+        """On the subjects and studies of new rows, which are refused if they seem misspelt."""
+        roles = self.method.roles
+        for name in filter(None, (roles.subject, roles.study)):
+            refuse_case_twins(rows.facts.get(name, np.zeros(0)), name)
+        if roles.study is None or roles.study not in rows.facts:
+            return []
+        return self.preparation.y.remarks(rows.take(np.flatnonzero(pd.notna(rows.facts[roles.study]))))
 
     def complete(self, rows: Block) -> np.ndarray:
         """Whether each row has all that a prediction needs, with nothing filled in."""
@@ -117,7 +144,7 @@ class Model:
             table, response = identified(open_table(X, "X", self.layout.x.sources[0].read_options()), y)
             X = only_columns(with_facts(table, roles.for_new_rows), self.layout.x.given_names)
         needed = [name for source in (*self.layout.x.sources, *self.layout.y.sources) for name in source.columns or ()]
-        classify, drop = as_classes or self.method.classifies, self.method.missing == "drop"
+        classify, drop = as_classes or self.method.classifies, self.method.drops_unmatched
         return from_arguments(X, response, classify, drop, needed)
 
     def observed(self, study: Study) -> np.ndarray:

@@ -58,14 +58,16 @@ class Stream:
         solution = with_singleton_warnings(solution, settings)
         for message in solution.warnings:
             warn(message)
-        return Model(method, layout, method.recipe.unlearnt(), solution, self.provenance, self.moments, streamed=True)
+        x, y = (Block(np.zeros((1, each.width)), each.side, each.given_names) for each in (layout.x, layout.y))
+        preparation = method.recipe.from_headers(x, y)
+        return Model(method, layout, preparation, solution, self.provenance, self.moments, streamed=True)
 
 
 def _measure(method: Method, x: Block, y: Block) -> Moments:
     wanted, execution, p, q = method.mode.wanted, method.execution, x.shape[1], y.shape[1]
     cells = p * q + wanted.xx * p * p + wanted.yy * q * q
     reserve(32 * cells, f"Streaming {p:,} columns", "PLS-SVD keeps only XᵀY.")
-    preparation = method.recipe.unlearnt()
+    preparation = method.recipe.from_headers(x, y)
     prepared = replace(preparation.x.on(x, execution), weights=x.weights)
     return routes.measure(prepared, preparation.y.on(y, execution), wanted, execution)
 

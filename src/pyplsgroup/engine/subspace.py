@@ -74,5 +74,9 @@ class Subspace:
         return out
 
     def leverage(self, t2: np.ndarray) -> np.ndarray:
-        """For a training row, its diagonal entry in the hat matrix of the scores and a constant."""
-        return 1 / self.solution.size.weight + t2 / self.solution.size.freedom
+        """For a training row, its diagonal entry in the hat matrix of the scores and a constant.
+
+        The row has weight 1 or, where the weights are relative, their mean.
+        """
+        size = self.solution.size
+        return (1 / size.weight + t2 / size.freedom) * min(1.0, size.weight / size.rows)

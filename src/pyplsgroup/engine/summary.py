@@ -57,6 +57,17 @@ def _vote_notes(model: BlockModel) -> list[str]:
     return found
 
 
+def _held_rows(model: Model) -> list[str]:
+    """Attention looks at training rows, and so does `missing=knn`."""
+    parts = model.blocks.values() if isinstance(model, BlockModel) else [model]
+    held = [fitted.learnt.get("donors") for part in parts for fitted in part.preparation.x.steps]
+    if not any(rows is not None and rows.any() for rows in [*held, model.solution.extras.get("context")]):
+        return []
+    return [
+        "The model and its saved file hold training rows of X, without their IDs. Share them as you would the data."
+    ]
+
+
 def notes(model: Model) -> list[str]:
     """What a reader should know about the data and the fit."""
     if isinstance(model, BlockModel):
@@ -66,7 +77,7 @@ def notes(model: Model) -> list[str]:
     else:
         of_x = _block_notes(model, "X")
     of_fit = [*model.solution.warnings, *model.provenance.notes, *of_x, *_block_notes(model, "Y"), *unit_notes(model)]
-    return of_fit if model.calibration is None else of_fit + model.calibration.doubts()
+    return of_fit + _held_rows(model) + ([] if model.calibration is None else model.calibration.doubts())
 
 
 def doubts(model: Model) -> list[str]:

@@ -8,7 +8,8 @@ import numpy as np
 from ..data.block import Block
 from ..data.study import Study
 from ..errors import warn
-from ..prepare.gaps import gap_warnings
+from ..prepare.gaps import gap_warnings, gaps_per_row, imputation_notes
+from ..prepare.imputation import imputation_for
 from ..prepare.preparation import Prepared, Recipe
 from ..products import plan, routes
 from ..products.moments import Moments, Wanted
@@ -66,6 +67,19 @@ class Task:
         """Whether Y is classes, and has a step. The class centroids must then be found from the rows."""
         return self.study.labels is not None and bool(self.recipe.y)
 
+    def imputed_cells(self) -> int:
+        """Of X, in the columns that reach the model."""
+        x, chain, members = self.study.x, self.prepared.preparation.x, self.settings.x.members
+        used = ~chain.filtered_out(x.shape[1]) & (members is None or np.isin(np.arange(x.shape[1]), members))
+        return int(gaps_per_row(x.part(np.flatnonzero(used), x.name, None), self.method.execution).sum())
+
+    @property
+    def provenance(self) -> Provenance:
+        study, notes = self.study, self.study.notes
+        if study.has_gaps and (imputation := imputation_for(self.method.missing)):
+            notes = notes + imputation_notes(study, self.imputed_cells(), imputation.filling, self.method.execution)
+        return Provenance(notes, study.paths, study.identity)
+
     def plan(self) -> plan.Plan:
         return plan.choose(self.prepared.x, self.prepared.y, self.settings.demand, self.method.execution)
 
@@ -110,7 +124,7 @@ class Task:
             self.layout,
             self.prepared.preparation,
             solution,
-            Provenance(self.study.notes, self.study.paths, self.study.identity),
+            self.provenance,
             moments=moments,
             training=self.study if products is not None and moments is None else None,
         )

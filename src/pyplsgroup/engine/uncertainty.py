@@ -64,6 +64,7 @@ def interval(model: Model, rows: Block, level: float) -> Interval:
         raise PLSError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
     half = _calibration(model, "Prediction intervals").half_widths(level)
     centre = _decisions(model, rows, "Prediction intervals", "max")
+    half = np.hypot(half, model.preparation.y.margin(rows, level))
     restore = model.preparation.y.restorer(rows, model.layout.y.width)
     ends = restore(centre - half), restore(centre + half)
     return Interval(np.minimum(*ends), np.maximum(*ends))
@@ -76,4 +77,7 @@ def probabilities(model: Model, rows: Block) -> np.ndarray:
             f"The probabilities were learnt with distance={calibration.distance}, which is now {distance}. "
             "Set it back, or calibrate the model again."
         )
-    return calibration.probabilities(_decisions(model, rows, "Class probabilities", distance))
+    decisions = _decisions(model, rows, "Class probabilities", distance)
+    if calibration.knows_studies and distance == "max":
+        decisions = model.preparation.y.to_shares(rows)(decisions)
+    return calibration.probabilities(decisions)

@@ -12,6 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.foreign import as_pandas, is_frame
 from ..data.join.align import align
@@ -19,6 +20,7 @@ from ..data.join.ids import as_predictors
 from ..data.matching import match, source_of
 from ..data.readers import open_table
 from ..data.sparse import is_sparse
+from ..data.stores import pick
 from ..data.study import Study, from_arguments
 from ..data.table import Table, as_text
 from ..data.types import Data
@@ -108,12 +110,23 @@ def _without_ids(model: BaseEstimator, X: Data, predictors: pd.Index) -> Data:
     return frame
 
 
+def _numbers(X: Data, table: Table, study: Study) -> Block | None:
+    """The study's rows of X, with gaps for any text. None unless X is a table."""
+    if not is_frame(X):
+        if getattr(X, "ndim", 0) != 2 or np.dtype(getattr(X, "dtype", object)).kind not in "biuf":
+            return None
+        table = open_table(X, "X")
+    columns = table.data_columns()
+    names = None if table.columns is None else table.columns[columns]
+    return Block(pick(table.values, columns), columns=names).take(study.x.stored_rows())
+
+
 def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None, missing: str = "error") -> _Outsider:
     """X and y are joined as for an estimator. Rows that the PLS step's `missing` would drop from any fold leave all."""
     X = X.tocsr() if is_sparse(X) else X  # not every format can give some of its rows
     response: Data | Table | None = y
     if is_frame(X) and y is not None:
-        table, response = align([open_table(X, "X"), open_table(y, "Y")], drop=missing == "drop").tables
+        table, response = align([open_table(X, "X"), open_table(y, "Y")], drop=missing != "error").tables
         table, columns = as_predictors(table, table.data_columns())
         X = _without_ids(model, X, cast(pd.Index, table.columns)[columns])
     else:
@@ -121,7 +134,7 @@ def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | Non
 
     def study_with(marks: np.ndarray) -> Study:
         stand_in = replace(table, values=marks, columns=None, text={}, cells=None)
-        study = from_arguments(stand_in, response, is_classifier(model), missing == "drop")
+        study = from_arguments(stand_in, response, is_classifier(model), missing != "error")
         return usable_rows(study, missing, Execution())
 
     marks = np.zeros((len(table), 1))
@@ -129,7 +142,7 @@ def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | Non
     if missing == "drop":
         marks[outsider.rows_with_gaps()] = np.nan
         outsider = replace(outsider, study=study_with(marks))
-    return replace(outsider, study=for_resampling(outsider.study, by))
+    return replace(outsider, study=for_resampling(outsider.study, by, x=_numbers(X, table, outsider.study)))
 
 
 def _fitted_clone(estimator: Estimator, model: Model) -> Estimator:

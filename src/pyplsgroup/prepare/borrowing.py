@@ -17,6 +17,7 @@ class NeighbourImputation(Imputation):
     """The model stores the training rows. One with weight w counts as that many, to the nearest whole number."""
 
     name = "knn"
+    mixes_columns = True
     filling = f"the mean of the {NEIGHBOURS} nearest training rows"
     learns = ("fill", "donors")
 
@@ -78,6 +79,7 @@ class LowRankImputation(Imputation):
     """Principal components of the standardised columns and the filled values are found in turn."""
 
     name = "lowrank"
+    mixes_columns = True
     filling = f"a fit of up to {RANK} principal components"
     learns = ("fill", "scale", "loadings")
 

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.block import Block, Stage
 from ..data.chunks import Execution
 from .imputation import Imputation
+from .repeated import ByStudy, ResponseByStudy
 from .step import FittedStep, Undo
 from .transforms import Transform
 
@@ -63,6 +64,28 @@ class Chain:
             kept = fitted.step.kept(fitted.learnt)
             columns = columns if kept is None else columns[kept]
         return ~np.isin(np.arange(width), columns)
+
+    def needed(self, weighted: np.ndarray) -> np.ndarray:
+        """For each of the block's columns, whether a prediction reads it, if only these have any weight."""
+        for k, fitted in enumerate(self.steps):
+            if fitted.step.mixes_columns:
+                return ~Chain(self.steps[:k]).filtered_out(len(weighted))
+        return weighted
+
+    def remarks(self, rows: Block) -> list[str]:
+        """On the new rows' studies."""
+        steps = ((fitted.step, fitted.learnt) for fitted in self.steps)
+        return next((step.check_new_rows(learnt, rows) for step, learnt in steps if isinstance(step, ByStudy)), [])
+
+    def to_shares(self, rows: Block) -> Undo:
+        """For class indicators: from each study's own scale to one that all studies share."""
+        last = self.steps[-1] if self.steps else None
+        return last.step.undo_as_typical(last.learnt, rows) if last and isinstance(last.step, ByStudy) else Undo()
+
+    def margin(self, rows: Block, level: float) -> np.ndarray | float:
+        """What a new study adds, in quadrature, to half the width of a prepared response's interval."""
+        last = self.steps[-1] if self.steps else None
+        return last.step.margin(last.learnt, rows, level) if last and isinstance(last.step, ResponseByStudy) else 0.0
 
     @property
     def only_fills(self) -> bool:

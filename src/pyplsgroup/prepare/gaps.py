@@ -115,17 +115,19 @@ def complete_rows(study: Study, execution: Execution) -> Study:
     return complete
 
 
-def rows_to_fill(study: Study, filling: str, execution: Execution) -> Study:
-    """Without the rows that have no response at all. `filling` says what the other gaps will be filled with."""
+def rows_to_fill(study: Study, execution: Execution) -> Study:
+    """Without the rows that have no response at all."""
     y_gaps = _response_gaps(study, execution)
     dropped = y_gaps == study.y.shape[1]
     if dropped.all():
         raise NoRowsError("Every row has a missing value, so none is left.")
-    gaps = int((gaps_per_row(study.x, execution) + y_gaps)[~dropped].sum())
-    study = without_rows(study, dropped, "no response")
-    if not gaps:
-        return study
-    note = f"Imputed {counted(gaps, 'missing value')} with {filling}"
-    if (in_y := int(y_gaps[~dropped].sum())) and filling != MEANS:
+    has_gaps = bool((gaps_per_row(study.x, execution) + y_gaps)[~dropped].any())
+    return replace(without_rows(study, dropped, "no response"), has_gaps=has_gaps)
+
+
+def imputation_notes(study: Study, in_x: int, filling: str, execution: Execution) -> list[str]:
+    in_y = int(_response_gaps(study, execution).sum())
+    note = f"Imputed {counted(in_x + in_y, 'missing value')} with {filling}"
+    if in_y and filling != MEANS:
         note += f", except for the {in_y:,} in Y, which got {MEANS}"
-    return replace(study, has_gaps=True, notes=[*study.notes, f"{note}."])
+    return [f"{note}."] if in_x + in_y else []

@@ -84,8 +84,8 @@ def imputation_for(policy: str) -> Imputation | None:
 
 def usable_rows(study: Study, policy: str, execution: Execution) -> Study:
     """The rows that can be fitted under a value of `missing`."""
-    if imputation := imputation_for(policy):
-        return rows_to_fill(study, imputation.filling, execution)
+    if imputation_for(policy):
+        return rows_to_fill(study, execution)
     if policy == "drop":
         return complete_rows(study, execution)
     refuse_unlabelled(study)

@@ -92,8 +92,8 @@ def refuse_misspelt(block: Block, name: str, known: np.ndarray) -> None:
         label = str(levels.names[level])
         if (meant := spellings.get(_without_case_or_zeros(label))) is not None:
             raise PLSError(
-                f"{column_of(name)!r} is {label!r} for {block.place(levels.first_row(level))}, and the training rows "
-                f"have {meant!r}. If they are one, spell it {meant!r}. If they are two, rename it."
+                f"{column_of(name)!r} is {label!r} for {block.place(levels.first_row(int(level)))}, and the training "
+                f"rows have {meant!r}. If they are one, spell it {meant!r}. If they are two, rename it."
             )
 
 

@@ -5,6 +5,8 @@ Centring and scaling come after the last step. The routes fold them into their p
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import Study
@@ -87,16 +89,19 @@ class Recipe:
         y = tuple(step for step in self.y if not isinstance(step, Imputation))
         return replace(self, x=x, y=y)
 
-    def unlearnt(self) -> Preparation:
-        """For a recipe that learns nothing."""
-        x = tuple(FittedStep(step, {}) for step in self.x)
-        y = tuple(FittedStep(step, {}) for step in self.y)
-        return Preparation(Chain(x), Chain(y))
+    def from_headers(self, x: Block, y: Block) -> Preparation:
+        """For a recipe that learns nothing from the rows."""
+        sides = ((self.x, x), (self.y, y))
+        return Preparation(*(learn_chain(steps, block, False, Execution())[1] for steps, block in sides))
+
+    def weights(self, study: Study, training: Study | None = None) -> np.ndarray | None:
+        """Of its rows, in a fit to `training` or else to itself."""
+        return balanced(study, study if training is None else training) if self.balances else study.x.weights
 
     def weighted_blocks(self, study: Study) -> tuple[Block, Block]:
         """X and Y, with the same weights, and each with its facts."""
         x, y = study.x, study.y
-        weights = balanced(study) if self.balances else x.weights
+        weights = self.weights(study)
         if weights is None and not x.facts:
             return x, y
         return replace(x, weights=weights), replace(y, weights=weights, facts=y.facts or x.facts)

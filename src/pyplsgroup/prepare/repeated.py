@@ -8,9 +8,9 @@ import numpy as np
 from ..data.block import Block, Stage
 from ..data.chunks import Execution
 from ..data.facts import column_of
-from ..errors import PLSError
+from ..errors import PLSError, listing
 from ..products.scaling import Scale
-from .levels import Levels, Within, centring, standardising
+from .levels import Levels, Within, centring, refuse_misspelt, standardising
 from .step import Learnt, Step, Undo, has_shapes
 
 
@@ -100,6 +100,23 @@ class ByStudy(Step):
         factor, shift = np.where(new, 1.0, learnt["divisors"][places]), np.where(new, 0.0, learnt["means"][places])
         return Undo(factor=factor, shift=shift, complete=not new.any())
 
+    def undo_as_typical(self, learnt: Learnt, rows: Block) -> Undo:
+        """With the mean of the studies' means for a new one, and their pooled deviation."""
+        places, means, divisors = self.places(learnt, rows), learnt["means"], learnt["divisors"]
+        pooled = learnt["pooled"] if "pooled" in learnt else pooled_divisor(divisors, np.ones(len(means)), self.scale)
+        return Undo(factor=np.vstack([divisors, pooled])[places], shift=np.vstack([means, means.mean(axis=0)])[places])
+
+    def check_new_rows(self, learnt: Learnt, rows: Block) -> list[str]:
+        """Refuse a known study that is misspelt, and name any that is new."""
+        refuse_misspelt(rows, self.study, learnt["studies"])
+        studies = Levels.of(rows, self.study)
+        if not len(new := studies.names[studies.among(learnt["studies"]) < 0]):
+            return []
+        return [
+            f"New to the model: {column_of(self.study)} {listing(new)}. A new study is standardised by its own rows, "
+            "so predictions rank its samples, and take its average to be that of the training studies."
+        ]
+
     def words(self, block: str, learnt: Learnt) -> str:
         done = {True: "centred and scaled", False: "centred", "pareto": "centred and Pareto-scaled"}[self.scale]
         return f"{block} {done} within each {column_of(self.study)} ({len(learnt['studies'])} in all)"
@@ -134,9 +151,16 @@ class ResponseByStudy(ByStudy):
         return learnt | {"pooled": pooled_divisor(learnt["divisors"], freedom, self.scale)}
 
     def undo(self, learnt: Learnt, rows: Block) -> Undo:
-        places, means = self.places(learnt, rows), learnt["means"]
-        factors, shifts = np.vstack([learnt["divisors"], learnt["pooled"]]), np.vstack([means, means.mean(axis=0)])
-        return Undo(factor=factors[places], shift=shifts[places])
+        return self.undo_as_typical(learnt, rows)
+
+    def margin(self, learnt: Learnt, rows: Block, level: float) -> np.ndarray:
+        """How far the mean of each row's study may be from the one assumed, in standardised units: 0 if it is known."""
+        from scipy.special import stdtrit
+
+        means, count = learnt["means"], len(learnt["means"])
+        spread = np.sqrt(means.var(axis=0) * (count + 1) / max(count - 1, 1)) * stdtrit(count - 1, (1 + level) / 2)
+        is_new = self.places(learnt, rows)[:, None] < 0
+        return np.where(is_new, spread / np.where(learnt["pooled"] > 0, learnt["pooled"], np.inf), 0.0)
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         others = {name: learnt[name] for name in learnt if name != "pooled"}

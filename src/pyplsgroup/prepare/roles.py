@@ -96,8 +96,8 @@ class Roles:
         """Refuse a design that removes the response along with what it is meant to remove."""
         if not self.for_new_rows:
             return
-        for name in filter(None, (self.subject, self.study)):
-            refuse_case_twins(fact_of(study.x, name), name)
+        for labelled in filter(None, (self.subject, self.study)):
+            refuse_case_twins(fact_of(study.x, labelled), labelled)
         y = Block(study.y.chunk(), study.y.name, study.y.columns, study.x.sample_ids, facts=study.x.facts)
         if not np.isfinite(y.chunk()).all():
             return  # gaps are filled, or reported, later
@@ -190,9 +190,9 @@ def with_sample_weight(table: Table, given: ArrayLike | None) -> Table:
     return replace(table, facts={**table.facts, SAMPLE_WEIGHT: weights})
 
 
-def balanced(study: Study) -> np.ndarray:
-    """The rows' weights, scaled so that every class has the same total and the whole keeps its own."""
-    assert study.labels is not None
-    codes, weights = np.asarray(study.labels.codes), study.x.row_weights()
-    totals = np.bincount(codes, weights)
-    return weights * (totals.sum() / np.count_nonzero(totals)) / totals[codes]
+def balanced(study: Study, training: Study) -> np.ndarray:
+    """The rows' weights, scaled so that every class has the same total in training, and the whole keeps its own."""
+    assert study.labels is not None and training.labels is not None
+    totals = np.bincount(np.asarray(training.labels.codes), training.x.row_weights(), study.y.shape[1])
+    even = totals.sum() / np.count_nonzero(totals)
+    return study.x.row_weights() * even / np.where(totals > 0, totals, even)[np.asarray(study.labels.codes)]

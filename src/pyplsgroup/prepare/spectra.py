@@ -7,7 +7,8 @@ import numpy as np
 
 from ..data.block import Block, CellError, Stage
 from ..data.chunks import Execution
-from ..errors import PLSError
+from ..data.spectral import gaps_in
+from ..errors import PLSError, counted
 from ..parameters import Count, Option, Simpler, parameter, required
 from ..products import routes
 from ..products.moments import Wanted
@@ -108,6 +109,15 @@ def _slide(chunk: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
                 middle[j] += a * first[j] + b * second[j]
 
 
+def band_starts(block: Block) -> np.ndarray:
+    """The columns that follow a gap: in the numbers of the headers, or where a filter has left columns out."""
+    stored = block.stored_columns()
+    is_gap = np.diff(stored) != 1
+    if block.columns is not None:
+        is_gap |= gaps_in(tuple(block.columns.astype(str).tolist()))[stored[:-1]]
+    return np.flatnonzero(is_gap) + 1
+
+
 @dataclass(frozen=True)
 class Savgol(Transform):
     """The Savitzky–Golay filter, with unit spacing. Each end takes the polynomial of its own window."""
@@ -131,9 +141,25 @@ class Savgol(Transform):
                 f"{self.written()} needs an odd window, an order below that, and a deriv of at most the order."
             )
 
+    def learn(self, block: Block, execution: Execution) -> Learnt:
+        """Where each band starts, if the axis has gaps."""
+        starts = band_starts(block)
+        return {"starts": starts} if len(starts) else {}
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        starts = learnt.get("starts", np.zeros(0, int))
+        is_list = set(learnt) <= {"starts"} and starts.ndim == 1 and starts.dtype.kind == "i"
+        return is_list and np.diff([0, *starts, width]).min() > 0
+
     def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
-        if self.window > block.shape[1]:
-            raise PLSError(f"{self.written()} has a window wider than the {block.shape[1]} columns of {block.name}.")
+        ends = [0, *learnt.get("starts", ()), block.shape[1]]
+        if self.window > (widths := np.diff(ends)).min():
+            where = block.name
+            if len(widths) > 1:
+                first = block.column_place(block.stored_columns()[ends[widths.argmin()]])
+                where = f"the band that starts at {first}. It never filters across a gap in the axis"
+            columns = counted(widths.min(), "column")
+            raise PLSError(f"{self.written()} has a window wider than the {columns} of {where}.")
         return super().stage(learnt, block, execution)
 
     @cached_property
@@ -144,6 +170,8 @@ class Savgol(Transform):
         return savgol_filter(np.eye(self.window), self.window, self.order, self.deriv, mode="interp")
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        if "starts" in learnt:
+            return np.hstack([self.apply({}, band.copy()) for band in np.hsplit(chunk, learnt["starts"])])
         matrix, window, half = self._matrix, self.window, self.window // 2
         out = np.empty(chunk.shape)
         out[:, :half] = chunk[:, :window] @ matrix[:, :half]

@@ -39,7 +39,7 @@ class Undo:
     shift: np.ndarray | None = None
     complete: bool = True  # False if some rows keep the step
 
-    def rows(self, span: slice) -> "Undo":
+    def rows(self, span: slice | np.ndarray) -> "Undo":
         factor, shift = (None if part is None else part[span] for part in (self.factor, self.shift))
         return Undo(self.function, factor, shift, self.complete)
 
@@ -57,7 +57,7 @@ class Step:
 
     name: ClassVar[str]  # in formulas and model files
     learns: ClassVar[tuple[str, ...]] = ()  # the arrays that `learn` always gives
-    mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it
+    mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it, and a prediction needs every column
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
     keeps_zeros: ClassVar[bool] = False  # whether it treats every cell alike and leaves 0 as 0: sparse stays sparse
     in_prose: ClassVar[str] = ""  # for a methods paragraph, to follow "prepared by"; {name} stands for a parameter

@@ -21,13 +21,6 @@ from .results import Results
 
 NAMED_BLOCKS = 5
 SIGNIFICANT = 0.05
-# Doubts that reach a run only as text, among the notes on its data: of the test set, and of the sample IDs.
-GRAVE_PHRASES = (
-    "of a row that was trained on",
-    "The training rows share",
-    "were matched by position, but",
-    "would pair their rows differently",
-)
 
 
 @dataclass(frozen=True)
@@ -196,13 +189,12 @@ def _once(messages: Iterable[str]) -> list[str]:
 
 
 def answer(results: Results) -> Answer:
-    """Warnings that void the figures come first, then failed checks, then doubts about the fit and its resampling."""
+    """Failed checks come first, then doubts about the fit and its resampling."""
     r = results
     sections = [each for each in (r.test, r.validation, r.permutation, r.tuning, r.stability, r.bootstrap) if each]
     said = [*summary.notes(r.model), *(note for section in sections for note in section.notes)]
     warnings = _once(
         [
-            *(note for phrase in GRAVE_PHRASES for note in said if phrase in note),
             *_failures(r),
             *summary.doubts(r.model),
             *_unexplained_outliers(r.test),

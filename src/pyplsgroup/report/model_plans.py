@@ -19,7 +19,8 @@ from ..figures import blocks, correlations, heatmaps, resampling, scores, traini
 from ..figures import features as profiles
 from ..figures.colours import group_palette
 from ..figures.looks import Samples
-from .plans import MOST_OF_A_KIND, PLOT, SPECTRUM, SQUARE, Plan, Size, for_bars, for_heat_map, leading_responses
+from ..figures.printing import Size
+from .plans import MOST_OF_A_KIND, PLOT, SPECTRUM, SQUARE, Plan, for_bars, for_heat_map, leading_responses
 from .results import Results
 
 LINKED_COMPONENTS = 2  # the most on which blocks are compared

@@ -9,7 +9,7 @@ from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.options import AttentionOptions
 from ..engine.penalised import Penalised
-from ..errors import counted
+from ..errors import LeftOut, counted
 from . import model_prose, references, resampling_prose
 from .model_prose import series
 from .record import versions
@@ -17,9 +17,6 @@ from .references import Bibliography
 from .results import Results
 
 MOST_NAMED = 8  # classes or responses
-# The notes that say which rows were left out.
-LEFT_OUT = re.compile(r"(?:`where` left out|Dropped) (?P<count>[\d,]+) rows? (?:of [\d,]+\.|with (?P<reason>.+?): )")
-UNMATCHED = "They were dropped."
 
 
 @dataclass(frozen=True)
@@ -54,14 +51,18 @@ def _responses(results: Results) -> str:
     return f"{counted(len(sizes), 'class')} ({each})"
 
 
-def _left_out(results: Results) -> list[str]:
-    notes, parts = results.model.provenance.notes, []
-    for found in filter(None, map(LEFT_OUT.match, notes)):
-        reason = f"with {found['reason']}" if found["reason"] else f"that did not meet {_section(results, 'where')}"
-        parts.append(f"{counted(int(found['count'].replace(',', '')), 'sample')} {reason}")
-    if any(note.endswith(UNMATCHED) for note in notes):
-        parts.append("the samples that were not in every table")
-    return [f"The analysis excluded {series(parts)}."] if parts else []
+def _left_out(notes: list[str], what: str) -> list[str]:
+    parts = [f"{counted(note.samples, 'sample')} {note.reason}" for note in notes if isinstance(note, LeftOut)]
+    return [f"The {what} excluded {series(parts)}."] if parts else []
+
+
+def _gaps_in_test(results: Results) -> list[str]:
+    if results.test is None:
+        return []
+    found = _left_out(results.test.notes, "test set")
+    for name, count in results.test.absent_blocks.items():
+        found.append(f"The block {name} was absent for {counted(count, 'test sample')}, so the others voted alone.")
+    return found
 
 
 def _data(results: Results) -> list[str]:
@@ -113,7 +114,7 @@ def methods_paragraph(results: Results) -> Paragraph:
     papers = Bibliography()
     sentences = [
         *_data(results),
-        *_left_out(results),
+        *_left_out(results.model.provenance.notes, "analysis"),
         *model_prose.preparation(results.model, papers),
         *model_prose.method(results.model, papers),
         *resampling_prose.tuning(results),
@@ -121,6 +122,7 @@ def methods_paragraph(results: Results) -> Paragraph:
         *resampling_prose.permutation(results, papers),
         *resampling_prose.refitting(results, papers),
         *_test_set(results),
+        *_gaps_in_test(results),
         _software(results, papers),
     ]
     return Paragraph(" ".join(sentences), papers.cited)

@@ -89,14 +89,21 @@ def validation(results: Results, papers: Bibliography) -> list[str]:
     repeated = ["preparation", *["feature selection"] * bool(model.method.penalties), *["tuning"] * validated.nested]
     nested = f" (nested cross-validation){papers.cite(references.NESTING)}" if validated.nested else ""
     baseline = f"prediction from {validated.baseline_source}"
+    roles, classifies = model.method.roles, model.method.classifies
     if validated.baseline_source == NO_MODEL:
-        baseline = "always predicting the largest class" if model.method.classifies else "predicting the training mean"
+        mean = f"{'weighted ' * (roles.weights is not None)}training mean"
+        mean = mean if roles.study is None else f"mean of the training means of each {column_of(roles.study)}"
+        baseline = "always predicting the largest class" if classifies else f"predicting the {mean}"
+    weighted = "weighted " * (roles.weights is not None and not classifies)
+    within = (
+        "" if roles.subject is None or classifies else f" of departures from each {column_of(roles.subject)}'s mean"
+    )
     return [
-        f"Performance was estimated as the {measure_in_words(validated.measure, model)} in "
+        f"Performance was estimated as the {weighted}{measure_in_words(validated.measure, model)}{within} in "
         f"{_crossing(validated.scheme, model)}, with {series([*repeated, 'fitting'][: max(len(repeated), 2)])} "
         f"repeated within each training fold{nested}.",
         f"It was compared with {'zero' if validated.measure == 'correlation' else baseline}, and its {LEVEL:.0%} "
-        "interval was derived from the held-out samples, allowing for the overlap of the training folds.",
+        f"interval was derived from the {validated.units} held out, allowing for the overlap of the training folds.",
     ]
 
 
@@ -138,9 +145,10 @@ def refitting(results: Results, papers: Bibliography) -> list[str]:
         )
     if boot is not None:
         aligned = "by Procrustes rotation" if boot.align == PROCRUSTES else "in sign"
+        has_coefficients = boot.coefficients is not None and bool(boot.coefficients["lower"].notna().any())
         found.append(
             f"Intervals at the {100 * boot.level:g}% level for the weights"
-            f"{' and coefficients' * (boot.coefficients is not None)} came from the percentiles of "
+            f"{' and coefficients' * has_coefficients} came from the percentiles of "
             f"{counted(boot.n, 'bootstrap resample')}{papers.cite(references.BOOTSTRAP)} of the {boot.units}{strata}, "
             f"whose components were aligned {aligned} with those of the full fit"
             f"{'; those of unpenalised weights were corrected for shrinkage' * boot.corrected}."

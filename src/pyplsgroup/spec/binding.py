@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..data.block import Block
 from ..data.join.align import Alignment, join_rows
+from ..data.join.subjects import repeats, turns_off
 from ..data.matching import Source, check_matrix, join, source_of
 from ..data.study import Response, Study, class_response
 from ..data.table import check_distinct, number_advice
@@ -21,7 +22,7 @@ from ..engine.model import Model, model_of
 from ..engine.provenance import GridValues
 from ..errors import LeftOut, PLSError, counted
 from ..validation.foldcolumn import FoldColumn
-from ..validation.problem import Problem, for_resampling
+from ..validation.problem import Problem, for_resampling, with_likely_subjects
 from ..validation.tuning import Tuning, tune
 from .absent import pad_held_out
 from .blocks import block_sides, design_table
@@ -31,7 +32,7 @@ from .grouping import groups_for, named_singly, reserve_names
 from .identity import without_ids
 from .methods import plan_for
 from .nodes import Condition, Formula, Side
-from .picks import picks_of, picks_of_blocks, refuse_interactions, refuse_shared_columns
+from .picks import is_among, picks_of, picks_of_blocks, refuse_interactions, refuse_shared_columns
 from .roles import fact_picks, with_fact_columns
 from .scope import Pick, Scope
 from .where import holds
@@ -64,6 +65,7 @@ class Bound:
     subjects: dict[str, np.ndarray]  # a label per sample, for each column that `by`, `folds` or `test` names
     label_source: Source | None  # where the classes came from
     rows: Rows  # of every table that is used, starting with the first of X
+    likely_subjects: list[str]  # those among `subjects` that only their headers mark as such
 
     def take(self, rows: np.ndarray) -> "Bound":
         subjects = {name: labels[rows] for name, labels in self.subjects.items()}
@@ -82,13 +84,19 @@ class Bound:
         labels[self.study.x.stored_rows()] = self.subjects[name]
         return replace(drawing, folds=FoldColumn(labels, name.split("$", 1)[-1]))
 
+    def with_subjects(self, by: str | ArrayLike | None) -> Study:
+        """Those of the column that `by` names or, by default, of the likely ones."""
+        if by is None:
+            columns = {name.split("$", 1)[-1]: self.subjects[name] for name in self.likely_subjects}
+            return with_likely_subjects(self.study, columns)
+        if isinstance(by, str) and not turns_off(by):
+            return replace(self.study, subjects=self.subjects[by], subject_name=by.split("$", 1)[-1])
+        return self.study
+
     def problem(self, by: str | ArrayLike | None, tuning: Drawing) -> Problem:
         """`tuning` has the settings for whatever `tune(…)` marks."""
-        if isinstance(by, str):
-            named = replace(self.study, subjects=self.subjects[by], subject_name=by.split("$", 1)[-1])
-            study = for_resampling(self.method.study_of(named, None), None, self.method.roles)
-        else:
-            study = for_resampling(self.usable(), by, self.method.roles)
+        study = self.method.study_of(self.with_subjects(by), None)
+        study = for_resampling(study, "none" if by is None or isinstance(by, str) else by, self.method.roles)
         return Problem(self.method, study, as_estimator, self.with_folds(tuning).search(self.grid))
 
     def fit(self, tuning: Drawing) -> Fitted:
@@ -184,6 +192,13 @@ def _of_blocks(scope: Scope, sides: Mapping[str, Side], picks: Mapping[str, list
     return params
 
 
+def _passed_over(scope: Scope, x: Side, likely: Mapping[str, Pick]) -> dict[str, Pick]:
+    """Subjects that repeat are no predictors, unless the formula names them."""
+    named = {str(term.name) for term in x.plain_terms if not (term.minus or term.pattern or term.last)}
+    columns = {name.split("$", 1)[-1]: pick for name, pick in likely.items()}
+    return {name: pick for name, pick in columns.items() if name not in named and repeats(scope.labels(pick))}
+
+
 def bind(
     formula: Formula,
     scope: Scope,
@@ -200,11 +215,16 @@ def bind(
     if isinstance(design := formula.options.get("design"), str):
         method = method.with_params({"design": design_table(design, scope)})
     reserve_names(scope, formula)
-    subjects = {name: scope.find_labels(name) for name in by if isinstance(name, str)}
+    by = [name for name in by if isinstance(name, str)]
+    subjects = {name: scope.find_labels(name) for name in by if not turns_off(name)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = picks_of(scope, formula.y)
     facts = fact_picks(formula, scope, method.roles, y_picks)
     taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *facts.values()]
+    has_a_role = [*y_picks, *subjects.values(), *facts.values()]
+    likely = {name: pick for name, pick in scope.subject_columns().items() if not is_among(pick, has_a_role)}
+    passed_over = {} if any(map(turns_off, by)) else _passed_over(scope, formula.x, likely)
+    taken += passed_over.values()
     subjects |= {each.column: scope.find_labels(each.column) for each in tested}
     sides, skip = blocks or {"X": formula.x}, tuple(pick.table for pick in y_picks if pick.whole)
     refuse_interactions(scope, formula.x, skip)
@@ -221,7 +241,7 @@ def bind(
     x_picks = {name: without_ids(scope, sides[name], picks, predictors=True) for name, picks in x_picks.items()}
     if blocks:
         pad_held_out(scope, [pick.table for pick in chain(*x_picks.values())], tested)
-    joined = _joined(scope, names, conditions, method.missing == "drop")
+    joined = _joined(scope, names, conditions, method.drops_unmatched)
     rows: Rows = dict(zip(names, joined.rows, strict=True))
 
     response = (_classes if method.classifies else _numbers)(scope, formula, y_picks, rows)
@@ -229,6 +249,10 @@ def bind(
     if x.ids is None and x.rows is None and response.block.rows is None:
         x = replace(x, ids=response.block.ids)
     notes = [note for name in names for note in scope.table(name).notes]
+    for name, pick in passed_over.items():
+        is_number = pick.columns[0] not in scope.table(pick.table).text
+        if is_number and pick.table in (source.name for source in x_sources):
+            notes.append(f"The column {name} holds subjects, so it is no predictor. If it is data, add + {name}.")
     paths = [path for name in scope.data for path in scope.paths(name)]
     paths += [path for name in names for path in scope.table(name).paths]
     study = Study.of(x, x_sources, response, notes + joined.notes, tuple(paths))
@@ -236,11 +260,9 @@ def bind(
     study = replace(study, features=feature_table(scope, (source.name for source in x_sources)))
     study = with_fact_columns(study, scope, facts, rows)
 
-    labels = {}
-    for name, pick in subjects.items():
-        own_rows = rows[pick.table]
-        labels[name] = scope.labels(pick) if own_rows is None else scope.labels(pick)[own_rows]
+    found = {name: scope.labels_for(pick, rows) for name, pick in (likely | subjects).items()}
+    labels = {name: own for name, own in found.items() if own is not None}
     label_source = _source(scope, y_picks[0]) if method.classifies else None
     of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, x_picks["X"], study.x)
     method = method.with_params({**of_x, **_groups(scope, "y", formula.y, y_picks, response.block)})
-    return Bound(formula, method, grid, study, labels, label_source, rows)
+    return Bound(formula, method, grid, study, labels, label_source, rows, [name for name in likely if name in labels])

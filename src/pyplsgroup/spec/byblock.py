@@ -7,8 +7,9 @@ import numpy as np
 from ..engine.links import link_table
 from ..errors import PLSError
 from .nodes import ByBlock
+from .scalars import between, text
 from .statements import SUM, Call
-from .values import Reader, between, listed, text, tunable
+from .values import Reader, listed, tunable
 from .words import SpecError, error_at
 
 

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from ..errors import nearest
 from ..parameters import Count, Number, options_of
 from ..prepare.transforms import named_arguments, transform_kinds
+from .lists import flatten
 from .nodes import Tune
 from .printing import written, written_call, written_keywords
-from .statements import SUM
-from .values import Call, flatten, number_reader, text, tunable
+from .scalars import text
+from .statements import SUM, Call
+from .values import number_reader, tunable
 from .words import error_at, plain_key, pointing_at
 
 

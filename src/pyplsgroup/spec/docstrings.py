@@ -26,7 +26,8 @@ repeats : int, default 1
     How many times the folds are drawn.
 by : str or array-like, optional
     Each row's subject, so that a subject's rows stay together: a column's name with a formula, or a value per row.
-    By default, the model's `multilevel` subject.
+    By default, the model's `multilevel` subject, and any repeating column with a header such as subject or patient_id.
+    "none" turns the latter off.
 seed : int, optional
     For the random draws. By default the formula's `seed`, or 0.
 measure : {"balanced_error", "error", "rmse", "r2", "correlation"}, optional

@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from ..data.facts import column_of
+from ..data.join.subjects import turns_off
 from ..data.study import Labels, Study
-from ..data.table import as_text
-from ..errors import PLSError, counted, listing
+from ..errors import PLSError
 from ..validation.folds import generator
+from ..validation.overlap import refuse_shared_subjects
+from ..validation.problem import with_copies_together
 from ..validation.testing import TestSet
 from ..validation.units import units_of
 from .binding import Bound
@@ -21,10 +23,13 @@ HOLD_OUT = 4  # a random stream
 
 def hold_out(bound: Bound, settings: dict) -> tuple[Bound, TestSet]:
     """The rest, and the rows that the settings of `test` choose."""
-    of_design = bound.study.x.facts.get(bound.method.roles.subject or "")
-    study = replace(bound.study, subjects=bound.subjects.get(settings.get("by", ""), of_design)).gathered()
+    by = settings.get("by")
+    study = bound.with_subjects(by).gathered()
+    if study.subjects is None and (name := bound.method.roles.subject) is not None:
+        study = replace(study, subjects=study.x.facts[name], subject_name=column_of(name))
     if "where" in settings:
-        return _by_conditions(bound, study, settings["where"], settings.get("by", bound.method.roles.subject))
+        return _by_conditions(bound, study, settings["where"], turns_off(by))
+    study = with_copies_together(study, study.x)
     return _at_random(bound, study, settings["fraction"], settings["seed"])
 
 
@@ -43,7 +48,7 @@ def _at_random(bound: Bound, study: Study, fraction: float, seed: int) -> tuple[
     return bound.take(units.rows(training)), TestSet(test.x, test)
 
 
-def _by_conditions(bound: Bound, study: Study, conditions: Conditions, by: str | None) -> tuple[Bound, TestSet]:
+def _by_conditions(bound: Bound, study: Study, conditions: Conditions, may_share: bool) -> tuple[Bound, TestSet]:
     held = np.all([holds(condition, bound.subjects[condition.column]) for condition in conditions.each], axis=0)
     place = conditions.each[0].column
     if not held.any():
@@ -53,8 +58,10 @@ def _by_conditions(bound: Bound, study: Study, conditions: Conditions, by: str |
     rest = bound.take(np.flatnonzero(~held))
     rest = replace(rest, study=_with_own_classes(rest.study))
     test = study.take(np.flatnonzero(held))
-    notes = [] if by is None or study.subjects is None else _shared_subjects(study.subjects, held, by)
-    return rest, TestSet(test.x, test, notes)
+    if study.subjects is not None and not may_share:
+        named = study.subjects != ""
+        refuse_shared_subjects(study.subjects[named & ~held], study.subjects[named & held], study.subject_name)
+    return rest, TestSet(test.x, test)
 
 
 def _with_own_classes(study: Study) -> Study:
@@ -63,15 +70,3 @@ def _with_own_classes(study: Study) -> Study:
         return study
     codes = np.unique(np.asarray(study.labels.codes))
     return study.with_classes(study.labels.classes[codes[codes >= 0]])
-
-
-def _shared_subjects(subjects: np.ndarray, held: np.ndarray, by: str) -> list[str]:
-    """A note, if a subject has rows on both sides."""
-    tested = pd.Index(subjects[held]).dropna().unique()
-    shared = as_text(tested[tested.isin(subjects[~held])])
-    if not len(shared):
-        return []
-    return [
-        f"The training rows share {counted(len(shared), 'value')} of {by} with the test set ({listing(shared, 3)}), "
-        "so its figures may not hold for new ones."
-    ]

@@ -8,9 +8,11 @@ from ..data.read_options import ReadOptions, ReadValue
 from ..data.readers import FORMATS
 from ..data.readers.datasets import DATASETS
 from ..errors import nearest
+from .lists import flatten
 from .nodes import Input
+from .scalars import at_least, boolean, one_of, text
 from .statements import Call, Keyword, Value
-from .values import Reader, at_least, boolean, flatten, one_of, read_fields, text
+from .values import Reader, read_fields
 from .words import Word, error_at, first_span
 
 ONLY_TABLE = "data"  # the name of a table that was given without one

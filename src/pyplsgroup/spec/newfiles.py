@@ -12,9 +12,9 @@ from ..engine.layout import Layout
 from ..engine.model import Model
 from ..errors import PLSError, listing, nearest
 from ..validation.testing import TestSet
+from .inputs import ONLY_TABLE
 from .nodes import Input
 from .scope import Scope
-from .sections import ONLY_TABLE
 from .testset import fact_columns, recognised, with_picked_facts
 
 
@@ -93,13 +93,13 @@ def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
     """Files to predict: one table with all the model's columns or one for each block, and any sample sheets."""
     if model.layout.blocks:
         return _new_blocks(model, inputs)
-    layout, needed = model.layout, model.method.roles.for_new_rows
+    layout, needed = model.layout_for_new_rows, model.method.roles.for_new_rows
     of_x = _predictor_tables(layout, inputs)
     scope = Scope(_as_in_training(layout, inputs, of_x))
     tables = {name: _open(scope, name, bool(needed)) for name in of_x}
     facts = fact_columns(scope, needed, of_x[0])
     tables |= {pick.table: scope.table(pick.table) for pick in facts.values()}
-    joined = align(recognised(tables, layout.x.sources), drop=model.method.missing == "drop")
+    joined = align(recognised(tables, layout.x.sources), drop=model.method.drops_unmatched)
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     if len(of_x) > 1:
         x = match_sources(tables, rows, layout.x.sources, "the model")

@@ -4,15 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
+from ..data.join.subjects import turns_off
 from ..data.read_options import ReadOptions
 from .printing import BARE_COLUMN, quoted, written, written_call, written_items, written_keywords, written_name
 
 SECTIONS_BY_RANK = ("validate", "tuning", "test", "permutation", "stability", "bootstrap")  # whose `by` the others take
-
-
-def turns_off(by: str) -> bool:
-    """`by: none`. A column of that name is written `table$none`."""
-    return by.lower() == "none"
 
 
 @dataclass(frozen=True)
@@ -194,6 +190,7 @@ class Spec:
     where: tuple[Condition, ...] = ()
     path: Path | None = field(default=None, compare=False)
     report: ReportSettings = field(default_factory=lambda: ReportSettings())
+    test_by: str | None = None  # the `by` of test files
 
     def __str__(self) -> str:
         lines = [f"{written_name(name)} = {source}" for name, source in self.data.items()]
@@ -201,7 +198,8 @@ class Spec:
         if self.where:
             lines.append(written_call("where", [str(condition) for condition in self.where]))
         if self.test:
-            lines.append(written_call("test", written_keywords(self.test)))
+            by = {} if self.test_by is None else {"by": self.test_by}
+            lines.append(written_call("test", written_keywords({**self.test, **by})))
         for name, settings in self.sections.items():
             lines.append(written_call(name, written_keywords(settings)))
         if self.report:
@@ -215,7 +213,7 @@ class Spec:
 
     def subject_columns(self) -> list[str]:
         """Every column that a `by` names. The first is for the sections that have no `by`."""
-        given = [self.sections.get(name, {}).get("by") for name in SECTIONS_BY_RANK]
+        given = [*(self.sections.get(name, {}).get("by") for name in SECTIONS_BY_RANK), self.test_by]
         return [by for by in given if by is not None and not turns_off(by)]
 
     def section(self, name: str) -> dict[str, Any]:
@@ -226,10 +224,12 @@ class Spec:
         settings = {"seed": self.formula.options.get("seed", 0)}
         if columns := self.subject_columns():
             settings["by"] = columns[0]
+        elif name != "test":
+            inherited.append("by")  # which may turn the default off
         for key, value in self.sections.get("validate", {}).items():
             if key in inherited:
                 settings[key] = value
         settings |= self.sections.get(name, {})
-        if "by" in settings and turns_off(settings["by"]):
-            del settings["by"]
+        if name == "test" and self.test_by is not None:
+            settings["by"] = self.test_by
         return settings

@@ -17,21 +17,10 @@ from ..solver.shrinkage import penalty_options
 from .byblock import by_block, is_by_block, read_design
 from .designs import read_covariates, read_steps
 from .hints import refuse_foreign_option
+from .lists import flatten
+from .scalars import BOOLEANS, at_least, one_of, text
 from .statements import SUM, Call
-from .values import (
-    BOOLEANS,
-    Fields,
-    Reader,
-    at_least,
-    by_component,
-    flatten,
-    listed,
-    number_reader,
-    one_of,
-    read_fields,
-    text,
-    tunable,
-)
+from .values import Fields, Reader, by_component, listed, number_reader, read_fields, tunable
 from .words import error_at, plain_key
 
 BLOCK = Blocks.family.removesuffix(Penalised.family)  # before the name of a method, for several blocks

@@ -45,6 +45,10 @@ def refuse_interactions(scope: Scope, predictors: Side, skip: tuple[str, ...]) -
             )
 
 
+def is_among(pick: Pick, others: Iterable[Pick]) -> bool:
+    return not len(_without(pick, others).columns)
+
+
 def picks_of(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str, ...] = ()) -> list[Pick]:
     """The side's columns in the order written, each once, without those that are `taken` for another role."""
     picks: list[Pick] = []

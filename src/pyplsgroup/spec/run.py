@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..data.join.subjects import turns_off
 from ..engine.blockrows import rows_with
 from ..engine.blocks import Blocks
 from ..engine.blocktask import BlockTask
@@ -23,7 +24,7 @@ from ..validation.bootstrap import bootstrap
 from ..validation.calibrating import watch_for, with_calibration
 from ..validation.crossval import Validation
 from ..validation.grid import ready
-from ..validation.overlap import with_overlap_warning
+from ..validation.overlap import refuse_shared_rows
 from ..validation.permutation import permutation_test
 from ..validation.problem import Problem
 from ..validation.stability import stability
@@ -35,13 +36,13 @@ from .binding import Bound, bind
 from .drawing import Drawing
 from .files import read_spec
 from .holdout import hold_out
-from .nodes import Spec, turns_off
+from .nodes import Spec
 from .scope import Scope
 from .testset import open_test
 
 
 def _warn_of_a_column_called_none(spec: Spec, scope: Scope) -> None:
-    for by in {settings["by"] for settings in spec.sections.values() if turns_off(settings.get("by", ""))}:
+    for by in {settings["by"] for settings in spec.sections.values() if turns_off(settings.get("by"))}:
         try:
             table = scope.find_labels(by).table
         except PLSError:
@@ -61,6 +62,7 @@ def prepare(spec: Spec) -> Prepared:
         raise PLSError("The spec has no data. Bind a file to each name in the formula.")
     scope = Scope(spec.data, spec.path and spec.path.parent)
     columns = [*spec.subject_columns(), *(Drawing.of(settings).fold_column for settings in spec.sections.values())]
+    columns.append(spec.section("validate").get("by"))
     bound = bind(spec.formula, scope, columns, spec.where, spec.test_conditions())
     _warn_of_a_column_called_none(spec, scope)
     if "tuning" in spec.sections and not bound.grid:
@@ -72,7 +74,8 @@ def prepare(spec: Spec) -> Prepared:
         bound, test = hold_out(bound, spec.section("test"))
     elif spec.test:
         test = open_test(spec, bound)
-        test = with_overlap_warning(test, bound.study.x, bound.method.execution, _compared_columns(bound, test))
+    if test is not None and test.truth is not None:
+        refuse_shared_rows(bound.study.x, test.x, _compared_columns(bound, test), bound.method.execution)
     return Prepared(bound, test, annotations(spec.report, scope, bound))
 
 
@@ -214,7 +217,7 @@ def check(spec: Spec) -> str:
         task.check_values()
         if test is not None:
             task.check_new_rows(test.x)
-    lines, notes = [f"Formula: {spec.formula}"], list(task.study.notes)
+    lines, notes = [f"Formula: {spec.formula}"], list(task.provenance.notes)
     blocks = task.blocks if isinstance(task, BlockTask) else {}
     of_x = {f"Block {name}": own for name, own in blocks.items()} or {"X": task}
     parts = [(title, own.layout.x, own.prepared.x) for title, own in of_x.items()]

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data.join.align import identify
+from ..data.join.align import align, identify
+from ..data.join.subjects import SUBJECT_HEADER, is_subject_header
 from ..data.readers.h5ad import H5AD, is_anndata
 from ..data.spectral import places_of
 from ..data.types import Data
@@ -102,6 +103,34 @@ class Scope(NamedData):
         if len(pick.columns) != 1:
             raise error_at(name, f"{str(name)!r} must be one column, but it has {len(pick.columns)}.")
         return pick
+
+    def subject_columns(self) -> dict[str, Pick]:
+        """By `table$column`, those whose headers name subjects. A lone column may go by its table's name."""
+        found = {}
+        for name in self.data:
+            if is_subject_header(name) and name not in self.about_features and self.table(name).width == 1:
+                found[str(name)] = Pick(name, np.arange(1))
+        for name in self.candidates():
+            table, columns = self.table(name), self._columns(name)
+            if is_subject_header(table.id_name):
+                found[f"{name}${table.id_name}"] = Pick(name, np.array([ID]))
+            for j in np.flatnonzero(columns.str.fullmatch(SUBJECT_HEADER.pattern, case=False)):
+                found[f"{name}${columns[j]}"] = Pick(name, np.array([j]))
+        return found
+
+    def labels_for(self, pick: Pick, rows: Mapping[str, np.ndarray | None]) -> np.ndarray | None:
+        """For the samples that have these rows in some tables. None if the pick's table cannot be joined to them."""
+        labels, lead = self.labels(pick), next(iter(rows))
+        if pick.table not in rows:
+            try:
+                mine, theirs = align([self.table(lead), self.table(pick.table)], drop=True).rows
+            except PLSError:
+                return None
+            of_lead = np.full(len(self.table(lead)), None)
+            of_lead[slice(None) if mine is None else mine] = labels if theirs is None else labels[theirs]
+            labels = of_lead
+        own = rows.get(pick.table, rows[lead])
+        return labels if own is None else labels[own]
 
     def labels(self, pick: Pick) -> np.ndarray:
         """The cells of the pick's first column, as they were typed."""

@@ -1,16 +1,18 @@
 """The sections of a spec, and building a Spec from its statements."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import cast
 
 from ..errors import PLSError
 from ..validation.alignment import ALIGNMENTS
 from .inputs import ONLY_TABLE, READ_FIELDS, read_input, read_options
+from .lists import flatten
 from .nodes import Condition, Conditions, Formula, Input, ReportSettings, Spec
-from .scalars import NUMBER
+from .scalars import NUMBER, at_least, between, boolean, label, one_of, text
 from .statements import Binding, Call, Comparison, Keyword, Statement
-from .values import Reader, at_least, between, boolean, flatten, label, one_of, read_fields, text
+from .values import Reader, read_fields
 from .words import Word, error_at
 
 __all__ = ["ONLY_TABLE", "READ_FIELDS", "SECTIONS", "build", "read_options"]
@@ -72,11 +74,14 @@ def build(statements: Sequence[Statement], origin: str, path: Path | None = None
     test: dict[str, Input] = {}
     if "test" in calls:
         calls["test"] = _with_where_named(calls["test"])
+    test_by = None
     if "test" in calls and not _holds_rows_out(calls["test"]):
-        test = _test_inputs(calls.pop("test"))
+        call = calls.pop("test")
+        test_by = next((text(value) for key, value in call.keywords if key == "by"), None)
+        test = _test_inputs(replace(call, keywords=tuple(each for each in call.keywords if each.key != "by")))
     report = _report(calls.pop("report")) if "report" in calls else ReportSettings()
     sections = {name: _settings(name, call) for name, call in calls.items()}
-    return Spec(formula, data, test, sections, where, path, report)
+    return Spec(formula, data, test, sections, where, path, report, test_by)
 
 
 def _only_formula(formulas: list[Formula], origin: str) -> Formula:

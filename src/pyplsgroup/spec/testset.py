@@ -1,13 +1,15 @@
 """A spec's test files. They are read as the training files were."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from ..data.block import Block
-from ..data.facts import holder_of, read_fact
+from ..data.facts import column_of, holder_of, read_fact
 from ..data.join.align import align, identify
+from ..data.join.subjects import turns_off
 from ..data.matching import Source, match, match_sources
 from ..data.study import Response, Study, class_response
 from ..data.table import Table
@@ -15,11 +17,13 @@ from ..engine.blockrows import block_rows
 from ..engine.blocks import Blocks
 from ..engine.layout import Layout
 from ..errors import PLSError, listing, nearest
+from ..validation.overlap import refuse_shared_ids, refuse_shared_subjects
+from ..validation.problem import with_likely_subjects
 from ..validation.testing import TestSet
 from .binding import Bound, Rows
+from .inputs import ONLY_TABLE
 from .nodes import Spec
 from .scope import Pick, Scope
-from .sections import ONLY_TABLE
 from .words import error_at
 
 
@@ -40,7 +44,7 @@ def with_picked_facts(x: Block, scope: Scope, picks: Mapping[str, Pick], rows: R
     for name, pick in picks.items():
         fact, own_rows = read_fact(scope.table(pick.table), int(pick.columns[0]), name), rows[pick.table]
         facts[name] = fact if own_rows is None else fact[own_rows]
-    return replace(x, facts=facts)
+    return replace(x, facts={**x.facts, **facts})
 
 
 def recognised(tables: Mapping[str, Table], sources: Sequence[Source]) -> list[Table]:
@@ -75,7 +79,27 @@ def _response_sources(bound: Bound, scope: Scope, for_prediction: set[str]) -> l
     return sources if all(map(has, sources)) else []
 
 
-def _test_blocks(scope: Scope, bound: Bound, method: Blocks) -> TestSet:
+def _with_subjects(test: TestSet, scope: Scope, rows: Rows, bound: Bound, by: str | None) -> TestSet:
+    """Those in the columns that held subjects in training. None may be on both sides, unless `by` is none."""
+    names = [name for name in (by, *bound.likely_subjects) if name is not None and not turns_off(name)]
+    trained = {name.split("$", 1)[-1]: bound.subjects[name] for name in names}
+    if (name := bound.method.roles.subject) is not None:
+        trained[column_of(name).split("$", 1)[-1]] = bound.study.x.facts[name]
+    picks = {name.split("$", 1)[-1]: pick for name, pick in scope.subject_columns().items()}
+    for name in trained.keys() - picks.keys():
+        with suppress(PLSError):  # test files need not name their subjects
+            picks[name] = scope.find_labels(name)
+    found = {name: labels for name, pick in picks.items() if (labels := scope.labels_for(pick, rows)) is not None}
+    assert test.truth is not None
+    if not turns_off(by):
+        for name in found.keys() & trained.keys():
+            refuse_shared_subjects(trained[name], found[name], name)
+        refuse_shared_ids(bound.study.x, test.x)
+    response = [] if bound.label_source is None else bound.label_source.columns or [bound.label_source.name]
+    return replace(test, truth=with_likely_subjects(test.truth, {n: found[n] for n in found if n not in response}))
+
+
+def _test_blocks(scope: Scope, bound: Bound, method: Blocks, by: str | None) -> TestSet:
     """The samples are those that any block has."""
     study, of_x = bound.study, [source.name for source in bound.study.x_sources]
     tables = {name: scope.table(name) for name in scope.candidates()}
@@ -88,12 +112,13 @@ def _test_blocks(scope: Scope, bound: Bound, method: Blocks) -> TestSet:
     first = next(tables[name] for name in of_x if name in tables)
     samples = Table(x.name, np.zeros((len(x), 1)), ids=x.sample_ids, id_name=first.id_name, id_given=first.id_given)
     names = list(dict.fromkeys(source.name for source in responses))
-    joined = align([samples, *(tables[name] for name in names)], drop=method.missing == "drop")
+    joined = align([samples, *(tables[name] for name in names)], drop=method.drops_unmatched)
     x = x if joined.rows[0] is None else x.take(joined.rows[0])
     truth = _response(
         bound, dict(zip(names, joined.tables[1:], strict=True)), dict(zip(names, joined.rows[1:], strict=True))
     )
-    return TestSet(x, Study.of(x, study.x_sources, truth, []), joined.notes, paths)
+    test = TestSet(x, Study.of(x, study.x_sources, truth, []), joined.notes, paths)
+    return _with_subjects(test, scope, dict(zip(names, joined.rows[1:], strict=True)), bound, by)
 
 
 def open_test(spec: Spec, bound: Bound) -> TestSet:
@@ -108,7 +133,7 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     inherited = {name: replace(each, read=each.read.inheriting(spec.data[name].read)) for name, each in inputs.items()}
     scope = Scope(inherited, spec.path and spec.path.parent)
     if isinstance(bound.method, Blocks):
-        return _test_blocks(scope, bound, bound.method)
+        return _test_blocks(scope, bound, bound.method, spec.section("test").get("by"))
     if lacking := {source.name for source in study.x_sources} - inputs.keys():
         raise PLSError(f"The test set needs the predictors in {listing(lacking)}.")
     facts = fact_columns(scope, bound.method.roles.for_new_rows, study.x_sources[0].name)
@@ -116,10 +141,11 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     responses = _response_sources(bound, scope, {*(source.name for source in study.x_sources), *holders})
     tables = {source.name: scope.table(source.name) for source in (*study.x_sources, *responses)}
     tables |= {name: scope.table(name) for name in holders}
-    joined = align(recognised(tables, study.x_sources), drop=bound.method.missing == "drop")
+    joined = align(recognised(tables, study.x_sources), drop=bound.method.drops_unmatched)
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     x = with_picked_facts(match_sources(tables, rows, study.x_sources, "the model"), scope, facts, rows)
     paths = tuple(path for table in tables.values() for path in table.paths)
     if not responses:
         return TestSet(x, None, joined.notes, paths)
-    return TestSet(x, Study.of(x, study.x_sources, _response(bound, tables, rows), []), joined.notes, paths)
+    test = TestSet(x, Study.of(x, study.x_sources, _response(bound, tables, rows), []), joined.notes, paths)
+    return _with_subjects(test, scope, rows, bound, spec.section("test").get("by"))

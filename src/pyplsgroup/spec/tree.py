@@ -6,10 +6,12 @@ from itertools import pairwise
 from lark import Token, Transformer, v_args
 
 from ..errors import nearest
+from .lists import flatten
 from .nodes import Bracket, Cuts, Formula, Side, Term
 from .options import read_options
+from .scalars import at_least
 from .statements import SUM, Binding, Call, Comparison, Keyword, Statement, Value
-from .values import at_least, flatten, number
+from .values import number
 from .words import Span, Word, error_at
 
 

@@ -1,12 +1,14 @@
 """The keys of a YAML spec, as the statements that a .pls file would give."""
 
+from dataclasses import replace
+
 from ..errors import PLSError, nearest
 from .inputs import ONLY_TABLE
 from .options import option_readers
+from .scalars import BOOLEANS
 from .sections import SECTIONS
 from .statements import Binding, Call, Comparison, Keyword, Statement, Value
 from .syntax import parse
-from .values import BOOLEANS
 from .words import Word, error_at, plain_key
 from .yamlvalues import as_mapping, read_yaml
 
@@ -71,7 +73,10 @@ def _bindings(key: Word, value: Value) -> list[Binding]:
 def _test(key: Word, value: Value, origin: str) -> Call:
     entries = _named_entries(value)
     if entries is None:
-        return Call(key, (value,))
+        if not isinstance(value, Call):
+            return Call(key, (value,))
+        by = tuple(each for each in value.keywords if each.key == "by")
+        return Call(key, (replace(value, keywords=tuple(each for each in value.keywords if each not in by)),), by)
     keywords = []
     for name, item in entries:
         is_where = name.lower() == "where"

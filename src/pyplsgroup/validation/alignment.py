@@ -46,6 +46,7 @@ class Aligner:
     reference: Solution
     sides: list[Side]  # Y's is the last
     align: str
+    shown: int  # the first so many of the reference's components are reported
 
     def _weights(self, side: Side, solution: Solution) -> np.ndarray:
         return with_components(side.part(solution).weights, self.reference.components)
@@ -74,8 +75,9 @@ class Aligner:
             found, turn = {side: self._weights(side, solution) * signs for side in of_x}, np.diag(signs)
         found[of_y] = y_weights * signs
         if solution.mode is SVD:
-            found[CORRELATIONS], found[OVERLAPS] = _correlations(solution, turn), np.square(overlaps)
-        elif not solution.mode.symmetric:
+            found[CORRELATIONS], found[OVERLAPS] = _correlations(solution, turn), np.square(overlaps[: self.shown])
+        found = {what: values[:, : self.shown] for what, values in found.items()}
+        if not solution.mode.symmetric:
             found[COEFFICIENTS] = solution.coefficients()
         return found
 

@@ -14,6 +14,7 @@ from ..engine.centroids import ClassSums, with_class_sums
 from ..engine.method import Method
 from ..engine.task import Task
 from ..prepare.chain import Restorer
+from ..prepare.step import Undo
 from ..products.moments import Moments
 from ..products.pool import Pool, PooledProducts, Resamples
 from ..products.projection import centred_product
@@ -32,6 +33,7 @@ class PreparedTest(NamedTuple):
 
     blocks: list[Block]  # of X
     truth: np.ndarray  # the classes' codes, or the responses with NaN for gaps
+    shares: Undo = Undo()  # leads predicted indicators back from a study's own scale
 
 
 class Batch(ABC):
@@ -97,10 +99,11 @@ class SingleFold(Batch):
 
     @cached_property
     def truth(self) -> Truth:
+        weights = self.task.recipe.weights(self.test, self.task.study)
         if self.test.labels is not None and not self.task.changes_indicators:
-            return Truth.of(self.test)
+            return Truth.of(self.test, None, weights)
         chain = self.task.prepared.preparation.y
-        return Truth.of(self.test, chain.comparable(self.test.y, self.test.x, self.method.execution))
+        return Truth.of(self.test, chain.comparable(self.test.y, self.test.x, self.method.execution), weights)
 
     @cached_property
     def restorer(self) -> Restorer:
@@ -138,7 +141,11 @@ class SingleFold(Batch):
         return np.where(np.isnan(self.truth.values[0]), np.nan, self._test_y.chunk())
 
     def prepared_tests(self) -> list[PreparedTest]:
-        return [PreparedTest([self._test_x], self._prepared_truth())]
+        shares = self.task.prepared.preparation.y.to_shares(self.test.x)
+        return [PreparedTest(self._test_parts(), self._prepared_truth(), shares)]
+
+    def _test_parts(self) -> list[Block]:
+        return [self._test_x]
 
     def _project(self, block: Block, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
         task = partial(centred_product, mean=mean, matrix=weights[0].T)
@@ -181,8 +188,8 @@ class BlockFold(SingleFold):
         tasks = self.task.blocks.items()
         return {name: task.prepared.preparation.x.on(blocks[name].of(self.test.x), execution) for name, task in tasks}
 
-    def prepared_tests(self) -> list[PreparedTest]:
-        return [PreparedTest(list(self._test_blocks.values()), self._prepared_truth())]
+    def _test_parts(self) -> list[Block]:
+        return list(self._test_blocks.values())
 
     def block_scores(self, name: str, rotations: np.ndarray) -> np.ndarray:
         """As `x_scores`, for one block."""
@@ -227,10 +234,11 @@ class PooledFolds(Batch):
     @cached_property
     def truth(self) -> Truth:
         study, rows = self.study, np.take_along_axis(self._donors, self._places, axis=1)
+        weights = None if study.x.weights is None else study.x.weights[rows]
         if study.labels is not None:
-            return Truth(self._present, study.y.shape[1], codes=study.labels.codes[rows])
+            return Truth(self._present, study.y.shape[1], codes=study.labels.codes[rows], weights=weights)
         values = np.where(self._present[..., None], study.y[:].astype(float)[rows], np.nan)
-        return Truth(self._present, study.y.shape[1], values)
+        return Truth(self._present, study.y.shape[1], values, weights=weights)
 
     def prepared_tests(self) -> list[PreparedTest]:
         truth = self.truth.values if self.truth.codes is None else self.truth.codes

@@ -26,6 +26,7 @@ from .alignment import (
 )
 from .doubts import doubt_of_coefficients, doubt_of_correlations, doubt_of_weights, doubtful_components
 from .folds import MAX_RESAMPLES, generator
+from .grid import COUNT
 from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rate
 from .metrics import ratio
 from .problem import AnyProblem
@@ -51,13 +52,13 @@ class Bootstrap:
     y_weights : DataFrame
         A row per response and component.
     coefficients : DataFrame or None
-        A row per feature and response. None for a symmetric method.
+        A row per feature and response, with no intervals where they would not hold. None for a symmetric method.
     n : int
         The number of resamples.
     level : float
         The nominal level of the intervals.
     by_chance : float
-        About the most X weights whose intervals would be clear of zero if X and Y were unrelated.
+        About the most X weights whose intervals would clear zero if X and Y were unrelated. NaN for linked blocks.
     units : str
         What was resampled, in words.
     notes : list of str
@@ -124,11 +125,12 @@ class Bootstrap:
         str
             One line.
         """
+        chance = f" By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
         return (
             f"Bootstrap with {counted(self.n, 'resample')} of the {self.units}"
             f"{', Procrustes-aligned' if self.align == PROCRUSTES else ''}: "
-            f"{counted(len(self._clear()), 'X weight')} with a {self.level:.0%} interval clear of zero. "
-            f"By chance alone, expect {chance_in_words(self.by_chance)} of the {len(self.x_weights):,}."
+            f"{counted(len(self._clear()), 'X weight')} with a {self.level:.0%} interval clear of zero."
+            f"{'' if np.isnan(self.by_chance) else chance}"
         )
 
     def summary(self) -> str:
@@ -200,7 +202,7 @@ def _ratios(task: Task, spreads: dict[Side | str, Spread], components: int) -> n
 def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spread], n: int, level: float) -> Bootstrap:
     """Doubt about a first component's X weights is a warning as well as a note."""
     reference, coefficients, correlations = aligner.reference, spreads.get(COEFFICIENTS), None
-    settings, units, components = refitter.task.settings, refitter.units, component_index(reference.components)
+    settings, units, components = refitter.task.settings, refitter.units, component_index(aligner.shown)
     *of_x, of_y = aligner.sides
     notes, tables, doubtful = scarcity(refitter.problem.study, "The bootstrap"), {}, {}
     for side in aligner.sides:
@@ -220,26 +222,27 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
     about_x = np.any([doubtful[side] for side in of_x], axis=0)
     if of_y.columns.width > 1:
         notes += doubt_of_weights("Y", about_x | doubtful[of_y])
-    if coefficients is not None:
-        notes += doubt_of_coefficients(reference, units, about_x)
+    if coefficients is not None and (bias := doubt_of_coefficients(reference, units, about_x)):
+        empty = np.full(coefficients.estimate.shape, np.nan)
+        notes, coefficients = notes + bias, replace(coefficients, lower=empty, upper=empty)
     if CORRELATIONS in spreads:
         correlations = _table(spreads[CORRELATIONS], of_y.columns.names.rename("response"), components)
         notes += doubt_of_correlations(doubtful_components(spreads[of_x[0]], corrected=False))
     if aligner.align == SIGNS and can_rotate(settings):
         notes += advice_on_close_components(spreads[OVERLAPS].mean)
-    rate = miss_rate(level, n, len(units), len(np.unique(units.strata)))
+    rate, links = miss_rate(level, n, len(units), len(np.unique(units.strata))), notes_of_links(refitter.task)
     return Bootstrap(
         as_one({side: tables[side] for side in of_x}),
         tables[of_y],
         None if coefficients is None else _coefficient_table(refitter.task, coefficients),
         n,
         level,
-        sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
+        np.nan if links else sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
         units.counted(),
-        notes + notes_of_links(refitter.task),
+        [*notes, *links, *refitter.problem.study.subject_notes],
         correlations,
         aligner.align,
-        _ratios(refitter.task, spreads, reference.components),
+        _ratios(refitter.task, spreads, aligner.shown),
         doubts,
         any(_is_correctable(settings, side.shrinkage) for side in aligner.sides),
     )
@@ -251,7 +254,13 @@ def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int 
     refitter = Refitter(problem, "The bootstrap")
     task = refitter.task
     check_alignment(align, task.settings)
-    aligner = Aligner(task.solve(), [*sides_of_x(task), side_of_y(task)], align)
+    reference = task.solve()
+    shown = reference.components
+    if align == PROCRUSTES:  # a resample may mix a component with one that is not shown
+        every = min(task.layout.x.width, task.layout.y.width, len(task.study) - 1)
+        refitter = Refitter(refitter.problem.with_params({COUNT: max(every, shown)}), "The bootstrap")
+        reference = refitter.task.solve()
+    aligner = Aligner(reference, [*sides_of_x(task), side_of_y(task)], align, shown)
     own = replace(aligner, align=SIGNS)(aligner.reference)
     draws = {what: Draws(estimate, n, level) for what, estimate in own.items()}
 

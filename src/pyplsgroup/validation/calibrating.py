@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 
 from ..engine.calibration import LEVEL, Calibration, bound, softmax
+from ..engine.diagnostics import imputed_shares
 from ..engine.model import Model, model_of
 from ..errors import warn
 from ..runtime.parallel import serial_blas
 from .crossing import Crossing, cross
 from .folds import Scheme
 from .grid import ready
-from .problem import Problem
+from .problem import Problem, for_resampling
 from .tuning import tune
+from .units import lies_within, studies_of
 from .unseen import Watch
+from .verdict import trains_on_tested_studies
 
 MOST_ROWS = 20_000  # of a repeat that are looked at, which fixes a 95% level to about 0.15 points
 MOST_ERRORS = 2_000  # that are kept for each response
@@ -75,8 +78,24 @@ def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndar
     return np.append(found[0] / typical, found[1:])
 
 
-def with_calibration(model: Model, problem: Problem, scheme: Scheme, crossing: Crossing) -> Model:
-    """For a crossing that had the model's watch. Repeats add rows, but no samples."""
+def _within_studies(problem: Problem, scheme: Scheme) -> tuple[Problem, Scheme] | None:
+    """Other folds, if these hold out whole studies. New rows of a known study lie further out than a new study's."""
+    study = problem.study
+    if study.study_fact is None or trains_on_tested_studies(study, scheme.draw(study)):
+        return None
+    if study.subjects is not None and lies_within(studies_of(study), study.subjects):
+        study = for_resampling(replace(study, subjects=None), None, problem.roles)
+        if study.subjects is not None and lies_within(studies_of(study), study.subjects):
+            return None
+    return problem.with_study(replace(study, leaves_studies_out=False)), Scheme(seed=scheme.seed)
+
+
+def with_calibration(model: Model, problem: Problem, scheme: Scheme, crossing: Crossing | None = None) -> Model:
+    """A crossing with the model's watch saves making one. Repeats add rows, but no samples."""
+    if other := _within_studies(problem, scheme):
+        (problem, scheme), crossing = other, None
+    if crossing is None:
+        crossing = cross(ready(problem), scheme.draw(problem.study), False, watch_for(model, problem))
     study, unseen = problem.study, [fold for held in crossing.held for fold in held.unseen]
     distances = np.concatenate([fold.distances for fold in unseen])
     decisions = np.concatenate([fold.decisions for fold in unseen])
@@ -85,7 +104,10 @@ def with_calibration(model: Model, problem: Problem, scheme: Scheme, crossing: C
     samples = min(len(truth), len(pd.unique(tested if study.subjects is None else study.subjects[tested])))
     unit = "sample" if study.subjects is None else study.subject_name
     distance = model.method.distance if model.method.classifies else "max"
-    calibration = Calibration(samples, unit, scheme.describe(study), distance)
+    calibration = Calibration(samples, unit, scheme.describe(study), distance, knows_studies=True)
+    if study.has_gaps and problem.front is None:
+        typical = np.nanmedian(imputed_shares(model, model.rows(study.x)), axis=0).max()
+        calibration = replace(calibration, most_gaps=float(1 + typical) / 2)
     if model.method.linear:
         calibration = replace(calibration, limits=_limits(distances, samples), largest=distances.max(axis=0))
     if model.method.classifies:
@@ -102,13 +124,12 @@ def calibrate(problem: Problem, scheme: Scheme, formula: str | None) -> Model:
     """Fitted to all the rows. What is tuned is tuned again in each fold."""
     scheme.check(problem.study)
     problem = ready(problem)
-    folds = scheme.draw(problem.study)
+    scheme.draw(problem.study)  # so that folds which cannot be had are refused before the fit
     if problem.search is not None:
         model = model_of(tune(problem, formula))
     else:
         model = problem.task.fit() if formula is None else problem.task.fit().with_formula(formula)
-    crossing = cross(problem, folds, every_count=False, watch=watch_for(model, problem))
-    model = with_calibration(model, problem, scheme, crossing)
+    model = with_calibration(model, problem, scheme)
     assert model.calibration is not None
     for doubt in model.calibration.doubts():
         warn(doubt)

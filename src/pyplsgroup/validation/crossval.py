@@ -9,6 +9,7 @@ import pandas as pd
 from ..engine.notebook import card, flat
 from ..errors import PLSError, check_count, warn
 from ..prepare.gaps import gap_warnings
+from ..prepare.roles import BALANCED
 from . import metrics
 from .crossing import Crossing, cross
 from .explained import HEADINGS, MEANINGS, Q2
@@ -18,6 +19,7 @@ from .grid import STAGED, ready, stages
 from .measures import WORDS, measure_for
 from .precision import LEVEL, Range, Sample
 from .problem import AnyProblem, Kind, Problem
+from .remarks import gross_errors, never_predicted
 from .testing import class_columns, prediction_columns
 from .units import studies_of, units_of
 from .unseen import Watch
@@ -72,6 +74,8 @@ class Validation:
         For a model of several blocks, the `metrics` of each block alone, and then of the vote.
     scheme : str
         The folds, in words.
+    units : str
+        What was held out whole, and so counts once in the interval, in words.
     nested : bool
         Whether the model was tuned inside each fold.
     folds : DataFrame
@@ -79,7 +83,7 @@ class Validation:
     choices : DataFrame
         What tuning chose in each outer fold.
     notes : list of str
-        The commonest warnings from the training folds, and any about missing values.
+        The commonest warnings from the training folds, and any on gaps, subjects, classes or gross errors.
     doubts : list of str
         Those of the notes that are warnings.
 
@@ -117,11 +121,22 @@ class Validation:
             self.doubts += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
         for doubt in self.doubts:
             warn(doubt)
-        self.notes = list(self.doubts)
+        self.doubts += self._remarks()
+        self.notes = [*self.doubts, *problem.study.subject_notes]
+        self.units = units_of(problem.study).counted()
         self.metrics, self.table, self.details = tabulate(self._held)
         self.blocks = by_block(self._held, self.metrics)
         if problem.search is not None and len(stages(problem.method, problem.search.grid)) > 1:
             self.notes.append(STAGED)
+
+    def _remarks(self) -> list[str]:
+        held, where = self._held, "in cross-validation"
+        if self._kind is Kind.CLASSES:
+            return never_predicted(self.confusion(), where, held.problem.roles.weights == BALANCED)
+        if self._kind is Kind.SCORES:
+            return []
+        errors = held.outputs(FINAL).values - held.truth
+        return gross_errors(self._study.x.sample_names(), held.rows, errors, where)
 
     def __pls_crossing__(self) -> Crossing:
         return self._held.crossing
@@ -132,7 +147,7 @@ class Validation:
         units, studies = units_of(study).of_row[held.rows], studies_of(study)[held.rows]
         places = np.unique(np.column_stack([held.repeat, studies, held.fold]), axis=0) if studies.any() else None
         leaves_studies_out = places is not None and len(places) == len(np.unique(places[:, :2], axis=0))
-        return Sample(units, studies if leaves_studies_out else units, is_crossed=True)
+        return Sample(units, studies if leaves_studies_out else units, is_crossed=True, weights=held.weights)
 
     @cached_property
     def interval(self) -> Range:

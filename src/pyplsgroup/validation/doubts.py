@@ -50,4 +50,4 @@ def doubt_of_coefficients(reference: Solution, units: Units, doubtful: np.ndarra
         cause = "they rest on components that change from one resample to the next"
     else:
         return []
-    return [f"The intervals for the coefficients cannot be trusted to hold the true values: {cause}."]
+    return [f"The intervals for the coefficients are left empty, since they would miss the true values: {cause}."]

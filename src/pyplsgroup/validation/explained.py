@@ -28,21 +28,6 @@ def has_one_fit(problem: AnyProblem) -> bool:
     return isinstance(problem, Problem) and problem.kind is not Kind.SCORES and not isinstance(problem.method, Blocks)
 
 
-def _squared_errors(values: np.ndarray, truth: Truth) -> tuple[np.ndarray, np.ndarray]:
-    """Their sums and their counts, each folds × responses."""
-    if truth.values is not None:
-        present = ~np.isnan(truth.values)
-        return np.square(values - truth.values).sum(axis=-2, where=present), present.sum(axis=-2)
-    assert truth.codes is not None
-    values, present = np.broadcast_to(values, (*truth.present.shape, truth.width)), truth.present
-    own = np.take_along_axis(values, truth.codes[..., None], axis=-1)[..., 0]
-    cells = truth.codes + truth.width * np.arange(len(present))[:, None]
-    # A row's indicator is 1 for its own class, where (v − 1)² = v² + 1 − 2v, and 0 for the others.
-    extra = np.bincount(cells[present], 1 - 2 * own[present], len(present) * truth.width).reshape(-1, truth.width)
-    sums = np.einsum("frk,frk,fr->fk", values, values, present) + extra
-    return sums, np.broadcast_to(present.sum(axis=1, keepdims=True), sums.shape)
-
-
 @dataclass(frozen=True, eq=False)
 class CumulativeQ2:
     """1 − PRESS/TSS, summed over the responses or class indicators as the model scales them, just as R2Y is.
@@ -64,19 +49,20 @@ class CumulativeQ2:
             return cls(recipe.scale, None)
         if labels is None or changes_y:
             return cls(recipe.scale, truth_variances(problem, folds))
-        shares = np.bincount(labels.codes, minlength=len(labels.classes)) / len(labels.codes)
+        totals = np.bincount(labels.codes, recipe.weights(problem.study), len(labels.classes))
+        shares = totals / totals.sum()
         return cls(recipe.scale, shares * (1 - shares))
 
     def tally(self, values: np.ndarray, means: np.ndarray, truth: Truth) -> np.ndarray:
         """Folds × (PRESS, TSS, count) × responses. `means` are the predictions with no component."""
-        press, counts = _squared_errors(values, truth)
-        totals = _squared_errors(means, truth)[0] if self.variances is None else counts * self.variances
+        press, counts = truth.squared_errors(values)
+        totals = truth.squared_errors(means)[0] if self.variances is None else counts * self.variances
         return np.stack([press, totals, counts], axis=-2)
 
     def of_repeat(self, tallies: np.ndarray) -> np.ndarray:
         """From the tallies of one repeat's folds. Any axes before theirs are kept."""
         press, totals, counts = np.moveaxis(tallies.sum(axis=-3), -2, 0)
-        variances = totals / np.maximum(counts, 1)
+        variances = np.nan_to_num(ratio(totals, counts))
         power = 0.5 if self.scale == "pareto" else float(bool(self.scale))
         weights = np.nan_to_num(ratio(np.ones(counts.shape), counts * variances**power * (variances > 0)))
         return 1 - ratio(np.vecdot(press, weights), np.vecdot(totals, weights))

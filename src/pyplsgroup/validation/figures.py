@@ -48,6 +48,8 @@ class HeldRows:
         truths = [each.truth for each in crossing.held]
         cells = [truth.values if truth.codes is None else truth.codes for truth in truths]
         self.truth = _joined([truth.unpadded(np.asarray(own)) for truth, own in zip(truths, cells, strict=True)])
+        weights = [truth.unpadded(truth.weights) for truth in truths if truth.weights is not None]
+        self.weights = _joined(weights) if weights else None
 
     @cached_property
     def means(self) -> np.ndarray:
@@ -68,9 +70,10 @@ class HeldRows:
     def truth_of(self, rows: slice) -> Truth:
         """Of these rows, as if they were one fold."""
         present, width = np.ones((1, rows.stop - rows.start), bool), self.crossing.held[0].truth.width
+        weights = None if self.weights is None else self.weights[None, rows]
         if self._values is None:
-            return Truth(present, width, codes=self.truth[None, rows])
-        return Truth(present, width, self._values[None, rows])
+            return Truth(present, width, codes=self.truth[None, rows], weights=weights)
+        return Truth(present, width, self._values[None, rows], weights=weights)
 
     def names(self) -> pd.Index:
         """Of the classes or responses."""
@@ -110,7 +113,7 @@ def _fit_to_all(problem: AnyProblem, crossing: Crossing) -> Solution | None:
 
 def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) -> np.ndarray | None:
     """Mean squared residuals of the fit to all rows, with 0, 1, … components."""
-    if problem.method.recipe.without_imputation().y or problem.study.x.weights is not None:
+    if problem.method.recipe.without_imputation().y:
         return None  # they would not be in the units of the held-out errors
     explained = np.zeros((problem.task.settings.components + 1, len(variances)))
     explained[1 : solution.components + 1] = np.square(solution.correlations(solution.y)).T
@@ -146,12 +149,14 @@ class _Scorer:
 
     def _of_repeat(self, count: int, outputs: Outputs, rows: slice) -> metrics.Figures:
         values, truth = outputs.values[rows], self.held.truth[rows]
+        weights = None if self.held.weights is None else self.held.weights[rows]
         if self.kind is Kind.SCORES:
-            return metrics.Figures({"correlation": metrics.correlation(values[:, 0], values[:, 1])}, {})
+            correlation = metrics.correlation(values[:, 0], values[:, 1], 1.0 if weights is None else weights)
+            return metrics.Figures({"correlation": correlation}, {})
         if outputs.classes is not None:
             return metrics.class_figures(truth, outputs.classes[rows], values)
         before = self.fitted_errors[count - 1] if count > 0 and self.fitted_errors is not None else None
-        return metrics.regression_figures(metrics.mean_squares(truth, values), self.variances, before)
+        return metrics.regression_figures(metrics.mean_squares(truth, values, weights), self.variances, before)
 
 
 def tabulate(held: HeldRows) -> Tables:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..data.labels import order_by_value
 from ..data.study import Study
 from ..errors import PLSError
-from .units import check_classes, lies_within, per_row
+from .units import check_classes, explained, lies_within, per_row
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,8 @@ class FoldColumn:
                 "for rows that are only trained on, use scikit-learn's PredefinedSplit."
             )
         if study.subjects is not None and not lies_within(study.subjects, codes):
-            raise PLSError(f"`folds` splits the rows of one {study.subject_name}, which must stay together.")
+            message = f"`folds` splits the rows of one {study.subject_name}, which must stay together."
+            raise PLSError(explained(message, study))
         return np.argsort(order_by_value(names))[codes]
 
     def check(self, study: Study) -> None:

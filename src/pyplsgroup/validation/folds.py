@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..data.study import Study
 from ..errors import PLSError, check_count, counted
 from .foldcolumn import FoldColumn
-from .units import Units, by_study, check_classes, strata_of, studies_of, units_of
+from .units import Units, by_study, check_classes, explained, strata_of, studies_of, units_of
 
 MAX_RESAMPLES = 1_000_000
 
@@ -63,7 +63,8 @@ def _from_splits(splits: Splits, study: Study) -> list[Fold]:
         if not len(test) or np.isin(test, train).any():
             raise PLSError(f"Fold {k} has no test rows, or has some that it also trains on.")
         if study.subjects is not None and np.isin(study.subjects[test], study.subjects[train]).any():
-            raise PLSError(f"Fold {k} has a subject on both sides. With `by`, use a splitter for groups.")
+            message = f"Fold {k} has a {study.subject_name} on both sides. Give a number, or a splitter for groups."
+            raise PLSError(explained(message, study))
         if tested[test].any():
             repeat, tested[:] = repeat + 1, False
         tested[test] = True
@@ -121,9 +122,14 @@ class Scheme:
         is_open = self._is_loo or isinstance(self.folds, _Unstated)
         return is_open and study.leaves_studies_out and bool(studies_of(study).any())
 
+    def _leaves_one_out(self, study: Study) -> bool:
+        """Also where the default would be more folds than there are subjects."""
+        has_default = isinstance(self.folds, _Unstated) and study.subjects is not None
+        return self._is_loo or (has_default and 1 < len(units_of(study)) < DEFAULT_FOLDS)
+
     def settled(self, study: Study) -> "Scheme":
         """With no default left to work out."""
-        return replace(self, folds="loo") if self._leaves_studies_out(study) else self
+        return replace(self, folds="loo") if self._leaves_studies_out(study) or self._leaves_one_out(study) else self
 
     def check(self, study: Study) -> None:
         """Every class must be in training whenever it is tested."""
@@ -136,7 +142,7 @@ class Scheme:
     def describe(self, study: Study) -> str:
         if self._leaves_studies_out(study):
             return f"leave one {by_study(study).subject_name} out"
-        if isinstance(self.folds, str):
+        if self._leaves_one_out(study):
             return "leave-one-out" if study.subjects is None else f"leave one {study.subject_name} out"
         if isinstance(self.folds, FoldColumn):
             text = f"{self.folds.count(study)} folds " + (f"from {self.folds.name}" if self.folds.name else "as given")
@@ -197,11 +203,12 @@ class Scheme:
     def _drawn(self, study: Study) -> list[Fold]:
         leaves_studies_out = self._leaves_studies_out(study)
         units = units_of(by_study(study) if leaves_studies_out else study)
-        if leaves_studies_out or self._is_loo:  # there is nothing to repeat
+        if leaves_studies_out or self._leaves_one_out(study):  # there is nothing to repeat
             return _dealt(units, len(units), 0, None)
         count = check_count("folds (a number, or loo)", self.folds, 2)
         if count > len(units):
-            raise PLSError(f"folds is {count}, but there are only {units.counted()}. Use fewer folds, or loo.")
+            message = f"folds is {count}, but there are only {units.counted()}. Use fewer folds, or loo."
+            raise PLSError(explained(message, study))
         folds = []
         for repeat in range(self.repeats):
             folds += _dealt(units, count, repeat, generator(self.seed, repeat).permutation(len(units)))
@@ -210,9 +217,10 @@ class Scheme:
     def draw_permuted(self, study: Study, shuffles: list[np.ndarray]) -> list[list[Fold]]:
         """What `draw` gives with each shuffle of the responses, for a scheme that `is_drawn`."""
         folds = self.draw(study)
-        if study.labels is None or not isinstance(self.folds, int | np.integer) or self._leaves_studies_out(study):
+        count = self.settled(study).folds
+        if study.labels is None or not isinstance(count, int | np.integer):
             return [folds] * len(shuffles)
-        units, count, drawn = units_of(study), int(self.folds), []
+        units, count, drawn = units_of(study), int(count), []
         orders = [generator(self.seed, repeat).permutation(len(units)) for repeat in range(self.repeats)]
         for donors in shuffles:
             own = replace(units, strata=strata_of(replace(study, labels=study.labels.take(donors)), units.of_row))

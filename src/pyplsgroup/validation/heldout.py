@@ -213,4 +213,5 @@ def hold_out_foreign(problem: ForeignProblem, fold: Fold) -> HeldOut:
     training, test = study.take(fold.train(len(study))), study.take(fold.test)
     found = problem.predict(training, test)
     outputs = Outputs(found.values[None], None if found.classes is None else found.classes[None])
-    return Fixed(truth=Truth.of(test), means=training.y[:].mean(axis=0)[None, None], counts=[], outputs=outputs)
+    means = np.average(training.y[:], axis=0, weights=training.x.weights)
+    return Fixed(truth=Truth.of(test, None, test.x.weights), means=means[None, None], counts=[], outputs=outputs)

@@ -54,7 +54,9 @@ def of_responses(
     model: Model, test: Study, observed: np.ndarray, predicted: np.ndarray, without_x: np.ndarray
 ) -> Judgement | None:
     """None if nothing can be scored. The gain over `without_x` is judged row by row, since both have the same luck."""
-    means = metrics.ratio(np.nansum(observed, axis=0), (~np.isnan(observed)).sum(axis=0))
+    means = metrics.column_means(observed)
+    if model.solution.size.weight != model.solution.size.rows or model.method.roles.weights is not None:
+        without_x = without_x + metrics.column_means(observed - without_x)  # a weighted mean is too easy to beat
     variances, measure = metrics.mean_squares(observed, means), "rmse" if observed.shape[1] == 1 else "r2"
     errors, plain_errors = (metrics.mean_squares(observed, values) for values in (predicted, without_x))
     score, baseline = (metrics.regression_figures(each, variances).overall[measure] for each in (errors, plain_errors))
@@ -64,6 +66,6 @@ def of_responses(
     factor = sample.loss_factor(np.square(predicted - observed), np.square(without_x - observed))
     is_ahead = score < baseline if measure == "rmse" else score > baseline
     beats = is_ahead and metrics.mean_present(metrics.ratio(errors, plain_errors)) * factor < 1
-    known = [*roles.covariates, *([] if roles.study is None else [roles.study])]
+    known = list(filter(None, [roles.subject, *roles.covariates, roles.study]))
     source = f"{', '.join(map(column_of, known))} alone" if known else NO_MODEL
     return Judgement(measure, score, sample.squared_error(measure, score, observed, predicted), baseline, source, beats)

@@ -34,12 +34,12 @@ WORDS = {
 
 
 def response_variances(study: Study) -> np.ndarray:
-    """With divisor n, over the cells present."""
-    y, counts = study.y, np.array(len(study.y))
+    """Over the cells present, with their total weight as the divisor."""
+    y, counts = replace(study.y, weights=study.x.weights), study.x.row_weights().sum()
     if study.has_gaps:
         present = Present.of(y, Execution())
         y, counts = FittedStep(MeanImputation(), {"fill": present.mean}).on(y, Execution()), present.count
-    return routes.measure(y, y, Wanted(yx=False), Execution()).y.squares / np.maximum(counts, 1)
+    return routes.measure(y, y, Wanted(yx=False), Execution()).y.squares / np.where(counts > 0, counts, 1)
 
 
 def truth_variances(problem: AnyProblem, folds: list[Fold]) -> np.ndarray:
@@ -48,12 +48,13 @@ def truth_variances(problem: AnyProblem, folds: list[Fold]) -> np.ndarray:
     if isinstance(problem, ForeignProblem) or not problem.method.recipe.without_imputation().y:
         return response_variances(study)
     recipe, execution, truths = problem.method.recipe, problem.method.execution, []
-    for fold in folds:
-        if fold.repeat == 0:
-            training, test = study.take(fold.train(len(study))), study.take(fold.test)
-            chain = learn_chain(recipe.y, recipe.weighted_blocks(training)[1], study.has_gaps, execution)[1]
-            truths.append(chain.comparable(test.y, test.x, execution))
-    return response_variances(replace(study, y=Block(np.concatenate(truths)), has_gaps=True))  # a filter makes gaps
+    first = [fold for fold in folds if fold.repeat == 0]
+    for fold in first:
+        training, test = study.take(fold.train(len(study))), study.take(fold.test)
+        chain = learn_chain(recipe.y, recipe.weighted_blocks(training)[1], study.has_gaps, execution)[1]
+        truths.append(chain.comparable(test.y, test.x, execution))
+    tested = recipe.weighted_blocks(study)[0].take(np.concatenate([fold.test for fold in first]))
+    return response_variances(replace(study, x=tested, y=Block(np.concatenate(truths)), has_gaps=True))  # of a filter
 
 
 class Estimate(NamedTuple):
@@ -105,7 +106,7 @@ class Measure(ABC):
 def _mean_loss(tallies: np.ndarray, weights: np.ndarray, sizes: np.ndarray) -> Estimate:
     """From tallies of (losses, counts): the weighted mean over classes or responses of each one's mean loss."""
     losses, counts = tallies[..., 0, :], tallies[..., 1, :].sum(axis=-2, keepdims=True)
-    by_fold = (losses * weights / np.maximum(counts, 1)).sum(axis=-1)
+    by_fold = (losses * weights / np.where(counts > 0, counts, 1)).sum(axis=-1)
     loss = by_fold.sum(axis=-1)
     spread = np.square(by_fold - loss[..., None] * sizes / sizes.sum()).sum(axis=-1)
     return Estimate(loss, np.sqrt(spread * len(sizes) / max(len(sizes) - 1, 1)))
@@ -145,10 +146,7 @@ class SquaredError(Measure):
     weights: np.ndarray  # of the responses' mean squared errors
 
     def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray:
-        assert truth.values is not None
-        present = ~np.isnan(truth.values)
-        errors = np.square(outputs.values - truth.values).sum(axis=-2, where=present)
-        return np.stack(np.broadcast_arrays(errors, present.sum(axis=-2)), axis=-2)
+        return np.stack(np.broadcast_arrays(*truth.squared_errors(outputs.values)), axis=-2)
 
     def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
         return Outputs(np.broadcast_to(means, (*truth.present.shape, truth.width)))
@@ -164,7 +162,7 @@ class Correlation(Measure):
     """Of held-out scores, about the training means. A tally is their three cross-products."""
 
     def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray:
-        t, w = outputs.values[..., 0] * truth.present, outputs.values[..., 1] * truth.present
+        t, w = (outputs.values[..., side] * truth.counts**0.5 for side in (0, 1))
         return np.stack([np.vecdot(t, w), np.vecdot(t, t), np.vecdot(w, w)], axis=-1)[..., None]
 
     def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:

@@ -100,15 +100,22 @@ def class_figures(truth: np.ndarray, predicted: np.ndarray, values: np.ndarray) 
     return Figures(overall, {"error": errors, "auc": areas})
 
 
-def correlation(t: np.ndarray, w: np.ndarray) -> float:
+def correlation(t: np.ndarray, w: np.ndarray, weights: np.ndarray | float = 1.0) -> float:
     """Of held-out scores, about the training means: so it does not depend on each fold's signs."""
+    t, w = t * weights**0.5, w * weights**0.5
     return float(t @ w / (np.sqrt(t @ t) * np.sqrt(w @ w) or 1))
 
 
-def mean_squares(truth: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """By response, over the cells present."""
-    present = ~np.isnan(truth)
-    return ratio(np.square(values - truth).sum(axis=0, where=present), present.sum(axis=0))
+def column_means(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Over the cells present."""
+    present = ~np.isnan(values)
+    if weights is None:
+        return ratio(values.sum(axis=0, where=present), present.sum(axis=0))
+    return ratio((values * weights[:, None]).sum(axis=0, where=present), weights @ present)
+
+
+def mean_squares(truth: np.ndarray, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    return column_means(np.square(values - truth), weights)
 
 
 def regression_figures(errors: np.ndarray, variances: np.ndarray, before: np.ndarray | None = None) -> Figures:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .metrics import ratio
+from .metrics import column_means, ratio
 from .verdict import LINEAR_INFLATION, SIGN_INFLATION
 
 LEVEL = 0.95
 UPPER = (1 + LEVEL) / 2
+TAIL = 4.0  # from simulations of errors as heavy-tailed as Student's t with 3 degrees of freedom
 
 
 class Range(NamedTuple):
@@ -28,6 +29,16 @@ class Sample:
     units: np.ndarray  # the number of each one's subject, or else of its row
     clusters: np.ndarray  # the same, or the number of its study if whole studies were left out
     is_crossed: bool  # whether the rows also trained each other's models, which makes their losses vary together
+    weights: np.ndarray | None = None  # which error rates pass over
+
+    @property
+    def _worth(self) -> float:
+        """The number of units or, with weights, Kish's effective number."""
+        if self.weights is None:
+            return float(np.count_nonzero(np.bincount(self.units)))
+        sizes = np.bincount(self.units)
+        means = np.bincount(self.units, self.weights) / np.maximum(sizes, 1)
+        return float(means.sum() ** 2 / (means @ means))
 
     @property
     def _freedom(self) -> int:
@@ -67,31 +78,41 @@ class Sample:
         Both are rows × responses, with NaN for a missing response. The interval is symmetric in the logarithm.
         A few rows often miss the large errors, so its variance is at least `gaussian` over the number of cells.
         """
-        errors, totals = np.nan_to_num(errors), np.nan_to_num(totals)
+        weights = 1.0 if self.weights is None else self.weights[:, None]
+        errors, totals = np.nan_to_num(errors) * weights, np.nan_to_num(totals) * weights
         scales = np.nan_to_num(ratio(np.ones(totals.shape[1]), totals.sum(axis=0)))
         losses = errors.sum(axis=0) * scales
         if not losses.sum():
             return 1.0
-        least = gaussian * losses.sum() ** 2 / (np.count_nonzero(np.bincount(self.units)) * len(losses))
+        least = gaussian * losses.sum() ** 2 / (self._worth * len(losses))
         margin = self._margin((errors - losses * totals) @ scales, LINEAR_INFLATION, least)
         with np.errstate(over="ignore"):
             return float(np.exp(margin / losses.sum()))
 
+    def _unseen_tail(self, errors: np.ndarray) -> float:
+        """By what factor the loss may be higher still: where one unit has much of it, larger ones are yet to come."""
+        shares = np.nansum(errors / np.maximum(np.nansum(errors, axis=0), 1e-300), axis=1)
+        by_unit = np.bincount(self.units, shares if self.weights is None else shares * self.weights)
+        return 1 + TAIL * float(by_unit.max() / (by_unit.sum() or 1))
+
     def squared_error(self, measure: str, score: float, truth: np.ndarray, predicted: np.ndarray) -> Range:
         """For "rmse" or "r2"."""
         errors, present = np.square(predicted - truth), ~np.isnan(truth)
+        tail = self._unseen_tail(errors)
         if measure == "rmse":
             factor = self.loss_factor(errors, present.astype(float), gaussian=2) ** 0.5
-            return Range(score / factor, score * factor)
-        means = ratio(np.nansum(truth, axis=0), present.sum(axis=0))
-        factor = self.loss_factor(errors, np.square(truth - means), gaussian=4 * max(score, 0))
-        return Range(1 - (1 - score) * factor, 1 - (1 - score) / factor)
+            return Range(score / factor, score * factor * tail**0.5)
+        totals = np.square(truth - column_means(truth, self.weights))
+        factor = self.loss_factor(errors, totals, gaussian=4 * max(score, 0))
+        return Range(1 - (1 - score) * factor * tail ** max(score, 0), 1 - (1 - score) / factor)
 
     def correlation(self, score: float, t: np.ndarray, w: np.ndarray) -> Range:
         """Fisher's interval, with one row for each unit, or wider if the clusters say so."""
         from scipy.special import ndtri
 
-        rows = (np.count_nonzero(np.bincount(self.units)) - 3) / (LINEAR_INFLATION if self.is_crossed else 1)
+        rows = (self._worth - 3) / (LINEAR_INFLATION if self.is_crossed else 1)
+        if self.weights is not None:
+            t, w = t * self.weights**0.5, w * self.weights**0.5
         if rows <= 0 or not t.any() or not w.any():
             return Range(-1.0, 1.0)
         t, w, r = t / np.linalg.norm(t), w / np.linalg.norm(w), float(np.clip(score, -1 + 1e-12, 1 - 1e-12))

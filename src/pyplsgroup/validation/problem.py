@@ -10,20 +10,23 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.facts import column_of
+from ..data.block import Block
+from ..data.chunks import Execution
+from ..data.facts import as_labels, column_of
+from ..data.join.subjects import copies, is_subject_header, linked, repeats, turns_off
 from ..data.study import Study, check_enough
 from ..engine.fitting import task_for
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.provenance import GridValues, TunedBy
 from ..engine.task import Task
-from ..errors import PLSError
+from ..errors import PLSError, counted, listing
 from ..prepare.imputation import usable_rows
-from ..prepare.levels import Levels
+from ..prepare.levels import Levels, refuse_case_twins
 from ..prepare.roles import Roles
 from .folds import Scheme
 from .outputs import Outputs
-from .units import lies_within, per_row
+from .units import DISTINCT_ROW, lies_within, per_row
 
 NO_ROLES = Roles()
 
@@ -150,28 +153,76 @@ def require_pls(problem: AnyProblem, what: str) -> Problem:
     return problem
 
 
-def _with_design(study: Study, roles: Roles) -> Study:
-    """`multilevel` gives the subjects if `by` has not. Studies are left out only where that splits no subject."""
-    has_by = study.subjects is not None
-    if roles.subject is not None:
-        subjects, name = Levels.of(study.x, roles.subject).codes, column_of(roles.subject)
-        if study.subjects is None:
-            study = replace(study, subjects=subjects, subject_name=name)
-        elif not lies_within(subjects, study.subjects):
-            raise PLSError(f"`by` splits the rows of one {name}, which `multilevel` needs together. Leave `by` out.")
-    if roles.study is None:
+def _keeping_together(study: Study, labels: np.ndarray, name: str, *notes: str) -> Study:
+    """The rows that share a label become one subject, with any that they were joined to before."""
+    if study.subjects is not None:
+        if lies_within(labels, study.subjects):
+            return study
+        if not lies_within(study.subjects, labels):
+            labels, name = linked([study.subjects, labels]), study.subject_name
+    return replace(study, subjects=labels, subject_name=name, subject_notes=(*study.subject_notes, *notes))
+
+
+def with_likely_subjects(study: Study, columns: Mapping[str, np.ndarray]) -> Study:
+    """For columns whose headers say that they hold subjects. Rows with no value stay together too."""
+    for name, labels in columns.items():
+        if repeats(labels):
+            refuse_case_twins(labels, name)
+            note = (
+                f"The column {name} repeats, so it is the default `by`: its rows stay together in every fold and "
+                'resample. If they are independent, write `by: none` (by="none" in Python).'
+            )
+            study = _keeping_together(study, np.where(pd.isna(labels), "", as_labels(labels)), name, note)
+    return study
+
+
+def _subject_columns(x: Block) -> dict[str, np.ndarray]:
+    names = [] if x.columns is None else x.columns.tolist()
+    places = [j for j, name in enumerate(names) if is_subject_header(name)]
+    return {names[j]: x.part(np.array([j]), x.name, None)[:][:, 0] for j in places}
+
+
+def with_copies_together(study: Study, x: Block) -> Study:
+    first = copies(x, Execution())
+    is_copy = first != np.arange(len(study))
+    if not is_copy.any():
         return study
-    studies = Levels.of(study.x, roles.study).codes
-    can_leave_out = not has_by and (study.subjects is None or lies_within(study.subjects, studies))
-    return replace(study, study_fact=roles.study, leaves_studies_out=can_leave_out)
+    note = (
+        f"{counted(int(is_copy.sum()), 'row')} of X had the values of an earlier row "
+        f"({listing(study.x.sample_names()[is_copy], 3)}). Copies stay together in every fold and resample."
+    )
+    return _keeping_together(study, first, DISTINCT_ROW, note)
 
 
-def for_resampling(study: Study, by: ArrayLike | pd.Series | None = None, roles: Roles = NO_ROLES) -> Study:
-    """The study, checked, and with its subjects if `by` or the design gives them."""
+def for_resampling(
+    study: Study, by: str | ArrayLike | pd.Series | None = None, roles: Roles = NO_ROLES, x: Block | None = None
+) -> Study:
+    """The study, checked, and with all that belongs together as its subjects. `x` is the real X of a stand-in.
+
+    Studies are left out only where that splits no subject, and no `by` was given.
+    """
     check_enough(len(study), study.classes, study.y.name)
-    if by is not None:
+    x = study.x if x is None else x
+    if by is None and study.subjects is None:
+        study = with_likely_subjects(study, _subject_columns(x))
+    elif by is not None and not turns_off(by):
         name = by.name if isinstance(by, pd.Series) and isinstance(by.name, str) else "subject"
         study = replace(study, subjects=per_row(study, by, "`by`"), subject_name=name)
-    if study.subjects is not None and (unknown := pd.isna(study.subjects)).any():
-        raise PLSError(f"`by` has no value for {study.x.place(int(unknown.argmax()))}.")
-    return _with_design(study, roles).gathered()
+    has_by = study.subjects is not None and not study.subject_notes
+    if study.subjects is not None and has_by:
+        if (unknown := pd.isna(study.subjects)).any():
+            raise PLSError(f"`by` has no value for {study.x.place(int(unknown.argmax()))}.")
+        if study.subjects.dtype.kind in "OU":
+            study = replace(study, subjects=as_labels(study.subjects))
+            refuse_case_twins(np.asarray(study.subjects), study.subject_name)
+    if roles.subject is not None:
+        subjects, name = Levels.of(study.x, roles.subject).codes, column_of(roles.subject)
+        if study.subjects is not None and has_by and not lies_within(subjects, study.subjects):
+            raise PLSError(f"`by` splits the rows of one {name}, which `multilevel` needs together. Leave `by` out.")
+        study = _keeping_together(study, subjects, name)
+    study = with_copies_together(study, x)
+    if roles.study is not None:
+        studies = Levels.of(study.x, roles.study).codes
+        can_leave_out = not has_by and (study.subjects is None or lies_within(study.subjects, studies))
+        study = replace(study, study_fact=roles.study, leaves_studies_out=can_leave_out)
+    return study.gathered()

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from ..data.facts import column_of
+from ..data.join.subjects import row_hashes
 from ..data.study import Study
 from ..errors import PLSError
 from ..prepare.levels import Levels
 from ..prepare.roles import Roles
 from .folds import generator
 from .problem import NO_ROLES
-from .units import lies_within, row_hashes, studies_of, units_of
+from .units import lies_within, studies_of, units_of
 
 PERMUTATION = 3  # a random stream
 FEWEST_OF_LIKE_SIZE = 6  # neighbouring sizes merge until they have this many subjects

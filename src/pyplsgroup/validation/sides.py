@@ -41,12 +41,12 @@ def side_of_y(task: Task) -> Side:
 
 
 def notes_of_links(task: Task) -> list[str]:
-    """What limits the count that resampling states for chance."""
+    """Why resampling states no count for chance, if it cannot."""
     if not isinstance(task, BlockTask) or not task.settings.links.any():
         return []
     return [
         "The blocks are linked, so a feature can stand out for agreeing with another block, even if it has nothing to "
-        "do with Y. The count for chance does not allow for that. With design=0, only Y counts."
+        "do with Y. So there is no count of what chance would give. With design=0, only Y counts."
     ]
 
 

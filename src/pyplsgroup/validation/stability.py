@@ -72,6 +72,7 @@ class Stability:
     units: str = "samples"
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    _knows_chance: bool = True
 
     def _scheme(self) -> str:
         return f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%} of the {self.units}"
@@ -104,7 +105,7 @@ class Stability:
             if table is not None:
                 count = int((table["frequency"] >= STABLE).sum())
                 parts.append(counted(count, noun))
-                if count and self.fraction <= 0.5:
+                if count and self._knows_chance:
                     chance = sum(stable_by_chance(rows["frequency"]) for rows in _by_block(noun, table).values())
                     parts[-1] += f" (by chance alone, expect {chance_in_words(chance)})"
         return f"{self._scheme()}: {', '.join(parts)} selected in at least {STABLE:.0%}."
@@ -124,7 +125,7 @@ class Stability:
             line = f"  {counted(len(stable), noun)} selected in at least {STABLE:.0%}"
             if len(stable):
                 line += f": {listing(stable)}"
-            if len(stable) and self.fraction <= 0.5:
+            if len(stable) and self._knows_chance:
                 line += f" (by chance alone, expect {chance_in_words(stable_by_chance(frequency))})"
             lines.append(line)
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
@@ -200,4 +201,6 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
 
     features = table(of_x, "feature")
     optional = table(of_x, "group"), table(of_y, "feature"), table(of_y, "group")
-    return Stability(features, *optional, n, fraction, refitter.units.counted(), notes + notes_of_links(task), notes)
+    links, units = notes_of_links(task), refitter.units.counted()
+    every_note = [*notes, *links, *problem.study.subject_notes]
+    return Stability(features, *optional, n, fraction, units, every_note, notes, fraction <= 0.5 and not links)

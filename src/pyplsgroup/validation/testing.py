@@ -14,8 +14,9 @@ from ..data.table import as_text
 from ..engine.blockmodel import Answers, BlockModel
 from ..engine.model import Model
 from ..engine.notebook import card, flat
-from ..errors import PLSError, counted, listing
+from ..errors import LeftOut, PLSError, counted, listing
 from . import judging, metrics
+from .remarks import gross_errors, never_predicted
 from .trusting import Trust, trust_in
 
 FIGURES = {
@@ -88,6 +89,8 @@ class Evaluation:
         The figures by class or response, if the test set has responses.
     has_subjects : bool
         Whether its rows were held out with their subjects known, as by `by`.
+    absent_blocks : dict
+        For each block that some of its samples lack, how many do.
     notes : list of str
         What was not predicted or not scored, and any class that training lacked.
     doubts : list of str
@@ -113,8 +116,10 @@ class Evaluation:
         self.doubts: list[str] = []
         self.has_subjects = test.truth is not None and test.truth.subjects is not None
         self.judgement: judging.Judgement | None = None
+        self.absent_blocks: dict[str, int] = {}
         if model.method.missing == "drop":
             test = self._complete_rows(model, test)
+        self.notes += model.remarks(test.x)
         self.metrics: dict[str, float] = {"n": len(test.x)}
         self.details: pd.DataFrame | None = None
         self._confusion: pd.DataFrame | None = None
@@ -123,9 +128,11 @@ class Evaluation:
         if isinstance(model, BlockModel):
             answers = model.answers(test.x)
             columns |= block_columns(model, answers)
-            for name, lacking in zip(model.blocks, (~answers.present).sum(axis=1), strict=True):
-                if lacking:
-                    self.notes.append(f"Predicted without the block {name!r}: {counted(int(lacking), 'sample')}.")
+            counts = zip(model.blocks, (~answers.present).sum(axis=1).tolist(), strict=True)
+            self.absent_blocks = {name: lacking for name, lacking in counts if lacking}
+            for name, lacking in self.absent_blocks.items():
+                self.notes.append(f"Predicted without the block {name!r}: {counted(lacking, 'sample')}.")
+        self.notes += self.doubts
         trust, self._rows = trust_in(model, test.x), test.x
         self.notes += trust.notes
         self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns | trust_columns(model, trust))
@@ -140,10 +147,9 @@ class Evaluation:
             raise PLSError(f"Every row of {test.x.name} has a missing value.")
         if complete.all():
             return test
-        self.notes.append(
-            "Not predicted, for missing values: "
-            f"{counted(int((~complete).sum()), 'row')} ({listing(test.x.sample_names()[~complete], 5)})."
-        )
+        lost = test.x.sample_names()[~complete]
+        note = f"Not predicted, for missing values: {counted(len(lost), 'row')} ({listing(lost, 5)})."
+        self.notes.append(LeftOut.of(note, len(lost), "with missing values"))
         rows = np.flatnonzero(complete)
         return replace(test, x=test.x.take(rows), truth=None if test.truth is None else test.truth.take(rows))
 
@@ -163,7 +169,6 @@ class Evaluation:
             self.doubts.append(
                 f"The test classes {listing(names[len(classes) :])} were not in training, and count as errors."
             )
-            self.notes += self.doubts
         truth = replace(truth.with_classes(names.to_numpy(), strict=False), x=test.x)
         labels = truth.labels
         assert labels is not None
@@ -173,6 +178,8 @@ class Evaluation:
         if known.any():
             padded = np.pad(values[known], ((0, 0), (0, len(names) - len(classes))))
             self._score_classes(names, labels.codes[known], codes[known], padded)
+            trained = self.confusion().iloc[: len(classes), : len(classes)]
+            self.doubts += never_predicted(trained, "in the test set", model.method.recipe.balances)
             scored = truth.take(np.flatnonzero(known))
             self.judgement = judging.of_classes(model, scored, codes[known], self.metrics["balanced_error"])
         observed = np.append(names.to_numpy(object), [None])[labels.codes]
@@ -195,7 +202,7 @@ class Evaluation:
         gaps = int(np.isnan(observed).sum())
         if gaps:
             self.notes.append(f"{counted(gaps, 'missing test response')}: predicted, but not scored.")
-        means = metrics.ratio(np.nansum(observed, axis=0), (~np.isnan(observed)).sum(axis=0))
+        means = metrics.column_means(observed)
         errors, variances = metrics.mean_squares(observed, predicted), metrics.mean_squares(observed, means)
         overall, each = metrics.regression_figures(errors, variances)
         truth, restore = replace(test.truth, x=test.x), model.preparation.y.restorer(test.x, model.layout.y.width)
@@ -207,6 +214,9 @@ class Evaluation:
         else:
             self.judgement = judging.of_responses(model, truth, observed, predicted, without_x)
         self.metrics |= overall
+        if not model.method.mode.symmetric:
+            everyone = np.arange(len(test.x))
+            self.doubts += gross_errors(test.x.sample_names(), everyone, predicted - observed, "in the test set")
         if model.method.roles.covariates and model.method.roles.study is None:
             self._score_covariates(observed, without_x, variances)
         self.details = pd.DataFrame(each, names.rename("response"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..data.block import Block
+from ..data.matching import STAND_INS
 from ..engine import uncertainty
 from ..engine.blockmodel import BlockModel
 from ..engine.calibration import LEVEL, Calibration
@@ -62,10 +63,13 @@ def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: B
         return
     distances = distances_in(model, table)
     excess = np.nanmax(distances / np.maximum(calibration.limits, 1e-100), axis=(1, 2))
-    worst = table.index[np.argsort(-excess, kind="stable")[:count]]
+    worst = table.index[np.lexsort((-excess, ~table["outlier"]))[:count]]
     text = f"Outside the model's range: {count:,} of {counted(len(table), 'sample')} ({listing(worst, 5)})."
     variance = len(table) * rate * (1 - rate) * (1 + len(table) / calibration.samples)  # the limits are uncertain too
-    if count > len(table) * rate + SURPRISE * np.sqrt(variance) or (distances > FAR * calibration.largest).any():
+    if len(imputed := table.index[table["outlier"] & (excess <= 1)]):
+        text += f" Most of the values of {listing(imputed, 5)} were imputed."
+    is_far = len(imputed) or (distances > FAR * calibration.largest).any()
+    if is_far or count > len(table) * rate + SURPRISE * np.sqrt(variance):
         warn(f"{text} Do not trust these predictions: see the columns t2, q and outlier.")
     else:
         trust.notes.append(f"{text} About {rate:.0%} of ordinary samples are, by chance.")
@@ -78,6 +82,8 @@ def trust_in(model: Model, rows: Block) -> Trust:
         return trust
     trust.notes += calibration.doubts()
     _add_uncertainty(trust, model, calibration, rows)
-    if calibration.limits is not None:
+    if calibration.limits is not None and STAND_INS in rows.facts:
+        trust.notes.append("No sample was checked for being an outlier: that needs all the columns of training.")
+    elif calibration.limits is not None:
         _add_distances(trust, model, calibration, rows)
     return trust

@@ -13,6 +13,7 @@ from ..errors import PLSError, counted, listing
 from ..prepare.levels import Levels
 
 FEWEST_UNITS, FEWEST_IN_A_STRATUM = 10, 3  # to resample without a warning
+DISTINCT_ROW = "distinct row"  # the unit, where rows have copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Units:
     def counted(self, count: int | None = None) -> str:
         """So many of them in words, or by default all. A column's name may have no plural."""
         count = len(self) if count is None else count
-        if self.name in ("sample", "subject"):
+        if self.name in ("sample", "subject", DISTINCT_ROW):
             return counted(count, self.name)
         return f"{counted(count, 'value')} of {self.name}"
 
@@ -73,14 +74,6 @@ def per_row(study: Study, given: ArrayLike | pd.Series, what: str) -> np.ndarray
     return values[study.x.stored_rows()]
 
 
-def row_hashes(cells: np.ndarray) -> np.ndarray:
-    """A number for each row of floats, which is the same for equal rows. Gaps equal each other, and -0 equals 0."""
-    plain = np.where(np.isnan(cells), np.inf, cells) + 0
-    of_columns = pd.util.hash_array(np.arange(plain.shape[1]))
-    bits = plain.view(f"u{plain.itemsize}") ^ of_columns
-    return pd.util.hash_array(bits.ravel()).reshape(bits.shape).sum(axis=1)
-
-
 def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Whether the rows that share an inner label always share their outer one."""
     inner, outer = pd.factorize(inner)[0], pd.factorize(outer)[0]
@@ -121,6 +114,11 @@ def strata_of(study: Study, of_row: np.ndarray) -> np.ndarray:
     return strata
 
 
+def explained(message: str, study: Study) -> str:
+    """An error about the subjects also says where they came from, if nobody named them."""
+    return " ".join([message, *study.subject_notes])
+
+
 def _units_by_class(study: Study, units: Units) -> np.ndarray:
     assert study.labels is not None
     count = len(study.labels.classes)
@@ -136,7 +134,8 @@ def check_classes(study: Study, advice: str = "Leave it out with `where`, or mer
     if len(lonely):
         needed = units.counted(2).replace("2", "two", 1)
         raise PLSError(
-            f"Validation needs at least {needed} in every class, but there is only one in {listing(lonely)}. {advice}"
+            f"Validation needs at least {needed} in every class, but there is only one in {listing(lonely)}. "
+            + explained(advice, study)
         )
 
 

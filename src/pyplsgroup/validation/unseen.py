@@ -46,5 +46,7 @@ class Watch:
             for j, own in enumerate(solutions_by_block(solution) if method.linear else []):
                 distances[:, j] = map_rows(Subspace(own, self.components).distances, blocks[j], execution)
             decisions = prepared_decisions(solution, blocks, distance, execution, count)
+            if method.classifies and distance == "max":
+                decisions = test.shares.rows(rows)(decisions)
             found.append(Unseen(distances, decisions, test.truth[rows]))
         return found

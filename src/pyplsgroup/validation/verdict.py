@@ -75,6 +75,11 @@ def _selectivity(problem: AnyProblem) -> float:
     return selectivity
 
 
+def trains_on_tested_studies(study: Study, folds: list[Fold]) -> bool:
+    studies = studies_of(study)
+    return any(np.isin(studies[fold.test], studies[fold.train(len(studies))]).any() for fold in folds)
+
+
 class Baseline(NamedTuple):
     """What a model must beat."""
 
@@ -108,8 +113,8 @@ class Verdict:
     def baseline(self, without_components: float) -> Baseline:
         """A model also predicts from its covariates and from any study that it knows, and X gets no credit for that."""
         roles, measure, score = self.problem.roles, self.measure, without_components
-        known = list(roles.covariates) if isinstance(measure, SquaredError) else []
-        if roles.study is not None and self._trains_on_tested_studies():
+        known = [] if not isinstance(measure, SquaredError) else [*filter(None, [roles.subject]), *roles.covariates]
+        if roles.study is not None and trains_on_tested_studies(self.study, self.folds):
             if isinstance(measure, SquaredError):
                 known.append(roles.study)
             elif isinstance(measure, ErrorRate):
@@ -117,10 +122,6 @@ class Verdict:
                 if alone < score - 1e-12:
                     known, score = [roles.study], alone
         return Baseline(score, f"{', '.join(map(column_of, known))} alone" if known else NO_MODEL)
-
-    def _trains_on_tested_studies(self) -> bool:
-        studies = studies_of(self.study)
-        return any(np.isin(studies[fold.test], studies[fold.train(len(studies))]).any() for fold in self.folds)
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""
@@ -166,6 +167,8 @@ class Verdict:
             assert self.study.labels is not None
             codes = self.study.labels.codes
             weights = weights / np.maximum(np.bincount(codes, weights), 1)[codes]
+        elif not isinstance(self.measure, ErrorRate):
+            weights = weights * self.study.x.row_weights()
         weights = weights / weights.sum()
         by_unit = np.bincount(units.of_row, weights)
         return float(1 / ((1 - alike) * (weights @ weights) + alike * (by_unit @ by_unit)))
@@ -178,6 +181,6 @@ class Verdict:
             return bool(betainc(rows * (1 - score), rows * score + 1, 1 - baseline) < ndtr(-threshold))
         if isinstance(measure, SquaredError):  # a likelihood ratio; unrelated responses average each other's luck out
             left = (score / baseline) ** 2 if measure.name == "rmse" else (1 - score) / (1 - baseline)
-            statistic = (rows - 2) * -np.log(max(left, 1e-30))
+            statistic = max(rows - 2, 0) * -np.log(max(left, 1e-30))
             return bool(statistic > threshold**2 * _leading_share(self.study, units, measure.weights))
         return bool(np.arctanh(min(score, 1 - 1e-15)) * np.sqrt(max(rows - 3, 0)) > threshold)  # Fisher's z

@@ -17,7 +17,7 @@ from ..methods import METHODS
 OF_THE_FIT = ("format", "written_by", "estimator", "params", "notes", "identity", "formula", "tuned_by")
 OF_THE_LAYOUT = ("sources", "groups", "classes", "vector", "fact_sources")
 DOCUMENT = (*OF_THE_FIT, *OF_THE_LAYOUT, "x_steps", "y_steps", "solution", "stream", "blocks", "calibration")
-OF_CALIBRATION = ("samples", "unit", "scheme", "distance")
+OF_CALIBRATION = ("samples", "unit", "scheme", "distance", "knows_studies", "most_gaps")
 CALIBRATION_ARRAYS = ("limits", "largest", "errors", "scored", "slope", "offsets")
 
 

@@ -116,6 +116,7 @@ def _check_calibration(model: Model, calibration: Calibration) -> None:
     require(has_shapes(stored, shapes), "calibration")
     require(all(array.min() >= 0 for name, array in stored.items() if name != "offsets"), "calibration")
     require(isinstance(calibration.samples, int) and calibration.samples > 0, "calibration")
+    require(isinstance(calibration.knows_studies, bool) and 0 <= calibration.most_gaps <= 1, "calibration")
     require(_is_text([calibration.unit, calibration.scheme, calibration.distance]), "calibration")
 
 
