@@ -170,7 +170,7 @@ def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = 
     out : str or Path, optional
         A folder to write the model, the tables and the report to. It is checked before the work starts.
     scheduler : str, optional
-        The address of a running Dask cluster, in place of the spec's own.
+        The address of a running Dask cluster that you trust. One in the spec is never used.
 
     Returns
     -------
