@@ -236,8 +236,9 @@ def test_held_out_rows_may_lack_a_block(folder):
 
 def test_training_rows_are_noticed_in_a_test_set_that_lacks_a_block(folder):
     BLOCKS["mirna"][:5].rename(index=str.upper).to_csv("copied.csv")
-    with pytest.warns(pls.PLSWarning, match="5 of the 5 test rows had the values"):
-        run_text(folder, f'{FILES}{DIABLO}\ntest(mirna="copied.csv")')
+    CLASSES[:5].rename(index=str.upper).to_csv("labels.csv")
+    with pytest.raises(pls.PLSError, match="5 of the 5 test rows had the values"):
+        run_text(folder, f'{FILES}{DIABLO}\ntest(mirna="copied.csv", samples="labels.csv", by=none)')
 
 
 def test_numbered_samples_are_joined_however_they_are_written():

@@ -79,7 +79,7 @@ def test_the_bootstrap_of_noise_says_what_chance_gives():
     clear = np.sum(result.x_weights["lower"] * result.x_weights["upper"] > 0)
     assert result.by_chance / 4 < clear < result.by_chance
     assert f"By chance alone, expect up to about {result.by_chance:.0f} of the 1,000" in result.summary()
-    assert "coefficients cannot be trusted" in result.summary()
+    assert "coefficients are left empty" in result.summary() and result.coefficients["lower"].isna().all()
 
 
 def test_a_clear_effect_gets_no_doubts():

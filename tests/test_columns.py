@@ -62,12 +62,13 @@ def test_a_series_of_arrays_is_a_matrix():
 
 
 @pytest.mark.parametrize("order", [slice(None, None, -1), [1, 0, *range(2, 12)]])
-def test_numbered_columns_out_of_order_are_reported(order):
+def test_numbered_columns_are_names(order):
     frame = pd.DataFrame(GENES.to_numpy())
     model = pls.PLSR(3).fit(frame, FAT)
     close(model.predict(frame[list(frame)]), EXPECTED)
-    with pytest.warns(pls.PLSWarning, match="numbered out of order"):
-        model.predict(frame.iloc[:, order])
+    close(model.predict(frame.iloc[:, order]), EXPECTED)
+    with pytest.raises(pls.PLSError, match="numbered out of order"):
+        pls.PLSR(3).fit(frame.to_numpy(), FAT).predict(frame.iloc[:, order])
 
 
 COUNTS = np.ma.masked_greater((GENES.to_numpy() * 10).astype(int), 30)

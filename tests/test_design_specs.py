@@ -159,8 +159,9 @@ def test_what_a_condition_can_split(files):
     SHEET[:36].assign(kind=np.where(SHEET["lab"] == "C", "z", LABELS)[:36]).to_csv("samples.csv")
     result = run_text(files, f"{READS}kind ~ X + age, method=PLS-DA\ntest(where=c(lab == C, age > 0))")
     assert list(result.model.classes_) == ["a", "b"] and "not in training" in result.test.notes[0]
-    result = run_text(files, f"{READS}fat ~ X\ntest(where=class == a, by=subject)")
-    assert "share 18 values of subject" in result.test.notes[0]
+    with pytest.raises(pls.PLSError, match="share 18 values of subject"):
+        run_text(files, f"{READS}fat ~ X\ntest(where=class == a)")
+    assert run_text(files, f"{READS}fat ~ X\ntest(where=class == a, by=none)").test.metrics["n"] == 18
 
 
 @pytest.mark.parametrize(
@@ -180,6 +181,7 @@ def test_faulty_conditions(files, test, message):
 
 
 @pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.filterwarnings("ignore:New to the model")
 def test_new_files_carry_their_design(files, design):
     model = pls.fit(f"fat ~ X, {design}", TRAINING)
     expected = model.predict({"X": GENES[36:], "samples": SHEET[36:]})

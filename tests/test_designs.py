@@ -93,6 +93,7 @@ def test_multilevel_takes_off_each_subjects_own_mean():
 
 
 @pytest.mark.parametrize("distance", ["max", "centroid"])
+@pytest.mark.filterwarnings("ignore:New to the model")
 def test_study_standardises_each_alone(distance):
     training = (FACTS["lab"] != "w").to_numpy() & (np.arange(N) > 5) & (np.arange(N) % 7 > 0)
     labs, indicators = FACTS["lab"], pd.get_dummies(FACTS["kind"], dtype=float)
@@ -165,6 +166,7 @@ def shifted(chosen):
 
 @pytest.mark.parametrize("by", ["subject", "lab"])
 @pytest.mark.parametrize("formula", DESIGNS)
+@pytest.mark.filterwarnings("ignore:New to the model")
 def test_cross_validation_equals_a_saved_model_for_each_fold(formula, by, tmp_path):
     table = pls.cross_validate(formula, shifted(ALL), folds=3, by=by).predictions()
     for fold in (1, 2, 3):
@@ -222,6 +224,7 @@ def test_a_bad_design_is_named(formula, data, message):
         ("study=lab", changed("lab", 4, "z"), "lab 'z' has only one: X, row 5"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:New to the model")
 def test_bad_new_rows_are_named(design, data, message):
     with pytest.raises(pls.PLSError, match=message):
         pls.fit(f"fat ~ X, {design}", rows(ALL)).predict(data)
@@ -271,6 +274,7 @@ CASES = [
 
 @needs_reference
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore:New to the model")
 def test_results_are_those_of_r(path):
     case = json.loads(path.read_text())
     tables = reference_tables(case["data"])
@@ -310,6 +314,7 @@ def test_subjects_studies_and_covariates_come_out_in_one_projection(design, term
     close(model.transform({"X": X, "samples": CROSSED}), expected.transform(residuals(X, terms)))
 
 
+@pytest.mark.filterwarnings("ignore:New to the model")
 def test_new_studies_that_share_subjects_lose_their_own_effects():
     model = pls.fit("fat ~ X, scale=FALSE, multilevel=subject, study=batch", {"X": X, "samples": CROSSED})
     renamed = CROSSED.assign(batch=CROSSED["batch"] + "2")
@@ -337,5 +342,6 @@ def test_a_new_study_is_predicted_with_the_mean_of_means_and_the_pooled_deviatio
     centred = y - y_by.transform("mean")
     plain = pls.PLSR(scale=False).fit(x.loc[y.index], centred / y_by.transform("std") ** power)
     pooled = np.sqrt((centred**2).sum() / (len(y) - 2))
-    predicted = pls.fit("fat ~ X, study=lab", rows(training), scale=scale).predict(rows(new))
+    with pytest.warns(pls.PLSWarning, match="New to the model: lab 'w'"):
+        predicted = pls.fit("fat ~ X, study=lab", rows(training), scale=scale).predict(rows(new))
     close(predicted, plain.predict(x.loc[IDS[new]]) * pooled**power + y_by.mean().mean())

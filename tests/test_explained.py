@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import KFold
 
 import pyplsgroup as pls
 from benchmarks import simulated
@@ -62,8 +63,10 @@ def test_covariates_earn_no_q2():
 
 def test_indicators_that_a_study_changes_are_judged_as_changed():
     data = simulated.labs(np.random.default_rng(0), effect=1.5)
-    classes = pls.cross_validate("c ~ X, method=PLS-DA, study=lab", data)
-    numbers = pls.cross_validate("y ~ X, study=lab", data | {"y": data["c"].astype(float)})
+    classes = pls.cross_validate("c ~ X, method=PLS-DA, study=lab", data, folds=KFold(4, shuffle=True, random_state=0))
+    numbers = pls.cross_validate(
+        "y ~ X, study=lab", data | {"y": data["c"].astype(float)}, folds=KFold(4, shuffle=True, random_state=0)
+    )
     close(classes.table["Q2_cumulative"], numbers.table["Q2_cumulative"])
 
 

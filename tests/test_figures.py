@@ -157,13 +157,14 @@ def test_plotcim_has_dendrograms():
 
 
 def test_coefficients_are_per_standard_deviation_with_their_intervals():
-    model = pls.PLSR().fit(GENES, SAMPLES["fat"])
-    result = pls.bootstrap(model, GENES, SAMPLES["fat"], n=20)
+    genes = GENES.iloc[:, :4]
+    model = pls.PLSR(4).fit(genes, SAMPLES["fat"])
+    result = pls.bootstrap(model, genes, SAMPLES["fat"], n=20)
     ax = plot.coefficients(model, ax=new(), bootstrap=result)
     shown, table = names(ax.get_yticklabels()), result.coefficients.droplevel(1)
     assert "fat" in ax.get_xlabel()
-    close([bar.get_width() for bar in ax.patches], (model.coef_.ravel() * GENES.std())[shown])
-    limits = table[["lower", "upper"]].mul(GENES.std(), axis=0).loc[shown]
+    close([bar.get_width() for bar in ax.patches], (model.coef_.ravel() * genes.std())[shown])
+    limits = table[["lower", "upper"]].mul(genes.std(), axis=0).loc[shown]
     close(np.array(ax.collections[0].get_segments())[..., 0], limits)
     with pytest.raises(pls.PLSError, match="not of this model"):
         plot.weights(pls.PLSR().fit(GENES.iloc[:, :5], SAMPLES["fat"]), ax=new(), bootstrap=result)

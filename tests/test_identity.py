@@ -282,7 +282,7 @@ def test_files_with_no_ids_must_have_one_order_by_name_and_by_number():
 
 
 def test_parts_of_a_lazy_frame_are_matched_by_position_only_if_its_order_is_fixed():
-    lazy = pytest.importorskip("polars").from_pandas(X.assign(y=Y, k=range(N))).lazy()
+    lazy = pytest.importorskip("polars").from_pandas(X.assign(y=Y, k=[f"s{k}" for k in range(N)])).lazy()
     for frame in (lazy.group_by("k").mean(), lazy.unique("k"), lazy.join(lazy.select("k"), on="k")):
         with pytest.raises(pls.PLSError, match=r"no fixed order.*collect\(\)"):
             pls.PLSR(4).fit(frame.drop("k", "y"), frame.select("y"))
@@ -408,11 +408,9 @@ def spec_with_test(training, test):
 def test_test_rows_that_were_trained_on():
     table = X.assign(y=Y)
     named = table.assign(sample_id=NUMBERS)
-    with pytest.warns(pls.PLSWarning, match=r"4 of the 12 test rows had the ID and values .* trained on \('1013'"):
-        assert "4 of the 12" in spec_with_test(named[:16], named[12:]).summary()
-    with pytest.warns(pls.PLSWarning, match="4 of the 12 test rows had the values"):
+    with pytest.raises(pls.PLSError, match="4 of the 12 test rows had the values"):
         spec_with_test(table[:16], table[12:])
-    with pytest.warns(pls.PLSWarning, match="4 of the 12 test rows had the ID of"):
+    with pytest.raises(pls.PLSError, match=r"4 of the 12 test rows had the ID of .*'1013'"):
         spec_with_test(named[:16], named[12:].assign(f0=X.f0 + 1))
 
 

@@ -74,13 +74,17 @@ def test_a_format_1_model_gives_what_it_gave_in_the_release(tmp_path, study_file
         model.save(tmp_path / "m.npz")
         model = pls.load(tmp_path / "m.npz")
     found = flatten(models.examine(models.all_models()[name], model, study_files))
-    for key, then in RELEASED[name].items():
+    released = RELEASED[name]
+    if saved_again and name in ("drop", "attention_linear_decoder"):  # these named training samples
+        assert "s01" not in found["summary"] and "then/attention/s02" not in found
+        released = {key: then for key, then in released.items() if not key.startswith(("summary", "then/attention"))}
+    for key, then in released.items():
         if key.endswith("summary") and isinstance(then, str):  # it may say more now, but says all that it said
             words = iter(found[key].split())
             assert all(word in words for word in then.split()), found[key]
             found[key] = then
     tolerance = TRAINED_TOLERANCE if name == "stream_gradient" else TOLERANCE  # it alone is trained after loading
-    faults = disagreements(found, RELEASED[name], tolerance)
+    faults = disagreements(found, released, tolerance)
     assert not faults, "\n".join(faults)
 
 
@@ -159,7 +163,10 @@ def test_every_damaged_or_absent_array_of_a_step_is_noticed(tmp_path, missing):
     ("change", "message"),
     [
         (lambda about, arrays: about["params"].update(x_transform=None), "fault in its list of the steps of X"),
-        (lambda about, arrays: about["x_steps"][4]["labels"]["levels1"].pop(), "fault in its step adjust of X"),
+        (
+            lambda about, arrays: about["x_steps"][4]["labels"]["levels1"].pop(),
+            "fault in its step adjust_within_studies of X",
+        ),
         (lambda about, arrays: about["y_steps"][0]["labels"].update(studies=["0", "0"]), "its step study of Y"),
         (lambda about, arrays: arrays.update(step_x_1_scale=np.zeros(10)), "fault in its step lowrank of X"),
         (lambda about, arrays: arrays.update(step_x_2_more=np.zeros(10)), "fault in its step pqn of X"),

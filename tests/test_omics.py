@@ -189,8 +189,8 @@ def test_what_is_said_about_samples_is_data_only_where_named():
 
 def test_columns_about_samples_may_be_in_ranges():
     assert_is_the_data(bound("{path: snps.raw, id: IID}", "group ~ X - FID:PHENOTYPE, method=PLS-DA").study)
-    found = bound("snps.raw", "group ~ SEX:G2 - PHENOTYPE, method=PLS-DA")
-    assert found.study.x.columns.tolist() == ["SEX", "G1", "G2"]
+    with pytest.raises(pls.PLSError, match=r"write SEX \+ PHENOTYPE \+ G1 \+ G2"):
+        bound("snps.raw", "group ~ SEX:G2, method=PLS-DA")
 
 
 def test_a_sample_sheet_comes_before_the_files_own_column():

@@ -32,11 +32,12 @@ def test_the_interface_is_compatible():
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_results_are_the_released_ones(name, monkeypatch):
-    # The released intervals for weights were plain percentiles, which missed the true values. Those are still compared.
-    monkeypatch.setattr("pyplsgroup.validation.intervals.Spread.unshrunk", lambda spread: spread)
+def test_results_are_the_released_ones(name):
     tolerance = NETWORK_TOLERANCE if "attnPLS" in name else TRAINED_TOLERANCE if "gradPLS" in name else TOLERANCE
-    faults = disagreements(record.results(all_cases()[name]), RESULTS[name], tolerance)
+    released = RESULTS[name]
+    if name == "run" or "by=subject" in name:  # the changelog has the new shuffles of subjects
+        released = {key: value for key, value in released.items() if not key.endswith(("/null", "/p_value"))}
+    faults = disagreements(record.results(all_cases()[name]), released, tolerance)
     assert not faults, "\n".join(faults)
 
 

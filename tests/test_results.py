@@ -16,7 +16,12 @@ from pyplsgroup.report import writing
 from .helpers import cli, close, contents, run_text, study
 
 DATA = 'X = read("genes.csv")\nS = read("samples.csv")\npathway = read("pathways.csv")\n'
-SECTIONS = "\ntest(fraction=0.25)\nvalidate(folds=3, repeats=2)\nstability(n=5)\npermutation(n=5)\nbootstrap(n=5)"
+SECTIONS = """
+test(fraction=0.25, by=none)
+validate(folds=3, repeats=2, by=none)
+stability(n=5, by=none)
+permutation(n=5, by=none)
+bootstrap(n=5, by=none)"""
 
 
 @pytest.mark.parametrize(
@@ -143,7 +148,7 @@ def test_the_model_is_one_estimator(files):
 
 
 def test_a_weight_that_never_varies_has_no_bootstrap_ratio(files):
-    formula = "fat + protein ~ X, method=sPLS, mode=svd, keepX=3, keepY=1\ntest(fraction=0.25)\nbootstrap(n=5)"
+    formula = "fat + protein ~ X, method=sPLS, mode=svd, keepX=3, keepY=1\ntest(fraction=0.25, by=none)\nbootstrap(n=5, by=none)"
     table = run_text(files, DATA + formula).bootstrap.y_weights
     close(table["lower"], table["upper"], 1e-14)
     assert (table["se"] == 0).all() and table["ratio"].isna().all()

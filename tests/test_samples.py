@@ -153,9 +153,8 @@ def test_groups_in_every_spelling(files):
 
 def test_groups_that_do_not_match_the_data():
     groups = {"one": ["g1", "g2", "absent"], "two": ["g2", "g3"]}
-    with pytest.warns(pls.PLSWarning, match="in no group took"):
-        text = pls.PLSDA(x_groups=groups, x_penalty=pls.GroupLasso(2)).fit(GENES, SAMPLES["class"]).summary()
-    assert "1 feature not in the data ('absent')" in text and "9 columns in no group" in text
+    text = pls.PLSDA(x_groups=groups, x_penalty=pls.GroupLasso(2)).fit(GENES, SAMPLES["class"]).summary()
+    assert "1 feature not in the data ('absent')" in text and "ungrouped=drop left out 9 columns" in text
     with pytest.raises(pls.PLSError, match="names none of the data's columns"):
         pls.PLSDA(x_groups={"one": ["TP53"]}).fit(GENES, SAMPLES["class"])
 
@@ -182,7 +181,7 @@ def test_new_data_are_matched_by_name():
     expected = model.decision_function(GENES)
     close(model.decision_function(GENES.iloc[:, ::-1].assign(note="text")), expected)
     close(model.decision_function({"X": GENES[4:5]}), expected[4:5], 1e-14)
-    with pytest.raises(pls.PLSError, match="lacks 2 columns that the model needs: 'g2', 'g7'"):
+    with pytest.raises(pls.PLSError, match="lacks 1 column that the model needs: 'g2'"):
         model.predict(GENES.drop(columns=["g2", "g7"]))
 
 

@@ -33,11 +33,14 @@ def decomposed(X, Y):
 def test_procrustes_ratios_and_correlations_are_those_of_a_plain_loop(route):
     data = simulated.two_factors(rng(), n=40, p=30, real=5)
     result, fit = pls.bootstrap(SVD, data, n=20, align="procrustes", route=route), pls.fit(SVD, data)
+    every = pls.fit("Y ~ X, method=PLS-SVD", data, ncomp=data["Y"].shape[1])
+    other = pls.bootstrap("Y ~ X, method=PLS-SVD, ncomp=1", data, n=20, align="procrustes", route=route)
+    close(other.ratios(), result.ratios()[:, :1])
     resampler, saliences, correlations = Resampler(Units(np.arange(40), np.zeros(40, int), None, ""), 0), [], []
     for k in range(20):
         rows = np.repeat(np.arange(40), resampler.counts(k))
         X, Y, (u, s, vt) = decomposed(data["X"][rows], data["Y"][rows])
-        saliences.append(u[:, :2] * s[:2] @ orthogonal_procrustes(vt[:2].T, fit.y_weights_)[0])
+        saliences.append((u * s @ orthogonal_procrustes(vt.T, every.y_weights_)[0])[:, :2])
         correlations.append(np.corrcoef(Y.T, (X @ saliences[-1]).T)[:-2, -2:])
     X, Y, (_, s, _) = decomposed(data["X"], data["Y"])
     close(result.ratios(), fit.x_weights_ * s[:2] / np.std(saliences, axis=0, ddof=1))

@@ -132,9 +132,9 @@ def test_tuning_is_nested_and_distances_are_those_of_the_final_model():
 
 def test_repeats_and_rows_of_one_subject_are_no_new_samples():
     data = study() | {"subject": np.arange(60) // 5}
-    model = pls.calibrate("y ~ X", data, repeats=3)
+    model = pls.calibrate("y ~ X", data, repeats=3, by="none")
     with pytest.warns(pls.PLSWarning, match="99% interval: it takes 99 samples, and there were 60"):
-        model.predict_interval(data, 0.99)
+        assert model.predict_interval(data, 0.99)["upper"].isna().all()
     with pytest.warns(pls.PLSWarning, match="subjects, and there were 12"):
         assert "Too few held-out rows for 95% outlier" in pls.calibrate("y ~ X", data, by="subject").summary()
 

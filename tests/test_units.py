@@ -34,7 +34,7 @@ def problem_of(formula, table=TABLE, by=None):
         ({"multilevel": "mouse", "by": "lab", "folds": 3}, "3 folds, by lab", "lab"),
         ({"study": "lab"}, "leave one lab out", "lab"),
         ({"study": "lab", "folds": "loo"}, "leave one lab out", "lab"),
-        ({"study": "lab", "folds": 5}, "5 folds", None),
+        ({"study": "lab", "folds": 5, "by": "none"}, "5 folds", None),
         ({"study": "lab", "by": "mouse"}, "5 folds, by mouse", "mouse"),
         ({"study": "lab", "multilevel": "mouse"}, "leave one lab out", "lab"),
         ({"study": "lab", "multilevel": "mouse", "folds": 4}, "4 folds, by mouse", "mouse"),
@@ -89,7 +89,7 @@ def shuffler_of(formula, table=TABLE, by=None):
 @pytest.mark.parametrize(
     ("design", "by", "kept", "words"),
     [
-        ("study=lab", None, "lab", "between the 48 samples, never out of their lab"),
+        ("study=lab", "none", "lab", "between the 48 samples, never out of their lab"),
         ("study=lab", "lab", "lab", "within each of the 3 values of lab"),
         ("multilevel=mouse", None, "mouse", "within each of the 24 values of mouse"),
         ("multilevel=mouse", "lab", "mouse", "within each of the 24 values of mouse, never out of their lab"),

@@ -14,7 +14,7 @@ import pyplsgroup as pls
 from pyplsgroup.engine.model import model_of
 from pyplsgroup.engine.summary import notes
 from pyplsgroup.prepare.cellwise import Log
-from pyplsgroup.prepare.step import STEPS
+from pyplsgroup.prepare.step import STEPS, Step
 from pyplsgroup.report.answer import answer
 from pyplsgroup.report.paragraph import methods_paragraph
 from pyplsgroup.validation import testing
@@ -119,7 +119,9 @@ def test_studies_that_disagree_widen_the_interval():
 
 
 def test_the_figure_is_the_nested_one(files):
-    analysis = run("class ~ X, method=sPLS-DA, keepX=tune(3, 6)", "validate: {folds: 3}\ntest: {fraction: 0.25}")
+    analysis = run(
+        "class ~ X, method=sPLS-DA, keepX=tune(3, 6)", "validate: {folds: 3, by: none}\ntest: {fraction: 0.25}"
+    )
     found, validation = answer(results_of(analysis)), analysis.validation
     assert found.lines[0].startswith(f"Nested cross-validation (3 folds): balanced error rate {validation.score:.1%}")
     assert f"{validation.interval.upper:.1%}), against 66.7% with no model; better than chance." in found.lines[0]
@@ -132,7 +134,7 @@ def test_tuning_alone_gives_no_figure(files):
 
 
 def test_a_test_set_says_what_x_adds(files):
-    analysis = run("fat ~ X, ncomp=4, adjust=protein", "test: {fraction: 0.4}")
+    analysis = run("fat ~ X, ncomp=4, adjust=protein", "test: {fraction: 0.4, by: none}")
     judgement, metrics = analysis.test.judgement, analysis.test.metrics
     assert (judgement.score, judgement.baseline) == (metrics["rmse"], metrics["covariates_rmse"])
     assert re.match(r"Test set \(14 samples\): RMSE .* with protein alone; X ", answer(results_of(analysis)).lines[0])
@@ -184,24 +186,18 @@ def test_the_gravest_warning_comes_first_and_nothing_is_lost(files):
     sections = "validate: {folds: 3}\ntest: {X: genes.csv}\nbootstrap: {n: 10}\nwhere: [subject > 0]"
     analysis = run("fat ~ X, ncomp=3, max.iter=1", sections)
     found = answer(results_of(analysis))
-    assert "trained on" in found.warnings[0] and "baseline is not beaten" in found.warnings[1]
+    assert "baseline is not beaten" in found.warnings[0]
     assert "`where` left out 3 rows of 36." in found.notes
     said = [*notes(model_of(analysis.model)), *analysis.test.notes, *analysis.bootstrap.notes]
     assert set(said) <= {*found.warnings, *found.notes} and not set(found.warnings) & set(found.notes)
     assert all(message in analysis.summary() for message in (*found.warnings, *found.notes))
 
 
-@pytest.mark.parametrize("cause", ["order", "rival", "edge", "outliers", "few", "converge"])
+@pytest.mark.parametrize("cause", ["edge", "outliers", "few", "converge"])
 def test_what_is_warned_of_is_a_warning_of_the_answer(files, cause):
-    genes, samples = pd.read_csv("genes.csv", index_col=0), pd.read_csv("samples.csv", index_col=0)
+    genes = pd.read_csv("genes.csv", index_col=0)
     model, sections = "fat ~ g*", ""
-    if cause == "order":
-        genes.assign(kind=samples["class"].to_numpy()[::-1]).to_csv("genes.csv", index=False)
-        samples.assign(kind=samples["class"]).to_csv("samples.csv", index=False)
-    elif cause == "rival":
-        genes.assign(sample_id=[f"n{k}" for k in range(36)]).to_csv("genes.csv")
-        change_samples(sample_id=[f"n{k}" for k in reversed(range(36))])
-    elif cause == "edge":
+    if cause == "edge":
         model = "fat ~ X, ncomp=tune(1:3)"
         change_samples(fat=genes.iloc[:, 0] - genes.iloc[:, 1] + genes.iloc[:, 7])
     elif cause == "outliers":
@@ -216,11 +212,6 @@ def test_what_is_warned_of_is_a_warning_of_the_answer(files, cause):
     assert caught
     for each in caught:
         assert any(text.startswith(str(each.message)[:30]) for text in found.warnings), each.message
-
-
-def test_subjects_on_both_sides_are_a_warning(files):
-    change_samples(half=np.arange(36) % 2)
-    assert "training rows share" in answer_of("fat ~ X", "test: {where: half == 1, by: subject}").warnings[0]
 
 
 # The paragraph
@@ -261,12 +252,12 @@ def test_rows_left_out_and_steps_in_order(files):
     change_samples(fat=np.r_[np.arange(34.0) ** 0.5, np.nan, np.nan])
     model = "fat ~ X, transform.x=c(variable(9), msc), missing=median, adjust=protein, multilevel=subject, scale=pareto"
     text, authors = paragraph_of(model, "where: [subject > 0, subject < 11]")
-    assert "excluded 6 samples that did not meet subject > 0, subject < 11." in text
+    assert "excluded 6 samples that did not meet subject > 0 and subject < 11." in text
     assert re.search("the 9 with.*column medians.*scatter.*each subject.*adjustment for protein.*Pareto", text)
     assert authors == ["Geladi", "Westerhuis", "Wold", "Lafaye"]
     assert "excluded 2 samples with missing values." in paragraph_of("fat ~ X, missing=drop")[0]
     pd.read_csv("samples.csv")[:30].to_csv("samples.csv", index=False)
-    assert "excluded the samples that were not in every table" in paragraph_of("fat ~ X, missing=drop")[0]
+    assert "excluded 6 samples that were not in samples.csv" in paragraph_of("fat ~ X, missing=drop")[0]
 
 
 @pytest.mark.parametrize(
@@ -276,7 +267,7 @@ def test_rows_left_out_and_steps_in_order(files):
         ("fat + protein ~ X, method=CCA, ridge.x=0.5", "", "Ridges of 0.5 and 0 ", "Vinod"),
         ("fat + protein ~ X, method=PLS-SVD", "permutation: {n: 9, folds: none}", "first singular value", "Krishnan"),
         ("fat ~ X, study=lab", "validate: {}", "leave-one-lab-out cross-validation", "Rohart"),
-        ("fat ~ X", "validate: {folds: lab}", "cross-validation (3 folds from lab)", "Wold"),
+        ("fat ~ X", "validate: {folds: lab}", "cross-validation (3 folds from lab, by subject)", "Wold"),
         ("fat ~ X", "test: {where: lab == A}", "12 samples (those with lab == A)", "Wold"),
         ("fat ~ X, transform.x=savgol(tune(3, 5), 2)", "", "savgol.window (3 or 5)", "Savitzky"),
         (f"fat ~ {BLOCKS}, method=block.sPLS, keepX=tune(1, 2), design=0", "", "kept in g5:g8 (1 or 2)", "Singh"),
@@ -302,14 +293,16 @@ def test_a_new_step_does_not_take_its_parents_words():
 
     del STEPS["other"]
     assert Other().prose() == "the transformation other"
-    assert all(kind.in_prose or "prose" in vars(kind) or hasattr(kind, "filling") for kind in STEPS.values())
+    assert all(kind.in_prose or kind.prose is not Step.prose for kind in STEPS.values())
 
 
 # The screen
 
 
 def test_an_ordinary_summary_and_its_details(files):
-    analysis = run("class ~ X, method=sPLS-DA, keepX=tune(2, 4)", "validate: {folds: 3}\npermutation: {n: 19}")
+    analysis = run(
+        "class ~ X, method=sPLS-DA, keepX=tune(2, 4)", "validate: {folds: 3, by: none}\npermutation: {n: 19, by: none}"
+    )
     brief, full = cli("run spec.yaml").stdout, cli("run spec.yaml --details").stdout
     assert (brief, full) == (f"{analysis!r}\n", f"{analysis.summary(details=True)}\n")
     assert rows(brief) <= 24 and "--details" in brief.splitlines()[-1]

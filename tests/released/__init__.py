@@ -1,1 +1,1 @@
-"""What the released version, commit a542c41, offered and computed. See record.py."""
+"""What the released version, commit a461e67, offered and computed. See record.py."""

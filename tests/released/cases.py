@@ -67,6 +67,7 @@ def describe_bootstrap(result):
     for name, table in attributes(result, ["x_weights", "y_weights", "coefficients"]).items():
         # A weight may be the same in every resample. Its standard error is then rounding, and so is its ratio.
         varies = table["se"] > 1e-8
+        table = table.drop(columns=["lower", "upper"]) if name == "coefficients" else table  # emptied in 0.2.0
         found[name] = table.assign(se=table["se"].where(varies), ratio=table["ratio"].where(varies))[::3]
     return found
 
@@ -94,7 +95,9 @@ def fit(formula, data, seed):
 
 
 def resample(function, formula, settings, data, seed):
-    return DESCRIBE[function](getattr(pls, function)(formula, bindings(data, formula), seed=seed, **settings))
+    return DESCRIBE[function](
+        getattr(pls, function)(formula, bindings(data, formula, settings.get("by")), seed=seed, **settings)
+    )
 
 
 def method(formula, option, low, high, data, seed):

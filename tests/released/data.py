@@ -50,8 +50,9 @@ def study(seed):
     }
 
 
-def bindings(data, formula):
-    """The part of a study that a formula needs."""
+def bindings(data, formula, by=None):
+    """The part of a study that a formula needs. Its subjects are left out unless they are asked for."""
+    data = data | {"facts": data["facts"].drop(columns=[name for name in ("subject", "donor") if name != by])}
     words = formula.replace(",", " ").replace("g1", "X ").split()  # g1 is a column of X
     return {name: value for name, value in data.items() if name in words or name == "facts"}
 

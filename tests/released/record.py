@@ -7,16 +7,14 @@ Recording any later commit would make the tests compare the package with itself.
 
 import json
 import lzma
-import tempfile
 import warnings
 from pathlib import Path
 
 import pyplsgroup as pls
 
 from .cases import all_cases
-from .data import SEEDS, study, write_files
+from .data import SEEDS, study
 from .interface import interface
-from .models import DATA, all_models, examine
 from .quantities import flatten
 
 HERE = Path(__file__).parent
@@ -30,19 +28,6 @@ def results(case):
     return flatten({f"seed {seed}": case(study(seed), seed) for seed in SEEDS})
 
 
-def record_models(folder):
-    """A model file that exists is kept as it is."""
-    MODELS.mkdir(exist_ok=True)
-    write_files(DATA, folder)
-    found = {}
-    for name, stored in all_models().items():
-        path = MODELS / f"{name}.npz"
-        if not path.exists():
-            stored.fit(folder).save(path)
-        found[name] = flatten(examine(stored, pls.load(path), folder))
-    MODEL_RESULTS.write_bytes(lzma.compress(json.dumps(found).encode()))
-
-
 def record():
     if Path(pls.__file__).resolve().is_relative_to(HERE.resolve().parent.parent):
         raise SystemExit(__doc__)
@@ -51,8 +36,6 @@ def record():
     INTERFACE.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     found = {name: results(case) for name, case in all_cases().items()}
     RESULTS.write_bytes(lzma.compress(json.dumps(found).encode()))
-    with tempfile.TemporaryDirectory() as folder:
-        record_models(Path(folder))
 
 
 if __name__ == "__main__":

@@ -121,7 +121,10 @@ def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pic
             keep[slice(None) if mine is None else mine] &= passed if theirs is None else passed[theirs]
         if not keep.any():
             raise error_at(where[0][0].column, "No row meets these conditions.")
-        count, reason = int((~keep).sum()), "that did not meet " + " and ".join(str(each) for each, _ in where)
+        count, reason = (
+            int((~keep).sum()),
+            "that did not meet " + " and ".join(str(each) for each, _ in where).replace('"', ""),
+        )
         notes.append(LeftOut.of(f"`where` left out {counted(count, 'row')} of {len(keep):,}.", count, reason))
     joined = join_rows([scope.table(name) for name in names], keep, drop)
     return replace(joined, notes=notes + joined.notes)

@@ -89,7 +89,8 @@ def _with_shared_keys(first: Table, second: Table) -> tuple[Table, Table]:
     is_excerpt = len(_shared_headers(first, second)) == min(first.width, second.width)  # as Y may be part of X
     numeric = [link for link in links if link not in ids + counters]
     numeric = [link for link in numeric if not link.in_step or (link.first.is_whole and not is_excerpt)]
-    numeric = list(filter(_is_an_id, numeric)) or numeric
+    serial = [link for link in numeric if link.first.is_serial or link.second.is_serial]
+    numeric = serial or list(filter(_is_an_id, numeric)) or numeric
     if len(numeric) == 1 and not any(link.common and not link.has_row_numbers for link in ids):
         if _is_an_id(link := numeric[0]):
             ids.append(link)
@@ -148,6 +149,9 @@ def _reordered_columns(first: Table, second: Table) -> Iterator[Link]:
     """Columns with the same values in different orders: under one header, or as the only pair that could be IDs."""
     shared = _shared_headers(first, second)
     labelled = [header for header in shared if first.position(header) in first.text]
+    all_reordered = len(shared) <= MOST_SHARED and all(
+        _cells(first, header).sort_values().equals(_cells(second, header).sort_values()) for header in shared
+    )
     for header in shared if len(shared) <= MOST_SHARED else labelled[:MOST_SHARED]:
         mine, theirs = (_cells(table, header) for table in (first, second))
         moved = (mine != theirs) & mine.isin(theirs) & theirs.isin(mine) & mine.notna() & theirs.notna()
@@ -155,9 +159,10 @@ def _reordered_columns(first: Table, second: Table) -> Iterator[Link]:
             continue
         link = Link(*(column_key(table, table.position(header)) for table in (first, second)))
         surplus = mine.value_counts().sub(theirs.value_counts(), fill_value=0).abs().sum() / (2 * len(mine))
-        is_alone_or_varied = len(shared) == 1 or (mine.nunique() > 3 and not link.first.is_count)
+        is_varied = mine.nunique() > 3 and not link.first.is_count
+        is_telling = len(shared) == 1 or is_varied or (all_reordered and not link.first.is_count)
         allowed = 0.1 if mine.nunique() > len(mine) / 4 else 0  # few values can have the same tallies by chance
-        if header in labelled or link.first.is_marked or (is_alone_or_varied and surplus <= allowed):
+        if header in labelled or link.first.is_marked or (is_telling and surplus <= allowed):
             yield link
     keys, others = _candidates(first, second)
     alike = [link for a in keys for b in others if (link := Link(a, b)).overlap > 0.5]
@@ -232,8 +237,8 @@ def _check_rivals(first: Table, second: Table, used: Link) -> None:
             row = int(differ.argmax())
             raise PLSError(
                 f"Row {row + 1} of {first.name} is row {used.rows[row] + 1} of {second.name} by "
-                f"{used.first.described()} ({used.first.labels[row]!r}), but row {link.rows[row] + 1} by "
-                f"{link.first.described()} ({link.first.labels[row]!r}). Name the right one with the read option "
+                f"{used.second.described()} ({used.first.labels[row]!r}), but row {link.rows[row] + 1} by "
+                f"{link.second.described()} ({link.first.labels[row]!r}). Name the right one with the read option "
                 "`id`, or leave the other out."
             )
 

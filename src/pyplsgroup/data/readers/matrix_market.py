@@ -9,7 +9,6 @@ from typing import IO, TYPE_CHECKING
 import numpy as np
 
 from ...errors import PLSError, reading
-from .fixed import warn_of_open_end
 from .splitting import open_text
 
 if TYPE_CHECKING:
@@ -48,7 +47,8 @@ def read_matrix(path: Path) -> "coo_array":
     rows, columns, count = map(int, sizes.groups())
     if len(entries) != count:
         raise PLSError(f"{path.name} is cut off or damaged: it announces {count:,} entries, but has {len(entries):,}.")
-    warn_of_open_end(path, lines.last)
+    if not lines.last.endswith("\n"):  # a last number that has lost digits would pass for a smaller one
+        raise PLSError(f"{path.name} is cut off: its last line does not end.")
     for axis, size in (("row", rows), ("column", columns)):
         if len(outside := np.flatnonzero((entries[axis] < 1) | (entries[axis] > size))):
             raise PLSError(
