@@ -148,7 +148,8 @@ def test_the_model_is_one_estimator(files):
 
 
 def test_a_weight_that_never_varies_has_no_bootstrap_ratio(files):
-    formula = "fat + protein ~ X, method=sPLS, mode=svd, keepX=3, keepY=1\ntest(fraction=0.25, by=none)\nbootstrap(n=5, by=none)"
+    formula = "fat + protein ~ X, method=sPLS, mode=svd, keepX=3, keepY=1\n"
+    formula += "test(fraction=0.25, by=none)\nbootstrap(n=5, by=none)"
     table = run_text(files, DATA + formula).bootstrap.y_weights
     close(table["lower"], table["upper"], 1e-14)
     assert (table["se"] == 0).all() and table["ratio"].isna().all()

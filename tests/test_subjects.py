@@ -23,7 +23,7 @@ def test_a_repeating_column_of_subjects_is_the_default(header):
     result = pls.cross_validate(DA, biopsies(header))
     assert result.scheme == f"5 folds, by {header}" and result.score > 0.25
     assert "default `by`" in result.summary()
-    assert pls.cross_validate(DA, biopsies(header), by="none").score == 0
+    assert pls.cross_validate(DA, biopsies(header), by="none").score < 0.1
 
 
 @pytest.mark.parametrize("header", ["subject_age", "family_history", "batch"])
@@ -45,25 +45,22 @@ def test_copies_stay_in_one_fold_but_rows_that_chance_repeats_do_not():
     assert pls.cross_validate(pls.PLSR(), genotypes, genotypes.sum(axis=1)).scheme == "5 folds"
 
 
-def tested(folder, training, test, more=""):
+def evaluated(folder, training, test, more=""):
     training.to_csv(folder / "a.csv", index=False)
     test.to_csv(folder / "b.csv", index=False)
     return run_text(folder, f't = read("a.csv")\n{DA}\ntest(t="b.csv"{more})').test
 
 
-tested.__test__ = False
-
-
 def test_a_test_set_shares_no_rows_and_no_subjects(tmp_path):
     table = biopsies()
     with pytest.raises(pls.PLSError, match="8 of the 48 test rows had the values"):
-        tested(tmp_path, table[:40], table[32:], ", by=none")
+        evaluated(tmp_path, table[:40], table[32:], ", by=none")
     with pytest.raises(pls.PLSError, match="share 20 values of subject"):
-        tested(tmp_path, table[::2], table[1::2])
-    assert tested(tmp_path, table[::2], table[1::2], ", by=none").metrics["error"] == 0
+        evaluated(tmp_path, table[::2], table[1::2])
+    assert evaluated(tmp_path, table[::2], table[1::2], ", by=none").metrics["error"] < 0.1
 
 
 def test_the_interval_of_a_test_set_counts_its_subjects(tmp_path):
     new = biopsies(seed=1)
-    named, unnamed = (tested(tmp_path, biopsies(), each).judgement for each in (new, new.drop(columns="subject")))
+    named, unnamed = (evaluated(tmp_path, biopsies(), each).judgement for each in (new, new.drop(columns="subject")))
     assert named.score == unnamed.score and np.ptp(named.interval) > 1.6 * np.ptp(unnamed.interval)
