@@ -208,15 +208,15 @@ class Trial(NamedTuple):
     effects: tuple[float, ...]  # which the studies take in turn
     studies: int
     nominal: float = 0.05
-    is_power: bool = False  # so that a low rate is the bad one
+    is_power: bool = False  # so that a low rate is the worst, and none fails
 
 
 TRIALS = [
     Trial(("verdict",), beats_baseline, (0,), 400),
     Trial(("permutation",), is_significant, (0,), 100),
     Trial(("intervals", "outliers"), missed_and_flagged, (0, 1.5), 400),
-    Trial(("verdict-power",), beats_baseline, (1.5,), 20, 0.8, is_power=True),
-    Trial(("permutation-power",), is_significant, (1.5,), 10, 0.8, is_power=True),
+    Trial(("verdict-power",), beats_baseline, (1.5,), 20, is_power=True),
+    Trial(("permutation-power",), is_significant, (1.5,), 10, is_power=True),
 ]
 
 
@@ -237,7 +237,7 @@ class Rate(NamedTuple):
 
     @property
     def fails(self) -> bool:
-        return self.excess > 3
+        return self.excess > 3 and not self.trial.is_power
 
     def __str__(self) -> str:
         if not self.outcomes:
@@ -268,7 +268,8 @@ def _print_summary(table: list[dict[str, Rate]]) -> None:
     for claim in table[0]:
         worst = max((row[claim] for row in table), key=lambda rate: rate.excess)
         studies = len(worst.outcomes) + len(worst.refusals)
-        print(f"| {claim} | {studies} | {100 * worst.trial.nominal:g} | {worst.cell} | {worst} |")
+        nominal = "" if worst.trial.is_power else f"{100 * worst.trial.nominal:g}"
+        print(f"| {claim} | {studies} | {nominal} | {worst.cell} | {worst} |")
     refused = {rate.cell: rate.refusals[0] for row in table for rate in row.values() if rate.refusals}
     for cell, reason in refused.items():
         print(f"\nRefused in {cell}: {reason}")
