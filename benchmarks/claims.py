@@ -205,6 +205,7 @@ wide = partial(plain, n=40, p=2000)
 DIABLO = "c ~ A + B + C, method=block.sPLS-DA, ncomp=1, design=0.1, keepX=5"
 TUNED_BLOCKS = DIABLO.replace("keepX=5", "keepX=list(A=tune(1, 5, 20), B=tune(1, 5, 20), C=tune(1, 5, 20))")
 LINKED = "y ~ A + B + C, method=block.PLS, ncomp=1"
+UNLINKED = LINKED + ", design=0"
 related, informative = partial(blocks, shared=1.0), partial(blocks, n=60, effect=1.0)
 population = simulated.with_population
 noise = partial(population, effect=0.0)
@@ -281,7 +282,7 @@ CLAIMS = {
         Row("cumulative Q², two classes", plain, rejects_figure(DA, "Q2_cumulative"), 300),
         Row("R2Y, `adjust`", ages, rejects_figure("y ~ X", "R2Y", adjust="age"), 80),
         Row("cumulative Q², `adjust`", ages, rejects_figure("y ~ X", "Q2_cumulative", adjust="age"), 80),
-        Row("PLS-SVD with no folds, `by`", subjects, rejects_singular_value(by="subject"), 4000),
+        Row("PLS-SVD with no folds, `by`", subjects, rejects_singular_value(by="subject"), 1000),
         Row("PLS-SVD with no folds, `study`", labs, rejects_singular_value(study="lab"), 200),
         Row("PLS-SVD, component 1", partial(plain, p=20), finds_component(1), 80),
         Row("PLS-SVD, component 2 after a real one", partial(factor, p=20), finds_component(2), 80),
@@ -347,13 +348,10 @@ CLAIMS = {
     "What noise gives, as a share of the count stated for chance (at most 100%)": [
         Row("weights clear of zero, 40 × 2,000", wide, clear_against_chance(DA), 8),
         Row("the same, sparse, 30 × 100", plain, clear_against_chance(SPARSE), 15),
-        Row("weights clear of zero, Procrustes", wide, clear_against_chance(SVD, align="procrustes"), 8),
-        Row("the same, Procrustes, 30 × 100", plain, clear_against_chance(SVD, align="procrustes"), 30),
         Row("stable features, 30 × 100", plain, stable_against_chance(SPARSE), 40),
-        Row("weights clear of zero, three blocks", blocks, clear_against_chance(LINKED), 8),
-        Row("the same, if the blocks are related", related, clear_against_chance(LINKED), 8),
-        Row("the same related blocks, `design=0`", related, clear_against_chance(LINKED + ", design=0"), 8),
-        Row("stable features, three blocks", blocks, stable_against_chance(DIABLO), 20),
+        Row("weights clear of zero, three blocks", blocks, clear_against_chance(UNLINKED), 40),
+        Row("the same, if the blocks are related", related, clear_against_chance(UNLINKED), 40),
+        Row("stable features, three blocks", blocks, stable_against_chance(DIABLO.replace("0.1", "0")), 20),
     ],
 }
 

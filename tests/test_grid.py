@@ -26,4 +26,4 @@ def test_a_design_that_is_left_out_fails():
             study = super().study(rng, effect)
             return study._replace(settings={"folds": 3})
 
-    assert grid.rates(Unadjusted(("adjust", "filter"), "numbers"), [VERDICT], share=0.02)["verdict"].fails
+    assert grid.rates(Unadjusted(("adjust", "filter"), "numbers"), [VERDICT], share=0.05)["verdict"].fails

@@ -58,7 +58,8 @@ class Bootstrap:
     level : float
         The nominal level of the intervals.
     by_chance : float
-        About the most X weights whose intervals would clear zero if X and Y were unrelated. NaN for linked blocks.
+        About the most X weights whose intervals would clear zero if X and Y were unrelated. NaN for linked blocks
+        and with Procrustes alignment, where chance gives more than can be stated.
     units : str
         What was resampled, in words.
     notes : list of str
@@ -237,7 +238,9 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
         None if coefficients is None else _coefficient_table(refitter.task, coefficients),
         n,
         level,
-        np.nan if links else sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
+        np.nan
+        if links or aligner.align == PROCRUSTES
+        else sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
         units.counted(),
         [*notes, *links, *refitter.problem.study.subject_notes],
         correlations,

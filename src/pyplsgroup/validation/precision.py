@@ -76,7 +76,8 @@ class Sample:
         """By what factor the mean over the responses of Σ errors / Σ totals may be out, either way.
 
         Both are rows × responses, with NaN for a missing response. The interval is symmetric in the logarithm.
-        A few rows often miss the large errors, so its variance is at least `gaussian` over the number of cells.
+        A few rows often miss the large errors, so its variance is at least `gaussian` over the number of units.
+        Responses go together, so k of them count as √k.
         """
         weights = 1.0 if self.weights is None else self.weights[:, None]
         errors, totals = np.nan_to_num(errors) * weights, np.nan_to_num(totals) * weights
@@ -84,7 +85,7 @@ class Sample:
         losses = errors.sum(axis=0) * scales
         if not losses.sum():
             return 1.0
-        least = gaussian * losses.sum() ** 2 / (self._worth * len(losses))
+        least = gaussian * losses.sum() ** 2 / self._worth / np.sqrt(len(losses))
         margin = self._margin((errors - losses * totals) @ scales, LINEAR_INFLATION, least)
         with np.errstate(over="ignore"):
             return float(np.exp(margin / losses.sum()))
