@@ -6,7 +6,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.engine.blocks import BlockDiscriminant
-from pyplsgroup.engine.fitting import task_for
+from pyplsgroup.engine.task import task_for
 from pyplsgroup.r import bridge
 from pyplsgroup.solver.multiblock import Proposals
 from tests.helpers import close

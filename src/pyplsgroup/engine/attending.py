@@ -10,7 +10,7 @@ from .model import Model, NewData
 
 
 def attends(model: Model) -> bool:
-    return "encoder_query" in model.solution.extras
+    return model.solution.holds_rows
 
 
 def attention_weights(model: Model, data: NewData) -> pd.DataFrame:

@@ -2,19 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import map_rows
+from ..data.partition import partition
 from ..data.study import Study
 from ..data.types import Data
 from ..errors import PLSError
+from ..prepare.step import has_shapes
 from ..solver.stacking import StackedSolution
-from ..solver.vote import Ballot, vote
+from ..solver.vote import Ballot, Vote, vote
 from .blockrows import block_rows, joined, rows_with
 from .blocks import Blocks
-from .model import Model, NewData, ScorePair
+from .files.integrity import require
+from .files.reading import assembled
+from .layout import NamedBlock
+from .links import links_of
+from .model import Model, NewData, ScorePair, count_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,29 +34,33 @@ class Answers:
     ballot: Ballot
 
 
-def count_for(block: Model, count: int | None) -> int | None:
-    """A block that has fewer components than that uses all of its own."""
-    return count if count is not None and count < block.components else None
-
-
 @dataclass(frozen=True, eq=False)
 class BlockModel(Model):
     method: Blocks
     solution: StackedSolution
-    blocks: dict[str, Model] = field(default_factory=dict)  # each an ordinary model of Y on that block alone
+    members: dict[str, Model] = field(default_factory=dict)
+
+    @property
+    def blocks(self) -> dict[str, Model]:
+        return self.members
+
+    @property
+    def vote(self) -> Vote:
+        solution, names = self.solution, list(self.blocks)
+        weights = dict(zip(names, solution.weights().tolist(), strict=True))
+        return Vote(solution.rule, weights, solution.agreements, links_of(self.method.options.design, names))
 
     def needed(self) -> np.ndarray:
         needed = np.zeros(self.layout.x.width, bool)
         for name, model in self.blocks.items():
-            needed[self.layout.blocks[name].columns] = model.needed()
+            needed[self.layout.named_blocks[name].columns] = model.needed()
         return needed
 
     def _matched(self, data: NewData) -> Block:
         return block_rows(data, self.layout_for_new_rows, self.method)
 
     def presence(self, rows: Block) -> np.ndarray:
-        """Blocks × rows: whether the row has the block."""
-        present = np.array([rows_with(block.of(rows)) for block in self.layout.blocks.values()])
+        present = np.array([rows_with(block.of(rows)) for block in self.layout.named_blocks.values()])
         if not present.any(axis=0).all():
             raise PLSError(f"{rows.place(int(present.any(axis=0).argmin()))} has no value in any block.")
         return present
@@ -58,7 +69,7 @@ class BlockModel(Model):
         """What each block's model makes of the rows that have that block."""
         found = {}
         for j, (name, model) in enumerate(self.blocks.items()):
-            own = self.layout.blocks[name].of(rows)
+            own = self.layout.named_blocks[name].of(rows)
             if present[j].any():
                 found[j] = np.asarray(work(model, own if present[j].all() else own.take(np.flatnonzero(present[j]))))
         some = next(iter(found.values()))
@@ -92,7 +103,6 @@ class BlockModel(Model):
         return self.decisions(data, n_components, distance).argmax(axis=1)
 
     def block_scores(self, data: NewData) -> np.ndarray:
-        """Blocks × rows × components, with NaN where a row lacks a block, and 0 where a block lacks a component."""
 
         def padded(model: Model, own: Block) -> np.ndarray:
             return np.pad(np.asarray(model.scores(own)), ((0, 0), (0, self.components - model.components)))
@@ -110,22 +120,39 @@ class BlockModel(Model):
         study = self.study_of(X, y)
         x_scores = self.block_scores(study.x)
         y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)
-        explained = np.nanmean(x_scores @ self.solution.extras["y_overlaps"], axis=0)
+        explained = np.nanmean(x_scores @ self.solution.y_overlaps, axis=0)
         return ScorePair(np.nanmean(x_scores, axis=0), y_scores - explained)
 
     def x_block(self, data: NewData) -> Block:
         """For rows that have every block."""
         rows, prepared = self.rows(data), {}
         for name, model in self.blocks.items():
-            prepared[name] = _Chunks(model.x_block(self.layout.blocks[name].of(rows)))
+            prepared[name] = _Chunks(model.x_block(self.layout.named_blocks[name].of(rows)))
         return replace(rows, values=joined(prepared, self.layout, len(rows)), rows=None, ids=rows.sample_ids)
 
     def complete(self, rows: Block) -> np.ndarray:
         """Gaps that are whole blocks do not count."""
-        parts = [block.of(rows) for block in self.layout.blocks.values()]
+        parts = [block.of(rows) for block in self.layout.named_blocks.values()]
         present = np.array([rows_with(part) for part in parts])
         whole = np.array([model.complete(part) for model, part in zip(self.blocks.values(), parts, strict=True)])
         return present.any(axis=0) & (whole | ~present).all(axis=0)
+
+
+@assembled.register
+def _(method: Blocks, model: Model, members: list[Model]) -> BlockModel:
+    layout, solution, count = model.layout, cast(StackedSolution, model.solution), model.components
+    columns = partition(method.options.blocks, layout.x.sources, layout.x.names)
+    blocks = dict(zip(columns, members, strict=True))
+    shapes = {"agreements": (len(blocks), count), "y_overlaps": (len(blocks), count, count)}
+    require(has_shapes(solution.further_arrays(), shapes), "vote")
+    for name, block in blocks.items():
+        widths = block.layout.x.width, block.layout.y.width, max(block.components, count)
+        require(widths == (len(columns[name]), layout.y.width, count), "blocks")
+    named = {name: NamedBlock(name, columns[name], block.layout) for name, block in blocks.items()}
+    solutions = {name: block.solution for name, block in blocks.items()}
+    solution = replace(solution, members=solutions, columns=columns, rule=method.options.vote)
+    layout = replace(layout, named_blocks=named)
+    return BlockModel(method, layout, model.preparation, solution, model.provenance, members=blocks)
 
 
 class _Chunks:

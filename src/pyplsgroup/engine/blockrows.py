@@ -18,7 +18,6 @@ from ..data.stores import Padded, Store, pick, side_by_side
 from ..data.table import Table, check_distinct
 from ..data.types import Data
 from ..errors import PLSError, listing, warn
-from .blocks import Blocks
 from .layout import Layout, NamedBlock
 from .method import Method
 from .newrows import NewData, new_rows, opened_tables
@@ -27,9 +26,9 @@ from .newrows import NewData, new_rows, opened_tables
 def joined(parts: Mapping[str, Store], layout: Layout, rows: int) -> Store:
     """Every block side by side, in the order of the model's columns."""
     stores: list[Store] = []
-    for name, block in layout.blocks.items():
+    for name, block in layout.named_blocks.items():
         stores.append(parts[name] if name in parts else np.broadcast_to(np.nan, (rows, len(block.columns))))
-    order = np.argsort(np.concatenate([block.columns for block in layout.blocks.values()]))
+    order = np.argsort(np.concatenate([block.columns for block in layout.named_blocks.values()]))
     return pick(side_by_side(stores), order)
 
 
@@ -42,7 +41,7 @@ def _from_table(data: Data | Table, layout: Layout, method: Method) -> Block:
     first, names = layout.x.sources[0], layout.x.given_names
     (table,) = identify([first.recognised(open_table(data, "X", first.read_options()))])
     table = with_facts(check_matrix(table), method.roles.for_new_rows)
-    blocks = layout.blocks.values()
+    blocks = layout.named_blocks.values()
     present = [block for block in blocks if names is None or not _lacks(table, names[block.columns])]
     if names is None or len(present) in (0, len(blocks)):
         return match(table, layout.x.sources, method.name)
@@ -68,13 +67,18 @@ def _tables_for(block: NamedBlock, tables: Mapping[str, Table], layout: Layout) 
 
 def _refuse_near_names(data: Mapping[str, object], layout: Layout, present: Mapping[str, Block]) -> None:
     """A misspelt block must not pass for an absent one."""
-    known = {*layout.blocks, *(source.name for source in (*layout.x.sources, *layout.fact_sources, *layout.y.sources))}
-    absent = {name.lower(): name for name in layout.blocks if name not in present}
+    known = {
+        *layout.named_blocks,
+        *(source.name for source in (*layout.x.sources, *layout.fact_sources, *layout.y.sources)),
+    }
+    absent = {name.lower(): name for name in layout.named_blocks if name not in present}
     for given in data:
         if given not in known and (near := get_close_matches(str(given).lower(), absent, 1, 0.75)):
             raise PLSError(f"The model has no block {given!r}. Did you mean {absent[near[0]]!r}?")
     if not present:
-        raise PLSError(f"The model needs at least one of the blocks {listing(layout.blocks)}, not {listing(data)}.")
+        raise PLSError(
+            f"The model needs at least one of the blocks {listing(layout.named_blocks)}, not {listing(data)}."
+        )
 
 
 def _places_by_id(ids: Mapping[str, pd.Index]) -> tuple[pd.Index, dict[str, np.ndarray]]:
@@ -98,7 +102,7 @@ def _from_mapping(data: Mapping[str, Data | Table], layout: Layout, methods: Map
     facts = [name for method in methods.values() for name in method.roles.for_new_rows]
     tables = opened_tables(data, layout, facts)
     present, leading = {}, []
-    for name, block in layout.blocks.items():
+    for name, block in layout.named_blocks.items():
         source = block.layout.x.sources[0]
         if name in data and name not in tables:
             tables[name] = open_table(data[name], name, source.read_options())
@@ -131,13 +135,13 @@ def _together(
     return Block(joined(parts, layout, len(own)), " + ".join(present), layout.x.given_names, ids, facts=facts)
 
 
-def block_rows(data: NewData, layout: Layout, method: Blocks) -> Block:
+def block_rows(data: NewData, layout: Layout, method: Method) -> Block:
     if isinstance(data, Block):
         return data if data.columns is layout.x.given_names is not None else new_rows(data, layout, method)
     if is_mapping(data):
-        if list(data) == ["X"] == [source.name for source in layout.x.sources] and "X" not in layout.blocks:
+        if list(data) == ["X"] == [source.name for source in layout.x.sources] and "X" not in layout.named_blocks:
             return _from_table(data["X"], layout, method)
-        return _from_mapping(data, layout, {name: method.for_block(name) for name in layout.blocks})
+        return _from_mapping(data, layout, {name: method.for_block(name) for name in layout.named_blocks})
     return _from_table(data, layout, method)
 
 

@@ -53,6 +53,7 @@ class Blocks(Method):
     mode = BLOCKS
     solution_type = StackedSolution
     from_products = False
+    nested = votes = True
     block_type: ClassVar[type[Penalised]]
 
     def _by_block(self) -> dict[str, Mapping[str, object]]:
@@ -91,7 +92,9 @@ class Blocks(Method):
 
     def of_blocks(self, layout: Layout) -> dict[str, Penalised]:
         """The method of each block of a grouped layout."""
-        return {name: self._with_columns(name, block.columns, layout.x.width) for name, block in layout.blocks.items()}
+        return {
+            name: self._with_columns(name, block.columns, layout.x.width) for name, block in layout.named_blocks.items()
+        }
 
     @property
     def penalties(self) -> dict[str, Penalty]:
@@ -133,7 +136,6 @@ class Blocks(Method):
         return described
 
     def block_of(self, name: str) -> tuple[str | None, str]:
-        """The block that a parameter belongs to, if any, and its name in that block's method."""
         holder = name.partition("__")[0]
         for block in sorted(self._by_block().get(holder, ()), key=len, reverse=True):
             if name.startswith(f"{holder}__{block}__"):
@@ -188,15 +190,14 @@ class Blocks(Method):
         return super().study_of(from_tables(tables, y, self.classifies, self.drops_unmatched), None)
 
     def partitioned(self, layout: Layout) -> Layout:
-        """With its blocks, which are still without groups."""
         blocks = {}
         for name, own in partition(self.options.blocks, layout.x.sources, layout.x.names).items():
-            alone = replace(layout, x=Columns("X", sources_at(layout.x.sources, own)), blocks={})
+            alone = replace(layout, x=Columns("X", sources_at(layout.x.sources, own)), named_blocks={})
             blocks[name] = NamedBlock(name, own, alone)
-        return replace(layout, blocks=blocks)
+        return replace(layout, named_blocks=blocks)
 
     def grouped(self, layout: Layout) -> Layout:
-        blocks = self.partitioned(layout).blocks
+        blocks = self.partitioned(layout).named_blocks
         described = options_of(self.options_type)
         for name, values in self._by_block().items():
             for block in values:
@@ -208,13 +209,13 @@ class Blocks(Method):
             with naming_block(name):
                 method = self._with_columns(name, each.columns, layout.x.width)
                 blocks[name] = replace(each, layout=method.grouped(each.layout))
-        return replace(layout, y=next(iter(blocks.values())).layout.y, blocks=blocks)
+        return replace(layout, y=next(iter(blocks.values())).layout.y, named_blocks=blocks)
 
     def settings(self, layout: Layout) -> BlockSettings:
         each = {}
         for block, method in self.of_blocks(layout).items():
             with naming_block(block):
-                each[block] = method.settings(layout.blocks[block].layout)
+                each[block] = method.settings(layout.named_blocks[block].layout)
         by_block, parameters = "x_penalty" in self._by_block(), []
         for block, own in each.items():
             parameters += [f"{block}__{name}" if by_block else name for name in own.x.parameters]

@@ -23,7 +23,7 @@ from .blocks import Blocks
 from .model import Model
 from .provenance import Provenance
 from .singletons import with_singleton_warnings
-from .task import Task
+from .task import Task, task_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class BlockTask(Task):
     def blocks(self) -> dict[str, Task]:
         tasks = {}
         for name, method in self.method.of_blocks(self.layout).items():
-            block = self.layout.blocks[name]
+            block = self.layout.named_blocks[name]
             study = replace(self.study, x=block.of(self.study.x), x_sources=block.layout.x.sources)
             tasks[name] = Task(method, study, block.layout, method.settings(block.layout), method.recipe)
         return tasks
@@ -62,7 +62,7 @@ class BlockTask(Task):
 
     def check_new_rows(self, x: Block) -> None:
         for name, task in self.blocks.items():
-            own = self.layout.blocks[name].of(x)
+            own = self.layout.named_blocks[name].of(x)
             if (present := rows_with(own)).any():
                 task.check_new_rows(own.take(np.flatnonzero(present)))
 
@@ -77,13 +77,13 @@ class BlockTask(Task):
         indicators = None if self.study.labels is None else self.study.y[:] * np.sqrt(y.row_weights())[:, None]
         return BlockRows(x, weighted_rows(y, scaling), scaling, sums.size, indicators)
 
-    def solver(self) -> BlockSolver:
+    def block_solver(self) -> BlockSolver:
         return BlockSolver(self.block_rows(), self.prepared_settings)
 
     def solve(self, products: Products | None = None, settings: Settings | None = None) -> StackedSolution:
-        columns = {name: block.columns for name, block in self.layout.blocks.items()}
+        columns = {name: block.columns for name, block in self.layout.named_blocks.items()}
         with serial_blas:
-            return stacked_solution(self.solver().run(), columns, self.method.options.vote)
+            return stacked_solution(self.block_solver().run(), columns, self.method.options.vote)
 
     def fit(self) -> BlockModel:
         solution, blocks = self.solve(), {}
@@ -94,4 +94,9 @@ class BlockTask(Task):
         solution.warnings += gap_warnings(self.study, self.method.missing, self.method.execution)
         for message in solution.warnings:
             warn(message)
-        return BlockModel(self.method, self.layout, self.prepared.preparation, solution, self.provenance, blocks=blocks)
+        return BlockModel(
+            self.method, self.layout, self.prepared.preparation, solution, self.provenance, members=blocks
+        )
+
+
+task_for.register(Blocks, BlockTask.of)

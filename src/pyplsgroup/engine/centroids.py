@@ -40,4 +40,4 @@ def with_class_sums(solution: Solution, x: Block, indicators: Block, method: Met
         scores = Block(map_rows(solution.scores, x, method.execution), weights=x.weights)
         found = ClassSums.of(scores, indicators, method.execution)
         sums = found.sums
-    return replace(solution, extras=solution.extras | {"class_weights": found.weights, "class_sums": sums.T})
+    return replace(solution, class_weights=found.weights, class_sums=sums.T)

@@ -14,7 +14,6 @@ from ..errors import PLSError, counted
 from ..prepare.gaps import gaps_per_row
 from ..prepare.imputation import imputation_for
 from ..runtime.memory import reserve
-from .blockmodel import BlockModel
 from .model import Model, NewData
 from .subspace import Subspace
 
@@ -30,25 +29,21 @@ class Part(NamedTuple):
 
 
 def parts_of(model: Model, rows: Block) -> Iterator[Part]:
-    if not isinstance(model, BlockModel):
-        prepared = model.preparation.x.on(rows, model.method.execution)
-        yield Part("", model, np.ones(len(rows), bool), prepared, np.arange(model.layout.x.width))
-        return
     for (name, own), present in zip(model.blocks.items(), model.presence(rows), strict=True):
         block = model.layout.blocks[name]
         given = block.of(rows) if present.all() else block.of(rows).take(np.flatnonzero(present))
-        yield Part(f"{name}_", own, present, own.x_block(given) if present.any() else None, block.columns)
+        prepared = own.preparation.x.on(given, model.method.execution) if present.any() else None
+        yield Part(model.layout.prefix(name), own, present, prepared, block.columns)
 
 
 def imputed_shares(model: Model, rows: Block) -> np.ndarray:
     """Rows × blocks: the share of gaps among the columns that no filter leaves out. NaN for an absent block."""
-    blocks = model.blocks if isinstance(model, BlockModel) else {}
     shares = []
-    for own, x in [(own, model.layout.blocks[name].of(rows)) for name, own in blocks.items()] or [(model, rows)]:
+    for name, own in model.blocks.items():
+        x = model.layout.blocks[name].of(rows)
         kept = np.flatnonzero(~own.preparation.x.filtered_out(x.shape[1]))
         shares.append(gaps_per_row(x.part(kept, x.name, None), model.method.execution) / len(kept))
-    present = model.presence(rows) if isinstance(model, BlockModel) else True
-    return np.where(present, shares, np.nan).T
+    return np.where(model.presence(rows), shares, np.nan).T
 
 
 def _whole_rows(model: Model, data: NewData) -> Block:
@@ -79,7 +74,7 @@ def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
 
 def distances_in(model: Model, table: pd.DataFrame) -> np.ndarray:
     """Rows × blocks × 2, from a table that has the columns of `diagnostics`."""
-    prefixes = [f"{name}_" for name in model.layout.blocks] or [""]
+    prefixes = map(model.layout.prefix, model.blocks)
     return np.stack([table[[f"{prefix}t2", f"{prefix}q"]].to_numpy() for prefix in prefixes], axis=1)
 
 

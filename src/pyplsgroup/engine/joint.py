@@ -14,7 +14,7 @@ from ..solver.modes import GRADIENT
 from ..solver.settings import Settings
 from ..solver.solution import Solution
 from ..trained.attention import solve_attention
-from ..trained.gradient import solve_gradient
+from ..trained.gradient import TrainedSolution, solve_gradient
 from ..trained.network import AttentionSolution
 from ..trained.training import Architecture
 from .layout import Layout
@@ -27,7 +27,6 @@ class Joint(Method):
     options: JointOptions
 
     mode = GRADIENT
-    nested = False
 
     @classmethod
     def blank(cls, classifies: bool) -> Self:
@@ -53,6 +52,7 @@ class Gradient(Joint):
     name = "GradientPLS"
     family = title = "gradPLS"
     options_type = GradientOptions
+    solution_type = TrainedSolution
 
     @property
     def execution(self) -> Execution:

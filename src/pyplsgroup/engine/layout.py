@@ -1,5 +1,6 @@
 """The columns that a model knows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -53,7 +54,7 @@ class Layout:
     classes: np.ndarray | None
     vector: bool  # whether predictions have one dimension
     fact_sources: list[Source] = field(default_factory=list)  # the tables that held covariates, subjects or studies
-    blocks: dict[str, "NamedBlock"] = field(default_factory=dict)  # if X is several
+    named_blocks: dict[str, "NamedBlock"] = field(default_factory=dict)  # if the user has divided X
 
     @classmethod
     def of(cls, study: Study) -> "Layout":
@@ -61,12 +62,29 @@ class Layout:
         x, y = Columns("X", study.x_sources), Columns("Y", study.y_sources)
         return cls(x, y, study.classes, study.vector, study.fact_sources)
 
+    @property
+    def blocks(self) -> dict[str, "NamedBlock"]:
+        """An X that is not divided is one block."""
+        return self.named_blocks or {"X": NamedBlock("X", np.arange(self.x.width), self)}
+
+    def stacked(self, tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+        """One table from that of each block. If they were named, a first column says which."""
+        if not self.named_blocks:
+            return tables["X"]
+        joined = pd.concat([table.assign(block=name) for name, table in tables.items()])
+        return joined[["block", *joined.columns.drop("block")]]
+
+    def prefix(self, block: str) -> str:
+        """Of a block's own columns in a table, as in `mrna_q`."""
+        return f"{block}_" if self.named_blocks else ""
+
     def needing(self, needed: np.ndarray) -> "Layout":
         """For new rows, which may lack the other columns of X."""
         blocks = {
-            name: replace(own, layout=own.layout.needing(needed[own.columns])) for name, own in self.blocks.items()
+            name: replace(own, layout=own.layout.needing(needed[own.columns]))
+            for name, own in self.named_blocks.items()
         }
-        return replace(self, x=self.x.needing(needed), blocks=blocks)
+        return replace(self, x=self.x.needing(needed), named_blocks=blocks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,4 +97,4 @@ class NamedBlock:
 
     def of(self, x: Block) -> Block:
         """Its part of some rows of X."""
-        return x.part(self.columns, self.name, self.layout.x.given_names)
+        return x if len(self.columns) == x.shape[1] else x.part(self.columns, self.name, self.layout.x.given_names)

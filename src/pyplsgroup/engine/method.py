@@ -23,6 +23,7 @@ from ..prepare.preparation import Recipe
 from ..prepare.roles import BALANCED, Roles, with_sample_weight
 from ..prepare.transforms import as_transforms, with_step_param
 from ..products.routes import Products
+from ..solver.components import Solver
 from ..solver.modes import Mode
 from ..solver.penalties import Penalty
 from ..solver.settings import Settings
@@ -50,7 +51,9 @@ class Method:
     solution_type: ClassVar[type[Solution]] = Solution
     linear: ClassVar[bool] = True  # in X, so that each feature has a weight
     from_products: ClassVar[bool] = True  # whether it needs only `Products`, and so no rows
-    nested: ClassVar[bool] = True  # whether the first h components are the model with h components
+    nested: ClassVar[bool] = False  # whether the first h components are the model with h, so that it has a `solver`
+
+    votes: ClassVar[bool] = False  # whether each block predicts alone, so that a row may lack some
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -80,6 +83,11 @@ class Method:
     def distance(self) -> str:
         """The rule that picks a class."""
         return "max"
+
+    @property
+    def has_one_regression(self) -> bool:
+        """Whether Y is predicted from one set of scores, which then has an R2X and an R2Y."""
+        return not (self.mode.symmetric or self.votes)
 
     @property
     def ortho(self) -> int | None:
@@ -134,6 +142,14 @@ class Method:
                         shown += f".{k + 1}"
                     described[f"{chain}__{k}__{name}"] = replace(option, name=shown)
         return described
+
+    def for_block(self, block: str | None) -> "Method":
+        """The method of one block alone."""
+        return self
+
+    def block_of(self, name: str) -> tuple[str | None, str]:
+        """The block that a parameter belongs to, if it is not shared, and its name in that block's method."""
+        return None, name
 
     def param(self, name: str) -> object:
         value: object = self.options
@@ -191,6 +207,10 @@ class Method:
         roles.check(study, self.execution)
         return study
 
+    def partitioned(self, layout: Layout) -> Layout:
+        """With its blocks, which are still without groups."""
+        return layout
+
     def grouped(self, layout: Layout) -> Layout:
         """The layout with the groups that the options give."""
         x = layout.x.grouped(self.options.x_groups, None, GroupRules())
@@ -200,6 +220,10 @@ class Method:
     def settings(self, layout: Layout) -> Settings:
         """The options, checked against the grouped columns."""
         return Settings.unpenalised(self.mode, self.options.n_components)
+
+    def solver(self, products: Products, settings: Settings) -> Solver:
+        """For a `nested` method: what finds one component after another, for each model of the products."""
+        raise NotImplementedError
 
     def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
         """For a method that needs no rows: a solution for each model of the products."""

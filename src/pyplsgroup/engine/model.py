@@ -1,6 +1,6 @@
 """A fitted model, and applying it to new rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -25,6 +25,7 @@ from ..prepare.preparation import Preparation
 from ..products.moments import Moments
 from ..solver.prediction import Predictor
 from ..solver.solution import BlockSolution, Solution
+from ..solver.vote import Vote
 from .calibration import Calibration
 from .layout import Columns, Layout
 from .method import Method
@@ -65,9 +66,22 @@ class Model:
         return self.solution.components
 
     @property
-    def y_components(self) -> int:
-        """Where the components are fitted together, Y has no more of them than it has dimensions."""
-        return self.components if self.method.nested else self.solution.extras["D"].shape[1]
+    def blocks(self) -> Mapping[str, "Model"]:
+        """An ordinary model of Y for each block of X."""
+        return {"X": self}
+
+    @property
+    def vote(self) -> Vote | None:
+        """None where there is one answer."""
+        return None
+
+    def presence(self, rows: Block) -> np.ndarray:
+        """Blocks × rows: whether the row has the block."""
+        return np.ones((1, len(rows)), bool)
+
+    def block_scores(self, data: NewData) -> np.ndarray:
+        """Blocks × rows × components, with NaN where a row lacks a block, and 0 where a block lacks a component."""
+        return np.asarray(self.scores(data))[None]
 
     def columns(self, side: str) -> Columns:
         """`side` is x or y, in either case."""
@@ -176,7 +190,7 @@ class Model:
         x_scores = self.scores(study.x)
         y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)
         y_scores = y_scores - x_scores @ self.solution.y_overlap()
-        return ScorePair(x_scores, y_scores[:, : self.y_components])
+        return ScorePair(x_scores, y_scores[:, : self.solution.y_components])
 
     def decisions(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
         """A value per row and class, largest for the class chosen. By default, with the method's distance."""
@@ -213,6 +227,11 @@ class Model:
 
     def intercept(self) -> np.ndarray:
         return self.solution.y.mean - self.solution.x.mean @ self.coefficients()
+
+
+def count_for(block: Model, count: int | None) -> int | None:
+    """A block that has fewer components than that uses all of its own."""
+    return count if count is not None and count < block.components else None
 
 
 def _is_x(side: str) -> bool:

@@ -11,7 +11,7 @@ from ..data.table import as_text
 from ..errors import OptionError
 from ..products.routes import Products
 from ..solver import modes
-from ..solver.components import solve
+from ..solver.components import Solver
 from ..solver.orthogonal import rotated
 from ..solver.penalties import Penalty
 from ..solver.settings import Settings
@@ -27,6 +27,7 @@ class Penalised(Method):
     options: PenalisedOptions
 
     options_type = PenalisedOptions
+    nested = True
 
     @property
     def penalties(self) -> dict[str, Penalty]:
@@ -64,8 +65,11 @@ class Penalised(Method):
         y = checked_shrinkage(options.y_penalty, "Y", layout.y.width, layout.y.groups, y_nested, count)
         return Settings(self.mode, count, x, y, float(options.tol), int(options.max_iter), options.rules)
 
+    def solver(self, products: Products, settings: Settings) -> Solver:
+        return Solver(products, settings)
+
     def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
-        return solve(products, settings)
+        return self.solver(products, settings).run().solutions()
 
 
 @dataclass(frozen=True, eq=False)

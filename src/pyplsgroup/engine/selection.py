@@ -1,33 +1,24 @@
 """What a model selected and explained, as tables."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
 from ..data.groups import Groups
 from ..errors import PLSError, check_choice
 from ..solver.solution import BlockSolution
-from .blockmodel import BlockModel, count_for
-from .model import Model
+from .model import Model, count_for
 
 
 def component_index(count: int) -> pd.Index:
     return pd.RangeIndex(1, count + 1, name="component")
 
 
-def with_block(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each block's table under the last, with a first column that names the block."""
-    joined = pd.concat([table.assign(block=name) for name, table in tables.items()])
-    return joined[["block", *joined.columns.drop("block")]]
-
-
 def explained_variance(model: Model) -> pd.DataFrame:
-    if isinstance(model, BlockModel):
-        return with_block({name: explained_variance(block) for name, block in model.blocks.items()})
-    solution = model.solution
-    shares = {"x": solution.explained(solution.x), "y": solution.explained(solution.y)}
-    return pd.DataFrame(shares, component_index(model.components))
+    tables = {}
+    for name, solution in model.solution.blocks.items():
+        shares = {"x": solution.explained(solution.x), "y": solution.explained(solution.y)}
+        tables[name] = pd.DataFrame(shares, component_index(solution.components))
+    return model.layout.stacked(tables)
 
 
 def group_norms(part: BlockSolution, groups: Groups) -> np.ndarray:
@@ -50,13 +41,16 @@ def non_zero(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame:
     model.require_linear()
     check_choice("by", by, ("feature", "group"))
+    if model.columns(side) is model.layout.y:
+        return _selected(model, side, by)
+    usable = {name: own for name, own in model.blocks.items() if by == "feature" or own.layout.x.groups is not None}
+    table = model.layout.stacked({name: _selected(own, side, by) for name, own in (usable or model.blocks).items()})
+    last = "weight" if by == "feature" else "norm"
+    return table[[*table.columns.drop(last), last]].reset_index(drop=True)
+
+
+def _selected(model: Model, side: str, by: str) -> pd.DataFrame:
     part, columns = model.part(side), model.columns(side)
-    if isinstance(model, BlockModel) and columns is model.layout.x:
-        grouped = {name: block for name, block in model.blocks.items() if block.layout.x.groups is not None}
-        if blocks := grouped if by == "group" else model.blocks:
-            table = with_block({name: selected(block, side, by) for name, block in blocks.items()})
-            last = "weight" if by == "feature" else "norm"
-            return table[[*table.columns.drop(last), last]].reset_index(drop=True)
     groups = columns.groups
     if by == "feature":
         features, components = non_zero(part.weights)
@@ -82,13 +76,15 @@ def selected(model: Model, side: str = "x", by: str = "feature") -> pd.DataFrame
 
 def vip(model: Model, n_components: int | None = None) -> pd.Series:
     model.require_linear()
-    if isinstance(model, BlockModel):
-        asked = model.checked_count(n_components)
-        own = {name: vip(block, count_for(block, asked)) for name, block in model.blocks.items()}
-        return pd.concat(own, names=["block"])
-    count = model.checked_count(n_components) or model.components
+    asked = model.checked_count(n_components)
+    tables = {name: _vip(own, count_for(own, asked) or own.components) for name, own in model.blocks.items()}
+    table = model.layout.stacked(tables)
+    return table.set_index(table.columns.drop("vip").tolist())["vip"]
+
+
+def _vip(model: Model, count: int) -> pd.DataFrame:
     counted = ~model.preparation.x.filtered_out(model.layout.x.width)
     if (groups := model.layout.x.groups) is not None:
         counted &= np.bincount(groups.members, minlength=groups.width) > 0
     values = model.solution.vip(counted)[:, count - 1] if count else 0.0
-    return pd.Series(values, model.layout.x.names.rename("feature"), name="vip")
+    return pd.DataFrame({"feature": model.layout.x.names, "vip": values})

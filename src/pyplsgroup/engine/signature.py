@@ -10,7 +10,6 @@ from ..data.block import Block
 from ..data.study import Labels
 from ..products import routes
 from ..products.moments import Wanted
-from .blockmodel import BlockModel
 from .diagnostics import parts_of
 from .model import Model
 from .selection import group_norms, non_zero, selection_unit, vip
@@ -62,9 +61,9 @@ class Features:
     @classmethod
     def of(cls, model: Model, side: str = "X", labels: np.ndarray | None = None) -> "Features":
         names = model.columns(side).names.to_numpy(object)
-        if isinstance(model, BlockModel) and side == "X":  # without the block's name, which a clash puts in front
+        if side == "X":  # without a block's name, which a clash puts in front
             names = names.copy()
-            for block in model.layout.blocks.values():
+            for block in model.layout.named_blocks.values():
                 names[block.columns] = block.layout.x.names
         return cls(model, names if labels is None else np.where(pd.isna(labels), names, labels), side)
 
@@ -76,10 +75,10 @@ class Features:
     @cached_property
     def blocks(self) -> dict[str, "Features"]:
         """Empty unless they are of several blocks."""
-        if not isinstance(self.model, BlockModel) or self.side == "Y":
+        if self.side == "Y":
             return {}
         found = {}
-        for name, block in self.model.layout.blocks.items():
+        for name, block in self.model.layout.named_blocks.items():
             highest = None if self.highest is None else self.highest[block.columns]
             found[name] = Features(
                 self.model.blocks[name], self.labels[block.columns], "X", self.classes, highest, name

@@ -8,7 +8,6 @@ from ..prepare.covariates import Adjust
 from ..prepare.imputation import Imputation
 from ..prepare.preparation import Preparation
 from ..prepare.repeated import ByStudy, Multilevel
-from .blockmodel import BlockModel
 from .layout import Layout
 from .method import Method
 from .model import Model
@@ -49,6 +48,8 @@ def in_order(method: Method, prepared: Preparation, layout: Layout, weighted: bo
 
 def of_blocks(words: Mapping[str, str]) -> str:
     """From each block's preparation. Those that are alike are named together."""
+    if len(words) == 1:
+        return next(iter(words.values()))
     names: dict[str, list[str]] = {}
     for name, text in words.items():
         names.setdefault(text, []).append(name)
@@ -56,18 +57,14 @@ def of_blocks(words: Mapping[str, str]) -> str:
 
 
 def preparation(model: Model) -> str:
-    if isinstance(model, BlockModel):
-        return of_blocks({name: preparation(block) for name, block in model.blocks.items()})
-    size = model.solution.size
-    return in_order(model.method, model.preparation, model.layout, weighted=size.weight != size.rows)
+    weighted, blocks = model.solution.size.weight != model.solution.size.rows, model.blocks.items()
+    return of_blocks({name: in_order(own.method, own.preparation, own.layout, weighted) for name, own in blocks})
 
 
 def beyond_covariates(model: Model) -> str | None:
     """For a numeric Y that was adjusted: what the covariates explain of it, and what X adds."""
     steps = [fitted for fitted in model.preparation.y.steps if isinstance(fitted.step, Adjust)]
-    if (
-        not model.method.roles.covariates or not steps or isinstance(model, BlockModel)
-    ):  # a vote's gain shows only in its predictions
+    if not model.method.roles.covariates or not steps or model.method.votes:  # a vote's gain shows only in validation
         return None
     solution, varies = model.solution, model.solution.y.norms > 0
     alone = np.zeros(len(varies))

@@ -5,11 +5,10 @@ import pandas as pd
 
 from ..data.spelling import lookalike_warnings
 from ..errors import counted, listing
-from ..solver.vote import class_shares
-from .blockmodel import BlockModel
+from ..solver.vote import Vote, class_shares
 from .model import Model
 from .notebook import card, flat
-from .selection import component_index, selected, selection_unit, with_block
+from .selection import component_index, selected, selection_unit
 from .steps import beyond_covariates, preparation, unit_notes
 
 SCREEN_ROWS, SCREEN_COLUMNS = 40, 100
@@ -41,10 +40,9 @@ def _block_notes(model: Model, side: str) -> list[str]:
     return found
 
 
-def _vote_notes(model: BlockModel) -> list[str]:
-    found, rule = [], model.solution.rule
-    shares = class_shares(rule, model.solution.weights())
-    if model.method.classifies and rule != "average" and len(shares) > 1 and shares.max() > 0.5:
+def _vote_notes(model: Model, vote: Vote) -> list[str]:
+    found, shares = [], class_shares(vote.rule, np.array(list(vote.weights.values())))
+    if model.method.classifies and vote.rule != "average" and len(shares) > 1 and shares.max() > 0.5:
         found.append(
             f"The vote is in effect that of the block {list(model.blocks)[shares.argmax()]!r} alone: no other can "
             "outvote it, so it decides every sample that has it. With vote=average, every block counts."
@@ -59,9 +57,8 @@ def _vote_notes(model: BlockModel) -> list[str]:
 
 def _held_rows(model: Model) -> list[str]:
     """Attention looks at training rows, and so does `missing=knn`."""
-    parts = model.blocks.values() if isinstance(model, BlockModel) else [model]
-    held = [fitted.learnt.get("donors") for part in parts for fitted in part.preparation.x.steps]
-    if not any(rows is not None and rows.any() for rows in [*held, model.solution.extras.get("context")]):
+    steps = [fitted.step for block in model.blocks.values() for fitted in block.preparation.x.steps]
+    if not (model.solution.holds_rows or any("donors" in step.learns for step in steps)):
         return []
     return [
         "The model and its saved file hold training rows of X, without their IDs. Share them as you would the data."
@@ -70,12 +67,9 @@ def _held_rows(model: Model) -> list[str]:
 
 def notes(model: Model) -> list[str]:
     """What a reader should know about the data and the fit."""
-    if isinstance(model, BlockModel):
-        of_x = _vote_notes(model) + [
-            f"In the block {name!r}: {note}" for name, own in model.blocks.items() for note in _block_notes(own, "X")
-        ]
-    else:
-        of_x = _block_notes(model, "X")
+    of_x = [] if model.vote is None else _vote_notes(model, model.vote)
+    for name, own in model.blocks.items():
+        of_x += [note if own is model else f"In the block {name!r}: {note}" for note in _block_notes(own, "X")]
     of_fit = [*model.solution.warnings, *model.provenance.notes, *of_x, *_block_notes(model, "Y"), *unit_notes(model)]
     return of_fit + _held_rows(model) + ([] if model.calibration is None else model.calibration.doubts())
 
@@ -93,19 +87,19 @@ def selecting_sides(model: Model) -> list[str]:
     return ["X", "Y"] if "Y" in model.method.penalties else ["X"]
 
 
-def _components_of_blocks(model: BlockModel) -> pd.DataFrame:
-    tables = {}
-    for (name, block), agreements in zip(model.blocks.items(), model.solution.extras["agreements"], strict=True):
-        tables[name] = component_table(block).assign(**{"correlation with Y": agreements[: block.components]})
-    table = with_block(tables).sort_index(kind="stable")
+def component_table(model: Model) -> pd.DataFrame:
+    tables = {name: _components(block) for name, block in model.blocks.items()}
+    if model.vote is None:
+        return model.layout.stacked(tables)
+    for table, agreements in zip(tables.values(), model.vote.agreements, strict=True):
+        table["correlation with Y"] = agreements[: len(table)]
+    table = model.layout.stacked(tables).sort_index(kind="stable")
     if "X groups" in table:
         table.insert(2, "X groups", table.pop("X groups").astype("Int64").astype(object).fillna(""))
     return table[[*table.columns.drop("iterations"), "iterations"]]
 
 
-def component_table(model: Model) -> pd.DataFrame:
-    if isinstance(model, BlockModel):
-        return _components_of_blocks(model)
+def _components(model: Model) -> pd.DataFrame:
     solution, mode = model.solution, model.method.mode
     table = pd.DataFrame(index=component_index(model.components))
     if solution.is_rotated:
@@ -117,8 +111,8 @@ def component_table(model: Model) -> pd.DataFrame:
             table[f"{side} groups"] = np.bincount(components, minlength=model.components + 1)[1:]
     if mode.symmetric:
         table["correlation" if mode.whitens else "covariance"] = solution.strengths
-    if "covariance_norm" in solution.extras:
-        table["covariance share"] = np.square(solution.strengths / solution.extras["covariance_norm"].item())
+    if solution.covariance_norm is not None:
+        table["covariance share"] = np.square(solution.strengths / solution.covariance_norm.item())
     if solution.gram is not None:
         table["X variance"] = solution.explained(solution.x)
         table["Y variance"] = solution.explained(solution.y)
@@ -131,7 +125,7 @@ def component_table(model: Model) -> pd.DataFrame:
 
 def explained_in_all(model: Model) -> dict[str, float]:
     """R2X and R2Y, for a model that predicts from one set of scores."""
-    if isinstance(model, BlockModel) or model.method.mode.symmetric:
+    if not model.method.has_one_regression:
         return {}
     solution = model.solution
     return {"R2X": float(solution.explained(solution.x).sum()), "R2Y": float(solution.explained(solution.y).sum())}
@@ -139,14 +133,14 @@ def explained_in_all(model: Model) -> dict[str, float]:
 
 def headline(model: Model) -> str:
     samples, features = counted(model.solution.size.rows, "sample"), counted(model.layout.x.width, "feature")
-    if isinstance(model, BlockModel):
+    if model.layout.named_blocks:
         features += f" in {counted(len(model.blocks), 'block')}"
     responses = counted(model.layout.y.width, "class" if model.method.classifies else "response")
     return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
 
 
 def _training(model: Model) -> list[str]:
-    curve = model.solution.extras.get("loss_curve", np.zeros(0))
+    curve = model.solution.loss_curves.get("training", np.zeros(0))
     if not len(curve):
         return []
     steps = counted(int(model.solution.iterations.max(initial=1)), "iteration" if model.method.linear else "epoch")
@@ -168,17 +162,13 @@ def _selection(model: Model, side: str, name: str, most: int) -> list[str]:
 
 def selections(model: Model, most: int) -> list[list[str]]:
     """Lines for each penalised block, on its first so many components."""
-    blocks = model.blocks if isinstance(model, BlockModel) else {"X": model}
-    found = [*(_selection(block, "X", name, most) for name, block in blocks.items()), _selection(model, "Y", "Y", most)]
-    return [lines for lines in found if lines]
+    of_x = [_selection(block, "X", name, most) for name, block in model.blocks.items()]
+    return [lines for lines in (*of_x, _selection(model, "Y", "Y", most)) if lines]
 
 
-def vote_in_words(model: BlockModel) -> str:
-    rule = model.solution.rule
-    weights = ", ".join(
-        f"{name} {weight:.3f}" for name, weight in zip(model.blocks, model.solution.weights(), strict=True)
-    )
-    return f"Vote: {rule}." if rule == "average" else f"Vote: {rule}, where the blocks weigh {weights}."
+def vote_in_words(vote: Vote) -> str:
+    weights = ", ".join(f"{name} {weight:.3f}" for name, weight in vote.weights.items())
+    return "Vote: average." if vote.rule == "average" else f"Vote: {vote.rule}, where the blocks weigh {weights}."
 
 
 def origin(model: Model) -> list[str]:
@@ -190,7 +180,7 @@ def origin(model: Model) -> list[str]:
 def description(model: Model) -> list[str]:
     """How the model was made."""
     lines = [*origin(model), f"Preparation: {preparation(model)}. Route: {model.solution.route}."]
-    lines += [vote_in_words(model)] if isinstance(model, BlockModel) else _training(model)
+    lines += _training(model) + ([] if model.vote is None else [vote_in_words(model.vote)])
     if added := beyond_covariates(model):
         lines.append(added)
     return lines if model.calibration is None else [*lines, model.calibration.words()]

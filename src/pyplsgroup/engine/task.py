@@ -1,12 +1,13 @@
 """A method checked against a study: ready to fit on all its rows or on some."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, singledispatch
 
 import numpy as np
 
 from ..data.block import Block
-from ..data.study import Study
+from ..data.study import Study, check_enough
 from ..errors import warn
 from ..prepare.gaps import gap_warnings, gaps_per_row, imputation_notes
 from ..prepare.imputation import imputation_for
@@ -15,6 +16,7 @@ from ..products import plan, routes
 from ..products.moments import Moments, Wanted
 from ..products.routes import Products
 from ..runtime.parallel import serial_blas
+from ..solver.components import Solver
 from ..solver.settings import Settings
 from ..solver.solution import Solution
 from .centroids import with_class_sums
@@ -51,6 +53,11 @@ class Task:
 
     def take(self, rows: np.ndarray) -> "Task":
         return self.with_study(self.study.take(rows))
+
+    @property
+    def blocks(self) -> Mapping[str, "Task"]:
+        """An ordinary task for each block of X."""
+        return {"X": self}
 
     @cached_property
     def prepared(self) -> Prepared:
@@ -99,6 +106,9 @@ class Task:
             return routes.build(x, y, scale, self.plan(), execution)
         return routes.from_moments(moments, scale, execution, x, y)
 
+    def solver(self, moments: Moments | None = None) -> Solver:
+        return self.method.solver(self.products(moments), self.prepared_settings)
+
     def solve(self, products: Products | None = None, settings: Settings | None = None) -> Solution:
         settings = settings or self.prepared_settings
         if self.method.from_products:
@@ -128,3 +138,14 @@ class Task:
             moments=moments,
             training=self.study if products is not None and moments is None else None,
         )
+
+
+@singledispatch
+def task_for(method: Method, study: Study) -> Task:
+    """For a study that `method.study_of` gave. A method that needs another kind of task registers it."""
+    return Task.of(method, study)
+
+
+def fit(method: Method, study: Study) -> Model:
+    check_enough(len(study), study.classes, study.y.name)
+    return task_for(method, study).fit()

@@ -10,8 +10,6 @@ from ..data.block import Block
 from ..data.chunks import Execution, map_rows
 from ..errors import PLSError, check_number
 from ..solver.solution import Solution
-from ..solver.stacking import StackedSolution
-from ..solver.vote import voices
 from .calibration import Calibration, NotCalibratedError
 from .diagnostics import parts_of
 from .model import Model, decisions_of
@@ -22,20 +20,15 @@ class Interval(NamedTuple):
     upper: np.ndarray
 
 
-def solutions_by_block(solution: Solution) -> list[Solution]:
-    return list(solution.blocks.values()) if isinstance(solution, StackedSolution) else [solution]
-
-
 def prepared_decisions(
     solution: Solution, blocks: Sequence[Block], distance: str, execution: Execution, count: int | None = None
 ) -> np.ndarray:
     """What is calibrated: the responses or decision values before Y's steps are taken off, averaged over blocks."""
-    shares = voices(solution.rule, solution.weights(count)) if isinstance(solution, StackedSolution) else np.ones(1)
     values = [
         map_rows(partial(decisions_of, own, own.predictor(count), distance), block, execution, None, own.takes_sparse)
-        for own, block in zip(solutions_by_block(solution), blocks, strict=True)
+        for own, block in zip(solution.blocks.values(), blocks, strict=True)
     ]
-    return np.tensordot(shares, [np.asarray(own) for own in values], 1)
+    return np.tensordot(solution.shares(count), [np.asarray(own) for own in values], 1)
 
 
 def _calibration(model: Model, what: str) -> Calibration:

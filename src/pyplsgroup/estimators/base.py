@@ -10,11 +10,11 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.metaestimators import available_if
 
 from ..data.types import Data
-from ..engine import fitting
 from ..engine.files.writing import save
 from ..engine.method import Method
 from ..engine.model import Model, NewData, ScorePair
 from ..engine.stream import Stream
+from ..engine.task import fit as fit_method
 from ..errors import PLSError
 from ..runtime.files import PathLike
 from .holder import Holder
@@ -42,7 +42,7 @@ class Estimator(Holder):
             The estimator.
         """
         method = self.__pls_method__()
-        self._fitted = fitting.fit(method, method.study_of(X, as_response(y, method), sample_weight))
+        self._fitted = fit_method(method, method.study_of(X, as_response(y, method), sample_weight))
         return self
 
     def transform(self, X: NewData, y: Data | None = None) -> np.ndarray | ScorePair:

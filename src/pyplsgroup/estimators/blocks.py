@@ -6,6 +6,7 @@ import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..engine import blocks
+from ..engine import blocktask as blocktask
 from ..engine.blockmodel import BlockModel
 from ..engine.model import NewData
 from ..engine.options import BlockDiscriminantOptions, BlockOptions
@@ -56,7 +57,7 @@ class BlockEstimator(Estimator):
             columns = prediction_columns(model.layout.y.names, predicted=answers.ballot.values)
         else:
             columns = {"predicted": classes[answers.ballot.support.argmax(axis=1)]}
-        return pd.DataFrame(columns | block_columns(model, answers), rows.sample_names())
+        return pd.DataFrame(columns | block_columns(model, rows, n_components), rows.sample_names())
 
 
 @documented(without=["classes_"])

@@ -1,5 +1,7 @@
 """Gradient PLS and attention PLS: a head P, D, Q whose components are fitted together."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,8 @@ from ..engine import joint
 from ..engine.attending import attention_weights
 from ..engine.model import Model, NewData
 from ..engine.options import AttentionOptions, GradientOptions
+from ..trained.gradient import TrainedSolution
+from ..trained.network import AttentionSolution
 from .base import Estimator
 from .chunked import LinearEstimator
 from .docstrings import documented
@@ -20,17 +24,17 @@ class Head:
     @property
     def core_(self) -> np.ndarray:
         """D, which takes the X scores to the Y scores."""
-        return self._model.solution.extras["D"]
+        return cast(TrainedSolution, self._model.solution).D
 
     @property
     def loss_curve_(self) -> np.ndarray:
         """The loss at each iteration or, for attention PLS, its mean per row in each epoch."""
-        return self._model.solution.extras["loss_curve"]
+        return self._model.solution.loss_curves["training"]
 
     @property
     def y_weights_(self) -> np.ndarray:
         """Q, with a column per component or, if that is fewer, per dimension of Y."""
-        return self._model.solution.y.weights[:, : self._model.y_components]
+        return self._model.solution.y.weights[:, : self._model.solution.y_components]
 
     y_rotations_ = y_weights_
 
@@ -91,12 +95,12 @@ class AttentionPLS(AttentionOptions, Head, Estimator):
     @property
     def x_weights_(self) -> np.ndarray:
         """P, which acts on the learnt features."""
-        return self._model.solution.extras["P"]
+        return cast(AttentionSolution, self._model.solution).network["P"]
 
     @property
     def held_out_curve_(self) -> np.ndarray:
         """Half the squared error per row, by epoch, on the rows set aside for early stopping."""
-        return self._model.solution.extras["held_out_curve"]
+        return self._model.solution.loss_curves["set aside"]
 
     def attention_weights(self, X: NewData) -> pd.DataFrame:
         """How much each row of X leans on each stored training sample. With softmax, a row sums to 1.

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from ..data.block import Block
-from ..engine.blockmodel import BlockModel
 from ..engine.diagnostics import parts_of
+from ..engine.model import Model
 from ..engine.signature import Features
 from ..errors import PLSError, check_count, listing
 from .chart import Chart, axes, fitting_size, font_size, room
@@ -42,7 +42,7 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def linked_scores(
-    model: BlockModel, values: np.ndarray, samples: Samples, component: int = 1, ax: Axes | None = None
+    model: Model, values: np.ndarray, samples: Samples, component: int = 1, ax: Axes | None = None
 ) -> Chart:
     """From the model's `block_scores`."""
     scores = dict(zip(model.blocks, values[:, :, [component_column(model, component)]], strict=True))

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from ..data.table import as_text
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selected
 from ..errors import PLSError
@@ -98,4 +97,4 @@ def group_palette(model: Model, side: str = "X") -> Palette:
 
 
 def block_palette(model: Model) -> Palette:
-    return palette(model.blocks if isinstance(model, BlockModel) else (), OF_BLOCKS)
+    return palette(model.layout.named_blocks, OF_BLOCKS)

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
-from ..engine.blockmodel import BlockModel
 from ..engine.signature import Features
 from ..errors import check_count
 from . import colours
@@ -47,7 +46,7 @@ def _clouds(features: Features, chosen: list[int]) -> list[_Cloud]:
     y = _cloud(Features.of(model, "Y"), chosen, solution.correlations(solution.y), label, paint)._replace(marker="^")
     of_x, palette = solution.correlations(solution.x), colours.block_palette(model)
     blocks = [
-        _cloud(own, chosen, of_x[model.layout.blocks[name].columns], name, [palette[name]])
+        _cloud(own, chosen, of_x[model.layout.named_blocks[name].columns], name, [palette[name]])
         for name, own in features.blocks.items()
     ]
     return [y, *(blocks or [_cloud(features, chosen, of_x, features.block or "X", [INK])])]
@@ -65,7 +64,7 @@ def _furthest(clouds: list[_Cloud], count: int, is_coloured: bool) -> list[Name]
 def correlation_circle(features: Features, components: tuple[int, int] = (1, 2), ax: Axes | None = None) -> Chart:
     model = features.model
     chosen = [component_column(model, component) for component in components]
-    title = "Correlations with the mean scores" if isinstance(model, BlockModel) else "Correlations with the scores"
+    title = "Correlations with the mean scores" if model.method.votes else "Correlations with the scores"
     ax = axes(ax, title, *(component_name(model, h) for h in chosen))
     for radius in (0.5, 1):
         ax.add_patch(Circle((0, 0), radius, fill=False, color=PALE, linewidth=0.7))

@@ -90,7 +90,7 @@ def vip(features: Features, groups: Palette, top: int = 20, ax: Axes | None = No
 
 def _per_feature(features: Features, values: np.ndarray) -> np.ndarray:
     """From the order of X's columns to that of `features.table`."""
-    blocks = features.model.layout.blocks.values() if features.blocks else ()
+    blocks = features.model.layout.named_blocks.values() if features.blocks else ()
     return np.concatenate([values[block.columns] for block in blocks] or [values])
 
 

@@ -9,7 +9,6 @@ from scipy.special import betaincinv
 
 from ..data.block import Block
 from ..engine.attending import attention_weights
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model, ScorePair
 from .chart import Chart, axes, font_size
 from .keys import MOST_ENTRIES
@@ -83,7 +82,7 @@ def scores(
     far = outliers(points, [np.arange(len(points))] if samples.classes is None else samples.classes.members.values())
     dots = thinned(len(points)).including(far[:NAMED])
     title = "Scores" if block is None else f"Scores of {name_of(block)}"
-    title = "Mean scores of the blocks" if isinstance(model, BlockModel) else title
+    title = "Mean scores of the blocks" if model.method.votes else title
     title += ", component 1" if is_strip else f", components {components[0]} and {components[1]}"
     labels = [f"{component_name(model, h)} ({shares[h]:.0%} of {name_of(block)})" for h in chosen]
     ax = axes(ax, title + dots.remark, *labels)

@@ -31,12 +31,11 @@ def explained_variance(model: Model, ax: Axes | None = None, block: str | None =
 
 
 def loss(model: Model, ax: Axes | None = None) -> Chart:
-    extras = model.solution.extras
-    if "loss_curve" not in extras:
+    curves = model.solution.loss_curves
+    if not curves:
         raise PLSError(f"Only gradient PLS and attention PLS have a loss curve, and this is {model.method.label}.")
-    table, step = pd.DataFrame({"training": extras["loss_curve"]}), "iteration"
-    if "held_out_curve" in extras:
-        table, step = table.assign(**{"set aside": pd.Series(extras["held_out_curve"])}), "epoch"
+    table = pd.DataFrame({name: pd.Series(curve) for name, curve in curves.items()})
+    step = "iteration" if model.method.linear else "epoch"
     table.index = pd.Index(np.arange(len(table)) + (step == "epoch"), name=step)
     ax, lines = axes(ax, "Loss", step.capitalize(), "Loss"), []
     for k, name in enumerate(table):

@@ -40,7 +40,7 @@ def distances(
     model: Model, table: pd.DataFrame, block: str | None = None, source: str = "", ax: Axes | None = None
 ) -> Chart:
     """From a table of `diagnostics`."""
-    names = list(model.layout.blocks)
+    names = list(model.layout.named_blocks)
     j = 0 if block is None else names.index(block)
     values = diagnostics.distances_in(model, table)[:, j]
     present = ~np.isnan(values[:, 0])

@@ -14,7 +14,6 @@ from ..data.readers import open_table
 from ..data.study import Study
 from ..data.table import Table, as_text
 from ..data.types import Data
-from ..engine.blockmodel import BlockModel
 from ..engine.model import HoldsModel, Model, NewData, model_of
 from ..engine.signature import Features
 from ..errors import PLSError, check_choice, listing
@@ -38,7 +37,7 @@ class Sampled(NamedTuple):
 def check_block(model: Model, block: str | None) -> None:
     if block is None:
         return
-    if not isinstance(model, BlockModel):
+    if not model.layout.named_blocks:
         raise PLSError(f"`block` is for a model of several blocks, and this is {model.method.label}.")
     check_choice("block", block, model.blocks)
 
@@ -46,7 +45,7 @@ def check_block(model: Model, block: str | None) -> None:
 def block_of(model: Model, block: str | None) -> Model:
     """The model of one of several blocks. None stands for the whole."""
     check_block(model, block)
-    return model.blocks[block] if block is not None and isinstance(model, BlockModel) else model
+    return model if block is None else model.blocks[block]
 
 
 def _sample_column(rows: Block, given: Data | None, what: str) -> pd.Series | None:

@@ -3,15 +3,14 @@
 from matplotlib.axes import Axes
 
 from ..data.types import Data
-from ..engine.blockmodel import BlockModel
-from ..engine.model import NewData
+from ..engine.model import Model, NewData
 from ..errors import PLSError
 from ..figures import blocks as figures
 from .arguments import Fitted, Given
 
 
-def _linked(given: Given) -> BlockModel:
-    if not isinstance(given.model, BlockModel) or len(given.model.blocks) < 2:
+def _linked(given: Given) -> Model:
+    if len(given.model.blocks) < 2:
         raise PLSError("This plot needs a model of two blocks or more. See `paired_scores` and `correlation_heatmap`.")
     return given.model
 

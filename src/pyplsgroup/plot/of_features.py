@@ -160,7 +160,7 @@ def coefficients(
     given = Given.of(model)
     features, values = given.classed_features(None, None, "x", block, labels), given.model.coefficients()
     if block is not None:
-        values = values[given.model.layout.blocks[block].columns]
+        values = values[given.model.layout.named_blocks[block].columns]
     return figures.coefficients(features, values, group_palette(given.model), response, top, bootstrap, ax).ax
 
 

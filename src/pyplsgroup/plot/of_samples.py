@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from ..data.block import Block
 from ..data.types import Data
-from ..engine.blockmodel import BlockModel
 from ..engine.model import NewData
 from ..errors import PLSError
 from ..figures import scores as figures
@@ -58,7 +57,7 @@ def scores(
     given = Given.of(model)
     whole, own = given.model, block_of(given.model, block)
     rows, _, samples = given.sampled(X, y, colour, marker)
-    if block is None or not isinstance(whole, BlockModel):
+    if block is None:
         return figures.scores(whole, np.asarray(whole.scores(rows)), samples, components, ax).ax
     values = whole.block_scores(rows)[list(whole.blocks).index(block)]
     present = np.flatnonzero(~np.isnan(values).any(axis=1))
@@ -126,7 +125,7 @@ def paired_scores(model: Fitted, X: Data | Block, y: Data | Block, component: in
     'Component 1: correlation 0.55 on these rows'
     """
     given = Given.of(model)
-    if isinstance(given.model, BlockModel):
+    if given.model.method.votes:
         raise PLSError("Each block has its own scores: `linked_scores` plots them against each other, coloured by y.")
     study = given.model.study_of(given.data(X), y)
     samples = Samples.of(given.model, study.x)

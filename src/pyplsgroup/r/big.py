@@ -10,9 +10,9 @@ from ..data.block import CHUNK_CELLS
 from ..data.readers.bigmemory import write_bigmemory
 from ..data.study import Study
 from ..data.types import Data
-from ..engine import fitting
 from ..engine.model import Model, ScorePair
 from ..engine.penalised import Canonical, Cca, Penalised, Regression, Svd
+from ..engine.task import fit as fit_method
 from ..errors import PLSError, check_choice, check_count
 from ..products.scaling import standardised
 from ..runtime import memory
@@ -116,7 +116,7 @@ def bigsgpls(
             raise PLSError("lambda_ is one ridge, or one for X and one for Y.")
         params["x_ridge"], params["y_ridge"] = np.resize(lambda_, 2).tolist()
     method = CASES[case].of(params)
-    return _result(fitting.fit(method, method.study_of(study, None)), study, big_matrix_backing)
+    return _result(fit_method(method, method.study_of(study, None)), study, big_matrix_backing)
 
 
 def _chunk_rows(study: Study, chunks: int) -> int | None:

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.study import Study
-from ..engine import fitting
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.penalised import Canonical, Discriminant, Regression
+from ..engine.task import fit as fit_method
 from ..errors import check_count
 from ..products.scaling import standardised
 from ..runtime.memory import reserve
@@ -58,7 +58,7 @@ class Request:
         cells = len(study) * (study.x.shape[1] + study.y.shape[1])
         reserve(8 * cells, f"The copy of X and Y in {self.function}'s result", "Use bigsgpls or a formula.")
         method = self.method()
-        model = fitting.fit(method, method.study_of(study, None))
+        model = fit_method(method, method.study_of(study, None))
         entries = self._shared_entries(model) | self._group_entries(model.components)
         if study.labels is not None:
             entries["ind.mat"] = study.y[:].astype(float)

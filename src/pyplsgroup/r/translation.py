@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from ..data.block import Block
-from ..engine.blocks import Blocks
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.penalised import Penalised
@@ -161,7 +160,7 @@ def _mixomics(model: Model, task: Task, kind: Regularised, design: Design, x: RB
 
 def check_method(method: Method) -> Design | None:
     """Refuse what R lacks whatever the data are, before any work. Returns the design that R is to apply."""
-    if isinstance(method, Blocks):
+    if method.votes:
         raise PLSError(
             f"`compare` does not take {method.label}: mixOmics starts its block methods elsewhere, and may "
             "converge to another answer that is just as valid. See docs/blocks.md."

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine import summary
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import group_norms
 from ..errors import counted
@@ -98,7 +97,7 @@ def _share(model: Model, side: str, noun: str) -> str:
     return f"{text} in {chosen:,} of {counted(len(columns.groups), 'group')}"
 
 
-def _of_blocks(model: BlockModel) -> str:
+def _of_blocks(model: Model) -> str:
     parts = []
     for name, block in list(model.blocks.items())[:NAMED_BLOCKS]:
         parts.append(f"{name} {_used(block, 'X'):,}")
@@ -118,7 +117,7 @@ def signature(model: Model) -> str:
         return "No signature: the model has no component, and so uses no feature."
     if not method.linear:
         return f"No signature: the model uses all {counted(model.layout.x.width, 'feature')}, and none has a weight."
-    size = _of_blocks(model) if isinstance(model, BlockModel) else _share(model, "X", "feature")
+    size = _of_blocks(model) if model.layout.named_blocks else _share(model, "X", "feature")
     if "Y" in method.penalties:
         size += f" and {_share(model, 'Y', 'response')}"
     if not method.penalties or method.mode.whitens:

@@ -10,7 +10,6 @@ import numpy as np
 from ..data.block import Block
 from ..data.table import as_text
 from ..engine.attending import attends
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selection_unit
 from ..engine.signature import Features
@@ -53,7 +52,7 @@ def _of_scores(model: Model, values: np.ndarray, samples: Samples, leading: int,
         yield Plan(name, partial(scores.scores, model, values, samples, pair, block=block), Size(PLOT.width, 72))
 
 
-def _linked_components(model: BlockModel) -> list[int]:
+def _linked_components(model: Model) -> list[int]:
     """The leading ones that at least two blocks have."""
     counts = [block.components for block in model.blocks.values()]
     return [h for h in range(1, LINKED_COMPONENTS + 1) if sum(count >= h for count in counts) > 1]
@@ -61,15 +60,11 @@ def _linked_components(model: BlockModel) -> list[int]:
 
 def of_samples(results: Results, samples: Samples) -> Iterator[Plan]:
     model, leading = results.model, results.annotations.components
-    if isinstance(model, BlockModel):
-        for (name, block), values in zip(model.blocks.items(), results.block_scores, strict=True):
-            if block.components:
-                yield from _of_scores(block, values, samples, leading, name)
-        for h in _linked_components(model):
-            draw = partial(blocks.linked_scores, model, results.block_scores, samples, h)
-            yield Plan(f"linked scores {h}", draw, SQUARE)
-    else:
-        yield from _of_scores(model, results.scores, samples, leading, None)
+    for (name, block), values in zip(model.blocks.items(), results.block_scores, strict=True):
+        if block.components:
+            yield from _of_scores(block, values, samples, leading, None if block is model else name)
+    for h in _linked_components(model):
+        yield Plan(f"linked scores {h}", partial(blocks.linked_scores, model, results.block_scores, samples, h), SQUARE)
     if model.method.mode.symmetric:
         yield Plan("paired scores", partial(scores.paired_scores, model, model.score_pair(results.study), samples))
     if attends(model):
@@ -130,9 +125,8 @@ def _of_correlations(results: Results) -> Iterator[Plan]:
         yield Plan("s plot", partial(correlations.s_plot, features))
     if model.components > 1:
         yield Plan("correlation circle", partial(correlations.correlation_circle, features), SQUARE)
-    if isinstance(model, BlockModel):
-        for h in _linked_components(model):
-            yield Plan(f"linked features {h}", partial(blocks.linked_features, features, study.x, h), PLOT)
+    for h in _linked_components(model):
+        yield Plan(f"linked features {h}", partial(blocks.linked_features, features, study.x, h), PLOT)
     if not features.blocks and _has_several_responses(model):
         x, y = _strongest(features, model.x_block(study.x)), _strongest(Features.of(model, "Y"), model.y_block(study))
         yield Plan("correlations", partial(heatmaps.correlation_heatmap, x, y), for_heat_map(min(30, x.shape[1])))

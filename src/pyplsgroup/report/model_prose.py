@@ -5,14 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ..data.facts import column_of
-from ..engine.blockmodel import BlockModel
-from ..engine.links import links_of
 from ..engine.model import Model
 from ..engine.options import AttentionOptions, CcaOptions, JointOptions, SelectingOptions
 from ..errors import counted
 from ..parameters import options_of
 from ..prepare.imputation import Imputation
 from ..solver.penalties import Lasso, stored_kind
+from ..solver.vote import Vote
 from . import references
 from .references import Bibliography
 
@@ -69,7 +68,7 @@ def _steps(model: Model, side: str, papers: Bibliography) -> str:
 def preparation(model: Model, papers: Bibliography) -> list[str]:
     """Whatever is prepared alike is named together."""
     alike: dict[str, list[str]] = {}
-    for name, block in (model.blocks if isinstance(model, BlockModel) else {"": model}).items():
+    for name, block in model.blocks.items():
         alike.setdefault(_steps(block, "X", papers), []).append(name)
     subjects = {
         steps: f"features of {series(names)}" if len(alike) > 1 else "features" for steps, names in alike.items()
@@ -114,9 +113,8 @@ def _settings(model: Model, papers: Bibliography) -> list[str]:
     return found
 
 
-def _design(model: BlockModel) -> str:
-    names = list(model.blocks)
-    links = links_of(model.method.options.design, names)
+def _design(vote: Vote) -> str:
+    names, links = list(vote.weights), vote.links
     pairs = {f"{names[j]} and {names[k]}": links[j, k] for j, k in zip(*np.triu_indices(len(names), 1), strict=True)}
     if not any(pairs.values()):
         return "The design linked each block to the response only."
@@ -132,8 +130,8 @@ def _fit(model: Model, papers: Bibliography) -> list[str]:
     if not model.components:
         return [f"{name}{papers.cite(paper)} found no component, so the model does not use the features."]
     found = [f"{name}{papers.cite(paper)} was fitted with {counted(model.components, 'component')}."]
-    if isinstance(model, BlockModel):
-        found.append(_design(model))
+    if model.vote is not None:
+        found.append(_design(model.vote))
     return found + _settings(model, papers)
 
 
@@ -197,10 +195,10 @@ def _rotation(model: Model, papers: Bibliography) -> list[str]:
 def _prediction(model: Model) -> list[str]:
     method = model.method
     assigned = f"each sample to the class with {DISTANCES[method.distance]}."
-    if not isinstance(model, BlockModel):
+    if model.vote is None:
         return [f"The model assigned {assigned}"] if method.classifies else []
-    vote = VOTES[model.solution.rule, method.classifies]
-    counts_classes = method.classifies and model.solution.rule != "average"
+    vote = VOTES[model.vote.rule, method.classifies]
+    counts_classes = method.classifies and model.vote.rule != "average"
     return [f"Each block assigned {assigned}", vote] if counts_classes else [vote]
 
 
@@ -208,7 +206,8 @@ def method(model: Model, papers: Bibliography) -> list[str]:
     """The fit, its penalties, and how it predicts."""
     found = _fit(model, papers)
     before = None
-    for name, block in (model.blocks if isinstance(model, BlockModel) else {"the features": model}).items():
+    for name, block in model.blocks.items():
+        name = "the features" if block is model else name
         found += _penalty(block, "X", name, papers, before) + _grouping(block, name)
         before = block
     found += _penalty(model, "Y", "the responses", papers)

@@ -8,7 +8,6 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from ..engine import steps, summary
-from ..engine.blockmodel import BlockModel
 from ..figures.printing import COLUMN
 from ..validation.explained import HEADINGS, Q2
 from .answer import answer
@@ -69,7 +68,7 @@ def render(results: Results, exhibits: list[Exhibit], beside: list[str]) -> str:
         formula=model.provenance.formula,
         identity=model.provenance.identity,
         preparation=steps.preparation(model),
-        vote=summary.vote_in_words(model) if isinstance(model, BlockModel) else None,
+        vote=model.vote and summary.vote_in_words(model.vote),
         prediction=_of_prediction(results),
         figures=[_shown(exhibit) for exhibit in exhibits],
         has_later_scores=model.components > results.annotations.components,

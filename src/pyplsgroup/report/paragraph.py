@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.options import AttentionOptions
 from ..engine.penalised import Penalised
@@ -33,7 +32,7 @@ def _section(results: Results, name: str) -> str:
 
 def _features(model: Model) -> str:
     text = counted(model.layout.x.width, "feature")
-    if isinstance(model, BlockModel):
+    if model.layout.named_blocks:
         sizes = ", ".join(f"{name}: {block.layout.x.width:,}" for name, block in model.blocks.items())
         return f"{text} in {counted(len(model.blocks), 'block')} ({sizes})"
     return text

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..engine import diagnostics
-from ..engine.blockmodel import BlockModel
 from ..engine.calibration import LEVEL
 from ..engine.model import Model
 from ..figures import predictions, resampling, trust
@@ -37,7 +36,7 @@ def _of_tuning(results: Results) -> Iterator[Plan]:
     """Several blocks get a figure for each parameter."""
     if results.tuning is not None:
         varied: Sequence[str | None] = resampling.varied_parameters(results.tuning) or [None]
-        for name in varied if isinstance(results.model, BlockModel) else varied[:1]:
+        for name in varied if results.model.layout.named_blocks else varied[:1]:
             yield Plan(f"tuning {name or ''}", partial(resampling.tuning, results.tuning, name))
 
 
@@ -70,7 +69,7 @@ def _of_distances(results: Results) -> Iterator[Plan]:
     else:
         rows, source, table = test.__pls_rows__(), TEST_SET, test.predictions.set_index("sample")
     q = diagnostics.distances_in(model, table)[..., 1]
-    blocks: list[str | None] = [*model.layout.blocks] or [None]
+    blocks: list[str | None] = [*model.layout.named_blocks] or [None]
     for block, own in zip(blocks, q.T, strict=True):
         if not np.isnan(own).all():
             yield Plan(f"distances {block or ''}", partial(trust.distances, model, table, block, source))

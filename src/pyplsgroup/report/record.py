@@ -10,10 +10,10 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.steps import preparation
 from ..engine.summary import component_table, explained_in_all, notes
+from ..solver.vote import Vote
 from ..validation.bootstrap import Bootstrap
 from ..validation.crossval import Validation
 from ..validation.explained import MEANINGS
@@ -57,16 +57,16 @@ def _of_model(model: Model) -> dict[str, object]:
         "route": model.solution.route,
         **explained_in_all(model),
         "components": component_table(model),
-        **(_of_blocks(model) if isinstance(model, BlockModel) else {}),
+        **({} if model.vote is None else _of_vote(model, model.vote)),
     }
 
 
-def _of_blocks(model: BlockModel) -> dict[str, object]:
+def _of_vote(model: Model, vote: Vote) -> dict[str, object]:
     blocks = [
-        {"block": name, "features": block.layout.x.width, "vote_weight": weight}
-        for (name, block), weight in zip(model.blocks.items(), model.solution.weights(), strict=True)
+        {"block": name, "features": model.blocks[name].layout.x.width, "vote_weight": weight}
+        for name, weight in vote.weights.items()
     ]
-    return {"vote": model.solution.rule, "blocks": blocks}
+    return {"vote": vote.rule, "blocks": blocks}
 
 
 def _of_tuning(tuning: Tuning) -> dict[str, object]:

@@ -3,8 +3,6 @@
 import re
 
 from ..data.facts import column_of
-from ..engine.blockmodel import BlockModel
-from ..engine.blocks import Blocks
 from ..engine.model import Model
 from ..engine.provenance import GridValues
 from ..errors import counted
@@ -57,8 +55,8 @@ def _tuned(model: Model, name: str, grid: GridValues) -> str:
     method = model.method
     what = COUNTS.get(name) or f"the parameter {method.described()[name].name}"
     if re.fullmatch(r"[xy]_penalty__(.+__)?keep", name):
-        side, block = name[0].upper(), method.block_of(name)[0] if isinstance(method, Blocks) else None
-        own = model.blocks[block] if isinstance(model, BlockModel) and block is not None else model
+        side, block = name[0].upper(), method.block_of(name)[0]
+        own = model if block is None else model.blocks[block]
         noun = "groups" if own.method.penalties[side].needs_groups else "features" if side == "X" else "responses"
         what = f"the number of {noun} kept" + ("" if block is None else f" in {block}")
     return f"{what} ({'; then '.join(map(_values, by_component(grid)))})"

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..data.study import Study
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.signature import COLUMNS, Features
 from ..validation.bootstrap import Bootstrap
@@ -42,8 +41,7 @@ class Results:
 
     @cached_property
     def block_scores(self) -> np.ndarray:
-        """Blocks × rows × components, for a model of several blocks."""
-        assert isinstance(self.model, BlockModel)
+        """Blocks × rows × components."""
         return self.model.block_scores(self.study.x)
 
     @cached_property

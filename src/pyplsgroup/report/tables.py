@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from ..engine.blockmodel import BlockModel
 from ..engine.model import Model
 from ..engine.selection import selected, vip
 from ..engine.summary import component_table, selecting_sides
@@ -32,7 +31,7 @@ def _names(model: Model, side: str) -> pd.Index:
 def _weights(model: Model, side: str) -> pd.DataFrame:
     weights, groups = model.part(side).weights, model.columns(side).groups
     if side == "y":
-        weights = weights[:, : model.y_components]
+        weights = weights[:, : model.solution.y_components]
     table = _by_component(weights, _names(model, side))
     if groups is not None:
         table.insert(0, "group", groups.of_columns())
@@ -51,11 +50,11 @@ def _coefficients(model: Model) -> pd.DataFrame | None:
     if size > MOST_COEFFICIENTS or not memory.fits(40 * size):
         return None
     values, responses = model.coefficients(), _names(model, "y")
-    if isinstance(model, BlockModel):
+    if model.layout.named_blocks:
         intercept = pd.DataFrame([model.intercept()], pd.Index(["(intercept)"], name="feature"), responses)
         parts = {
             name: pd.DataFrame(values[block.columns], _names(model.blocks[name], "x"), responses)
-            for name, block in model.layout.blocks.items()
+            for name, block in model.layout.named_blocks.items()
         }
         return _stacked({"": intercept} | parts)
     rows = pd.Index(["(intercept)", *model.layout.x.names], name="feature")
@@ -79,7 +78,7 @@ def _of_model(model: Model) -> Tables:
     return found
 
 
-def _of_blocks(model: BlockModel) -> Tables:
+def _of_blocks(model: Model) -> Tables:
     """The blocks share Y's weights, and so what was selected of Y."""
     own = {name: _of_model(block) for name, block in model.blocks.items()}
     found = own[max(own, key=lambda name: model.blocks[name].components)] | {"components": component_table(model)}
@@ -92,7 +91,7 @@ def _of_blocks(model: BlockModel) -> Tables:
 def _scores(results: Results) -> Tables:
     model, study = results.model, results.study
     samples = study.x.sample_names()
-    if isinstance(model, BlockModel):
+    if model.layout.named_blocks:
         by_block = zip(model.blocks.items(), results.block_scores, strict=True)
         own = {name: _by_component(scores[:, : block.components], samples) for (name, block), scores in by_block}
         return {"scores_x": _stacked(own)}
@@ -164,7 +163,7 @@ def _labelled(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
 def tables(results: Results) -> dict[str, pd.DataFrame]:
     """By the stem of the file's name. An index that has a name becomes the first columns."""
     model = results.model
-    found = _of_blocks(model) if isinstance(model, BlockModel) else _of_model(model)
+    found = _of_blocks(model) if model.layout.named_blocks else _of_model(model)
     if model.method.linear:
         found |= {"coefficients": _coefficients(model), "signature": results.signature}
     found |= _scores(results) | _of_sections(results)

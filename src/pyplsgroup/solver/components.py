@@ -212,7 +212,7 @@ class Solver:
         if mode is SVD and self.settings.predicts:
             totals = products.cross.mapped(self.x.enter, self.y.enter).norms() / self._divisors
             for solution, total in zip(solutions, totals, strict=True):
-                solution.extras["covariance_norm"] = np.array([total])
+                solution.covariance_norm = np.array([total])
         return solutions
 
     def _loadings(self, block: BlockComponents) -> np.ndarray:

@@ -29,6 +29,10 @@ class BlockSettings(Settings):
     blocks: Mapping[str, Shrinkage] = field(default_factory=dict)
     links: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # between the blocks of X
 
+    @property
+    def links_blocks(self) -> bool:
+        return bool(self.links.any())
+
 
 @dataclass(frozen=True, eq=False)
 class BlockRows:

@@ -75,5 +75,5 @@ def rotated(solution: Solution, settings: Settings) -> Solution:
         gram=np.diag(squares),
         strengths=np.linalg.norm(y_products, axis=0) / solution.size.freedom,
         warnings=warnings,
-        extras=solution.extras | {"unrotation": np.linalg.inv(mixing)},
+        unrotation=np.linalg.inv(mixing),
     )

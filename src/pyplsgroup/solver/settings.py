@@ -28,6 +28,11 @@ class Settings:
         return cls(mode, components, Shrinkage.none(components), Shrinkage.none(components))
 
     @property
+    def links_blocks(self) -> bool:
+        """Whether a feature can gain weight by agreeing with other features, and not with Y."""
+        return False
+
+    @property
     def is_penalised(self) -> bool:
         return self.x.penalty is not None or self.y.penalty is not None
 

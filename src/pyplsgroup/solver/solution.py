@@ -1,6 +1,8 @@
 """What the solver finds, as plain arrays in standardised units."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Self
 
 import numpy as np
 
@@ -30,6 +32,8 @@ class BlockSolution:
 
     def with_components(self, count: int) -> "BlockSolution":
         """Cut short, or padded with components that are all zeros."""
+        if count == self.weights.shape[1]:
+            return self
         matrices = {name: each for name, each in vars(self).items() if np.ndim(each) == 2}
         padding = (0, 0), (0, max(count - self.weights.shape[1], 0))
         return replace(self, **{name: np.pad(each[:, :count], padding) for name, each in matrices.items()})
@@ -63,7 +67,43 @@ class Solution:
     strengths: np.ndarray  # uᵀMv: a covariance, or in CCA a correlation
     iterations: np.ndarray
     warnings: list[str] = field(default_factory=list)
-    extras: dict[str, np.ndarray] = field(default_factory=dict)  # what a method keeps besides
+    _: KW_ONLY  # The rest, and the arrays that a subclass adds, are saved under their names.
+    class_weights: np.ndarray | None = None  # these two give the centroids, where Y is not the plain indicators
+    class_sums: np.ndarray | None = None  # components × classes: of the scores
+    unrotation: np.ndarray | None = None  # in OPLS
+    covariance_norm: np.ndarray | None = None  # in PLS-SVD, one number: the root of the sum of all squared strengths
+
+    def further_arrays(self) -> dict[str, np.ndarray]:
+        """For the model file. They come back to `with_further_arrays`."""
+        found = {each.name: getattr(self, each.name) for each in fields(self) if each.kw_only}
+        return {name: array for name, array in found.items() if isinstance(array, np.ndarray)}
+
+    def with_further_arrays(self, arrays: dict[str, np.ndarray]) -> Self:
+        named: dict = arrays
+        return replace(self, **named)
+
+    @property
+    def blocks(self) -> Mapping[str, "Solution"]:
+        """The regression of Y on each block of X."""
+        return {"X": self}
+
+    def shares(self, count: int | None = None) -> np.ndarray:
+        """Of each block in a prediction with the first `count` components."""
+        return np.ones(1)
+
+    @property
+    def loss_curves(self) -> dict[str, np.ndarray]:
+        """For a method that is trained, by the rows that the loss is of."""
+        return {}
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether any training row of X can be read from it."""
+        return False
+
+    @property
+    def y_components(self) -> int:
+        return self.components
 
     @property
     def components(self) -> int:
@@ -72,7 +112,7 @@ class Solution:
     @property
     def is_rotated(self) -> bool:
         """Whether it is OPLS. Its scores, times the `unrotation`, are then those of the regression that it turns."""
-        return "unrotation" in self.extras
+        return self.unrotation is not None
 
     @property
     def predictive(self) -> int:
@@ -114,18 +154,18 @@ class Solution:
         else:
             head = self.y.loadings[:, :count].T
         classes = None
-        if "class_sums" in self.extras:
-            classes = ClassScores(self.extras["class_weights"], self.extras["class_sums"][:count])
+        if self.class_weights is not None and self.class_sums is not None:
+            classes = ClassScores(self.class_weights, self.class_sums[:count])
         return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram, classes)
 
     def _unrotated_predictor(self, count: int | None) -> Predictor:
         """Counts and distances are those of the regression, so that OPLS predicts just as it does."""
-        assert self.y.products is not None
-        turn = self.extras["unrotation"][:, :count]
+        assert self.y.products is not None and self.unrotation is not None
+        turn = self.unrotation[:, :count]
         gram, products = turn.T @ self.score_gram() @ turn, turn.T @ self.y.products.T
         classes = None
-        if "class_sums" in self.extras:
-            classes = ClassScores(self.extras["class_weights"], turn.T @ self.extras["class_sums"])
+        if self.class_weights is not None and self.class_sums is not None:
+            classes = ClassScores(self.class_weights, turn.T @ self.class_sums)
         head = products / gram.diagonal()[:, None]
         return Predictor(self.y.mean, self.y.scale, np.array(self.size.weight), head, products, gram, classes, turn)
 

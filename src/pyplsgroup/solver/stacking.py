@@ -12,24 +12,33 @@ from .solution import BlockSolution, Solution
 from .vote import voices, vote_weights
 
 
-@dataclass
+@dataclass(kw_only=True)
 class StackedSolution(Solution):
     """Its arrays have every block's columns, and its scores are the mean of the blocks' scores.
 
     A narrow block may have fewer components than the others. Here the rest count as zeros.
     """
 
-    blocks: dict[str, Solution] = field(default_factory=dict)
+    agreements: np.ndarray = field(default_factory=lambda: np.zeros(0))  # blocks × components: correlations with Y
+    y_overlaps: np.ndarray = field(default_factory=lambda: np.zeros(0))  # for each block, as `y_overlap`
+    members: dict[str, Solution] = field(default_factory=dict)
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)  # each block's, among all
     rule: str = "weighted"  # of the vote
 
+    @property
+    def blocks(self) -> dict[str, Solution]:
+        return self.members
+
+    def shares(self, count: int | None = None) -> np.ndarray:
+        return voices(self.rule, self.weights(count))
+
     def weights(self, count: int | None = None) -> np.ndarray:
         """Each block's in the vote, with the first `count` components."""
-        return vote_weights(self.extras["agreements"][:, :count])
+        return vote_weights(self.agreements[:, :count])
 
     def coefficients(self, count: int | None = None) -> np.ndarray:
         """Of the vote's mean, where every block is present."""
-        shares = voices(self.rule, self.weights(count))
+        shares = self.shares(count)
         parts = [share * block.coefficients(count) for share, block in zip(shares, self.blocks.values(), strict=True)]
         return _stacked(parts, self.columns)
 
@@ -67,8 +76,8 @@ def _solution_of_block(solver: BlockSolver, block: Predictors) -> Solution:
     iterations = np.array(solver.iterations[:count], int)
     solution = Solution(REGRESSION, data.size, "passes", x, y, np.diag(block.squares[:count]), strengths, iterations)
     if data.indicators is not None:
-        solution.extras["class_weights"] = np.square(data.indicators).sum(axis=0)
-        solution.extras["class_sums"] = scores @ data.indicators
+        solution.class_weights = np.square(data.indicators).sum(axis=0)
+        solution.class_sums = scores @ data.indicators
     return solution
 
 
@@ -96,8 +105,9 @@ def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rul
         np.mean([np.pad(each.strengths, (0, solver.count - each.components)) for each in blocks.values()], axis=0),
         np.array(solver.iterations, int),
         solver.warnings,
-        {"agreements": solver.agreements, "y_overlaps": overlaps},
-        blocks,
-        columns,
-        rule,
+        agreements=solver.agreements,
+        y_overlaps=overlaps,
+        members=blocks,
+        columns=columns,
+        rule=rule,
     )

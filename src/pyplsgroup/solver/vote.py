@@ -8,6 +8,15 @@ VOTES = ("weighted", "majority", "average")
 LEAST_WEIGHT = 1e-12  # so that a block that is alone is still heard
 
 
+class Vote(NamedTuple):
+    """How a fitted model makes one answer of its blocks'."""
+
+    rule: str
+    weights: dict[str, float]
+    agreements: np.ndarray  # blocks × components: the correlation of the scores with Y's
+    links: np.ndarray  # blocks × blocks: the design of the fit
+
+
 class Ballot(NamedTuple):
     values: np.ndarray  # the mean of the blocks' responses or class indicators
     support: np.ndarray  # for each class, largest for the one chosen

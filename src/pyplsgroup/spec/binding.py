@@ -16,10 +16,10 @@ from ..data.matching import Source, check_matrix, join, source_of
 from ..data.study import Response, Study, class_response
 from ..data.table import check_distinct, number_advice
 from ..data.types import Grouping
-from ..engine import fitting
 from ..engine.method import Method
 from ..engine.model import Model, model_of
 from ..engine.provenance import GridValues
+from ..engine.task import fit as fit_method
 from ..errors import LeftOut, PLSError, counted
 from ..validation.foldcolumn import FoldColumn
 from ..validation.problem import Problem, for_resampling, with_likely_subjects
@@ -104,7 +104,7 @@ class Bound:
         if self.grid:
             tuned = tune(self.problem(tuning.by, tuning), str(self.formula))
             return Fitted(model_of(tuned), tuned)
-        return Fitted(fitting.fit(self.method, self.usable()).with_formula(str(self.formula)), None)
+        return Fitted(fit_method(self.method, self.usable()).with_formula(str(self.formula)), None)
 
 
 def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pick]], drop: bool) -> Alignment:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.methods import METHODS
 from ..engine.options import PER_BLOCK
@@ -55,7 +54,7 @@ def _blank(formula: Formula) -> Method:
 def _misplaced(formula: Formula, method: Method, name: str) -> PLSError:
     message = f"{name} does not apply to method={formula.options.get('method', 'PLS')}."
     option = described_options()[name]
-    if name in ("route", "device") and isinstance(method, Blocks):
+    if name in ("route", "device") and method.votes:
         message += " Each block is read in passes, on the CPU."
     elif method.classifies and option.per_component and name.endswith(("Y", ".y")):
         message += " Classes take no penalty."
@@ -120,7 +119,7 @@ def _plain(value: object) -> object:
     return str(value) if isinstance(value, str) else value
 
 
-def _of_block(formula: Formula, method: Blocks, block: str, lacks_groups: bool) -> Plan:
+def _of_block(formula: Formula, method: Method, block: str, lacks_groups: bool) -> Plan:
     """One block's own options. If it `lacks_groups` that others have, it takes the lasso."""
     blank = own = method.for_block(None)
     if lacks_groups and "X" in own.penalties and own.penalties["X"].needs_groups:
@@ -151,7 +150,7 @@ def _check_block_names(formula: Formula, blocks: Mapping[str, Side]) -> None:
 def plan_for(formula: Formula, blocks: Mapping[str, Side]) -> Plan:
     """`blocks` are those of a method for several, each of which is planned as a method of its own."""
     blank = _blank(formula)
-    if not isinstance(blank, Blocks):
+    if not blank.votes:
         return _with_options(blank, formula)
     _check_block_names(formula, blocks)
     common = {name: value for name, value in formula.options.items() if name not in block_options()}

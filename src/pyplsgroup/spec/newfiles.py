@@ -34,8 +34,8 @@ def _predictor_tables(layout: Layout, inputs: Mapping[str, Input]) -> list[str]:
 def _as_in_training(layout: Layout, inputs: Mapping[str, Input], of_x: list[str]) -> dict[str, Input]:
     """With the read options of the training files. A sample sheet does not turn with X."""
     known = {source.name: source.read_options() for source in (*layout.fact_sources, *layout.x.sources)}
-    known = {name: block.layout.x.sources[0].read_options() for name, block in layout.blocks.items()} | known
-    blocks = [*(source.name for source in layout.x.sources), *layout.blocks]
+    known = {name: block.layout.x.sources[0].read_options() for name, block in layout.named_blocks.items()} | known
+    blocks = [*(source.name for source in layout.x.sources), *layout.named_blocks]
     sheets = [source.read_options() for source in layout.fact_sources if source.name not in blocks]
     found = {}
     for name, each in inputs.items():
@@ -70,19 +70,23 @@ def _has_a_fact(scope: Scope, name: str, needed: Sequence[str]) -> bool:
 def _new_blocks(model: Model, inputs: dict[str, Input]) -> TestSet:
     """Any of a model's blocks, each under its own name or that of its table, or all in one table without a name."""
     layout, needed = model.layout, model.method.roles.for_new_rows
-    known = dict.fromkeys([*layout.blocks, *(source.name for source in layout.x.sources)])
+    known = dict.fromkeys([*layout.named_blocks, *(source.name for source in layout.x.sources)])
     of_x = [name for name in inputs if name in known]
     is_one_table = ONLY_TABLE in inputs and ONLY_TABLE not in known
     if is_one_table and of_x:
-        raise PLSError(f"Name the block of every file, as in {of_x[0]}=FILE. The blocks are {listing(layout.blocks)}.")
+        raise PLSError(
+            f"Name the block of every file, as in {of_x[0]}=FILE. The blocks are {listing(layout.named_blocks)}."
+        )
     of_x = [ONLY_TABLE] if is_one_table else of_x
     if not of_x:
-        raise PLSError(f"The model needs at least one of the blocks {listing(layout.blocks)}, not {listing(inputs)}.")
+        raise PLSError(
+            f"The model needs at least one of the blocks {listing(layout.named_blocks)}, not {listing(inputs)}."
+        )
     scope = Scope(_as_in_training(layout, inputs, of_x))
     sheets = {source.name for source in (*layout.fact_sources, *layout.y.sources)}
     for name in inputs:
         if name not in {*of_x, *sheets} and not _has_a_fact(scope, name, needed):
-            raise PLSError(f"The model has no block {name!r}. {nearest(name, layout.blocks)}")
+            raise PLSError(f"The model has no block {name!r}. {nearest(name, layout.named_blocks)}")
     tables = {name: _open(scope, name, bool(needed)) for name in inputs if name in of_x or needed}
     x = model.rows(with_facts(tables[ONLY_TABLE], needed, tables) if is_one_table else tables)
     paths = [path for name in inputs for path in scope.paths(name)]
@@ -91,7 +95,7 @@ def _new_blocks(model: Model, inputs: dict[str, Input]) -> TestSet:
 
 def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
     """Files to predict: one table with all the model's columns or one for each block, and any sample sheets."""
-    if model.layout.blocks:
+    if model.layout.named_blocks:
         return _new_blocks(model, inputs)
     layout, needed = model.layout_for_new_rows, model.method.roles.for_new_rows
     of_x = _predictor_tables(layout, inputs)

@@ -8,8 +8,6 @@ import numpy as np
 
 from ..data.join.subjects import turns_off
 from ..engine.blockrows import rows_with
-from ..engine.blocks import Blocks
-from ..engine.blocktask import BlockTask
 from ..engine.layout import Layout
 from ..engine.steps import in_order, of_blocks
 from ..engine.task import Task
@@ -81,9 +79,7 @@ def prepare(spec: Spec) -> Prepared:
 
 def _compared_columns(bound: Bound, test: TestSet) -> np.ndarray | None:
     """Those of the blocks that every test row has, if there are such. None stands for all."""
-    if not isinstance(bound.method, Blocks):
-        return None
-    blocks = bound.method.partitioned(Layout.of(bound.study)).blocks.values()
+    blocks = bound.method.partitioned(Layout.of(bound.study)).named_blocks.values()
     present = [block.columns for block in blocks if rows_with(block.of(test.x)).all()]
     return np.concatenate(present) if present else None
 
@@ -218,7 +214,7 @@ def check(spec: Spec) -> str:
         if test is not None:
             task.check_new_rows(test.x)
     lines, notes = [f"Formula: {spec.formula}"], list(task.provenance.notes)
-    blocks = task.blocks if isinstance(task, BlockTask) else {}
+    blocks = {name: task.blocks[name] for name in task.layout.named_blocks}
     of_x = {f"Block {name}": own for name, own in blocks.items()} or {"X": task}
     parts = [(title, own.layout.x, own.prepared.x) for title, own in of_x.items()]
     for title, columns, block in (*parts, ("Y", task.layout.y, task.prepared.y)):
@@ -231,14 +227,14 @@ def check(spec: Spec) -> str:
         if columns.groups is not None:
             lines[-1] += f", in {counted(len(columns.groups), 'group')}"
             notes += columns.groups.notes
-    steps = of_blocks({name: _preparation(own) for name, own in blocks.items()}) or _preparation(task)
+    steps = of_blocks({name: _preparation(own) for name, own in task.blocks.items()})
     lines.append(f"Preparation: {steps}.")
     if task.study.identity:
         lines.append(f"Sample IDs: {task.study.identity}.")
     if test is not None:
         notes += test.notes
         lines.append(f"Test: {counted(len(test.x), 'row')}, {'without' if test.truth is None else 'with'} responses")
-        for name, own in task.layout.blocks.items():
+        for name, own in task.layout.named_blocks.items():
             if lacking := int((~rows_with(own.of(test.x))).sum()):
                 notes.append(f"The test set lacks the block {name!r} for {counted(lacking, 'sample')}.")
     lines.append(

@@ -14,8 +14,8 @@ from ..data.matching import Source, match, match_sources
 from ..data.study import Response, Study, class_response
 from ..data.table import Table
 from ..engine.blockrows import block_rows
-from ..engine.blocks import Blocks
 from ..engine.layout import Layout
+from ..engine.method import Method
 from ..errors import PLSError, listing, nearest
 from ..validation.overlap import refuse_shared_ids, refuse_shared_subjects
 from ..validation.problem import with_likely_subjects
@@ -99,7 +99,7 @@ def _with_subjects(test: TestSet, scope: Scope, rows: Rows, bound: Bound, by: st
     return replace(test, truth=with_likely_subjects(test.truth, {n: found[n] for n in found if n not in response}))
 
 
-def _test_blocks(scope: Scope, bound: Bound, method: Blocks, by: str | None) -> TestSet:
+def _test_blocks(scope: Scope, bound: Bound, method: Method, by: str | None) -> TestSet:
     """The samples are those that any block has."""
     study, of_x = bound.study, [source.name for source in bound.study.x_sources]
     tables = {name: scope.table(name) for name in scope.candidates()}
@@ -124,7 +124,7 @@ def _test_blocks(scope: Scope, bound: Bound, method: Blocks, by: str | None) -> 
 def open_test(spec: Spec, bound: Bound) -> TestSet:
     study, inputs = bound.study, dict(spec.test)
     if ONLY_TABLE in inputs and ONLY_TABLE not in spec.data:
-        if isinstance(bound.method, Blocks) and len(of_x := {source.name for source in study.x_sources}) > 1:
+        if bound.method.votes and len(of_x := {source.name for source in study.x_sources}) > 1:
             raise PLSError(f"Name the table of each test file: one of {listing(sorted(of_x))}.")
         inputs = {study.x_sources[0].name: inputs.pop(ONLY_TABLE)} | inputs
     for name in inputs:
@@ -132,7 +132,7 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
             raise error_at(name, f"The test block {str(name)!r} is not in `data`. {nearest(name, spec.data)}")
     inherited = {name: replace(each, read=each.read.inheriting(spec.data[name].read)) for name, each in inputs.items()}
     scope = Scope(inherited, spec.path and spec.path.parent)
-    if isinstance(bound.method, Blocks):
+    if bound.method.votes:
         return _test_blocks(scope, bound, bound.method, spec.section("test").get("by"))
     if lacking := {source.name for source in study.x_sources} - inputs.keys():
         raise PLSError(f"The test set needs the predictors in {listing(lacking)}.")

@@ -1,6 +1,5 @@
 """Attention PLS, from prepared rows to a solution."""
 
-import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..runtime.memory import reserve
 from ..solver.modes import GRADIENT
 from ..solver.solution import BlockSolution, Solution
 from .gradient import check_diagonal
-from .network import CONTEXT_NAMES, AttentionSolution
+from .network import AttentionSolution
 from .training import HIDDEN_WIDTH, Architecture, train
 
 
@@ -62,17 +61,11 @@ def solve_attention(
 
     ids = x_block.sample_ids
     order = np.arange(n) if ids is None else np.asarray(ids.argsort(kind="stable"))
-    extras, context_rows = train(lambda rows: (x.rows(rows), y.rows(rows)), order, basis, shape, seed)
-    extras["context"] = np.zeros((1, p))  # a network without attention needs no training row
-    if "encoder_query" in extras:
-        names = json.dumps(x_block.take(context_rows).sample_names().tolist()).encode()
-        extras["context"] = x.rows(context_rows).astype(float)
-        extras[CONTEXT_NAMES] = np.frombuffer(names, np.uint8)
-    extras["score_mean"] = np.zeros(count)
+    trained, context_rows = train(lambda rows: (x.rows(rows), y.rows(rows)), order, basis, shape, seed)
 
     no_weights = np.zeros((p, count))
-    y_weights = np.pad(extras["Q"], ((0, 0), (0, count - basis.shape[1])))
-    y_loadings = extras["Q"] @ extras["D"].T * (y.norms > 0)[:, None]
+    y_weights = np.pad(trained["Q"], ((0, 0), (0, count - basis.shape[1])))
+    y_loadings = trained["Q"] @ trained["D"].T * (y.norms > 0)[:, None]
     solution = AttentionSolution(
         GRADIENT,
         sums.size,
@@ -81,13 +74,17 @@ def solve_attention(
         BlockSolution(y.mean, y.scale, y.norms, y_weights, y_weights, y_loadings),
         gram=None,
         strengths=np.zeros(count),
-        iterations=np.full(count, len(extras["loss_curve"])),
-        extras=extras,
-    )
+        iterations=np.full(count, len(trained["loss_curve"])),
+        context=np.zeros((1, p)),
+        score_mean=np.zeros(count),
+    ).with_further_arrays(trained)
+    if solution.holds_rows:
+        ids = x_block.take(context_rows).sample_names()
+        solution = replace(solution, context=x.rows(context_rows).astype(float), context_ids=ids.tolist())
     return _described(solution, x_block, y_block, execution)
 
 
-def _described(solution: Solution, x: Block, y: Block, execution: Execution) -> Solution:
+def _described(solution: AttentionSolution, x: Block, y: Block, execution: Execution) -> Solution:
     """Centre the training scores and relate them to the columns, for class distances and plots."""
     scores = Block(map_rows(solution.scores, x, execution, "Scores"))
     with_x = routes.measure(x, scores, Wanted(yy=True), execution)
@@ -102,5 +99,5 @@ def _described(solution: Solution, x: Block, y: Block, execution: Execution) -> 
         y=replace(solution.y, products=y_products),
         gram=with_x.y.gram,
         strengths=np.einsum("ij,ij->j", y_products, solution.y.weights) / solution.size.freedom,
-        extras=solution.extras | {"score_mean": with_x.y.mean},
+        score_mean=with_x.y.mean,
     )

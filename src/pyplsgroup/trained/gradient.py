@@ -5,7 +5,7 @@
 L-BFGS moves two free matrices whose orthonormal factors are P and Q. D has a closed form at every step.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -139,13 +139,28 @@ def check_diagonal(diagonal: bool, rank: int, components: int) -> None:
         )
 
 
+@dataclass(kw_only=True)
+class TrainedSolution(Solution):
+    D: np.ndarray = field(default_factory=lambda: np.zeros((0, 0)))  # the core, from X's scores to Y's
+    loss_curve: np.ndarray = field(default_factory=lambda: np.zeros(0))
+
+    @property
+    def loss_curves(self) -> dict[str, np.ndarray]:
+        return {"training": self.loss_curve}
+
+    @property
+    def y_components(self) -> int:
+        """Y has no more of them than it has dimensions."""
+        return self.D.shape[1]
+
+
 def solve_gradient(
     products: Products, settings: Settings, alpha: float | None, beta: float, diagonal: bool
 ) -> Solution:
     x, y, wanted = products.x, products.y, settings.components
     (start,) = solve(products, Settings.unpenalised(SVD, wanted))
     if not start.components:
-        return replace(start, mode=GRADIENT, extras={"D": np.zeros((0, 0)), "loss_curve": np.zeros(0)})
+        return TrainedSolution(**vars(replace(start, mode=GRADIENT, covariance_norm=None)))
     P = _completed(x, start.x.weights, wanted)
     count = P.shape[1]
     Q = _completed(y, start.y.weights, count)
@@ -163,7 +178,7 @@ def solve_gradient(
     if not converged:
         warnings.append(f"Gradient PLS did not converge in {counted(settings.max_iter, 'iteration')}. {RAISE_LIMITS}.")
     padded = np.pad(Q, ((0, 0), (0, count - Q.shape[1])))
-    return Solution(
+    return TrainedSolution(
         GRADIENT,
         start.size,
         products.route,
@@ -173,5 +188,6 @@ def solve_gradient(
         np.einsum("ij,ij->j", yt, padded) / start.size.freedom,
         np.full(count, len(curve) - 1),
         warnings,
-        {"D": D, "loss_curve": np.array(curve)},
+        D=D,
+        loss_curve=np.array(curve),
     )

@@ -4,20 +4,20 @@
 """
 
 import json
-from functools import cached_property
+from dataclasses import dataclass, field, fields, replace
 from types import ModuleType
+from typing import Self
 
 import numpy as np
 
 from ..data.block import spans
 from ..data.sparse import Chunk
-from ..solver.solution import Solution
+from .gradient import TrainedSolution
 
 Weights = dict[str, np.ndarray]
 
 EPSILON = 1e-5
 ATTENDING_CELLS = 1_000_000  # attention weights held at once
-CONTEXT_NAMES = "context_names"  # among the extras. They are sample IDs, and so are not saved.
 
 
 def attention_weights(
@@ -98,14 +98,36 @@ def features(
     return [encoded, block(xp, w, "decoder", encoded, first, memory, softmax, hidden)]
 
 
-class AttentionSolution(Solution):
-    """`extras` has the network's weights, its context rows and their names, and the scores' training mean."""
+@dataclass(kw_only=True)
+class AttentionSolution(TrainedSolution):
+    network: dict[str, np.ndarray] = field(default_factory=dict)  # the weights of each layer, and of the head
+    context: np.ndarray = field(default_factory=lambda: np.zeros((1, 0)))  # the standardised rows that it attends to
+    context_ids: list[object] | None = None  # which are never saved
+    score_mean: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    held_out_curve: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
-    @cached_property
+    def further_arrays(self) -> dict[str, np.ndarray]:
+        return self.network | super().further_arrays()
+
+    def with_further_arrays(self, arrays: dict[str, np.ndarray]) -> Self:
+        """Files of 0.1.0 have the IDs too, as JSON."""
+        own = {each.name for each in fields(self)}
+        network = {name: array for name, array in arrays.items() if name not in own}
+        ids = json.loads(network.pop("context_names").tobytes()) if "context_names" in network else None
+        filled = super().with_further_arrays({name: array for name, array in arrays.items() if name in own})
+        return replace(filled, network=network, context_ids=ids)
+
+    @property
+    def loss_curves(self) -> dict[str, np.ndarray]:
+        return super().loss_curves | {"set aside": self.held_out_curve}
+
+    @property
+    def holds_rows(self) -> bool:
+        return "encoder_query" in self.network
+
+    @property
     def context_names(self) -> list[object]:
-        if CONTEXT_NAMES not in self.extras:
-            return [f"context {row + 1}" for row in range(len(self.extras["context"]))]
-        return json.loads(self.extras[CONTEXT_NAMES].tobytes())
+        return self.context_ids or [f"context {row + 1}" for row in range(len(self.context))]
 
     def standardised(self, chunk: np.ndarray) -> np.ndarray:
         return (chunk - self.x.mean) / self.x.scale
@@ -116,19 +138,19 @@ class AttentionSolution(Solution):
 
     def scores(self, chunk: Chunk) -> np.ndarray:
         assert isinstance(chunk, np.ndarray)
-        w = self.extras
+        w = self.network
         with np.errstate(invalid="ignore", over="ignore"):  # reported by the caller
             parts = [
-                features(np, w, self.standardised(chunk[run]), w["context"], bool(w["softmax"]))[-1] @ w["P"]
-                for run in spans(len(chunk), max(64, ATTENDING_CELLS // len(w["context"])))
+                features(np, w, self.standardised(chunk[run]), self.context, bool(w["softmax"]))[-1] @ w["P"]
+                for run in spans(len(chunk), max(64, ATTENDING_CELLS // len(self.context)))
             ]
-        return np.concatenate(parts) - w["score_mean"]
+        return np.concatenate(parts) - self.score_mean
 
     def attention(self, chunk: np.ndarray) -> np.ndarray:
         """The encoder's weights: rows by context rows."""
-        w = self.extras
+        w = self.network
         with np.errstate(invalid="ignore", over="ignore"):
             queries = anchored(np, self.standardised(chunk)) @ w["encoder_query"]
-            keys = anchored(np, w["context"]) @ w["encoder_key"]
+            keys = anchored(np, self.context) @ w["encoder_key"]
             weights = attention_weights(np, queries, keys, bool(w["softmax"]))
             return weights if w["softmax"] else weights / len(keys)

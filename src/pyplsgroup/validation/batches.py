@@ -180,11 +180,11 @@ class BlockFold(SingleFold):
 
     @cached_property
     def solver(self) -> BlockSolver:
-        return self.task.solver()
+        return self.task.block_solver()
 
     @cached_property
     def _test_blocks(self) -> dict[str, Block]:
-        blocks, execution = self.task.layout.blocks, self.method.execution
+        blocks, execution = self.task.layout.named_blocks, self.method.execution
         tasks = self.task.blocks.items()
         return {name: task.prepared.preparation.x.on(blocks[name].of(self.test.x), execution) for name, task in tasks}
 

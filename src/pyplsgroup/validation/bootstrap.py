@@ -186,17 +186,16 @@ def _is_correctable(settings: Settings, side: Shrinkage) -> bool:
 def _coefficient_table(task: Task, spread: Spread) -> pd.DataFrame:
     layout, tables = task.layout, {}
     for side in sides_of_x(task):
-        own = spread if side.block is None else spread.rows(layout.blocks[side.block].columns)
+        own = spread.rows(layout.blocks[side.name].columns)
         tables[side] = _table(own, side.columns.names.rename("feature"), layout.y.names.rename("response"))
-    return as_one(tables)
+    return as_one(task, tables)
 
 
 def _ratios(task: Task, spreads: dict[Side | str, Spread], components: int) -> np.ndarray:
     ratios = np.empty((task.layout.x.width, components))
     for side in spreads:
         if isinstance(side, Side) and side.columns.side == "X":
-            columns = slice(None) if side.block is None else task.layout.blocks[side.block].columns
-            ratios[columns] = ratio(spreads[side].estimate, spreads[side].error)
+            ratios[task.layout.blocks[side.name].columns] = ratio(spreads[side].estimate, spreads[side].error)
     return ratios
 
 
@@ -233,7 +232,7 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
         notes += advice_on_close_components(spreads[OVERLAPS].mean)
     rate, links = miss_rate(level, n, len(units), len(np.unique(units.strata))), notes_of_links(refitter.task)
     return Bootstrap(
-        as_one({side: tables[side] for side in of_x}),
+        as_one(refitter.task, {side: tables[side] for side in of_x}),
         tables[of_y],
         None if coefficients is None else _coefficient_table(refitter.task, coefficients),
         n,

@@ -8,7 +8,6 @@ import numpy as np
 from ..data.block import spans
 from ..products.blocks import GramProducts
 from ..solver.alternation import Candidates
-from ..solver.components import Solver
 from ..solver.prediction import ClassScores, append_candidates
 from ..solver.vote import vote_weights
 from .batches import Batch, BlockFold
@@ -31,7 +30,7 @@ class Path:
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-        self.solver = Solver(batch.products, batch.settings)
+        self.solver = batch.method.solver(batch.products, batch.settings)
         self.means = batch.baseline(np.atleast_2d(batch.products.y.scaling.mean))
         self._distance = batch.method.distance if batch.method.classifies else None
         self._symmetric = batch.settings.mode.symmetric

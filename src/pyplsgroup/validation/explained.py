@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine.blocks import Blocks
 from ..products.scaling import Scale
 from .folds import Fold
 from .measures import truth_variances
@@ -24,8 +23,7 @@ MEANINGS = {
 
 
 def has_one_fit(problem: AnyProblem) -> bool:
-    """Whether Y is predicted from one set of scores. Each of several blocks has its own."""
-    return isinstance(problem, Problem) and problem.kind is not Kind.SCORES and not isinstance(problem.method, Blocks)
+    return isinstance(problem, Problem) and problem.method.has_one_regression
 
 
 @dataclass(frozen=True, eq=False)

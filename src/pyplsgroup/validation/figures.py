@@ -9,7 +9,6 @@ import pandas as pd
 
 from ..data.study import default_names
 from ..runtime.parallel import map_tasks, serial_blas
-from ..solver.components import Solver
 from ..solver.solution import Solution
 from . import metrics
 from .crossing import Crossing
@@ -108,7 +107,7 @@ def _fit_to_all(problem: AnyProblem, crossing: Crossing) -> Solution | None:
         return None
     task = problem.fold_task if problem.front is None else problem.task
     with serial_blas:
-        return Solver(task.products(crossing.all_moments), task.prepared_settings).run().solutions()[0]
+        return task.solver(crossing.all_moments).run().solutions()[0]
 
 
 def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) -> np.ndarray | None:

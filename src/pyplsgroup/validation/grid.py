@@ -7,7 +7,6 @@ from typing import cast
 
 import numpy as np
 
-from ..engine.blocks import Blocks
 from ..engine.method import Method
 from ..engine.provenance import GridValues
 from ..errors import OptionError, PLSError, nearest
@@ -77,7 +76,7 @@ def stages(method: Method, grid: Mapping[str, GridValues]) -> list[list[str]]:
     """The parameters that each component searches together: all of them or, past the limit, one block's at a time."""
     names = [name for name in grid if tunable(method)[name].per_component]
     size = math.prod(_longest(values) for name, values in grid.items() if name != COUNT)
-    if size <= MAX_GRID or not isinstance(method, Blocks):
+    if size <= MAX_GRID:
         return [names]
     by_block: dict[str | None, list[str]] = {}
     for name in names:

@@ -129,12 +129,12 @@ def hold_out(batch: Batch, every_count: bool = True, watch: Watch | None = None,
     counts = list(range(1, most + 1))
     if isinstance(batch, BlockFold):
         held: HeldOut = _voted(batch, counts, distance)
-        columns = {name: block.columns for name, block in batch.task.layout.blocks.items()}
+        columns = {name: block.columns for name, block in batch.task.layout.named_blocks.items()}
         solutions: list[Solution] = []
         if watch is not None:
             solutions = [stacked_solution(batch.solver, columns, batch.task.method.options.vote)]
     elif method.nested:
-        solver = Solver(batch.products, batch.settings).run()
+        solver = method.solver(batch.products, batch.settings).run()
         held = _nested(batch, solver, counts, distance)
         solutions = [] if watch is None else batch.with_centroids(solver.solutions())
     else:

@@ -15,11 +15,10 @@ from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
 from ..data.join.subjects import copies, is_subject_header, linked, repeats, turns_off
 from ..data.study import Study, check_enough
-from ..engine.fitting import task_for
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.provenance import GridValues, TunedBy
-from ..engine.task import Task
+from ..engine.task import Task, task_for
 from ..errors import PLSError, counted, listing
 from ..prepare.imputation import usable_rows
 from ..prepare.levels import Levels, refuse_case_twins

@@ -24,7 +24,7 @@ LABEL = "Singular values"
 def _solver(problem: Problem) -> Solver:
     """For all the rows, after any tuning."""
     task = (problem if problem.search is None else problem.with_params(choose_within(problem).params)).task
-    return Solver(task.products(), task.prepared_settings)
+    return task.solver()
 
 
 def _rival_values(shuffled: Solver, real_u: np.ndarray, real_v: np.ndarray) -> np.ndarray:
@@ -99,7 +99,7 @@ class SingularValues:
         def several(run: slice) -> np.ndarray:
             donors = np.array([shuffler.donors(k) for k in range(n)[run]])
             if pooled and (products := pooled.pooling.pool.products(Resamples(np.ones_like(donors), donors))):
-                return _rival_values(Solver(products, pooled.settings), pooled.u, self._v)
+                return _rival_values(problem.method.solver(products, pooled.settings), pooled.u, self._v)
             return np.concatenate([alone(each) for each in donors])
 
         runs = spans(n, pooled.pooling.size if pooled else 1)

@@ -197,7 +197,7 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
                 groups = side.columns.groups
                 names = side.columns.names if noun == "feature" or groups is None else groups.names
                 tables[side] = pd.DataFrame(totals[side, noun] / n, pd.Index(names, name=noun), headings)
-        return as_one(tables) if tables else None
+        return as_one(task, tables) if tables else None
 
     features = table(of_x, "feature")
     optional = table(of_x, "group"), table(of_y, "feature"), table(of_y, "group")

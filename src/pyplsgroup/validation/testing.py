@@ -11,8 +11,7 @@ from ..data.labels import class_numbers
 from ..data.spelling import warn_of_lookalikes
 from ..data.study import Study
 from ..data.table import as_text
-from ..engine.blockmodel import Answers, BlockModel
-from ..engine.model import Model
+from ..engine.model import Model, count_for
 from ..engine.notebook import card, flat
 from ..errors import LeftOut, PLSError, counted, listing
 from . import judging, metrics
@@ -50,17 +49,18 @@ def class_columns(classes: np.ndarray, codes: np.ndarray, values: np.ndarray) ->
     }
 
 
-def block_columns(model: BlockModel, answers: Answers) -> dict[str, np.ndarray]:
-    """Each block's own answer, as in `mrna_predicted`. It is missing where a row lacks the block."""
+def block_columns(model: Model, rows: Block, n_components: int | None = None) -> dict[str, np.ndarray]:
+    """Each named block's own answer, as in `mrna_predicted`. It is missing where a row lacks the block."""
     classes = model.layout.classes
     columns: dict[str, np.ndarray] = {}
-    for j, name in enumerate(model.blocks):
-        if classes is None or answers.classes is None:
-            values = np.where(answers.present[j, :, None], answers.values[j], np.nan)
-            columns |= prediction_columns(model.layout.y.names, **{f"{name}_predicted": values})
-        else:
-            labels = np.append(classes.astype(object), [None])
-            columns[f"{name}_predicted"] = labels[np.where(answers.present[j], answers.classes[j], -1)]
+    for (name, block), present in zip(model.layout.named_blocks.items(), model.presence(rows), strict=False):
+        own, given = model.blocks[name], block.of(rows).take(np.flatnonzero(present))
+        values = np.full((len(rows), model.layout.y.width), np.nan) if classes is None else np.full(len(rows), None)
+        if present.any():
+            count = count_for(own, model.checked_count(n_components))
+            values[present] = own.responses(given, count) if classes is None else own.predict(given, count)
+        key = f"{name}_predicted"
+        columns |= prediction_columns(model.layout.y.names, **{key: values}) if classes is None else {key: values}
     return columns
 
 
@@ -125,12 +125,10 @@ class Evaluation:
         self._confusion: pd.DataFrame | None = None
         classes = model.layout.classes
         columns = self._responses(model, test) if classes is None else self._classes(model, classes, test)
-        if isinstance(model, BlockModel):
-            answers = model.answers(test.x)
-            columns |= block_columns(model, answers)
-            counts = zip(model.blocks, (~answers.present).sum(axis=1).tolist(), strict=True)
-            self.absent_blocks = {name: lacking for name, lacking in counts if lacking}
-            for name, lacking in self.absent_blocks.items():
+        columns |= block_columns(model, test.x)
+        for name, lacking in zip(model.blocks, (~model.presence(test.x)).sum(axis=1).tolist(), strict=True):
+            if lacking:
+                self.absent_blocks[name] = lacking
                 self.notes.append(f"Predicted without the block {name!r}: {counted(lacking, 'sample')}.")
         self.notes += self.doubts
         trust, self._rows = trust_in(model, test.x), test.x
@@ -155,7 +153,7 @@ class Evaluation:
 
     def _classes(self, model: Model, classes: np.ndarray, test: TestSet) -> dict[str, np.ndarray]:
         values = np.asarray(model.responses(test.x))
-        by_values = model.method.distance == "max" and not isinstance(model, BlockModel)
+        by_values = model.method.distance == "max" and not model.method.votes
         codes = values.argmax(axis=1) if by_values else np.asarray(model.class_codes(test.x))
         columns = class_columns(classes, codes, values)
         if test.truth is None:

@@ -7,7 +7,6 @@ import numpy as np
 from ..data.block import Block
 from ..data.matching import STAND_INS
 from ..engine import uncertainty
-from ..engine.blockmodel import BlockModel
 from ..engine.calibration import LEVEL, Calibration
 from ..engine.diagnostics import diagnostics, distances_in
 from ..engine.model import Model
@@ -34,9 +33,7 @@ def _spread(values: np.ndarray, whole: np.ndarray) -> np.ndarray:
 
 
 def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows: Block) -> None:
-    whole = np.ones(len(rows), bool)
-    if isinstance(model, BlockModel):
-        whole &= model.presence(rows).all(axis=0)
+    whole = np.asarray(model.presence(rows).all(axis=0))
     what = "probabilities" if model.method.classifies else "interval"
     if model.method.classifies and model.method.distance != calibration.distance:
         trust.notes.append(f"No probabilities: they were learnt with distance={calibration.distance}.")

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..engine.blocks import Blocks
 from ..engine.method import CHAINS, Method
 from ..engine.model import Model
 from ..engine.notebook import card
@@ -178,7 +177,7 @@ def _verdict(problem: Problem, folds: list[Fold], choice: Choice) -> Verdict:
     return Verdict(choice.measure, problem, folds, sum(len(each.estimate.score) for each in rounds))
 
 
-def _by_block(tuned: Blocks, name: str, blocks: list[str]) -> dict[str, object]:
+def _by_block(tuned: Method, name: str, blocks: list[str]) -> dict[str, object]:
     """One option, with the value of each block that has it."""
     options: dict[str, dict[str, object]] = {}
     for block in blocks:
@@ -196,7 +195,7 @@ def _as_options(tuned: Method, blocks: list[str], params: dict[str, object]) -> 
     described = tuned.described()
     options: dict[str, object] = {}
     for name, value in params.items():
-        if isinstance(tuned, Blocks) and tuned.block_of(name)[0] is not None:
+        if tuned.block_of(name)[0] is not None:
             options |= _by_block(tuned, tuned.block_of(name)[1], blocks)
         elif (chain := name.partition("__")[0]) in CHAINS:
             options[described[chain].name] = as_parameter(as_transforms(tuned.param(chain)))
@@ -231,7 +230,7 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     chosen = (COUNT, *search.grid) if method.ortho is None else search.grid
     return Tuning(
         choice.table.rename(columns=names | {"score": measure.name}),
-        _as_options(model.method, list(model.layout.blocks), {name: params[name] for name in chosen}),
+        _as_options(model.method, list(model.layout.named_blocks), {name: params[name] for name in chosen}),
         measure.name,
         deciding.score,
         baseline.score,

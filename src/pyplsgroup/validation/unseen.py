@@ -7,7 +7,7 @@ import numpy as np
 from ..data.chunks import map_rows
 from ..engine.method import Method
 from ..engine.subspace import Subspace
-from ..engine.uncertainty import prepared_decisions, solutions_by_block
+from ..engine.uncertainty import prepared_decisions
 from ..solver.solution import Solution
 from .batches import Batch
 from .folds import generator
@@ -43,7 +43,7 @@ class Watch:
             rows = self._chosen(len(test.truth))
             blocks = [block.take(rows) for block in test.blocks]
             distances = np.zeros((len(rows), len(blocks) if method.linear else 0, 2))
-            for j, own in enumerate(solutions_by_block(solution) if method.linear else []):
+            for j, own in enumerate(solution.blocks.values() if method.linear else []):
                 distances[:, j] = map_rows(Subspace(own, self.components).distances, blocks[j], execution)
             decisions = prepared_decisions(solution, blocks, distance, execution, count)
             if method.classifies and distance == "max":

@@ -12,7 +12,7 @@ from ...errors import PLSError, listing
 from ...products.moments import BlockMoments
 from ...runtime.files import PathLike
 from ...solver.solution import BlockSolution
-from ..methods import METHODS
+from ..method import METHODS
 
 OF_THE_FIT = ("format", "written_by", "estimator", "params", "notes", "identity", "formula", "tuned_by")
 OF_THE_LAYOUT = ("sources", "groups", "classes", "vector", "fact_sources")

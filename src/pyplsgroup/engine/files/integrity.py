@@ -10,7 +10,6 @@ from ...prepare.chain import Chain
 from ...prepare.step import Step, has_shapes
 from ...runtime.files import PathLike
 from ...runtime.memory import reserve
-from ..blockmodel import BlockModel
 from ..calibration import Calibration
 from ..layout import Columns, Layout
 from ..method import Method
@@ -97,14 +96,6 @@ def _check_chain(chain: Chain, wanted: tuple[Step, ...], columns: Columns) -> No
         width = width if kept is None else len(kept)
 
 
-def _check_blocks(model: BlockModel) -> None:
-    shape = len(model.blocks), model.components
-    require(has_shapes(model.solution.extras, {"agreements": shape, "y_overlaps": (*shape, model.components)}), "vote")
-    for name, block in model.blocks.items():
-        widths = block.layout.x.width, block.layout.y.width, max(block.components, model.components)
-        require(widths == (len(model.layout.blocks[name].columns), model.layout.y.width, model.components), "blocks")
-
-
 def _check_calibration(model: Model, calibration: Calibration) -> None:
     stored = {name: value for name, value in vars(calibration).items() if isinstance(value, np.ndarray)}
     width = model.layout.y.width
@@ -112,7 +103,7 @@ def _check_calibration(model: Model, calibration: Calibration) -> None:
     if not model.method.classifies:
         shapes = {"errors": (max(1, len(stored.get("errors", ()))), width), "scored": (width,)}
     if model.method.linear:
-        shapes |= dict.fromkeys(("limits", "largest"), (len(model.layout.blocks) or 1, 2))
+        shapes |= dict.fromkeys(("limits", "largest"), (len(model.blocks), 2))
     require(has_shapes(stored, shapes), "calibration")
     require(all(array.min() >= 0 for name, array in stored.items() if name != "offsets"), "calibration")
     require(isinstance(calibration.samples, int) and calibration.samples > 0, "calibration")
@@ -124,17 +115,16 @@ def check_model(model: Model) -> None:
     solution = model.solution
     require(min(solution.x.scale.min(), solution.y.scale.min()) > 0, "scales")
     if solution.is_rotated or (model.method.ortho is not None and model.components):
-        turn = {"unrotation": solution.extras["unrotation"]}
+        turn = {"unrotation": solution.further_arrays()["unrotation"]}
         require(has_shapes(turn, {"unrotation": (model.components, model.components)}), "orthogonal components")
     recipe = model.method.recipe
     _check_chain(model.preparation.x, recipe.x, model.layout.x)
     _check_chain(model.preparation.y, recipe.y, model.layout.y)
-    if isinstance(model, BlockModel):
-        _check_blocks(model)
-    elif model.method.classifies and (recipe.y or "class_sums" in solution.extras) and model.components:
+    needs_centroids = model.method.classifies and recipe.y and not model.method.votes
+    if model.components and (needs_centroids or solution.class_sums is not None):
         classes = model.layout.y.width
         shapes = {"class_weights": (classes,), "class_sums": (model.components, classes)}
-        stored = {name: array for name, array in solution.extras.items() if name in shapes}
+        stored = {name: array for name, array in solution.further_arrays().items() if name in shapes}
         require(has_shapes(stored, shapes), "class centroids")
     if model.calibration is not None:
         _check_calibration(model, model.calibration)

@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import fields, replace
+from functools import singledispatch
 from typing import TypeVar
 
 import numpy as np
 
 from ...data.groups import Groups
 from ...data.matching import Source
-from ...data.partition import partition
 from ...errors import PLSError, reading
 from ...prepare.chain import Chain
 from ...prepare.preparation import Preparation
@@ -17,13 +17,9 @@ from ...products.moments import BlockMoments, Moments
 from ...products.size import SampleSize
 from ...runtime.files import PathLike
 from ...solver.solution import BlockSolution, Solution
-from ...solver.stacking import StackedSolution
-from ..blockmodel import BlockModel
-from ..blocks import Blocks
 from ..calibration import Calibration
-from ..layout import Columns, Layout, NamedBlock
-from ..method import Method
-from ..methods import METHODS
+from ..layout import Columns, Layout
+from ..method import METHODS, Method
 from ..model import Model
 from ..provenance import Provenance, TunedBy
 from ..stream import Stream
@@ -88,8 +84,7 @@ def _solution(method: Method, stored: dict, arrays: Arrays) -> Solution:
         strengths=arrays["strengths"],
         iterations=arrays["iterations"],
         warnings=list(stored["warnings"]),
-        extras=_under("extra_", arrays),
-    )
+    ).with_further_arrays(_under("extra_", arrays))
 
 
 def _moments(stored: dict, arrays: Arrays) -> Moments:
@@ -120,18 +115,11 @@ def _contents(path: PathLike) -> tuple[dict, Arrays]:
     return about, arrays
 
 
-def _with_blocks(model: Model, path: PathLike, about: dict, arrays: Arrays) -> BlockModel:
-    method, layout, solution = model.method, model.layout, model.solution
-    assert isinstance(method, Blocks) and isinstance(solution, StackedSolution), "its method has no blocks"
-    columns, blocks = partition(method.options.blocks, layout.x.sources, layout.x.names), {}
-    for k, (name, stored) in enumerate(zip(columns, about["blocks"], strict=True)):
-        block = _fitted(path, stored, _under(f"block_{k}_", arrays))
-        assert isinstance(block, Model), "a block holds no model"
-        blocks[name] = block
-    layout = replace(layout, blocks={name: NamedBlock(name, columns[name], blocks[name].layout) for name in blocks})
-    solutions = {name: block.solution for name, block in blocks.items()}
-    solution = replace(solution, blocks=solutions, columns=columns, rule=method.options.vote)
-    return BlockModel(method, layout, model.preparation, solution, model.provenance, blocks=blocks)
+@singledispatch
+def assembled(method: Method, model: Model, members: list[Model]) -> Model:
+    """The model with those of its blocks. A method that has any registers its own way."""
+    integrity.require(not members, "blocks")
+    return model
 
 
 def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
@@ -151,8 +139,8 @@ def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     preparation = Preparation(_chain("x", about, arrays), _chain("y", about, arrays))
     solution = _solution(method, about["solution"], arrays)
     model = Model(method, layout, preparation, solution, _provenance(about), moments, moments is not None)
-    if isinstance(method, Blocks) or "blocks" in about:
-        model = _with_blocks(model, path, about, arrays)
+    members = [_fitted(path, own, _under(f"block_{k}_", arrays)) for k, own in enumerate(about.get("blocks", ()))]
+    model = assembled(method, model, [member for member in members if isinstance(member, Model)])
     if "calibration" in about:
         model = replace(model, calibration=Calibration(**(about["calibration"] | _under("calibration_", arrays))))
     integrity.check_model(model)

@@ -14,8 +14,6 @@ from ...prepare.chain import Chain
 from ...products.moments import Moments
 from ...runtime.files import PathLike, replacing
 from ...solver.solution import Solution
-from ...trained.network import CONTEXT_NAMES
-from ..blockmodel import BlockModel
 from ..calibration import Calibration
 from ..layout import Layout
 from ..model import Model
@@ -75,10 +73,11 @@ class _Contents:
             "route": solution.route,
             "warnings": encoded(solution.warnings),
         }
-        self._add_arrays("", solution)
+        main = {"gram": solution.gram, "strengths": solution.strengths, "iterations": solution.iterations}
+        self.arrays |= {name: array for name, array in main.items() if array is not None}
         self._add_arrays("x_", solution.x)
         self._add_arrays("y_", solution.y)
-        self.arrays |= {f"extra_{name}": value for name, value in solution.extras.items() if name != CONTEXT_NAMES}
+        self.arrays |= {f"extra_{name}": array for name, array in solution.further_arrays().items()}
 
     def add_calibration(self, calibration: Calibration) -> None:
         self.about["calibration"] = {name: getattr(calibration, name) for name in OF_CALIBRATION}
@@ -128,10 +127,10 @@ def _contents(fitted: Model | Stream) -> _Contents:
         contents.add_solution(fitted.solution)
         if fitted.calibration is not None:
             contents.add_calibration(fitted.calibration)
+        if members := [_contents(block) for block in fitted.blocks.values() if block is not fitted]:
+            contents.add_blocks(members)
     if fitted.moments is not None and (isinstance(fitted, Stream) or fitted.streamed):
         contents.add_moments(fitted.moments)
-    if isinstance(fitted, BlockModel):
-        contents.add_blocks([_contents(block) for block in fitted.blocks.values()])
     return contents
 
 
