@@ -8,7 +8,7 @@ import pytest
 
 import pyplsgroup as pls
 from benchmarks import claims, simulated
-from pyplsgroup.validation.intervals import Draws
+from pyplsgroup.validation.intervals import Percentiles
 
 from .helpers import close
 
@@ -47,7 +47,7 @@ def test_a_row_of_the_simulation_is_repeatable():
 @pytest.mark.parametrize(("n", "level"), [(2, 0.95), (9, 0.5), (41, 0.95), (200, 0.9), (333, 0.5), (100, 0.999)])
 def test_percentiles_from_the_tails_are_those_of_all_the_resamples(n, level):
     values = rng().normal(size=(n, 7, 2)).round(1) + 1e3
-    draws = Draws(values[0], n, level)
+    draws = Percentiles(values[0], n, level)
     for each in values:
         draws.add(each)
     spread = draws.spread()
@@ -59,7 +59,7 @@ def test_percentiles_from_the_tails_are_those_of_all_the_resamples(n, level):
 def test_the_resamples_are_not_all_kept():
     estimate = np.zeros(2000)
     tracemalloc.start()
-    draws = Draws(estimate, 1000, 0.95)
+    draws = Percentiles(estimate, 1000, 0.95)
     for k in range(1000):
         draws.add(estimate + k)
     lower = draws.spread().lower

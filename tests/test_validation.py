@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, ShuffleSpl
 from sklearn.pipeline import make_pipeline
 
 import pyplsgroup as pls
-from pyplsgroup.validation.metrics import MANY_VALUES, areas_under_roc
+from pyplsgroup.responses.classes import MANY_VALUES, areas_under_roc
 
 from .helpers import BY_MODE, ROUTES, classes, close, latent, study
 

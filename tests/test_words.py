@@ -17,8 +17,8 @@ from pyplsgroup.prepare.cellwise import Log
 from pyplsgroup.prepare.step import STEPS, Step
 from pyplsgroup.report.answer import answer
 from pyplsgroup.report.paragraph import methods_paragraph
+from pyplsgroup.responses.intervals import Sample
 from pyplsgroup.validation import testing
-from pyplsgroup.validation.precision import Sample
 
 from .helpers import cli
 from .test_extending import toys  # noqa: F401

@@ -21,6 +21,22 @@ from .types import Data
 
 
 @dataclass(frozen=True, eq=False)
+class Fold:
+    test: np.ndarray
+    repeat: int = 0
+    given_train: np.ndarray | None = None  # by default, every other row. A resample may repeat rows.
+    donors: np.ndarray | None = None  # in a permutation, the row whose response each row has
+
+    @classmethod
+    def refit(cls, rows: np.ndarray | None = None, donors: np.ndarray | None = None) -> "Fold":
+        """A fit that tests nothing, to these rows or else to all."""
+        return cls(np.zeros(0, int), given_train=rows, donors=donors)
+
+    def train(self, n: int) -> np.ndarray:
+        return np.delete(np.arange(n), self.test) if self.given_train is None else self.given_train
+
+
+@dataclass(frozen=True, eq=False)
 class Labels:
     """A response that is classes."""
 

@@ -19,6 +19,8 @@ from ..errors import OptionError, PLSError, nearest
 from ..parameters import Option, options_of
 from ..prepare.preparation import Recipe
 from ..prepare.roles import Roles, with_sample_weight
+from ..responses.base import Response
+from ..responses.classes import Classes
 from ..solver.modes import BLOCKS
 from ..solver.multiblock import BlockSettings
 from ..solver.penalties import Lasso, Penalty
@@ -248,9 +250,5 @@ class BlockDiscriminant(Blocks):
     block_type = Discriminant
 
     @property
-    def classifies(self) -> bool:
-        return True
-
-    @property
-    def distance(self) -> str:
-        return self.options.distance
+    def response(self) -> Response:
+        return Classes(self.options.distance)

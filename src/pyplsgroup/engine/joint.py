@@ -10,6 +10,9 @@ from ..data.chunks import Execution
 from ..errors import OptionError
 from ..parameters import FLAG
 from ..products.routes import Products
+from ..responses.base import Response
+from ..responses.classes import Classes
+from ..responses.numbers import Numbers
 from ..solver.modes import GRADIENT
 from ..solver.settings import Settings
 from ..solver.solution import Solution
@@ -33,12 +36,9 @@ class Joint(Method):
         return cls.of({"discriminant": classifies})
 
     @property
-    def classifies(self) -> bool:
-        return self.options.discriminant is True or self.options.discriminant is np.True_
-
-    @property
-    def distance(self) -> str:
-        return self.options.distance
+    def response(self) -> Response:
+        is_discriminant = self.options.discriminant is True or self.options.discriminant is np.True_
+        return (Classes if is_discriminant else Numbers)(self.options.distance)
 
     def check(self) -> None:
         super().check()

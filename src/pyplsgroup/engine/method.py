@@ -23,6 +23,9 @@ from ..prepare.preparation import Recipe
 from ..prepare.roles import BALANCED, Roles, with_sample_weight
 from ..prepare.transforms import as_transforms, with_step_param
 from ..products.routes import Products
+from ..responses.base import Response
+from ..responses.numbers import Numbers
+from ..responses.second_block import SecondBlock
 from ..solver.components import Solver
 from ..solver.modes import Mode
 from ..solver.penalties import Penalty
@@ -76,18 +79,21 @@ class Method:
         return method if method.classifies == classifies else None
 
     @property
+    def response(self) -> Response:
+        return SecondBlock() if self.mode.symmetric else Numbers()
+
+    @property
     def classifies(self) -> bool:
-        return False
+        return self.response.is_labels
 
     @property
     def distance(self) -> str:
-        """The rule that picks a class."""
-        return "max"
+        return self.response.distance
 
     @property
     def has_one_regression(self) -> bool:
         """Whether Y is predicted from one set of scores, which then has an R2X and an R2Y."""
-        return not (self.mode.symmetric or self.votes)
+        return self.response.predicts and not self.votes
 
     @property
     def ortho(self) -> int | None:
@@ -118,7 +124,9 @@ class Method:
     def recipe(self) -> Recipe:
         options = self.options
         x, y = as_transforms(options.x_transform), as_transforms(options.y_transform, "y_transform")
-        return Recipe.of(x, y, options.missing, self.roles, options.scale, self.classifies)
+        scale = options.scale if isinstance(options.scale, str) else bool(options.scale)
+        of_y = self.response.steps(y, options.missing, self.roles, scale)
+        return Recipe.of(x, options.missing, self.roles, scale, of_y)
 
     @property
     def roles(self) -> Roles:

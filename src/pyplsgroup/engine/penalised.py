@@ -10,6 +10,8 @@ from ..data.groups import GroupRules
 from ..data.table import as_text
 from ..errors import OptionError
 from ..products.routes import Products
+from ..responses.base import Response
+from ..responses.classes import Classes
 from ..solver import modes
 from ..solver.components import Solver
 from ..solver.orthogonal import rotated
@@ -120,12 +122,8 @@ class Discriminant(Predicting):
     options_type = DiscriminantOptions
 
     @property
-    def classifies(self) -> bool:
-        return True
-
-    @property
-    def distance(self) -> str:
-        return self.options.distance
+    def response(self) -> Response:
+        return Classes(self.options.distance)
 
     def settings(self, layout: Layout) -> Settings:
         if self.options.y_penalty is not None:

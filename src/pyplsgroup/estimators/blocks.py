@@ -5,12 +5,13 @@ from typing import cast
 import pandas as pd
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from ..engine import blockfolds as blockfolds
 from ..engine import blocks
-from ..engine import blocktask as blocktask
 from ..engine.blockmodel import BlockModel
 from ..engine.model import NewData
 from ..engine.options import BlockDiscriminantOptions, BlockOptions
-from ..validation.testing import block_columns, prediction_columns
+from ..responses.numbers import prediction_columns
+from ..validation.testing import block_columns
 from .base import Estimator, holding
 from .docstrings import documented
 from .linear import PLSDA, PLSR

@@ -28,7 +28,7 @@ from ..engine.model import Model, model_of
 from ..errors import PLSError, listing
 from ..prepare.gaps import gaps_per_row
 from ..prepare.imputation import usable_rows
-from ..validation.outputs import Outputs
+from ..responses.base import Outputs
 from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
 from .base import Estimator, as_response, holding
 
@@ -59,7 +59,8 @@ class _Outsider:
         steps = _front_of(self.model)
         x = open_table(steps.fit_transform(self._x(training), self._y(training)), "X").block()
         sources = [source_of(x, "X")]
-        test_x = match(steps.transform(self._x(test)), sources, type(self.model[-1]).__name__)
+        owner = type(self.model[-1]).__name__
+        test_x = match(steps.transform(self._x(test)), sources, owner) if len(test) else test.x
         return replace(training, x=x, x_sources=sources), replace(test, x=test_x, x_sources=sources)
 
     def rows_with_gaps(self) -> np.ndarray:

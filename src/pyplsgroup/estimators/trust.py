@@ -11,7 +11,7 @@ from ..engine import diagnostics, uncertainty
 from ..engine.calibration import LEVEL, NotCalibratedError
 from ..engine.model import Model, NewData
 from ..errors import warn
-from ..validation.testing import prediction_columns
+from ..responses.numbers import prediction_columns
 
 
 class _IfCalibrated:

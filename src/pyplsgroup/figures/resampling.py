@@ -10,9 +10,9 @@ from matplotlib.ticker import NullFormatter
 
 from ..engine.signature import Features
 from ..errors import PLSError, check_choice
+from ..responses.base import in_words
 from ..validation.crossval import Validation
 from ..validation.explained import HEADINGS
-from ..validation.measures import WORDS
 from ..validation.permutation import Permutation
 from ..validation.stability import Stability
 from ..validation.tuning import Tuning
@@ -26,7 +26,7 @@ from .wording import capitalised, literal, name_of
 def validation(result: Validation, ax: Axes | None = None) -> Chart:
     table, measure = result.table.drop(0), result.measure
     title = "Nested cross-validation" if result.nested else "Cross-validation"
-    ax = axes(ax, title, "Components", capitalised(WORDS[measure]))
+    ax = axes(ax, title, "Components", capitalised(in_words(measure)))
     entries: dict[str, Artist | Container] = {}
     if len(table):
         spread = table.get(f"{measure}_sd")
@@ -67,7 +67,7 @@ def tuning(result: Tuning, parameter: str | None, ax: Axes | None = None) -> Cha
         along, label = "component", "Components"
         curves = {"score": table}
         chosen = table[table["chosen"] & (table["component"] == count)]
-    ax = axes(ax, "Tuning (optimistic)", label, capitalised(WORDS[measure]))
+    ax = axes(ax, "Tuning (optimistic)", label, capitalised(in_words(measure)))
     handles: list[Artist] = []
     for k, rows in enumerate(curves.values()):
         best = rows.groupby(along)[measure].agg("max" if measure in ("r2", "correlation") else "min")
@@ -128,7 +128,7 @@ def stability(
 
 
 def permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Chart:
-    title, label = "Permutation test", capitalised(WORDS[result.measure])
+    title, label = "Permutation test", capitalised(in_words(result.measure))
     score, null, p_value = result.score, result.null, result.p_value
     if figure is not None:
         if result.figures is None or result.null_figures is None:

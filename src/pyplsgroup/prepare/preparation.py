@@ -11,13 +11,13 @@ from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.study import Study
 from ..products.scaling import Scale
-from . import borrowing as borrowing  # each of these registers its steps
+from . import borrowing as borrowing
 from . import cellwise as cellwise
 from . import compositions as compositions
 from . import filters as filters
 from .chain import Chain, widened
 from .imputation import Imputation, MeanImputation, imputation_for
-from .repeated import ByStudy, ResponseByStudy
+from .repeated import ByStudy
 from .roles import BALANCED, Roles, balanced
 from .spectra import Snv
 from .step import FittedStep, Step
@@ -40,7 +40,7 @@ class Prepared:
     preparation: Preparation
 
 
-def _with_imputation(transforms: tuple[Step, ...], imputation: Imputation | None) -> tuple[Step, ...]:
+def with_imputation(transforms: tuple[Step, ...], imputation: Imputation | None) -> tuple[Step, ...]:
     """Gaps are filled before the first step that mixes a row's columns, or else last."""
     if imputation is None:
         return transforms
@@ -61,18 +61,12 @@ class Recipe:
 
     @classmethod
     def of(
-        cls, x: tuple[Step, ...], y: tuple[Step, ...], missing: str, roles: Roles, scale: Scale, classes: bool
+        cls, transforms: tuple[Step, ...], missing: str, roles: Roles, scale: Scale, y: tuple[Step, ...]
     ) -> "Recipe":
-        """From each block's transforms. The design follows, and then scaling within any studies."""
-        imputation = imputation_for(missing)
-        x = _with_imputation(x, imputation)
-        if imputation is not None and not classes:
-            y = _with_imputation(y, MeanImputation())
-        x, y = x + roles.projection, y if classes else y + roles.projection
+        """The design follows X's transforms, and then scaling within any studies. The response gives Y's steps."""
+        x = with_imputation(transforms, imputation_for(missing)) + roles.projection
         if roles.study is not None:
-            within = scale if isinstance(scale, str) else bool(scale)
-            of_y = ByStudy if classes else ResponseByStudy
-            x, y, scale = (*x, ByStudy(roles.study, within)), (*y, of_y(roles.study, within)), False
+            x, scale = (*x, ByStudy(roles.study, scale)), False
         return cls(x, y, scale, roles.weights == BALANCED)
 
     @property

@@ -7,12 +7,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.study import Study
+from ..data.study import Fold, Study
 from ..engine.method import Method
 from ..engine.model import model_of
 from ..errors import PLSError, check_count
 from ..validation.foldloop import FoldLoop
-from ..validation.folds import Fold, Scheme
+from ..validation.folds import Scheme
 from ..validation.problem import Problem
 from .arguments import matched, whole
 from .sampling import sample

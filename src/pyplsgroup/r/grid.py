@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from ..data.study import Study
 from ..engine.task import Task
 from ..errors import PLSError, check_count
+from ..responses.numbers import SquaredError, response_variances
 from ..solver.shrinkage import checked_shrinkage
 from ..validation.batches import Batch
-from ..validation.candidates import Path, Sparsities
-from ..validation.measures import SquaredError, response_variances
+from ..validation.candidates import Sparsities, path_of
 from .arguments import BlockArguments, Regularised, as_list, whole
 from .folds import Folding
 from .request import Request
@@ -86,7 +86,7 @@ def _batch_errors(batch: Batch, first: np.ndarray, candidates: np.ndarray) -> np
 
 def _last_component_errors(batch: Batch, earlier: list[np.ndarray], candidates: np.ndarray) -> np.ndarray:
     y_sparsity = batch.settings.y.sparsity[0]
-    path = Path(batch)
+    path = path_of(batch)
     path.catch_up([Sparsities(x_sparsity, y_sparsity) for x_sparsity in earlier])
     grid = Sparsities(candidates, np.tile(y_sparsity, (len(candidates), 1)))
     tallies = path.tallies(grid, SquaredError("rmse", np.ones(batch.truth.width)))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..engine.model import model_of
 from ..errors import PLSError
-from ..validation.metrics import ratio
+from ..responses.intervals import ratio
 from .arguments import Choices, matched
 from .folds import Folding, RFolds
 from .prediction import DISTANCES, chosen_distances

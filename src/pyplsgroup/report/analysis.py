@@ -101,7 +101,7 @@ class Analysis:
         """The fitted estimator. If it was tuned, this is `tuning.model`."""
         if self.tuning is not None:
             return self.tuning.model
-        from ..estimators.loading import estimator_of  # scikit-learn takes over a second to import
+        from ..estimators.loading import estimator_of
 
         return estimator_of(self._fitted)
 

@@ -9,13 +9,12 @@ from ..engine import summary
 from ..engine.model import Model
 from ..engine.selection import group_norms
 from ..errors import counted
+from ..responses.base import NO_MODEL, SINGULAR_VALUE, in_words
+from ..responses.intervals import LEVEL
 from ..validation.crossval import Validation
 from ..validation.judging import Judgement
-from ..validation.measures import SINGULAR_VALUE, WORDS
 from ..validation.permutation import Permutation
-from ..validation.precision import LEVEL
 from ..validation.testing import Evaluation
-from ..validation.verdict import NO_MODEL
 from .results import Results
 
 NAMED_BLOCKS = 5
@@ -41,7 +40,7 @@ def number(value: float, measure: str) -> str:
 def measure_in_words(measure: str, model: Model) -> str:
     if measure == "correlation":
         return "correlation of the first X and Y scores"
-    return "mean R²" if measure == "r2" and model.layout.y.width > 1 else WORDS[measure]
+    return "mean R²" if measure == "r2" and model.layout.y.width > 1 else in_words(measure)
 
 
 def _is_ahead(figure: Validation | Judgement) -> bool:

@@ -6,12 +6,11 @@ from ..data.facts import column_of
 from ..engine.model import Model
 from ..engine.provenance import GridValues
 from ..errors import counted
+from ..responses.base import NO_MODEL, SINGULAR_VALUE
+from ..responses.intervals import LEVEL
 from ..validation.alignment import PROCRUSTES
 from ..validation.grid import COUNT, STAGED, by_component
-from ..validation.measures import SINGULAR_VALUE
-from ..validation.precision import LEVEL
 from ..validation.stability import STABLE
-from ..validation.verdict import NO_MODEL
 from . import references
 from .answer import measure_in_words
 from .model_prose import series

@@ -7,8 +7,8 @@ import pandas as pd
 
 from ..engine import summary
 from ..figures.wording import capitalised
+from ..responses.base import WORDS
 from ..validation.explained import HEADINGS, MEANINGS
-from ..validation.measures import WORDS
 from .results import Results
 
 SHORT_HEADINGS = {"auc": "AUC", "p_value": "p", "vip": "VIP", **HEADINGS}

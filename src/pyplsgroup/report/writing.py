@@ -42,7 +42,7 @@ def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> lis
         by_file = {f"{name}.csv": table for name, table in tables(results).items()}
         with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
             with collector_paused():
-                from . import gallery, page  # only these need matplotlib
+                from . import gallery, page
             exhibits = gallery.exhibits(results)
             for exhibit in exhibits:
                 _write_figure(exhibit, stage)

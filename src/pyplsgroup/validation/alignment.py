@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import PLSError, check_choice
+from ..responses.intervals import ratio
 from ..solver.modes import SVD
 from ..solver.settings import Settings
 from ..solver.solution import Solution
-from .metrics import ratio
 from .refitting import with_components
 from .sides import Side
 

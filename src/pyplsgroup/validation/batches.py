@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, partial, singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.block import Block
 from ..data.chunks import map_rows
-from ..engine.blocktask import BlockTask
+from ..data.study import Fold, Study
 from ..engine.centroids import ClassSums, with_class_sums
 from ..engine.method import Method
 from ..engine.task import Task
@@ -19,13 +19,10 @@ from ..products.moments import Moments
 from ..products.pool import Pool, PooledProducts, Resamples
 from ..products.projection import centred_product
 from ..products.routes import Products
-from ..solver.multiblock import BlockSolver
+from ..responses.base import Truth
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from ..solver.solution import Solution
-from .folds import Fold
-from .outputs import Truth
-from .problem import Split
 
 
 class PreparedTest(NamedTuple):
@@ -87,11 +84,10 @@ class Batch(ABC):
 class SingleFold(Batch):
     """One fold, which learns its own steps and may take any route."""
 
-    def __init__(self, split: Split, moments: Moments | None = None) -> None:
-        self.task: Task = split.task
-        self.test = split.test
+    def __init__(self, task: Task, test: Study, moments: Moments | None = None) -> None:
+        self.task, self.test = task, test
         self.moments = moments  # of the training rows, where the folds have shared a pass
-        self.method, self.settings = split.task.method, split.task.prepared_settings
+        self.method, self.settings = task.method, task.prepared_settings
 
     @cached_property
     def products(self) -> Products:
@@ -173,28 +169,10 @@ class SingleFold(Batch):
         return np.asarray(scores)[None]
 
 
-class BlockFold(SingleFold):
-    """One fold of a model of several blocks."""
-
-    task: BlockTask
-
-    @cached_property
-    def solver(self) -> BlockSolver:
-        return self.task.block_solver()
-
-    @cached_property
-    def _test_blocks(self) -> dict[str, Block]:
-        blocks, execution = self.task.layout.named_blocks, self.method.execution
-        tasks = self.task.blocks.items()
-        return {name: task.prepared.preparation.x.on(blocks[name].of(self.test.x), execution) for name, task in tasks}
-
-    def _test_parts(self) -> list[Block]:
-        return list(self._test_blocks.values())
-
-    def block_scores(self, name: str, rotations: np.ndarray) -> np.ndarray:
-        """As `x_scores`, for one block."""
-        scaling = self.solver.x[name].rows.scaling
-        return self._project(self._test_blocks[name], scaling.mean, rotations[None] / scaling.scale)
+@singledispatch
+def fold_of(task: Task, test: Study, moments: Moments | None = None) -> SingleFold:
+    """Another kind of task registers its own."""
+    return SingleFold(task, test, moments)
 
 
 def _resamples(folds: list[Fold], rows: int) -> Resamples:

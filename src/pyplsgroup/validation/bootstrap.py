@@ -9,6 +9,7 @@ from ..engine.notebook import MOST_ROWS, card
 from ..engine.selection import component_index
 from ..engine.task import Task
 from ..errors import check_count, check_number, counted, listing, warn
+from ..responses.intervals import ratio
 from ..solver.modes import BLOCKS
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
@@ -27,8 +28,7 @@ from .alignment import (
 from .doubts import doubt_of_coefficients, doubt_of_correlations, doubt_of_weights, doubtful_components
 from .folds import MAX_RESAMPLES, generator
 from .grid import COUNT
-from .intervals import Draws, Spread, chance_in_words, clear_by_chance, miss_rate
-from .metrics import ratio
+from .intervals import Percentiles, Spread, chance_in_words, clear_by_chance, miss_rate
 from .problem import AnyProblem
 from .refitting import Refitter
 from .sides import Side, as_one, notes_of_links, side_of_y, sides_of_x
@@ -156,7 +156,7 @@ class Bootstrap:
 
 
 class Resampler:
-    """Draws units with replacement, within each class."""
+    """Percentiles units with replacement, within each class."""
 
     def __init__(self, units: Units, seed: int) -> None:
         self.seed = seed
@@ -264,7 +264,7 @@ def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int 
         reference = refitter.task.solve()
     aligner = Aligner(reference, [*sides_of_x(task), side_of_y(task)], align, shown)
     own = replace(aligner, align=SIGNS)(aligner.reference)
-    draws = {what: Draws(estimate, n, level) for what, estimate in own.items()}
+    draws = {what: Percentiles(estimate, n, level) for what, estimate in own.items()}
 
     def take(estimates: Estimates) -> None:
         for what, values in estimates.items():

@@ -1,19 +1,18 @@
 """Scoring a whole grid for the next component, from a batch's M and its earlier components."""
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.block import spans
 from ..products.blocks import GramProducts
+from ..responses.base import Measure, Outputs
 from ..solver.alternation import Candidates
 from ..solver.prediction import ClassScores, append_candidates
-from ..solver.vote import vote_weights
-from .batches import Batch, BlockFold
-from .heldout import predictions, voted
-from .measures import Measure
-from .outputs import Outputs
+from .batches import Batch
 
 CELLS_AT_ONCE = 2_000_000
 
@@ -25,21 +24,39 @@ class Sparsities(NamedTuple):
     y: np.ndarray
 
 
-class Path:
+class Path(ABC):
+    """A batch's components so far, from which the candidates for the next are scored."""
+
+    batch: Batch
+    means: np.ndarray  # what is predicted with no component
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """Roughly the bytes that it will hold."""
+
+    @abstractmethod
+    def catch_up(self, chosen: list[Sparsities]) -> None:
+        """Add the components that have been chosen since the last call."""
+
+    @abstractmethod
+    def tallies(self, grid: Sparsities, measure: Measure) -> np.ndarray:
+        """For each candidate. A fold that holds no further component answers with those that it has."""
+
+
+class SolverPath(Path):
     """A batch's solver, with the scores that its accepted components give on the held-out rows."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.solver = batch.method.solver(batch.products, batch.settings)
         self.means = batch.baseline(np.atleast_2d(batch.products.y.scaling.mean))
-        self._distance = batch.method.distance if batch.method.classifies else None
-        self._symmetric = batch.settings.mode.symmetric
+        self._symmetric = not batch.method.response.predicts
         self._steps = 0
         self._scores = np.zeros((*batch.truth.present.shape, 0))
 
     @property
     def size(self) -> int:
-        """Roughly the bytes that it will hold."""
         products, solver = self.batch.products, self.solver
         size = 3 * products.cross.a.nbytes + 3 * self.batch.settings.components * solver.x.norms.nbytes
         if products.cross.b is not None:
@@ -49,7 +66,6 @@ class Path:
         return size
 
     def catch_up(self, chosen: list[Sparsities]) -> None:
-        """Add the components that have been chosen since the last call."""
         solver = self.solver
         for x_sparsity, y_sparsity in chosen[self._steps :]:
             solver.advance(x_sparsity, y_sparsity)
@@ -59,7 +75,6 @@ class Path:
             self._scores = np.concatenate([self._scores, self.batch.x_scores(solver.x.rotations(new))], axis=-1)
 
     def tallies(self, grid: Sparsities, measure: Measure) -> np.ndarray:
-        """For each candidate. A fold that holds no further component answers with those that it has."""
         cells = self.solver.x.norms.size + self.solver.y.norms.size + self.batch.truth.present.size // 8
         tallies = []
         for run in spans(len(grid.x), max(1, CELLS_AT_ONCE // cells)):
@@ -91,46 +106,12 @@ class Path:
         tallies = []
         for rows in spans(truth.present.shape[1], max(1, CELLS_AT_ONCE // predictor.head.size)):
             scores = append_candidates(self._scores[:, rows], new_scores[..., rows])
-            outputs = predictions(predictor, scores, self._distance, self.batch.restorer.rows(rows))
+            outputs = self.batch.method.response.outputs(predictor, scores, self.batch.restorer.rows(rows))
             tallies.append(measure.tally(outputs, truth.rows(rows)))
         return np.sum(tallies, axis=0)
 
 
-class BlockPath:
-    """The same for a fold of several blocks, whose candidates are judged by the vote."""
-
-    def __init__(self, batch: BlockFold) -> None:
-        self.batch, self.solver = batch, batch.solver
-        self.means = batch.baseline(self.solver.data.y_scaling.mean[None])
-        self._distance = batch.method.distance if batch.method.classifies else None
-        self._steps = 0
-
-    @property
-    def size(self) -> int:
-        blocks, components = self.solver.x.values(), self.batch.settings.components
-        return sum(block.rows.nbytes + 8 * block.width * (2 * components + 6) for block in blocks)
-
-    def catch_up(self, chosen: list[Sparsities]) -> None:
-        for x_sparsity, y_sparsity in chosen[self._steps :]:
-            self.solver.advance(x_sparsity, y_sparsity)
-        self._steps = len(chosen)
-
-    def tallies(self, grid: Sparsities, measure: Measure) -> np.ndarray:
-        batch, solver = self.batch, self.solver
-        earlier = {name: batch.block_scores(name, block.rotations) for name, block in solver.x.items()}
-        rows = len(batch.task.study) + len(batch.test) * batch.truth.width
-        cells = sum(block.width + rows * (solver.count + 1) for block in solver.x.values())
-        tallies = []
-        for run in spans(len(grid.x), max(1, CELLS_AT_ONCE // cells)):
-            outlooks, answers = solver.outlooks(solver.propose(grid.x[run], grid.y[run])), []
-            for name, outlook in zip(solver.x, outlooks, strict=True):
-                new = np.moveaxis(batch.block_scores(name, outlook.new.rotations), -1, 0)
-                scores = append_candidates(earlier[name], new)
-                answers.append(predictions(outlook.predictor, scores, self._distance, batch.restorer))
-            weights = vote_weights(np.array([outlook.agreements for outlook in outlooks]))
-            tallies.append(measure.tally(voted(batch.task.method.options.vote, weights, answers), batch.truth))
-        return np.concatenate(tallies)
-
-
-def path_of(batch: Batch) -> Path | BlockPath:
-    return BlockPath(batch) if isinstance(batch, BlockFold) else Path(batch)
+@singledispatch
+def path_of(batch: Batch) -> Path:
+    """Another kind of batch registers its own."""
+    return SolverPath(batch)

@@ -1,16 +1,19 @@
 """One cross-validation: every fold's held-out outputs, and the score that they add up to."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
+import numpy as np
+
+from ..data.study import Fold
 from ..engine.method import CHAINS
 from ..products.moments import Moments
+from ..responses.base import Estimate, Measure, Outputs, Truth
 from ..runtime.parallel import map_tasks
-from .foldloop import FoldLoop
-from .folds import Fold
+from .foldloop import FoldLoop, Pooling
 from .grid import tunable
-from .heldout import HeldOut, hold_out, hold_out_foreign
-from .measures import Estimate, Measure
-from .problem import AnyProblem, ForeignProblem, Kind
+from .heldout import Fixed, HeldOut, hold_out
+from .problem import AnyProblem, ForeignProblem
 from .search import choose_within
 from .unseen import Watch
 
@@ -21,13 +24,10 @@ LABEL = "Cross-validation"
 class Crossing:
     folds: list[Fold]
     held: list[HeldOut]  # one for each batch of the folds, in their order
-    kind: Kind
     all_moments: Moments | None = None  # of every row, if they came by the way
 
     def estimate(self, measure: Measure) -> Estimate:
-        """A symmetric method is judged by its first component."""
-        count = 1 if self.kind is Kind.SCORES else None
-        return measure.estimate([measure.tally(each.at(count), each.truth) for each in self.held], self.folds)
+        return measure.estimate([measure.tally(each.at(), each.truth) for each in self.held], self.folds)
 
     def baseline(self, measure: Measure) -> float:
         tallies = [measure.baseline_tally(each.truth, each.means) for each in self.held]
@@ -59,17 +59,29 @@ def _tuned_fold(loop: FoldLoop, k: int, watch: Watch | None) -> HeldOut:
     return held if problem.method.nested and not tunes_steps else _with_own_distances(loop, k, held, watch)
 
 
-def cross(problem: AnyProblem, folds: list[Fold], every_count: bool = True, watch: Watch | None = None) -> Crossing:
-    """For a problem that is `ready`."""
+def _foreign_fold(problem: ForeignProblem, fold: Fold) -> HeldOut:
+    study = problem.study
+    training, test = study.take(fold.train(len(study))), study.take(fold.test)
+    found = problem.predict(training, test)
+    outputs = Outputs(found.values[None], None if found.classes is None else found.classes[None])
+    means = np.average(training.y[:], axis=0, weights=training.x.weights)
+    return Fixed(truth=Truth.of(test, None, test.x.weights), means=means[None, None], counts=[], outputs=outputs)
+
+
+def cross(
+    problem: AnyProblem,
+    folds: list[Fold],
+    every_count: bool = True,
+    watch: Watch | None = None,
+    pooling: Pooling | None = None,
+) -> Crossing:
+    """For a problem that is `ready`. `pooling` is one that these folds share with others."""
     if isinstance(problem, ForeignProblem):
-        foreign = problem
-        return Crossing(
-            folds, map_tasks(lambda fold: hold_out_foreign(foreign, fold), folds, None, LABEL), problem.kind
-        )
+        return Crossing(folds, map_tasks(partial(_foreign_fold, problem), folds, None, LABEL))
     if problem.search is None:
-        loop = FoldLoop.of(problem, folds)
+        loop = FoldLoop.of(problem, folds) if pooling is None else FoldLoop(problem, folds, pooling)
         held = loop.map_batches(lambda batch: hold_out(batch, every_count, watch), LABEL)
     else:
         loop = FoldLoop(problem, folds)
         held = loop.map_folds(lambda k: _tuned_fold(loop, k, watch), LABEL)
-    return Crossing(folds, held, problem.kind, loop.all_moments)
+    return Crossing(folds, held, loop.all_moments)

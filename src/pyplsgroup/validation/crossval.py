@@ -9,18 +9,16 @@ import pandas as pd
 from ..engine.notebook import card, flat
 from ..errors import PLSError, check_count, warn
 from ..prepare.gaps import gap_warnings
-from ..prepare.roles import BALANCED
-from . import metrics
+from ..responses.base import in_words
+from ..responses.classes import confusion
+from ..responses.intervals import LEVEL, Range, Sample
 from .crossing import Crossing, cross
 from .explained import HEADINGS, MEANINGS, Q2
 from .figures import FINAL, HeldRows, by_block, tabulate
 from .folds import Scheme
 from .grid import STAGED, ready, stages
-from .measures import WORDS, measure_for
-from .precision import LEVEL, Range, Sample
-from .problem import AnyProblem, Kind, Problem
-from .remarks import gross_errors, never_predicted
-from .testing import class_columns, prediction_columns
+from .measures import measure_for
+from .problem import AnyProblem, Problem
 from .units import studies_of, units_of
 from .unseen import Watch
 from .verdict import Verdict
@@ -107,7 +105,7 @@ class Validation:
         judge = measure_for(problem, measure, folds)
         crossing = cross(problem, folds, watch=watch)
         estimate = crossing.estimate(judge)
-        self._study, self._kind = problem.study, problem.kind
+        self._study, self._response = problem.study, problem.response
         self._held = HeldRows(problem, crossing, judge)
         self.scheme = scheme.describe(problem.study)
         self.nested = problem.search is not None
@@ -121,22 +119,14 @@ class Validation:
             self.doubts += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
         for doubt in self.doubts:
             warn(doubt)
-        self.doubts += self._remarks()
+        held = self._held
+        self.doubts += self._response.warnings(self._study, problem.roles, held.rows, held.truth, held.outputs(FINAL))
         self.notes = [*self.doubts, *problem.study.subject_notes]
         self.units = units_of(problem.study).counted()
         self.metrics, self.table, self.details = tabulate(self._held)
         self.blocks = by_block(self._held, self.metrics)
         if problem.search is not None and len(stages(problem.method, problem.search.grid)) > 1:
             self.notes.append(STAGED)
-
-    def _remarks(self) -> list[str]:
-        held, where = self._held, "in cross-validation"
-        if self._kind is Kind.CLASSES:
-            return never_predicted(self.confusion(), where, held.problem.roles.weights == BALANCED)
-        if self._kind is Kind.SCORES:
-            return []
-        errors = held.outputs(FINAL).values - held.truth
-        return gross_errors(self._study.x.sample_names(), held.rows, errors, where)
 
     def __pls_crossing__(self) -> Crossing:
         return self._held.crossing
@@ -152,12 +142,7 @@ class Validation:
     @cached_property
     def interval(self) -> Range:
         """A 95% interval for what the model would score on new rows."""
-        sample, truth, outputs = self._sample(), self._held.truth, self._held.outputs(FINAL)
-        if self._kind is Kind.SCORES:
-            return sample.correlation(self.score, outputs.values[:, 0], outputs.values[:, 1])
-        if outputs.classes is not None:
-            return sample.error_rate(truth, outputs.classes, self.measure == "balanced_error")
-        return sample.squared_error(self.measure, self.score, truth, outputs.values)
+        return self._held.measure.interval(self._sample(), self.score, self._held.truth, self._held.outputs(FINAL))
 
     def _count(self, n_components: int | None) -> int:
         if n_components is None:
@@ -183,7 +168,7 @@ class Validation:
         predicted = held.outputs(self._count(n_components)).classes
         if classes is None or predicted is None:
             raise PLSError("Only discriminant models have a confusion matrix.")
-        counts = metrics.confusion(held.truth, predicted, len(classes)) / len(held.repeats)
+        counts = confusion(held.truth, predicted, len(classes)) / len(held.repeats)
         return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
 
     def _in_order(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
@@ -210,14 +195,8 @@ class Validation:
         DataFrame
             A row per repeat and sample, with its `fold`.
         """
-        classes, held = self._study.classes, self._held
-        outputs = held.outputs(self._count(n_components))
-        if self._kind is Kind.SCORES:
-            return self._in_order({"x_score": outputs.values[:, 0], "y_score": outputs.values[:, 1]})
-        if classes is None or outputs.classes is None:
-            return self._in_order(prediction_columns(held.names(), observed=held.truth, predicted=outputs.values))
-        observed = {"observed": classes[held.truth]}
-        return self._in_order(observed | class_columns(classes, outputs.classes, outputs.values))
+        held = self._held
+        return self._in_order(self._response.columns(held.names(), held.truth, held.outputs(self._count(n_components))))
 
     @property
     def choices(self) -> pd.DataFrame:
@@ -235,8 +214,8 @@ class Validation:
             Text to print.
         """
         kind = "Nested cross-validation" if self.nested else "Cross-validation"
-        what = WORDS[self.measure]
-        if self._kind is Kind.SCORES:
+        what = in_words(self.measure)
+        if not self._response.predicts:
             what += " of the first component"
         text = f"{kind} ({self.scheme}): {what} {self.score:.4g}"
         if (spread := self.metrics.get(f"{self.measure}_sd")) is not None:
@@ -281,6 +260,6 @@ class Validation:
         tables = {"Cross-validation by number of components": _headed(self.table.round({Q2: 12}))}
         if self.blocks is not None:
             tables["Cross-validation of each block, and of the vote"] = _headed(self.blocks)
-        if self._kind is Kind.CLASSES:
+        if self._response.is_labels:
             tables["Held-out classes"] = self.confusion()
         return tables

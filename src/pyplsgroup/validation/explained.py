@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.study import Fold
 from ..products.scaling import Scale
-from .folds import Fold
+from ..responses.base import Truth
+from ..responses.intervals import ratio
 from .measures import truth_variances
-from .metrics import ratio
-from .outputs import Truth
-from .problem import AnyProblem, Kind, Problem
+from .problem import AnyProblem, Problem
 
 R2X, R2Y, Q2 = "R2X", "R2Y", "Q2_cumulative"
 # How each is headed where people read it, and what it means. `q2` is the ratio of sgPLS and mixOmics.
@@ -39,7 +39,7 @@ class CumulativeQ2:
     @classmethod
     def of(cls, problem: AnyProblem, folds: list[Fold]) -> "CumulativeQ2 | None":
         """None unless it is a PLS model that predicts."""
-        if not isinstance(problem, Problem) or problem.kind is Kind.SCORES:
+        if not isinstance(problem, Problem) or not problem.response.predicts:
             return None
         recipe, labels = problem.method.recipe, problem.study.labels
         changes_y = bool(recipe.without_imputation().y)

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..data.study import default_names
+from ..responses.base import Figures, Measure, Outputs, Spreads, Truth
 from ..runtime.parallel import map_tasks, serial_blas
 from ..solver.solution import Solution
 from . import metrics
 from .crossing import Crossing
 from .explained import Q2, R2X, R2Y, CumulativeQ2, has_one_fit
-from .heldout import HeldOut, Voted
-from .measures import Measure, truth_variances
-from .outputs import Outputs, Truth
-from .problem import AnyProblem, Kind, Problem
+from .heldout import HeldOut
+from .measures import truth_variances
+from .problem import AnyProblem, Problem
 
 FINAL = -1  # stands for the count of the model as tuned in each fold, or of one that has no components
 
@@ -84,9 +84,7 @@ class HeldRows:
     def _of_batch(self, held: HeldOut, count: int) -> Outputs:
         if count == 0:
             return self.measure.no_model(held.truth, held.means)
-        if count == FINAL:
-            return held.at(1 if self.problem.kind is Kind.SCORES else None)
-        return held.at(count)
+        return held.at(None if count == FINAL else count)
 
     def outputs(self, count: int) -> Outputs:
         """With this many components; 0 is no model."""
@@ -105,9 +103,8 @@ def _fit_to_all(problem: AnyProblem, crossing: Crossing) -> Solution | None:
         return None
     if not problem.method.nested or problem.search is not None:
         return None
-    task = problem.fold_task if problem.front is None else problem.task
     with serial_blas:
-        return task.solver(crossing.all_moments).run().solutions()[0]
+        return problem.fold_task.solver(crossing.all_moments).run().solutions()[0]
 
 
 def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) -> np.ndarray | None:
@@ -121,20 +118,20 @@ def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) 
 
 class _Scorer:
     def __init__(self, held: HeldRows) -> None:
-        self.held, self.kind = held, held.problem.kind
+        self.held, self.response = held, held.problem.response
         problem, solution = held.problem, _fit_to_all(held.problem, held.crossing)
         self.shares: dict[str, np.ndarray] = {}  # of X and of Y, that each component explains
         if solution is not None:
             self.shares = {R2X: solution.explained(solution.x), R2Y: solution.explained(solution.y)}
         self.q2 = CumulativeQ2.of(problem, held.crossing.folds)
-        if self.kind is Kind.RESPONSES:
+        self.variances, self.fitted_errors = np.zeros(0), None
+        if "r2" in self.response.measures:
             known = None if self.q2 is None else self.q2.variances
             self.variances = truth_variances(problem, held.crossing.folds) if known is None else known
-            self.fitted_errors = None
             if isinstance(problem, Problem) and solution is not None:
                 self.fitted_errors = _fitted_errors(problem, solution, self.variances)
 
-    def __call__(self, count: int) -> list[metrics.Figures]:
+    def __call__(self, count: int) -> list[Figures]:
         """For each repeat."""
         outputs = self.held.outputs(count)
         found = [self._of_repeat(count, outputs, rows) for rows in self.held.repeats]
@@ -146,16 +143,11 @@ class _Scorer:
                 figures.overall[Q2] = float(self.q2.of_repeat(self.q2.tally(values, means, self.held.truth_of(rows))))
         return found
 
-    def _of_repeat(self, count: int, outputs: Outputs, rows: slice) -> metrics.Figures:
-        values, truth = outputs.values[rows], self.held.truth[rows]
+    def _of_repeat(self, count: int, outputs: Outputs, rows: slice) -> Figures:
+        own = Outputs(outputs.values[rows], None if outputs.classes is None else outputs.classes[rows])
         weights = None if self.held.weights is None else self.held.weights[rows]
-        if self.kind is Kind.SCORES:
-            correlation = metrics.correlation(values[:, 0], values[:, 1], 1.0 if weights is None else weights)
-            return metrics.Figures({"correlation": correlation}, {})
-        if outputs.classes is not None:
-            return metrics.class_figures(truth, outputs.classes[rows], values)
         before = self.fitted_errors[count - 1] if count > 0 and self.fitted_errors is not None else None
-        return metrics.regression_figures(metrics.mean_squares(truth, values, weights), self.variances, before)
+        return self.response.figures(self.held.truth[rows], own, weights, Spreads(self.variances, before))
 
 
 def tabulate(held: HeldRows) -> Tables:
@@ -164,7 +156,7 @@ def tabulate(held: HeldRows) -> Tables:
     search = problem.search
     if isinstance(problem, Problem) and search is not None and (not problem.method.nested or "ortho" in search.grid):
         counts = []  # each fold has fitted only the count that it chose
-    as_specified = bool(counts) and problem.search is None and problem.kind is not Kind.SCORES
+    as_specified = bool(counts) and problem.search is None and problem.response.predicts
     own = counts[-1] if as_specified else FINAL
     counts = list(dict.fromkeys([0, *counts, own]))
     by_count = map_tasks(_Scorer(held), counts, problem.threads, "Scoring")  # each is a list, by repeat
@@ -177,14 +169,14 @@ def tabulate(held: HeldRows) -> Tables:
     if len(held.repeats) > 1:
         spreads = pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns)
         table = table.join(spreads.drop(columns=[R2X, R2Y], errors="ignore").add_suffix("_sd"))  # those have no folds
-    details = pd.DataFrame() if problem.kind is Kind.SCORES else _details(by_count, counts, held.names())
+    details = _details(by_count, counts, held.names()) if problem.response.predicts else pd.DataFrame()
     return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
 
 
 def by_block(held: HeldRows, of_vote: dict[str, float]) -> pd.DataFrame | None:
     """For a model of several blocks, the figures of each alone and of their vote."""
-    folds = [each for each in held.crossing.held if isinstance(each, Voted)]
-    if not folds:
+    folds = held.crossing.held
+    if not folds[0].blocks:
         return None
     names, rows = list(folds[0].blocks), []
     for name in names:
@@ -193,11 +185,11 @@ def by_block(held: HeldRows, of_vote: dict[str, float]) -> pd.DataFrame | None:
     return pd.DataFrame([*rows, of_vote], pd.Index([*names, "vote"], name="block"))
 
 
-def _names(by_count: list[list[metrics.Figures]]) -> list[str]:
+def _names(by_count: list[list[Figures]]) -> list[str]:
     return list(dict.fromkeys(name for repeats in by_count for name in repeats[0].overall))
 
 
-def _details(by_count: list[list[metrics.Figures]], counts: list[int], names: pd.Index) -> pd.DataFrame:
+def _details(by_count: list[list[Figures]], counts: list[int], names: pd.Index) -> pd.DataFrame:
     """A row for each count and class or response."""
     absent, columns = np.full(len(names), np.nan), {}
     for figure in dict.fromkeys(name for repeats in by_count for name in repeats[0].each):

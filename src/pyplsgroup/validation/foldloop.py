@@ -1,21 +1,22 @@
-"""The one loop over folds."""
+"""The one driver of all resampling. It cuts folds into batches, and alone knows of pools, threads and progress."""
 
 import copy
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ..data.block import spans
-from ..engine.blocktask import BlockTask
+from ..data.study import Fold
 from ..products import routes, sharing
 from ..products.moments import Moments, merge
 from ..products.pool import Pool
-from ..runtime.parallel import checkpoint, default_threads, map_tasks
-from .batches import Batch, BlockFold, PooledFolds, SingleFold
-from .folds import Fold
-from .problem import Problem
+from ..runtime.parallel import checkpoint, default_threads, map_tasks, reduce_tasks
+from ..solver.settings import Settings
+from .batches import Batch, PooledFolds, SingleFold, fold_of
+from .problem import AnyProblem, Problem
 
 R = TypeVar("R")
 
@@ -41,6 +42,7 @@ def _can_share(problem: Problem) -> bool:
 class Pooling(NamedTuple):
     pool: Pool
     size: int  # of a batch
+    settings: Settings | None = None  # if the pool's columns are not those of X
 
     @classmethod
     def of(cls, problem: Problem, models: int, passes: int) -> "Pooling | None":
@@ -119,16 +121,14 @@ class FoldLoop:
         shared = bool(self._moments) and problem.method.recipe == self.problem.method.recipe
         if fold.donors is not None:
             problem = problem.with_study(problem.study.with_responses_of(fold.donors))
-        split = problem.split(fold.train(len(problem.study)), fold.test)
-        if isinstance(split.task, BlockTask):
-            return BlockFold(split)
-        return SingleFold(split, self._moments[k] if shared else None)
+        return fold_of(*problem.split(fold), self._moments[k] if shared else None)
 
     def batches(self, run: slice) -> Iterator[Batch]:
         """Those of one of the `runs`: all its folds together if that can be, and otherwise each alone."""
         if self.pooling is not None:
             pooled = PooledFolds.of(self.problem.fold_task, self.pooling.pool, self.folds[run])
             if pooled is not None:
+                pooled.settings = self.pooling.settings or pooled.settings
                 yield pooled
                 return
         for k in range(run.start, run.stop):
@@ -146,3 +146,59 @@ class FoldLoop:
     def map_folds(self, work: Callable[[int], R], label: str) -> list[R]:
         """The work for each fold's number."""
         return map_tasks(work, range(len(self.folds)), self._threads(len(self.folds)), label)
+
+
+class Run(NamedTuple):
+    """The folds of a few draws, which are worked on together."""
+
+    problem: AnyProblem
+    folds: list[Fold]
+    draws: int
+    pooling: Pooling | None
+
+    def batches(self, settle: Callable[[Problem], Problem] | None = None) -> Iterator[Batch]:
+        """`settle` does any tuning first."""
+        assert isinstance(self.problem, Problem)
+        loop = FoldLoop(self.problem if settle is None else settle(self.problem), self.folds, self.pooling)
+        return chain.from_iterable(map(loop.batches, loop.runs))
+
+
+@dataclass(frozen=True)
+class Draws:
+    """Permutations, subsamples or bootstrap resamples. Each is one fold or several."""
+
+    count: int
+    folds: Callable[[range], list[Fold]]  # of these draws, end to end
+    label: str
+    fits: int = 1  # in each draw
+    passes: int = 1  # over the rows, that each would take alone
+
+    def each_run(
+        self, problem: AnyProblem, work: Callable[[Run], R], take: Callable[[R], None], pooling: Pooling | None = None
+    ) -> None:
+        """The work is done in parallel. Its results are handed to `take` in order, so that they need not be kept."""
+        if pooling is None and isinstance(problem, Problem) and problem.search is None:
+            pooling = Pooling.of(problem, self.count * self.fits, self.count * self.passes)
+
+        def run(span: slice) -> R:
+            draws = range(self.count)[span]
+            own, folds = problem, self.folds(draws)
+            if pooling is None and (donors := folds[0].donors) is not None:  # so that tuning sees them too
+                own = problem.with_study(problem.study.with_responses_of(donors))
+                folds = [replace(fold, donors=None) for fold in folds]
+            return work(Run(own, folds, len(draws), pooling))
+
+        def hand_on(earlier: R, later: R) -> R:
+            take(earlier)
+            return later
+
+        runs = spans(self.count, 1 if pooling is None else max(1, pooling.size // self.fits))
+        take(reduce_tasks(run, runs, hand_on, problem.threads, self.label))
+
+    def results(
+        self, problem: AnyProblem, work: Callable[[Run], np.ndarray], pooling: Pooling | None = None
+    ) -> np.ndarray:
+        """For work that gives a row for each draw."""
+        parts: list[np.ndarray] = []
+        self.each_run(problem, work, parts.append, pooling)
+        return np.concatenate(parts)

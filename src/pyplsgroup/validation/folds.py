@@ -8,13 +8,12 @@ from typing import Protocol, TypeAlias, cast, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.study import Study
+from ..data.study import Fold, Study
 from ..errors import PLSError, check_count, counted
 from .foldcolumn import FoldColumn
 from .units import Units, by_study, check_classes, explained, strata_of, studies_of, units_of
 
 MAX_RESAMPLES = 1_000_000
-
 Splits: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]  # the training rows and the test rows of each fold
 
 
@@ -33,17 +32,6 @@ class _Unstated(int):
 
 
 DEFAULT_FOLDS: int = _Unstated(5)
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    test: np.ndarray
-    repeat: int = 0
-    given_train: np.ndarray | None = None  # by default, every other row. A resample may repeat rows.
-    donors: np.ndarray | None = None  # in a permutation, the row whose response each row has
-
-    def train(self, n: int) -> np.ndarray:
-        return np.delete(np.arange(n), self.test) if self.given_train is None else self.given_train
 
 
 def generator(seed: int, *stream: int) -> np.random.Generator:
@@ -215,7 +203,9 @@ class Scheme:
         return folds
 
     def draw_permuted(self, study: Study, shuffles: list[np.ndarray]) -> list[list[Fold]]:
-        """What `draw` gives with each shuffle of the responses, for a scheme that `is_drawn`."""
+        """What `draw` gives with each shuffle of the responses."""
+        if isinstance(self.folds, Splitter):
+            return [self.draw(study.with_responses_of(donors)) for donors in shuffles]
         folds = self.draw(study)
         count = self.settled(study).folds
         if study.labels is None or not isinstance(count, int | np.integer):

@@ -1,31 +1,19 @@
 """What the models of a batch of folds say about the rows that they have not seen."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import singledispatch
 from typing import NamedTuple
 
 import numpy as np
 
-from ..data.study import Study
 from ..prepare.chain import Restorer
-from ..solver.classes import winners
+from ..responses.base import Outputs, Response, Truth
 from ..solver.components import Solver
 from ..solver.prediction import Predictor
 from ..solver.solution import Solution
-from ..solver.stacking import stacked_solution
-from ..solver.vote import vote, vote_weights
-from .batches import Batch, BlockFold, SingleFold
-from .folds import Fold
-from .outputs import Outputs, Truth
-from .problem import ForeignProblem
+from .batches import Batch, SingleFold
 from .unseen import Unseen, Watch
-
-
-def predictions(predictor: Predictor, scores: np.ndarray, distance: str | None, restorer: Restorer) -> Outputs:
-    """With a distance, the classes too."""
-    values = restorer(predictor.responses(scores))
-    if distance is None:
-        return Outputs(values)
-    return Outputs(values, winners(values) if distance == "max" else predictor.classes(scores, distance))
 
 
 @dataclass(eq=False, kw_only=True)
@@ -40,6 +28,7 @@ class HeldOut:
     chosen: int | None = None  # the count to report, where tuning chose it
     params: dict[str, object] = field(default_factory=dict)  # and what else tuning chose
     unseen: list[Unseen] = field(default_factory=list)  # for each fold, if a model is being calibrated
+    blocks: Mapping[str, "HeldOut"] = field(default_factory=dict)  # what each says alone, if there is a vote
 
     def at(self, count: int | None = None) -> Outputs:
         """By default, for the model as specified or as tuned."""
@@ -55,31 +44,10 @@ class Nested(HeldOut):
 
     predictor: Predictor
     scores: np.ndarray
-    distance: str | None
+    response: Response
 
     def _at(self, count: int) -> Outputs:
-        return predictions(self.predictor.first(count), self.scores, self.distance, self.restorer)
-
-
-def voted(rule: str, weights: np.ndarray, answers: list[Outputs]) -> Outputs:
-    """From each block's answer. The first axis of `weights` is the block, and any other is the candidate."""
-    values = np.array([each.values for each in answers])
-    classes = None if answers[0].classes is None else np.array([each.classes for each in answers])
-    ballot = vote(rule, weights[..., None, None], values, classes)
-    return Outputs(ballot.values, None if classes is None else winners(ballot.support))
-
-
-@dataclass(eq=False, kw_only=True)
-class Voted(HeldOut):
-    """Each block predicts alone, and then they vote."""
-
-    blocks: dict[str, Nested]
-    agreements: np.ndarray
-    rule: str
-
-    def _at(self, count: int) -> Outputs:
-        answers = [block.at(count) for block in self.blocks.values()]
-        return voted(self.rule, vote_weights(self.agreements[:, :count]), answers)
+        return self.response.outputs(self.predictor.first(count), self.scores, self.restorer)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -88,6 +56,10 @@ class Paired(HeldOut):
 
     x_scores: np.ndarray
     y_scores: np.ndarray
+
+    def at(self, count: int | None = None) -> Outputs:
+        """It is judged by its first component."""
+        return self._at(count or 1)
 
     def _at(self, count: int) -> Outputs:
         if count > self.x_scores.shape[-1]:
@@ -105,11 +77,11 @@ class Refitted(HeldOut):
     """Each count has a model of its own."""
 
     by_count: dict[int, Scored]
-    distance: str | None
+    response: Response
 
     def _at(self, count: int) -> Outputs:
         scored = self.by_count[count]
-        return predictions(scored.predictor, scored.scores, self.distance, self.restorer)
+        return self.response.outputs(scored.predictor, scored.scores, self.restorer)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -124,34 +96,36 @@ class Fixed(HeldOut):
 
 def hold_out(batch: Batch, every_count: bool = True, watch: Watch | None = None, chosen: int | None = None) -> HeldOut:
     """`chosen` is the count to report, if tuning chose one."""
-    method, most = batch.method, batch.settings.components
-    distance = method.distance if method.classifies else None
-    counts = list(range(1, most + 1))
-    if isinstance(batch, BlockFold):
-        held: HeldOut = _voted(batch, counts, distance)
-        columns = {name: block.columns for name, block in batch.task.layout.named_blocks.items()}
-        solutions: list[Solution] = []
-        if watch is not None:
-            solutions = [stacked_solution(batch.solver, columns, batch.task.method.options.vote)]
-    elif method.nested:
-        solver = method.solver(batch.products, batch.settings).run()
-        held = _nested(batch, solver, counts, distance)
-        solutions = [] if watch is None else batch.with_centroids(solver.solutions())
-    else:
-        assert isinstance(batch, SingleFold)
-        by_count = {count: batch.solution(count) for count in (counts if every_count and method.linear else [most])}
-        held, solutions = _refitted(batch, by_count, distance), [by_count[most]]
+    held, solutions = solve_batch(batch, every_count)
     held.chosen = chosen
     if watch is not None:
-        held.unseen = watch.look(batch, solutions, chosen)
+        held.unseen = watch.look(batch, solutions(), chosen)
     return held
 
 
-def _nested(batch: Batch, solver: Solver, counts: list[int], distance: str | None) -> HeldOut:
+class Solved(NamedTuple):
+    held: HeldOut
+    solutions: Callable[[], list[Solution]]  # of each fold, which only a calibration needs
+
+
+@singledispatch
+def solve_batch(batch: Batch, every_count: bool) -> Solved:
+    """Another kind of batch registers its own way."""
+    method, most = batch.method, batch.settings.components
+    counts = list(range(1, most + 1))
+    if method.nested:
+        solver = method.solver(batch.products, batch.settings).run()
+        return Solved(_nested(batch, solver, counts), lambda: batch.with_centroids(solver.solutions()))
+    assert isinstance(batch, SingleFold)
+    by_count = {count: batch.solution(count) for count in (counts if every_count and method.linear else [most])}
+    return Solved(_refitted(batch, by_count), lambda: [by_count[most]])
+
+
+def _nested(batch: Batch, solver: Solver, counts: list[int]) -> HeldOut:
     truth, means, warnings = batch.truth, batch.baseline(np.atleast_2d(solver.y.scaling.mean)), solver.warnings
     rotations = solver.x.rotations(solver.x.adjusted)
     scores = batch.x_scores(rotations)
-    if batch.method.mode.symmetric:
+    if not batch.method.response.predicts:
         y_scores = batch.y_scores(solver.y.rotations(solver.y.adjusted))
         return Paired(truth=truth, means=means, counts=counts, warnings=warnings, x_scores=scores, y_scores=y_scores)
     predictor = replace(solver.predictor(), given_classes=batch.class_scores(rotations))
@@ -163,35 +137,11 @@ def _nested(batch: Batch, solver: Solver, counts: list[int], distance: str | Non
         warnings=warnings,
         predictor=predictor,
         scores=scores,
-        distance=distance,
+        response=batch.method.response,
     )
 
 
-def _voted(fold: BlockFold, counts: list[int], distance: str | None) -> Voted:
-    solver, truth = fold.solver.run(), fold.truth
-    means, blocks = fold.baseline(solver.data.y_scaling.mean[None]), {}
-    for name, block in solver.x.items():
-        blocks[name] = Nested(
-            restorer=fold.restorer,
-            truth=truth,
-            means=means,
-            counts=counts,
-            predictor=solver.predictor(name),
-            scores=fold.block_scores(name, block.rotations),
-            distance=distance,
-        )
-    return Voted(
-        truth=truth,
-        means=means,
-        counts=counts,
-        warnings=[solver.warnings],
-        blocks=blocks,
-        agreements=solver.agreements,
-        rule=fold.task.method.options.vote,
-    )
-
-
-def _refitted(fold: SingleFold, solutions: dict[int, Solution], distance: str | None) -> HeldOut:
+def _refitted(fold: SingleFold, solutions: dict[int, Solution]) -> HeldOut:
     by_count, warnings = {}, []
     for count, solution in solutions.items():
         by_count[count] = Scored(solution.predictor(), fold.scores_under(solution))
@@ -204,14 +154,5 @@ def _refitted(fold: SingleFold, solutions: dict[int, Solution], distance: str | 
         counts=list(solutions),
         warnings=[warnings],
         by_count=by_count,
-        distance=distance,
+        response=fold.method.response,
     )
-
-
-def hold_out_foreign(problem: ForeignProblem, fold: Fold) -> HeldOut:
-    study: Study = problem.study
-    training, test = study.take(fold.train(len(study))), study.take(fold.test)
-    found = problem.predict(training, test)
-    outputs = Outputs(found.values[None], None if found.classes is None else found.classes[None])
-    means = np.average(training.y[:], axis=0, weights=training.x.weights)
-    return Fixed(truth=Truth.of(test, None, test.x.weights), means=means[None, None], counts=[], outputs=outputs)

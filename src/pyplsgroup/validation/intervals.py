@@ -1,6 +1,6 @@
 """Bootstrap intervals: their correction, how far they can be trusted, and how many chance puts clear of zero.
 
-`Draws` reduces the resamples to a few figures per weight as they come, and all else works from those.
+`Percentiles` reduces the resamples to a few figures per weight as they come, and all else works from those.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -59,7 +59,7 @@ class Spread:
         return replace(self, lower=np.maximum(lower, -1), upper=np.minimum(upper, 1))
 
 
-class Draws:
+class Percentiles:
     """Takes the n resamples of some estimates in turn, and keeps only what their `Spread` needs.
 
     That is two sums, and the few smallest and largest values, from which the percentiles follow exactly.

@@ -1,16 +1,17 @@
 """A test set's one figure, with its interval, its baseline, and whether it beats that."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from ..data.facts import column_of
 from ..data.study import Study
 from ..engine.model import Model
-from . import metrics
-from .precision import Range, Sample
-from .verdict import NO_MODEL, error_of_studies
+from ..prepare.levels import Levels
+from ..responses import base, intervals, numbers, second_block
+from ..responses.base import NO_MODEL, Baseline
+from ..responses.classes import ErrorRate
+from ..responses.intervals import Range, Sample
 
 
 @dataclass(frozen=True)
@@ -35,17 +36,16 @@ def _sample(model: Model, test: Study) -> Sample:
 def of_classes(model: Model, test: Study, predicted: np.ndarray, score: float) -> Judgement:
     """For rows that all have a label. `score` is their balanced error rate."""
     assert test.labels is not None
-    codes, name = test.labels.codes, model.method.roles.study
-    baseline, source = 1 - 1 / len(np.unique(codes)), NO_MODEL
-    if name is not None and (alone := error_of_studies(replace(test, study_fact=name), True)) < baseline - 1e-12:
-        baseline, source = alone, f"{column_of(name)} alone"
+    codes, roles = test.labels.codes, model.method.roles
+    studies = None if roles.study is None else Levels.of(test.x, roles.study).codes
+    baseline, source = ErrorRate("balanced_error", 0).baseline(1 - 1 / len(np.unique(codes)), test, roles, studies)
     interval = _sample(model, test).error_rate(codes, predicted, balanced=True)
     return Judgement("balanced_error", score, interval, baseline, source, interval.upper < baseline)
 
 
 def of_scores(model: Model, test: Study, t: np.ndarray, w: np.ndarray) -> Judgement:
     """From the first component of a symmetric method."""
-    score = metrics.correlation(t, w)
+    score = second_block.correlation(t, w)
     interval = _sample(model, test).correlation(score, t, w)
     return Judgement("correlation", score, interval, 0.0, NO_MODEL, interval.lower > 0)
 
@@ -54,18 +54,17 @@ def of_responses(
     model: Model, test: Study, observed: np.ndarray, predicted: np.ndarray, without_x: np.ndarray
 ) -> Judgement | None:
     """None if nothing can be scored. The gain over `without_x` is judged row by row, since both have the same luck."""
-    means = metrics.column_means(observed)
+    means = intervals.column_means(observed)
     if model.solution.size.weight != model.solution.size.rows or model.method.roles.weights is not None:
-        without_x = without_x + metrics.column_means(observed - without_x)  # a weighted mean is too easy to beat
-    variances, measure = metrics.mean_squares(observed, means), "rmse" if observed.shape[1] == 1 else "r2"
-    errors, plain_errors = (metrics.mean_squares(observed, values) for values in (predicted, without_x))
-    score, baseline = (metrics.regression_figures(each, variances).overall[measure] for each in (errors, plain_errors))
+        without_x = without_x + intervals.column_means(observed - without_x)  # a weighted mean is too easy to beat
+    variances, measure = numbers.mean_squares(observed, means), "rmse" if observed.shape[1] == 1 else "r2"
+    errors, plain_errors = (numbers.mean_squares(observed, values) for values in (predicted, without_x))
+    score, baseline = (numbers.regression_figures(each, variances).overall[measure] for each in (errors, plain_errors))
     if np.isnan(score):
         return None
     sample, roles = _sample(model, test), model.method.roles
     factor = sample.loss_factor(np.square(predicted - observed), np.square(without_x - observed))
     is_ahead = score < baseline if measure == "rmse" else score > baseline
-    beats = is_ahead and metrics.mean_present(metrics.ratio(errors, plain_errors)) * factor < 1
-    known = list(filter(None, [roles.subject, *roles.covariates, roles.study]))
-    source = f"{', '.join(map(column_of, known))} alone" if known else NO_MODEL
+    beats = is_ahead and base.mean_present(intervals.ratio(errors, plain_errors)) * factor < 1
+    source = Baseline.knowing(baseline, [roles.subject, *roles.covariates, roles.study]).source
     return Judgement(measure, score, sample.squared_error(measure, score, observed, predicted), baseline, source, beats)

@@ -8,11 +8,12 @@ import pandas as pd
 from ..engine.notebook import card, flat
 from ..engine.selection import component_index
 from ..errors import PLSError, check_count, counted, warn
+from ..responses.base import SINGULAR_VALUE, in_words
 from ..solver.modes import SVD
 from .explained import HEADINGS, Q2, R2Y, CumulativeQ2
 from .folds import MAX_RESAMPLES, Scheme
 from .grid import ready
-from .measures import SINGULAR_VALUE, WORDS, measure_for
+from .measures import measure_for
 from .nullscores import SCORE, Scoring
 from .problem import AnyProblem, Problem
 from .shuffling import Shuffler
@@ -85,7 +86,7 @@ class Permutation:
         str
             Text to print.
         """
-        what = WORDS[self.measure] if self.measure == SINGULAR_VALUE else f"cross-validated {WORDS[self.measure]}"
+        what = in_words(self.measure) if self.measure == SINGULAR_VALUE else f"cross-validated {in_words(self.measure)}"
         text = (
             f"Permutation test ({counted(len(self.null), 'permutation')}): {what} "
             f"{self.score:.4g}, p = {self.p_value:.3g}. Responses were shuffled {self.shuffled}."
@@ -165,7 +166,7 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
             return Permutation(SINGULAR_VALUE, first, float(p_values[0]), null[:, 0], components, shuffled, notes)
     assert judge is not None
     scoring = Scoring(problem, scheme, judge, CumulativeQ2.of(problem, scheme.draw(problem.study)))
-    real, permuted = pd.DataFrame(scoring.observed()).iloc[0], pd.DataFrame(scoring.null(shuffler, n))
+    real, permuted = scoring.observed(), scoring.null(shuffler, n)
     score, null = float(real[SCORE]), permuted[SCORE].to_numpy(copy=True)
     p_value = float(_p_values(np.array(-judge.sign * score), -judge.sign * null))
     result = Permutation(

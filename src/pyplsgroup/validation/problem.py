@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from enum import Enum
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
@@ -14,7 +13,7 @@ from ..data.block import Block
 from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
 from ..data.join.subjects import copies, is_subject_header, linked, repeats, turns_off
-from ..data.study import Study, check_enough
+from ..data.study import Fold, Study, check_enough
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.provenance import GridValues, TunedBy
@@ -23,19 +22,13 @@ from ..errors import PLSError, counted, listing
 from ..prepare.imputation import usable_rows
 from ..prepare.levels import Levels, refuse_case_twins
 from ..prepare.roles import Roles
+from ..responses.base import Outputs, Response
+from ..responses.classes import Classes
+from ..responses.numbers import Numbers
 from .folds import Scheme
-from .outputs import Outputs
 from .units import DISTINCT_ROW, lies_within, per_row
 
 NO_ROLES = Roles()
-
-
-class Kind(Enum):
-    """What held-out rows are judged on."""
-
-    CLASSES = "classes"
-    RESPONSES = "responses"
-    SCORES = "scores"  # the symmetric methods
 
 
 @dataclass(frozen=True)
@@ -79,10 +72,8 @@ class Problem:
     checked: Task | None = None  # for the same columns and groups, which saves resolving them again
 
     @property
-    def kind(self) -> Kind:
-        if self.study.labels is not None:
-            return Kind.CLASSES
-        return Kind.SCORES if self.method.mode.symmetric else Kind.RESPONSES
+    def response(self) -> Response:
+        return self.method.response
 
     @property
     def roles(self) -> Roles:
@@ -96,7 +87,7 @@ class Problem:
     def task(self) -> Task:
         """For all the rows."""
         if self.front is not None:
-            return self.split(np.arange(len(self.study)), np.arange(1)).task
+            return self.split(Fold.refit(np.arange(len(self.study)))).task
         if self.checked is None:
             return task_for(self.method, self.study)
         task = self.checked.with_study(self.study)
@@ -106,7 +97,8 @@ class Problem:
     def fold_task(self) -> Task:
         """The same, for models that will see no rows but these: if they have no gaps, no fill need be learnt."""
         task = self.task
-        return task if self.study.has_gaps else replace(task, recipe=task.recipe.without_imputation())
+        has_gaps = self.study.has_gaps or self.front is not None
+        return task if has_gaps else replace(task, recipe=task.recipe.without_imputation())
 
     def with_study(self, study: Study) -> Self:
         return replace(self, study=study, checked=self.task if self.front is None else None)
@@ -116,8 +108,11 @@ class Problem:
         checked = vars(self).get("task", self.checked)  # only if it has been worked out
         return replace(self, method=self.method.with_params(params), search=None, checked=checked)
 
-    def split(self, train: np.ndarray, test: np.ndarray) -> Split:
-        training, testing = self.study.take(train), self.study.take(test)
+    def split(self, fold: Fold) -> Split:
+        testing = self.study.take(fold.test)
+        if fold.given_train is None and not len(testing):
+            return Split(self.fold_task, testing)
+        training = self.study.take(fold.train(len(self.study)))
         if self.front is not None:
             training, testing = self.front(training, testing)
             training = usable_rows(training, self.method.missing, self.method.execution)
@@ -136,8 +131,8 @@ class ForeignProblem:
     roles: Roles = NO_ROLES
 
     @property
-    def kind(self) -> Kind:
-        return Kind.RESPONSES if self.study.labels is None else Kind.CLASSES
+    def response(self) -> Response:
+        return Numbers() if self.study.labels is None else Classes()
 
     def with_study(self, study: Study) -> Self:
         return replace(self, study=study)

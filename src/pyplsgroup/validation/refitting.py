@@ -6,13 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..data.block import spans
+from ..data.study import Fold
 from ..errors import PLSError
-from ..runtime.parallel import reduce_tasks
 from ..solver.solution import Solution
 from .batches import Batch, SingleFold
-from .foldloop import FoldLoop, Pooling
-from .folds import Fold
+from .foldloop import Draws, Run
 from .grid import ready
 from .problem import AnyProblem, require_pls
 from .search import as_tuned
@@ -38,7 +36,7 @@ class Refitter:
         rows = self.units.rows(counts)
         if len(rows) < 2:
             raise PLSError(f"{self.what} needs at least 2 rows in each resample.")
-        return Fold(rows[:1], given_train=rows)  # its test row is never looked at
+        return Fold.refit(rows)
 
     def _solutions(self, batch: Batch) -> list[Solution]:
         if isinstance(batch, SingleFold) and not batch.task.layout.x.names.equals(self.task.layout.x.names):
@@ -53,20 +51,15 @@ class Refitter:
 
         The solutions are found and `read` in parallel. What is read is handed to `take`, one by one and in order.
         """
-        pooling = Pooling.of(self.problem, n, n)
 
-        def work(run: slice) -> list[R]:
-            folds = [self._resample(draw(k)) for k in range(n)[run]]
-            batches = FoldLoop(self.problem, folds, pooling).batches(slice(0, len(folds)))
-            return [read(solution) for batch in batches for solution in self._solutions(batch)]
+        def work(run: Run) -> list[R]:
+            return [read(solution) for batch in run.batches() for solution in self._solutions(batch)]
 
-        def hand_on(earlier: list[R], later: list[R]) -> list[R]:
-            for each in earlier:
+        def take_each(found: list[R]) -> None:
+            for each in found:
                 take(each)
-            return later
 
-        runs = spans(n, 1 if pooling is None else pooling.size)
-        hand_on(reduce_tasks(work, runs, hand_on, self.problem.threads, self.what), [])
+        Draws(n, lambda ks: [self._resample(draw(k)) for k in ks], self.what).each_run(self.problem, work, take_each)
 
 
 def with_components(matrix: np.ndarray, components: int) -> np.ndarray:

@@ -9,15 +9,16 @@ import pandas as pd
 
 from ..engine.method import Method
 from ..errors import check_choice
+from ..responses.base import Estimate, Measure
 from ..runtime import memory
 from ..runtime.parallel import progress
 from ..solver.settings import Settings
-from .candidates import BlockPath, Path, Sparsities, path_of
+from .candidates import Path, Sparsities, path_of
 from .foldloop import FoldLoop
 from .grid import COUNT, of_component, stages, tunable
 from .heldout import HeldOut, hold_out
-from .measures import Estimate, Measure, measure_for
-from .problem import Kind, Problem, Search
+from .measures import measure_for
+from .problem import Problem, Search
 
 RULES = ("best", "1se")
 TIED = 1e-9
@@ -134,14 +135,14 @@ class _Searcher:
     def __init__(self, loop: FoldLoop, search: Search, measure: Measure) -> None:
         self.loop, self.search, self.measure = loop, search, measure
         self.chosen: list[Sparsities] = []
-        self.paths: dict[int, list[Path | BlockPath]] = {}  # by a run's first fold, as far as memory can hold them
+        self.paths: dict[int, list[Path]] = {}  # by a run's first fold, as far as memory can hold them
         self.baselines: dict[int, list[np.ndarray]] = {}
 
     def baseline(self) -> float:
         tallies = [tally for start in sorted(self.baselines) for tally in self.baselines[start]]
         return float(self.measure.estimate(tallies, self.loop.folds).score)
 
-    def _paths(self, run: slice) -> list[Path | BlockPath]:
+    def _paths(self, run: slice) -> list[Path]:
         if run.start in self.paths:
             return self.paths[run.start]
         paths = [path_of(batch) for batch in self.loop.batches(run)]
@@ -211,7 +212,7 @@ def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, f
         rounds = [searcher.next_component(grid) for grid in grids]
     else:
         rounds = [searcher.refit(count) for count in counts]
-    if problem.kind is Kind.SCORES:
+    if not problem.response.predicts:
         return Trial(params, rounds, _holding_count(rounds, counts), rounds[0], searcher.baseline())
     eligible = [each for each in rounds if each.component in counts]
     deciding = eligible[_pick_round(eligible, measure, search.rule)]

@@ -4,27 +4,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.block import Block, spans
+from ..data.block import Block
 from ..products import sharing
-from ..products.pool import Pool, Resamples
+from ..products.pool import Pool
 from ..products.scaling import standardised
 from ..runtime import memory
-from ..runtime.parallel import map_tasks, serial_blas
+from ..runtime.parallel import serial_blas
 from ..solver.components import Solver
-from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
-from .foldloop import Pooling
+from .batches import Batch
+from .foldloop import Pooling, Run
+from .nullscores import permuted_fits
 from .problem import Problem
 from .search import choose_within
 from .shuffling import Shuffler
 
-LABEL = "Singular values"
 
-
-def _solver(problem: Problem) -> Solver:
-    """For all the rows, after any tuning."""
-    task = (problem if problem.search is None else problem.with_params(choose_within(problem).params)).task
-    return task.solver()
+def _settled(problem: Problem) -> Problem:
+    """After any tuning, and with all its components."""
+    return problem if problem.search is None else problem.with_params(choose_within(problem).params)
 
 
 def _rival_values(shuffled: Solver, real_u: np.ndarray, real_v: np.ndarray) -> np.ndarray:
@@ -50,21 +48,23 @@ class _Pooled:
     """How permutations are solved side by side."""
 
     pooling: Pooling
-    settings: Settings
     u: np.ndarray  # the real X weights, over the pool's columns
 
 
 class SingularValues:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self._real = real = _solver(problem).run()
+        self._real = real = _settled(problem).task.solver().run()
         count = real.counts[0]
         self.observed = real.strengths[0, :count]
         self._u, self._v = real.x.weights[0, :count], real.y.weights[0, :count]
 
     def _in_row_space(self, n: int) -> _Pooled | None:
         """With no penalty on X, its columns may be turned freely. A wide X then needs only as many as it has rows."""
-        task, settings = self.problem.task, self._real.settings
+        problem, settings = self.problem, self._real.settings
+        if problem.search is not None or problem.front is not None or problem.fold_task.recipe.y:
+            return None
+        task = problem.task
         x, y = task.prepared.x, task.prepared.y
         is_free = settings.x.penalty is None and settings.x.members is None and x.weights is None
         if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
@@ -77,30 +77,20 @@ class SingularValues:
         size = sharing.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
         if size is None:
             return None
-        pooling = Pooling(Pool(narrow, y, False, task.recipe.scale), size)
-        return _Pooled(pooling, replace(settings, x=Shrinkage.none(settings.components)), turned[len(x) :])
-
-    def _pooled(self, n: int) -> _Pooled | None:
-        problem = self.problem
-        if problem.search is not None or problem.front is not None or problem.fold_task.recipe.y:
-            return None
-        if turned := self._in_row_space(n):
-            return turned
-        pooling = Pooling.of(problem, n, n)
-        return None if pooling is None else _Pooled(pooling, self._real.settings, self._u)
+        settings = replace(settings, x=Shrinkage.none(settings.components))
+        return _Pooled(Pooling(Pool(narrow, y, False, task.recipe.scale), size, settings), turned[len(x) :])
 
     def null(self, shuffler: Shuffler, n: int) -> np.ndarray:
         """Permutations × components."""
-        problem, pooled = self.problem, self._pooled(n)
+        turned = self._in_row_space(n)
 
-        def alone(donors: np.ndarray) -> np.ndarray:
-            return _rival_values(_solver(problem.with_study(problem.study.with_responses_of(donors))), self._u, self._v)
+        def of_batch(batch: Batch) -> np.ndarray:
+            u = turned.u if turned and batch.settings is turned.pooling.settings else self._u
+            return _rival_values(batch.method.solver(batch.products, batch.settings), u, self._v)
 
-        def several(run: slice) -> np.ndarray:
-            donors = np.array([shuffler.donors(k) for k in range(n)[run]])
-            if pooled and (products := pooled.pooling.pool.products(Resamples(np.ones_like(donors), donors))):
-                return _rival_values(problem.method.solver(products, pooled.settings), pooled.u, self._v)
-            return np.concatenate([alone(each) for each in donors])
+        def work(run: Run) -> np.ndarray:
+            return np.concatenate([of_batch(batch) for batch in run.batches(_settled)])
 
-        runs = spans(n, pooled.pooling.size if pooled else 1)
-        return np.concatenate(map_tasks(several, runs, problem.threads, LABEL))
+        return permuted_fits(shuffler, n, "Singular values").results(
+            self.problem, work, turned.pooling if turned else None
+        )

@@ -14,8 +14,10 @@ from ..data.table import as_text
 from ..engine.model import Model, count_for
 from ..engine.notebook import card, flat
 from ..errors import LeftOut, PLSError, counted, listing
-from . import judging, metrics
-from .remarks import gross_errors, never_predicted
+from ..responses import intervals, numbers
+from ..responses.classes import class_columns, class_figures, confusion, never_predicted
+from ..responses.numbers import gross_errors, prediction_columns
+from . import judging
 from .trusting import Trust, trust_in
 
 FIGURES = {
@@ -35,18 +37,6 @@ class TestSet:
     truth: Study | None = None
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
-
-
-def prediction_columns(names: pd.Index, **blocks: np.ndarray) -> dict[str, np.ndarray]:
-    """`predicted` for one response, and `predicted_fat`, `predicted_protein` for several."""
-    ends = [""] if len(names) == 1 else [f"_{name}" for name in names]
-    return {what + end: block[:, k] for k, end in enumerate(ends) for what, block in blocks.items()}
-
-
-def class_columns(classes: np.ndarray, codes: np.ndarray, values: np.ndarray) -> dict[str, np.ndarray]:
-    return {"predicted": classes[codes]} | {
-        f"score_{name}": column for name, column in zip(classes, values.T, strict=True)
-    }
 
 
 def block_columns(model: Model, rows: Block, n_components: int | None = None) -> dict[str, np.ndarray]:
@@ -184,10 +174,10 @@ class Evaluation:
         return {"predicted": columns["predicted"], "observed": observed} | columns
 
     def _score_classes(self, names: pd.Index, truth: np.ndarray, predicted: np.ndarray, values: np.ndarray) -> None:
-        overall, each = metrics.class_figures(truth, predicted, values)
+        overall, each = class_figures(truth, predicted, values)
         self.metrics |= {"accuracy": 1 - overall["error"]} | overall
         self.details = pd.DataFrame(each, names.rename("class"))
-        counts = metrics.confusion(truth, predicted, len(names))
+        counts = confusion(truth, predicted, len(names))
         self._confusion = pd.DataFrame(counts, names.rename("true"), names.rename("predicted"))
 
     def _responses(self, model: Model, test: TestSet) -> dict[str, np.ndarray]:
@@ -200,9 +190,9 @@ class Evaluation:
         gaps = int(np.isnan(observed).sum())
         if gaps:
             self.notes.append(f"{counted(gaps, 'missing test response')}: predicted, but not scored.")
-        means = metrics.column_means(observed)
-        errors, variances = metrics.mean_squares(observed, predicted), metrics.mean_squares(observed, means)
-        overall, each = metrics.regression_figures(errors, variances)
+        means = intervals.column_means(observed)
+        errors, variances = numbers.mean_squares(observed, predicted), numbers.mean_squares(observed, means)
+        overall, each = numbers.regression_figures(errors, variances)
         truth, restore = replace(test.truth, x=test.x), model.preparation.y.restorer(test.x, model.layout.y.width)
         without_x = restore(np.tile(model.solution.y.mean, (len(test.x), 1)))
         if model.method.mode.symmetric and not gaps and model.components:
@@ -222,7 +212,7 @@ class Evaluation:
 
     def _score_covariates(self, observed: np.ndarray, predicted: np.ndarray, variances: np.ndarray) -> None:
         """They are part of every prediction, so X has earned only what it adds to these figures."""
-        overall, _ = metrics.regression_figures(metrics.mean_squares(observed, predicted), variances)
+        overall, _ = numbers.regression_figures(numbers.mean_squares(observed, predicted), variances)
         self.metrics |= {f"covariates_{name}": overall[name] for name in ("rmse", "r2")}
 
     def confusion(self) -> pd.DataFrame:

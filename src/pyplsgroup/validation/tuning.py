@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..data.study import Fold
 from ..engine.method import CHAINS, Method
 from ..engine.model import Model
 from ..engine.notebook import card
@@ -15,12 +16,11 @@ from ..engine.provenance import GridValues
 from ..errors import PLSError, warn
 from ..parameters import Count
 from ..prepare.transforms import as_parameter, as_transforms
-from .folds import Fold
+from ..responses.base import NO_MODEL, in_words
 from .grid import COUNT, STAGED, of_component, ready, stages, tunable
-from .measures import WORDS
-from .problem import Kind, Problem
+from .problem import Problem
 from .search import Choice, run_search
-from .verdict import NO_MODEL, Verdict
+from .verdict import Verdict
 
 
 def _written(value: object) -> str:
@@ -115,7 +115,7 @@ class Tuning:
 
     def _caveats(self) -> list[str]:
         optimism = (
-            f"Its {WORDS[self.measure]} of {self.optimistic_score:.4g} is optimistic, "
+            f"Its {in_words(self.measure)} of {self.optimistic_score:.4g} is optimistic, "
             "since the same folds made the choice; "
             f"nested validation gives the figure to report. With {self.baseline_source}: {self.baseline:.4g}."
         )
@@ -141,7 +141,7 @@ def _can_exceed(problem: Problem, name: str, value: float) -> bool:
     """Whether the data allow a clearly larger value."""
     if name == COUNT:
         layout = problem.task.layout
-        widths = [layout.x.width, layout.y.width] if problem.kind is Kind.SCORES else [layout.x.width]
+        widths = [layout.x.width] if problem.response.predicts else [layout.x.width, layout.y.width]
         return value < min(len(problem.study) - 1, *widths)
     larger = value + 1 if isinstance(tunable(problem.method)[name].domain, Count) else 2 * value
     try:
@@ -173,7 +173,7 @@ def _edges(problem: Problem, grid: dict[str, GridValues], params: dict[str, obje
 
 def _verdict(problem: Problem, folds: list[Fold], choice: Choice) -> Verdict:
     """A symmetric method is judged by its first component, so only those candidates competed."""
-    rounds = [each for trial in choice.trials for each in trial.rounds[: 1 if problem.kind is Kind.SCORES else None]]
+    rounds = [each for trial in choice.trials for each in trial.rounds[: None if problem.response.predicts else 1]]
     return Verdict(choice.measure, problem, folds, sum(len(each.estimate.score) for each in rounds))
 
 

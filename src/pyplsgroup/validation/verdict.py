@@ -5,24 +5,17 @@ with few folds it is itself mostly chance. So the gain is set against what unrel
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from ..data.facts import column_of
-from ..data.study import Study
-from .folds import Fold
-from .measures import Correlation, ErrorRate, Measure, SquaredError
+from ..data.study import Fold, Study
+from ..responses.base import Baseline, Measure
 from .problem import AnyProblem, ForeignProblem
 from .sides import Side, side_of_y, sides_of_x
 from .units import Units, studies_of, units_of
 
 RISK = 0.03  # of a false verdict. It leaves room below 5% for the approximations.
-# A pair of rows meets twice in a cross-validation, since each helps to predict the other. That doubles the variance of
-# a linear score, and multiplies that of its sign by 1 + 2/π.
-LINEAR_INFLATION, SIGN_INFLATION = 2.0, 1 + 2 / np.pi
 SAMPLED_ROWS = 200
-NO_MODEL = "no model"
 
 
 def _intraclass_correlation(study: Study, units: Units) -> float:
@@ -47,17 +40,6 @@ def _intraclass_correlation(study: Study, units: Units) -> float:
     return float(np.clip(1 - np.min((within * (rows - 1))[known] / (total * freedom)[known]), 0, 1))
 
 
-def _leading_share(study: Study, units: Units, weights: np.ndarray) -> float:
-    """Of the weighted responses' variance, in their first principal component. A sample of rows errs upwards."""
-    if len(weights) == 1:
-        return 1.0
-    values = study.y[np.sort(units.order[:: -(-len(study) // SAMPLED_ROWS)])].astype(float)
-    values -= np.nansum(values, axis=0) / np.maximum((~np.isnan(values)).sum(axis=0), 1)
-    values = np.nan_to_num(values) * np.sqrt(weights)
-    variances = np.linalg.eigvalsh(values @ values.T if len(values) < len(weights) else values.T @ values)
-    return float(variances[-1] / variances.sum()) if variances[-1] > 0 else 1.0
-
-
 def _choices_per_place(side: Side) -> float:
     shrinkage = side.shrinkage
     if shrinkage.penalty is None:
@@ -80,23 +62,6 @@ def trains_on_tested_studies(study: Study, folds: list[Fold]) -> bool:
     return any(np.isin(studies[fold.test], studies[fold.train(len(studies))]).any() for fold in folds)
 
 
-class Baseline(NamedTuple):
-    """What a model must beat."""
-
-    score: float
-    source: str  # such as "no model", or "age, sex alone"
-
-
-def error_of_studies(study: Study, balanced: bool) -> float:
-    """The least that can be had by giving all of a study's rows one class."""
-    assert study.labels is not None
-    studies, classes = studies_of(study), np.unique(study.labels.codes, return_inverse=True)[1]
-    counts = np.zeros((studies.max() + 1, classes.max() + 1))
-    np.add.at(counts, (studies, classes), 1)
-    shares = counts / counts.sum(axis=0) / counts.shape[1] if balanced else counts / counts.sum()
-    return float(1 - shares.max(axis=1).sum())
-
-
 @dataclass(frozen=True, eq=False)
 class Verdict:
     """For the scores of one problem on one set of folds."""
@@ -112,16 +77,9 @@ class Verdict:
 
     def baseline(self, without_components: float) -> Baseline:
         """A model also predicts from its covariates and from any study that it knows, and X gets no credit for that."""
-        roles, measure, score = self.problem.roles, self.measure, without_components
-        known = [] if not isinstance(measure, SquaredError) else [*filter(None, [roles.subject]), *roles.covariates]
-        if roles.study is not None and trains_on_tested_studies(self.study, self.folds):
-            if isinstance(measure, SquaredError):
-                known.append(roles.study)
-            elif isinstance(measure, ErrorRate):
-                alone = error_of_studies(self.study, measure.name == "balanced_error")
-                if alone < score - 1e-12:
-                    known, score = [roles.study], alone
-        return Baseline(score, f"{', '.join(map(column_of, known))} alone" if known else NO_MODEL)
+        roles, study = self.problem.roles, self.study
+        knows_studies = roles.study is not None and trains_on_tested_studies(study, self.folds)
+        return self.measure.baseline(without_components, study, roles, studies_of(study) if knows_studies else None)
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""
@@ -133,7 +91,7 @@ class Verdict:
         units = units_of(self.study)
         if self._is_beyond_chance(score, baseline, units, alike=1.0):
             return True
-        if self.study.subjects is None or isinstance(self.measure, Correlation):  # its error is not from the folds
+        if self.study.subjects is None or not self.measure.has_fold_errors:
             return False
         per_repeat = np.bincount([fold.repeat for fold in self.folds]).max()
         freedom = (per_repeat if per_repeat > 1 else len(self.folds)) - 1
@@ -148,8 +106,7 @@ class Verdict:
         """In standard deviations of independent rows."""
         from scipy.special import ndtri
 
-        inflation = SIGN_INFLATION if isinstance(self.measure, ErrorRate) else LINEAR_INFLATION
-        return float(-ndtri(RISK / self._chances()) * np.sqrt(inflation))
+        return float(-ndtri(RISK / self._chances()) * np.sqrt(self.measure.inflation))
 
     def _chances(self) -> float:
         """How many tries at a lucky score the model has had. The powers come from simulations.
@@ -162,25 +119,12 @@ class Verdict:
 
     def _independent_rows(self, units: Units, alike: float) -> float:
         """What the tested rows are worth (Kish's effective size), if a subject's rows have the correlation `alike`."""
-        weights = np.bincount(np.concatenate([fold.test for fold in self.folds]), minlength=len(self.study))
-        if self.measure.name == "balanced_error":
-            assert self.study.labels is not None
-            codes = self.study.labels.codes
-            weights = weights / np.maximum(np.bincount(codes, weights), 1)[codes]
-        elif not isinstance(self.measure, ErrorRate):
-            weights = weights * self.study.x.row_weights()
+        times_tested = np.bincount(np.concatenate([fold.test for fold in self.folds]), minlength=len(self.study))
+        weights = self.measure.row_weights(times_tested, self.study)
         weights = weights / weights.sum()
         by_unit = np.bincount(units.of_row, weights)
         return float(1 / ((1 - alike) * (weights @ weights) + alike * (by_unit @ by_unit)))
 
     def _is_beyond_chance(self, score: float, baseline: float, units: Units, alike: float) -> bool:
-        from scipy.special import betainc, ndtr
-
-        measure, rows, threshold = self.measure, self._independent_rows(units, alike), self._threshold()
-        if isinstance(measure, ErrorRate):  # the binomial chance of so few errors
-            return bool(betainc(rows * (1 - score), rows * score + 1, 1 - baseline) < ndtr(-threshold))
-        if isinstance(measure, SquaredError):  # a likelihood ratio; unrelated responses average each other's luck out
-            left = (score / baseline) ** 2 if measure.name == "rmse" else (1 - score) / (1 - baseline)
-            statistic = max(rows - 2, 0) * -np.log(max(left, 1e-30))
-            return bool(statistic > threshold**2 * _leading_share(self.study, units, measure.weights))
-        return bool(np.arctanh(min(score, 1 - 1e-15)) * np.sqrt(max(rows - 3, 0)) > threshold)  # Fisher's z
+        y = self.study.y.take(np.sort(units.order[:: -(-len(self.study) // SAMPLED_ROWS)]))
+        return self.measure.beats_chance(score, baseline, self._independent_rows(units, alike), self._threshold(), y)

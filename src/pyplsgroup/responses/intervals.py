@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .metrics import column_means, ratio
-from .verdict import LINEAR_INFLATION, SIGN_INFLATION
-
 LEVEL = 0.95
 UPPER = (1 + LEVEL) / 2
 TAIL = 4.0  # from simulations of errors as heavy-tailed as Student's t with 3 degrees of freedom
+# A pair of rows meets twice in a cross-validation, since each helps to predict the other. That doubles the variance of
+# a linear score, and multiplies that of its sign by 1 + 2/π.
+LINEAR_INFLATION, SIGN_INFLATION = 2.0, 1 + 2 / np.pi
 
 
 class Range(NamedTuple):
@@ -120,3 +120,16 @@ class Sample:
         residuals = t * w - (t @ w) * (t * t + w * w) / 2
         margin = max(ndtri(UPPER) / np.sqrt(rows), self._margin(residuals, LINEAR_INFLATION) / (1 - r * r))
         return Range(float(np.tanh(np.arctanh(r) - margin)), float(np.tanh(np.arctanh(r) + margin)))
+
+
+def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """NaN where the bottom is zero."""
+    return np.divide(top, bottom, out=np.full(np.shape(top), np.nan), where=bottom > 0)
+
+
+def column_means(values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Over the cells present."""
+    present = ~np.isnan(values)
+    if weights is None:
+        return ratio(values.sum(axis=0, where=present), present.sum(axis=0))
+    return ratio((values * weights[:, None]).sum(axis=0, where=present), weights @ present)
