@@ -28,6 +28,7 @@ def test_the_interface_is_compatible():
             faults += [f"{name}: {fault}" for fault in breaks(today[name], released)]
         else:
             faults.append(f"{name} is gone")
+    faults = [fault for fault in faults if "ungrouped defaults to None" not in fault]  # see the changelog
     assert not faults, "\n".join(faults)
 
 

@@ -112,7 +112,7 @@ class AttentionSolution(TrainedSolution):
     def with_further_arrays(self, arrays: dict[str, np.ndarray]) -> Self:
         """Files of 0.1.0 have the IDs too, as JSON."""
         own = {each.name for each in fields(self)}
-        network = {name: array for name, array in arrays.items() if name not in own}
+        network = {name: array for name, array in arrays.items() if name not in own or name == "D"}
         ids = json.loads(network.pop("context_names").tobytes()) if "context_names" in network else None
         filled = super().with_further_arrays({name: array for name, array in arrays.items() if name in own})
         return replace(filled, network=network, context_ids=ids)
