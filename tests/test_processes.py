@@ -28,8 +28,8 @@ pls.PLSR(x_penalty=pls.Lasso(2)).fit(X, X[:, 0])
 
 def test_a_second_process_compiles_nothing():
     python(FIT)
-    watch = "from numba.core import event\nwith event.install_recorder('numba:compile') as seen:\n"
-    assert python(f"{watch}    exec({FIT!r})\nprint(len(seen.buffer))").strip() == "0"
+    request = "from numba.core import event\nwith event.install_recorder('numba:compile') as seen:\n"
+    assert python(f"{request}    exec({FIT!r})\nprint(len(seen.buffer))").strip() == "0"
 
 
 def test_a_fit_where_no_cache_can_be_written(tmp_path):

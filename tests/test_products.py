@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.block import Block
+from pyplsgroup.data.block import Matrix
 from pyplsgroup.data.chunks import Execution
 from pyplsgroup.data.stores import Indicator
 from pyplsgroup.products import bytes as byte_products
@@ -86,8 +86,8 @@ def test_bad_cells_in_tall_data_are_named(row, value, message):
 @pytest.mark.parametrize("wanted", [Wanted(), Wanted(xx=True), Wanted(xx=True, yy=True)])
 def test_class_sums_give_the_moments_of_the_indicators(wanted, rows, dtype):
     rng = np.random.default_rng(0)
-    x = Block(rng.integers(0, 256, (rows, 70)).astype(dtype))
-    y = Block(Indicator(rng.integers(1, 40, rows), 40))  # the first class has no row
+    x = Matrix(rng.integers(0, 256, (rows, 70)).astype(dtype))
+    y = Matrix(Indicator(rng.integers(1, 40, rows), 40))  # the first class has no row
     assert gathering.sums_classes(x, y, wanted)
     found = gathering.gather(x, y, wanted, Execution())
     both = np.c_[x[:], y[:]].astype(float)

@@ -83,7 +83,7 @@ def test_what_the_design_predicts_alone_is_the_baseline():
 
 def shuffler_of(formula, table=TABLE, by=None):
     problem = problem_of(formula, table, by)
-    return Shuffler(problem.study, 0, problem.roles)
+    return Shuffler(problem.study, 0, problem.design)
 
 
 @pytest.mark.parametrize(
@@ -98,15 +98,17 @@ def shuffler_of(formula, table=TABLE, by=None):
 )
 def test_shuffles_keep_to_the_design(design, by, kept, words):
     shuffler = shuffler_of(f"{DA}, {design}", by=by)
-    donors = shuffler.donors(0)
-    assert sorted(donors) == list(ROWS) != list(donors) and list(TABLE[kept][donors]) == list(TABLE[kept])
+    permutation_indices = shuffler.permutation_indices(0)
+    assert sorted(permutation_indices) == list(ROWS) != list(permutation_indices) and list(
+        TABLE[kept][permutation_indices]
+    ) == list(TABLE[kept])
     assert shuffler.describe().endswith(words)
 
 
 def test_a_subject_that_changes_class_does_not_stop_the_others_from_being_exchanged():
     table = TABLE.assign(c=np.where(ROWS == 0, 1, TABLE["mouse"] % 2))
     shuffler = shuffler_of(DA, table, "mouse")
-    shuffled = table["c"].to_numpy()[shuffler.donors(0)].reshape(24, 2)
+    shuffled = table["c"].to_numpy()[shuffler.permutation_indices(0)].reshape(24, 2)
     assert sorted(shuffled[0]) == [0, 1] and np.array_equal(shuffled[1:, 0], shuffled[1:, 1])
     assert 4 < np.sum(shuffled[1:, 0] != np.arange(1, 24) % 2) < 20
     assert shuffler.describe() == "between the 23 values of mouse with one response, and within the other"
@@ -188,7 +190,10 @@ def test_subjects_whose_responses_vary_exchange_whole_sets():
 def test_whole_sets_go_to_subjects_with_the_same_studies():
     table = TABLE.assign(lab=np.where(ROWS < 24, 0, ROWS % 2))
     shuffler = shuffler_of("y ~ g*, study=lab", table, "mouse")
-    donors = shuffler.donors(0)
-    assert sorted(donors) == list(ROWS) and list(table["lab"][donors]) == list(table["lab"])
-    assert np.array_equal(donors[::2] // 2, donors[1::2] // 2) and np.mean(donors // 2 != ROWS // 2) > 0.5
+    permutation_indices = shuffler.permutation_indices(0)
+    assert sorted(permutation_indices) == list(ROWS) and list(table["lab"][permutation_indices]) == list(table["lab"])
+    assert (
+        np.array_equal(permutation_indices[::2] // 2, permutation_indices[1::2] // 2)
+        and np.mean(permutation_indices // 2 != ROWS // 2) > 0.5
+    )
     assert shuffler.describe().startswith("between and within the 24 values of mouse")

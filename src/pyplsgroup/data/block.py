@@ -65,14 +65,14 @@ class Stage:
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class Matrix:
     values: Store
     name: str = "X"
     columns: pd.Index | None = None
     ids: pd.Index | None = None  # one per stored row
     rows: np.ndarray | None = None  # the stored rows in use, in order
     stages: tuple[Stage, ...] = ()
-    facts: Mapping[str, np.ndarray] = field(default_factory=dict)  # these two have an entry per row in use
+    metadata: Mapping[str, np.ndarray] = field(default_factory=dict)  # these two have an entry per row in use
     weights: np.ndarray | None = None  # all above 0
     first_row: int = 0  # where a partition starts in the whole
     origin: Origin = field(default_factory=Origin)
@@ -121,21 +121,21 @@ class Block:
         ids = self.sample_ids
         return pd.Index(self.stored_rows() + 1 if ids is None else ids, name="sample")
 
-    def take(self, rows: np.ndarray) -> "Block":
+    def take(self, rows: np.ndarray) -> "Matrix":
         stages = tuple(stage.take(rows) for stage in self.stages)
-        facts = {name: fact[rows] for name, fact in self.facts.items()}
+        metadata = {name: fact[rows] for name, fact in self.metadata.items()}
         weights = None if self.weights is None else self.weights[rows]
         if is_dask(self.values):
             ids = None if self.ids is None else self.ids[rows]
-            return replace(self, values=self.values[rows], ids=ids, stages=stages, facts=facts, weights=weights)
+            return replace(self, values=self.values[rows], ids=ids, stages=stages, metadata=metadata, weights=weights)
         stored = rows if self.rows is None else self.rows[rows]
-        return replace(self, rows=stored, stages=stages, facts=facts, weights=weights)
+        return replace(self, rows=stored, stages=stages, metadata=metadata, weights=weights)
 
-    def part(self, columns: np.ndarray, name: str, names: pd.Index | None) -> "Block":
+    def part(self, columns: np.ndarray, name: str, names: pd.Index | None) -> "Matrix":
         """Some of the stored columns, as a block of their own. Nothing is copied."""
         return replace(self, values=pick(self.values, columns), name=name, columns=names)
 
-    def then(self, stage: Stage) -> "Block":
+    def then(self, stage: Stage) -> "Matrix":
         """The same block, with one more thing done to each chunk."""
         return replace(self, stages=(*self.stages, stage))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..runtime.parallel import map_tasks, reduce_tasks
 from . import cluster
-from .block import CHUNK_CELLS, Block, spans
+from .block import CHUNK_CELLS, Matrix, spans
 from .sparse import Chunk
 from .sparse_blocks import CHUNK_VALUES, sparse_chunk, stays_sparse, stored_per_row
 from .stores import is_dask
@@ -37,19 +37,19 @@ class Execution:
             return self.chunk_rows
         return max(least, CHUNK_CELLS // width)
 
-    def rows_per_sparse_chunk(self, block: Block, beside: int = 0, least_values: int = 0) -> int:
+    def rows_per_sparse_chunk(self, block: Matrix, beside: int = 0, least_values: int = 0) -> int:
         """The same for a block that stays sparse, and is read beside so many dense columns."""
         rows = int(max(CHUNK_VALUES, least_values) / stored_per_row(block))
         return self.chunk_rows or max(1, min(rows, CHUNK_CELLS // max(beside, 64)))
 
 
-def chunk_of(block: Block, span: slice, sparse: bool) -> Chunk:
+def chunk_of(block: Matrix, span: slice, sparse: bool) -> Chunk:
     return sparse_chunk(block, span) if sparse else block.chunk(span)
 
 
 def reduce_rows(
     task: Callable[..., R],
-    blocks: Sequence[Block],
+    blocks: Sequence[Matrix],
     merge: Callable[[R, R], R],
     execution: Execution,
     label: str | None = None,
@@ -74,7 +74,7 @@ def reduce_rows(
 
 
 def _reduce_here(
-    *blocks: Block,
+    *blocks: Matrix,
     task: Callable[..., R],
     merge: Callable[[R, R], R],
     rows: int,
@@ -92,7 +92,7 @@ def _reduce_here(
 
 def map_rows(
     task: Callable[..., np.ndarray],
-    block: Block,
+    block: Matrix,
     execution: Execution,
     label: str | None = None,
     takes_sparse: bool = False,

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 import numpy as np
 
 from ..errors import PLSError, require
-from .block import CHUNK_CELLS, Block, spans
+from .block import CHUNK_CELLS, Matrix, spans
 from .stores import Rows, Store, is_dask
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def connect(address: str | None) -> Iterator[None]:
         _connected.reset(token)
 
 
-def is_wanted(blocks: Sequence[Block]) -> bool:
+def is_wanted(blocks: Sequence[Matrix]) -> bool:
     """Whether reductions over these blocks go to Dask."""
     return _connected.get() or any(is_dask(block.values) for block in blocks)
 
@@ -81,7 +81,7 @@ def _as_mapped(values: Store) -> _Mapped | None:
     return _Mapped(str(values.filename), values.dtype, values.shape, values.offset, order)
 
 
-def _partition_rows(blocks: Sequence[Block]) -> list[slice]:
+def _partition_rows(blocks: Sequence[Matrix]) -> list[slice]:
     """The rows of each partition: those of the first Dask block, or else near-equal runs."""
     for block in blocks:
         if is_dask(block.values):
@@ -91,7 +91,7 @@ def _partition_rows(blocks: Sequence[Block]) -> list[slice]:
     return spans(rows, max(1, PARTITION_CELLS // width))
 
 
-def _pieces(block: Block, runs: list[slice]) -> "list[Delayed] | list[np.ndarray]":
+def _pieces(block: Matrix, runs: list[slice]) -> "list[Delayed] | list[np.ndarray]":
     """A block's values in each run of rows: as a task that makes them where possible, and else as they are."""
     if is_dask(block.values):
         sizes = tuple(run.stop - run.start for run in runs)
@@ -105,7 +105,7 @@ def _pieces(block: Block, runs: list[slice]) -> "list[Delayed] | list[np.ndarray
     return [read(block.rows[run]) for run in runs]
 
 
-def _on_partition(work: Callable[..., R], templates: list[Block], start: int, *pieces: np.ndarray) -> R:
+def _on_partition(work: Callable[..., R], templates: list[Matrix], start: int, *pieces: np.ndarray) -> R:
     """On a worker, make each piece a block again and do the work."""
     blocks = []
     for template, piece in zip(templates, pieces, strict=True):
@@ -118,12 +118,12 @@ def _merge_copies(merge: Callable[[R, R], R], first: R, *rest: R) -> R:
     return reduce(merge, rest, copy.deepcopy(first))
 
 
-def _template(block: Block) -> Block:
+def _template(block: Matrix) -> Matrix:
     """A block without its rows, which is cheap to send to a worker."""
-    return replace(block, values=np.empty((0, block.values.shape[1])), ids=None, rows=None, facts={}, weights=None)
+    return replace(block, values=np.empty((0, block.values.shape[1])), ids=None, rows=None, metadata={}, weights=None)
 
 
-def reduce_partitions(work: Callable[..., R], blocks: Sequence[Block], merge: Callable[[R, R], R]) -> R:
+def reduce_partitions(work: Callable[..., R], blocks: Sequence[Matrix], merge: Callable[[R, R], R]) -> R:
     """Do the work on each partition of the blocks, and merge the results in row order, as a tree."""
     dask = require("dask", "dask")
     runs = _partition_rows(blocks)
@@ -140,18 +140,20 @@ def reduce_partitions(work: Callable[..., R], blocks: Sequence[Block], merge: Ca
     return level[0].compute()
 
 
-def _map_partition(work: Callable[[Block], R], template: Block, piece: np.ndarray, block_info: dict | None = None) -> R:
+def _map_partition(
+    work: Callable[[Matrix], R], template: Matrix, piece: np.ndarray, block_info: dict | None = None
+) -> R:
     """Dask passes `block_info`, which says where the piece of each input lies in the whole."""
     assert block_info is not None
     row_range = block_info[0]["array-location"][0]
     return _on_partition(work, [template], row_range[0], piece)
 
 
-def map_partitions(work: Callable[[Block], np.ndarray], block: Block) -> "da.Array":
+def map_partitions(work: Callable[[Matrix], np.ndarray], block: Matrix) -> "da.Array":
     """For a Dask block, a lazy array of the work's results, which must have a row per row."""
     assert is_dask(block.values)
     values = block.values.rechunk({1: -1})
-    sample = work(Block(np.zeros((1, block.shape[1]))))  # shows the shape and type of a row's result
+    sample = work(Matrix(np.zeros((1, block.shape[1]))))  # shows the shape and type of a row's result
     other_chunks = [(size,) for size in sample.shape[1:]]
     return values.map_blocks(
         partial(_map_partition, work, _template(block)),

@@ -35,7 +35,7 @@ def as_labels(fact: np.ndarray) -> np.ndarray:
     return np.array([*(label.strip() or None for label in as_text(distinct)), None], object)[codes]
 
 
-def read_fact(table: Table, column: int, name: str) -> np.ndarray:
+def read_metadata(table: Table, column: int, name: str) -> np.ndarray:
     """Numbers if the column holds only those and is not marked as labels, and otherwise text."""
     header = None if table.columns is None else table.columns[column]
     if column in table.text or header in table.padded or header in table.factors or column_of(name) != name:
@@ -83,16 +83,16 @@ def _absent(name: str, tables: Sequence[Table]) -> PLSError:
     )
 
 
-def with_facts(table: Table, names: Sequence[str], others: Mapping[str, Table] | None = None) -> Table:
+def with_metadata(table: Table, names: Sequence[str], others: Mapping[str, Table] | None = None) -> Table:
     """The table with these facts, found by name in it or in other tables of the same samples."""
-    others, facts = others or {}, dict(table.facts)
+    others, metadata = others or {}, dict(table.metadata)
     for name in names:
-        if name not in facts:
+        if name not in metadata:
             holder, column = holder_of(name, table, others)
-            fact = read_fact(holder, column, name)
+            fact = read_metadata(holder, column, name)
             rows = None if holder is table else align([table, holder]).rows[1]
-            facts[name] = fact if rows is None else fact[rows]
-    return replace(table, facts=facts)
+            metadata[name] = fact if rows is None else fact[rows]
+    return replace(table, metadata=metadata)
 
 
 def holder_of(name: str, table: Table, others: Mapping[str, Table]) -> tuple[Table, int]:
@@ -126,7 +126,7 @@ def _without(table: Table, columns: Sequence[int]) -> Table:
 def split_off(table: Table, names: Sequence[str]) -> Table:
     """The table with these columns as facts, and no longer among its own."""
     columns = [_position(table, name) for name in names]
-    return _without(with_facts(table, names), [column for column in columns if column is not None])
+    return _without(with_metadata(table, names), [column for column in columns if column is not None])
 
 
 def only_columns(table: Table, names: pd.Index | None) -> Table:

@@ -52,10 +52,10 @@ def class_numbers(classes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def more_classes(classes: np.ndarray, labels: np.ndarray, name: str) -> np.ndarray:
     """The classes, with any of the labels that are new. Classes that a stored model orders by value stay so."""
-    unseen = labels[~pd.Index(labels).isin(classes)]
-    if not len(unseen):
+    calibration_rows = labels[~pd.Index(labels).isin(classes)]
+    if not len(calibration_rows):
         return classes
-    merged = sort_classes(np.concatenate([classes.astype(object), unseen.astype(object)]))
+    merged = sort_classes(np.concatenate([classes.astype(object), calibration_rows.astype(object)]))
     is_old = pd.Index(merged).isin(classes)
     is_new = (class_numbers(classes, merged) < 0) & pd.Index(merged).isin(one_form_each(merged))
     merged = merged[is_old | is_new]

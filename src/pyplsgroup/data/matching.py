@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted, listing
-from .block import Block
+from .block import Matrix
 from .join.align import align
 from .join.ids import with_id_named, with_ids_as_column, with_own_keys
 from .origin import Origin
@@ -68,13 +68,13 @@ class Source:
         """For each column, whether new rows must have it."""
         return np.ones(self.width, bool)
 
-    def block(self, table: Table, rows: np.ndarray | None, owner: str) -> Block:
+    def block(self, table: Table, rows: np.ndarray | None, owner: str) -> Matrix:
         """These columns of a table, under the model's names for them."""
         places = self.find(table, owner)
         block = table.block(places[places >= 0], rows)
         if (places < 0).any():
-            facts = {**block.facts, STAND_INS: np.ones(len(block))}
-            block = replace(block, values=WithStandIns(block.values, places >= 0), facts=facts, origin=Origin())
+            metadata = {**block.metadata, STAND_INS: np.ones(len(block))}
+            block = replace(block, values=WithStandIns(block.values, places >= 0), metadata=metadata, origin=Origin())
         is_renamed = self.columns is not None and block.columns is not None and block.columns.tolist() != self.columns
         return replace(block, columns=pd.Index(self.columns)) if is_renamed else block
 
@@ -123,7 +123,7 @@ def _are_shuffled_numbers(names: pd.Index) -> bool:
     return not names.equals(numbers) and bool(names.isin(numbers).all())
 
 
-def source_of(block: Block, name: str, read: ReadOptions | None = None, id_name: str | None = None) -> Source:
+def source_of(block: Matrix, name: str, read: ReadOptions | None = None, id_name: str | None = None) -> Source:
     """What a model remembers of a block, to find its columns again."""
     columns = None if block.columns is None else block.columns.tolist()
     return Source(name, block.shape[1], columns, read.given() if read else {}, id_name)
@@ -145,19 +145,19 @@ def joint_names(sources: Sequence[Source]) -> pd.Index | None:
     return pd.Index(names)
 
 
-def join(blocks: Sequence[Block], sources: Sequence[Source]) -> Block:
+def join(blocks: Sequence[Matrix], sources: Sequence[Source]) -> Matrix:
     """Aligned blocks side by side."""
     if len(blocks) == 1:
         return blocks[0]
     distinct_names = dict.fromkeys(block.name for block in blocks)
     name = " + ".join(distinct_names)
-    facts = {key: fact for block in blocks for key, fact in block.facts.items()}
+    metadata = {key: fact for block in blocks for key, fact in block.metadata.items()}
     if all(is_dask(block.values) for block in blocks):
         lazy: list = [block.values for block in blocks]
-        return Block(np.hstack(lazy), name, joint_names(sources), facts=facts)  # NumPy hands this to Dask
+        return Matrix(np.hstack(lazy), name, joint_names(sources), metadata=metadata)  # NumPy hands this to Dask
     named = [block for block in blocks if block.ids is not None]
     ids = named[0].sample_ids if named else None
-    return Block(side_by_side(blocks), name, joint_names(sources), ids, facts=facts)
+    return Matrix(side_by_side(blocks), name, joint_names(sources), ids, metadata=metadata)
 
 
 def check_matrix(table: Table) -> Table:
@@ -175,19 +175,19 @@ def check_matrix(table: Table) -> Table:
 
 
 def match(
-    data: Data | Table | Block | Mapping[str, Data | Table], sources: Sequence[Source], owner: str, name: str = "X"
-) -> Block:
+    data: Data | Table | Matrix | Mapping[str, Data | Table], sources: Sequence[Source], owner: str, name: str = "X"
+) -> Matrix:
     """The model's columns from one table, or from a mapping of the names that it was fitted with."""
     if is_mapping(data):
         return _match_mapping(data, sources, owner)
-    if isinstance(data, Block):
+    if isinstance(data, Matrix):
         block = _match_table(Table(data.name, data.values, data.columns, data.ids), data.rows, sources, owner, name)
-        return replace(block, facts={**data.facts, **block.facts}, weights=data.weights)
+        return replace(block, metadata={**data.metadata, **block.metadata}, weights=data.weights)
     table = sources[0].recognised(open_table(data, name, sources[0].read_options()))
     return _match_table(table, None, sources, owner, name)
 
 
-def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source], owner: str, name: str) -> Block:
+def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source], owner: str, name: str) -> Matrix:
     whole = _as_one_source(sources, name)
     # A lone response, or a named series for a lone feature, is taken whatever it is called.
     is_series = table.vector and table.columns is not None
@@ -205,7 +205,7 @@ def _as_one_source(sources: Sequence[Source], name: str) -> Source:
     return SparseSource(name, width, None if names is None else names.tolist(), needed=needed)
 
 
-def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], owner: str) -> Block:
+def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], owner: str) -> Matrix:
     tables: dict[str, Table] = {}
     for source in sources:
         if source.name not in data:
@@ -220,6 +220,6 @@ def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], 
 
 def match_sources(
     tables: Mapping[str, Table], rows: Mapping[str, np.ndarray | None], sources: Sequence[Source], owner: str
-) -> Block:
+) -> Matrix:
     """The model's columns from tables by name, with each one's aligned rows."""
     return join([source.block(tables[source.name], rows[source.name], owner) for source in sources], sources)

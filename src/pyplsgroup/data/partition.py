@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..errors import PLSError, counted, listing
-from .facts import holder_of, split_off, with_facts
+from .facts import holder_of, split_off, with_metadata
 from .join.align import align, identify
 from .join.ids import as_predictors
 from .matching import Source, check_matrix, join, source_of
@@ -19,10 +19,10 @@ from .table import Table, as_text
 from .types import Data
 
 # A label for each column; or each block's number of columns, in order; or the names of the tables that are blocks.
-Blocks: TypeAlias = ArrayLike | Mapping[str, int] | None
+BlockLabels: TypeAlias = ArrayLike | Mapping[str, int] | None
 
 
-def _labels(blocks: Blocks, sources: Sequence[Source], names: pd.Index) -> np.ndarray:
+def _labels(blocks: BlockLabels, sources: Sequence[Source], names: pd.Index) -> np.ndarray:
     tables = [source.name for source in sources]
     if blocks is None or (isinstance(blocks, list | tuple) and list(blocks) == tables):
         return np.repeat(np.array(tables, object), [source.width for source in sources])
@@ -35,7 +35,7 @@ def _labels(blocks: Blocks, sources: Sequence[Source], names: pd.Index) -> np.nd
     return np.asarray(blocks, object).reshape(-1)
 
 
-def partition(blocks: Blocks, sources: Sequence[Source], names: pd.Index) -> dict[str, np.ndarray]:
+def partition(blocks: BlockLabels, sources: Sequence[Source], names: pd.Index) -> dict[str, np.ndarray]:
     """Each block's columns among those with these sources and names. The blocks are in order of appearance."""
     labels = _labels(blocks, sources, names)
     if len(labels) != len(names):
@@ -60,7 +60,9 @@ def sources_at(sources: Sequence[Source], columns: np.ndarray) -> list[Source]:
     return found
 
 
-def tables_of_blocks(data: Mapping[str, Data], y: Data, blocks: Blocks, facts: Sequence[str]) -> dict[str, Table]:
+def tables_of_blocks(
+    data: Mapping[str, Data], y: Data, blocks: BlockLabels, metadata: Sequence[str]
+) -> dict[str, Table]:
     """The entries that are blocks. The first has the facts, which may be columns of any entry, and no block keeps."""
     opened = [open_table(value, str(name)) for name, value in data.items()]
     tables = dict(zip(map(str, data), identify([*opened, open_table(y, "Y")]), strict=False))
@@ -69,11 +71,11 @@ def tables_of_blocks(data: Mapping[str, Data], y: Data, blocks: Blocks, facts: S
     if not tables:
         raise PLSError("X is a mapping with no blocks.")
     names = list(tables) if blocks is None else list(blocks)
-    holders = {fact: holder_of(fact, tables[names[0]], tables)[0] for fact in facts}
+    holders = {fact: holder_of(fact, tables[names[0]], tables)[0] for fact in metadata}
     found: dict[str, Table] = {}
     for name in names:
         own = [fact for fact, holder in holders.items() if holder is tables[name]]
-        table = tables[name] if found else with_facts(tables[name], facts, tables)
+        table = tables[name] if found else with_metadata(tables[name], metadata, tables)
         table = split_off(table, own)
         if len(table.data_columns()) or not own:
             found[name] = check_matrix(table)

@@ -2,24 +2,24 @@
 
 import numpy as np
 
-from .block import Block, CellError, Stage
+from .block import CellError, Matrix, Stage
 from .sparse import SparseChunk, SparseRows
 
 CHUNK_VALUES = 1_000_000  # stored values in a chunk
 
 
-def stays_sparse(block: Block) -> bool:
+def stays_sparse(block: Matrix) -> bool:
     """Whether its values are sparse, and all its stages keep them so."""
     return isinstance(block.values, SparseRows) and all(stage.keeps_zeros for stage in block.stages)
 
 
-def stored_per_row(block: Block) -> float:
+def stored_per_row(block: Matrix) -> float:
     """For a block that stays sparse: how many values are read for a row, on average, and at least 1."""
     assert isinstance(block.values, SparseRows)
     return max(1.0, block.values.stored_per_row)
 
 
-def sparse_chunk(block: Block, span: slice) -> SparseChunk:
+def sparse_chunk(block: Matrix, span: slice) -> SparseChunk:
     """What `Block.chunk` gives, for a block that stays sparse."""
     assert isinstance(block.values, SparseRows)
     rows = span if block.rows is None else block.rows[span]
@@ -46,7 +46,7 @@ def _places(columns: np.ndarray, width: int) -> np.ndarray:
     return places
 
 
-def _changed(values: np.ndarray, stage: Stage, block: Block, span: slice) -> np.ndarray:
+def _changed(values: np.ndarray, stage: Stage, block: Matrix, span: slice) -> np.ndarray:
     try:
         return stage.change(values[None])[0]
     except CellError:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing
-from .block import Block
+from .block import Matrix
 from .join.align import align, identify
 from .join.ids import as_predictors
 from .labels import class_numbers, encode, indicator, order_by_value
@@ -25,12 +25,12 @@ class Fold:
     test: np.ndarray
     repeat: int = 0
     given_train: np.ndarray | None = None  # by default, every other row. A resample may repeat rows.
-    donors: np.ndarray | None = None  # in a permutation, the row whose response each row has
+    permutation_indices: np.ndarray | None = None  # in a permutation, the row whose response each row has
 
     @classmethod
-    def refit(cls, rows: np.ndarray | None = None, donors: np.ndarray | None = None) -> "Fold":
+    def refit(cls, rows: np.ndarray | None = None, permutation_indices: np.ndarray | None = None) -> "Fold":
         """A fit that tests nothing, to these rows or else to all."""
-        return cls(np.zeros(0, int), given_train=rows, donors=donors)
+        return cls(np.zeros(0, int), given_train=rows, permutation_indices=permutation_indices)
 
     def train(self, n: int) -> np.ndarray:
         return np.delete(np.arange(n), self.test) if self.given_train is None else self.given_train
@@ -51,16 +51,16 @@ class Labels:
         ranks = np.argsort(order_by_value(self.classes))
         return np.append(ranks, -1)[self.codes]
 
-    def block(self, name: str, ids: pd.Index | None = None) -> Block:
+    def block(self, name: str, ids: pd.Index | None = None) -> Matrix:
         """The indicator matrix."""
-        return Block(indicator(self.codes, len(self.classes)), name, as_text(self.classes), ids)
+        return Matrix(indicator(self.codes, len(self.classes)), name, as_text(self.classes), ids)
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class ResponseData:
     """Y, on its way into a study."""
 
-    block: Block
+    block: Matrix
     sources: list[Source]
     labels: Labels | None = None
     vector: bool = False
@@ -68,8 +68,8 @@ class Response:
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    x: Block
-    y: Block  # for classes, their indicator matrix
+    x: Matrix
+    y: Matrix  # for classes, their indicator matrix
     x_sources: list[Source]
     y_sources: list[Source]
     labels: Labels | None = None
@@ -77,18 +77,20 @@ class Study:
     subjects: np.ndarray | None = None  # rows with the same value are resampled together
     subject_name: str = "subject"  # the column that they came from
     subject_notes: tuple[str, ...] = ()  # why rows stay together, if no `by` asked for that
-    study_fact: str | None = None  # names each row's study, within which it is resampled
+    study_column: str | None = None  # names each row's study, within which it is resampled
     leaves_studies_out: bool = False  # whether they are the folds, unless a number of folds is given
     has_gaps: bool = False  # whether there are missing cells to fill
     notes: list[str] = field(default_factory=list)
     identity: str = ""  # what the sample ID was, in words
     paths: tuple[Path, ...] = ()
     features: pd.DataFrame | None = None  # what X's files say about its columns, by their names
-    fact_sources: list[Source] = field(default_factory=list)  # the files that facts came from, with how they were read
+    metadata_sources: list[Source] = field(
+        default_factory=list
+    )  # the files that facts came from, with how they were read
 
     @classmethod
     def of(
-        cls, x: Block, x_sources: list[Source], response: Response, notes: list[str], paths: tuple[Path, ...] = ()
+        cls, x: Matrix, x_sources: list[Source], response: ResponseData, notes: list[str], paths: tuple[Path, ...] = ()
     ) -> "Study":
         y = response
         return cls(x, y.block, x_sources, y.sources, y.labels, y.vector, notes=notes, paths=paths)
@@ -109,15 +111,15 @@ class Study:
             subjects=None if self.subjects is None else self.subjects[rows],
         )
 
-    def with_responses_of(self, donors: np.ndarray) -> "Study":
+    def with_responses_of(self, permutation_indices: np.ndarray) -> "Study":
         """Row i keeps its X, and has the response of row `donors[i]`. Each keeps its own covariates.
 
         A weight goes with its response, on which it often depends.
         """
-        labels = None if self.labels is None else self.labels.take(donors)
-        y = replace(self.y, facts=self.x.facts) if self.x.facts else self.y
-        x = self.x if self.x.weights is None else replace(self.x, weights=self.x.weights[donors])
-        return replace(self, x=x, y=y.take(donors), labels=labels)
+        labels = None if self.labels is None else self.labels.take(permutation_indices)
+        y = replace(self.y, metadata=self.x.metadata) if self.x.metadata else self.y
+        x = self.x if self.x.weights is None else replace(self.x, weights=self.x.weights[permutation_indices])
+        return replace(self, x=x, y=y.take(permutation_indices), labels=labels)
 
     def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Study":
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""
@@ -160,7 +162,7 @@ def _labels_of_indicators(table: Table, columns: np.ndarray, rows: np.ndarray | 
     raise PLSError(message)
 
 
-def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, source: str) -> Response:
+def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, source: str) -> ResponseData:
     """From one column of labels, or a 0/1 matrix with a column per class. `source` is the table's name in formulas."""
     name = table.name
     if table.columns is not None and not table.vector:
@@ -173,30 +175,30 @@ def class_response(table: Table, columns: np.ndarray, rows: np.ndarray | None, s
     labels = Labels(*encode(cells, name))
     ids = table.ids if table.ids is None or rows is None else table.ids[rows]
     block = labels.block(name, ids)
-    return Response(block, [source_of(block, source)], labels, table.vector)
+    return ResponseData(block, [source_of(block, source)], labels, table.vector)
 
 
-def response_of(table: Table, rows: np.ndarray | None, classify: bool, needed: Sequence[str] = ()) -> Response:
+def response_of(table: Table, rows: np.ndarray | None, classify: bool, needed: Sequence[str] = ()) -> ResponseData:
     """From the whole of a table, but for its IDs."""
     if not table.width:
         raise PLSError(f"{table.name} has no columns.")
     if classify:
         return class_response(table, table.data_columns(needed), rows, "Y")
     block = table.block(table.data_columns(needed), rows)
-    return Response(block, [source_of(block, "Y")], vector=table.vector)
+    return ResponseData(block, [source_of(block, "Y")], vector=table.vector)
 
 
-def identified(X: Table, y: Data | Table | Block | None) -> tuple[Table, Table | Block | None]:
+def identified(X: Table, y: Data | Table | Matrix | None) -> tuple[Table, Table | Matrix | None]:
     """The arguments with their IDs found, before any column is set apart from X."""
-    if y is None or isinstance(y, Block):
+    if y is None or isinstance(y, Matrix):
         return X, y
     x_table, y_table = identify([X, open_table(y, "Y")])
     return x_table, y_table
 
 
 def from_arguments(
-    X: Data | Table | Study | Block,
-    y: Data | Table | Block | None,
+    X: Data | Table | Study | Matrix,
+    y: Data | Table | Matrix | None,
     classify: bool,
     drop: bool = False,
     needed: Sequence[str] | None = None,
@@ -206,8 +208,8 @@ def from_arguments(
         return X
     if y is None:
         raise PLSError("PLS requires y to be passed, but the target y is None.")
-    if isinstance(X, Block) or isinstance(y, Block):
-        assert isinstance(X, Block) and isinstance(y, Block)
+    if isinstance(X, Matrix) or isinstance(y, Matrix):
+        assert isinstance(X, Matrix) and isinstance(y, Matrix)
         return Study(X, y, [source_of(X, "X")], [source_of(y, "Y")])
     joined = align([check_matrix(open_table(X, "X")), open_table(y, "Y")], drop=drop)
     x_table, y_table = joined.tables

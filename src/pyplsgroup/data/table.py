@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, listing, nearest
-from .block import Block
+from .block import Matrix
 from .join.keys import Key
 from .origin import Origin
 from .sparse import SparseRows
@@ -47,7 +47,7 @@ class Table:
     padded: frozenset[str] = frozenset()  # numeric columns written like codes, such as 01
     respelt: Callable[[], Iterable[str]] = tuple  # finds the numeric columns that may have 1.10 beside 1.1
     factors: frozenset[str] = frozenset()  # columns whose type says that they hold labels, even if those are numbers
-    facts: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
+    metadata: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
     keys: tuple[Key, ...] = ()  # all that tells the rows apart; the first gives `ids`
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
     sample_columns: frozenset[str] = frozenset()  # columns that describe the samples, and are data only where named
@@ -98,13 +98,15 @@ class Table:
         one_column = pick(self.values, np.array([column]))
         return one_column[:][:, 0]
 
-    def block(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> Block:
+    def block(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> Matrix:
         """Some columns and rows, which must hold no text, as numbers."""
         if columns is None:
             columns = self.data_columns()
         self.refuse_text(columns, rows)
         names = None if self.columns is None else self.columns[columns]
-        block = Block(pick(self.values, columns), self.name, names, self.ids, facts=self.facts, origin=self.origin)
+        block = Matrix(
+            pick(self.values, columns), self.name, names, self.ids, metadata=self.metadata, origin=self.origin
+        )
         return block if rows is None else block.take(rows)
 
     def refuse_text(self, columns: np.ndarray | None = None, rows: np.ndarray | None = None) -> None:
@@ -121,7 +123,7 @@ class Table:
             advice = number_advice(cell.text)
             if not advice and column == 0 and self.ids is None:
                 advice = ID_ADVICE
-            place = Block(self.values, self.name, self.columns, self.ids, origin=self.origin).place(cell.row, column)
+            place = Matrix(self.values, self.name, self.columns, self.ids, origin=self.origin).place(cell.row, column)
             raise PLSError(f"{place} holds {cell.text!r}, which is not a number.{advice}")
 
     def _first_text(self, column: int, rows: np.ndarray) -> TextCell | None:

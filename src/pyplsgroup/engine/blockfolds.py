@@ -5,35 +5,35 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.block import Block, spans
+from ..data.block import Matrix, spans
 from ..responses.base import Measure, Outputs
 from ..solver.classes import winners
-from ..solver.multiblock import BlockSolver
+from ..solver.multiblock import MultiblockSolver
 from ..solver.prediction import append_candidates
 from ..solver.stacking import stacked_solution
 from ..solver.vote import vote, vote_weights
 from ..validation.batches import SingleFold, fold_of
 from ..validation.candidates import CELLS_AT_ONCE, Path, Sparsities, path_of
 from ..validation.heldout import HeldOut, Nested, Solved, solve_batch
-from .blocktask import BlockTask
+from .blocktask import MultiblockTask
 
 
-class BlockFold(SingleFold):
+class MultiblockFold(SingleFold):
     """One fold of a model of several blocks."""
 
-    task: BlockTask
+    task: MultiblockTask
 
     @cached_property
-    def solver(self) -> BlockSolver:
+    def solver(self) -> MultiblockSolver:
         return self.task.block_solver()
 
     @cached_property
-    def _test_blocks(self) -> dict[str, Block]:
+    def _test_blocks(self) -> dict[str, Matrix]:
         blocks, execution = self.task.layout.named_blocks, self.method.execution
         tasks = self.task.blocks.items()
         return {name: task.prepared.preparation.x.on(blocks[name].of(self.test.x), execution) for name, task in tasks}
 
-    def _test_parts(self) -> list[Block]:
+    def _test_parts(self) -> list[Matrix]:
         return list(self._test_blocks.values())
 
     def block_scores(self, name: str, rotations: np.ndarray) -> np.ndarray:
@@ -62,7 +62,7 @@ class Voted(HeldOut):
         return voted(self.rule, vote_weights(self.agreements[:, :count]), answers)
 
 
-def _voted(fold: BlockFold, counts: list[int]) -> Voted:
+def _voted(fold: MultiblockFold, counts: list[int]) -> Voted:
     solver, truth = fold.solver.run(), fold.truth
     means, blocks = fold.baseline(solver.data.y_scaling.mean[None]), {}
     for name, block in solver.x.items():
@@ -86,12 +86,12 @@ def _voted(fold: BlockFold, counts: list[int]) -> Voted:
     )
 
 
-class BlockPath(Path):
+class MultiblockPath(Path):
     """Its candidates are judged by the vote."""
 
-    batch: BlockFold
+    batch: MultiblockFold
 
-    def __init__(self, batch: BlockFold) -> None:
+    def __init__(self, batch: MultiblockFold) -> None:
         self.batch, self.solver = batch, batch.solver
         self.means = batch.baseline(self.solver.data.y_scaling.mean[None])
         self._steps = 0
@@ -123,12 +123,12 @@ class BlockPath(Path):
         return np.concatenate(tallies)
 
 
-fold_of.register(BlockTask, BlockFold)
-path_of.register(BlockFold, BlockPath)
+fold_of.register(MultiblockTask, MultiblockFold)
+path_of.register(MultiblockFold, MultiblockPath)
 
 
 @solve_batch.register
-def _(fold: BlockFold, every_count: bool) -> Solved:
+def _(fold: MultiblockFold, every_count: bool) -> Solved:
     columns = {name: block.columns for name, block in fold.task.layout.blocks.items()}
     held = _voted(fold, list(range(1, fold.settings.components + 1)))
     return Solved(held, lambda: [stacked_solution(fold.solver, columns, held.rule)])

@@ -6,17 +6,17 @@ from typing import cast
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import map_rows
 from ..data.partition import partition
 from ..data.study import Study
 from ..data.types import Data
 from ..errors import PLSError
 from ..prepare.step import has_shapes
-from ..solver.stacking import StackedSolution
+from ..solver.stacking import MultiblockSolution
 from ..solver.vote import Ballot, Vote, vote
 from .blockrows import block_rows, joined, rows_with
-from .blocks import Blocks
+from .blocks import Multiblock
 from .files.integrity import require
 from .files.reading import assembled
 from .layout import NamedBlock
@@ -35,9 +35,9 @@ class Answers:
 
 
 @dataclass(frozen=True, eq=False)
-class BlockModel(Model):
-    method: Blocks
-    solution: StackedSolution
+class MultiblockModel(Model):
+    method: Multiblock
+    solution: MultiblockSolution
     members: dict[str, Model] = field(default_factory=dict)
 
     @property
@@ -56,16 +56,16 @@ class BlockModel(Model):
             needed[self.layout.named_blocks[name].columns] = model.needed()
         return needed
 
-    def _matched(self, data: NewData) -> Block:
+    def _matched(self, data: NewData) -> Matrix:
         return block_rows(data, self.layout_for_new_rows, self.method)
 
-    def presence(self, rows: Block) -> np.ndarray:
+    def presence(self, rows: Matrix) -> np.ndarray:
         present = np.array([rows_with(block.of(rows)) for block in self.layout.named_blocks.values()])
         if not present.any(axis=0).all():
             raise PLSError(f"{rows.place(int(present.any(axis=0).argmin()))} has no value in any block.")
         return present
 
-    def _each(self, rows: Block, present: np.ndarray, work: Callable[[Model, Block], np.ndarray]) -> np.ndarray:
+    def _each(self, rows: Matrix, present: np.ndarray, work: Callable[[Model, Matrix], np.ndarray]) -> np.ndarray:
         """What each block's model makes of the rows that have that block."""
         found = {}
         for j, (name, model) in enumerate(self.blocks.items()):
@@ -104,7 +104,7 @@ class BlockModel(Model):
 
     def block_scores(self, data: NewData) -> np.ndarray:
 
-        def padded(model: Model, own: Block) -> np.ndarray:
+        def padded(model: Model, own: Matrix) -> np.ndarray:
             return np.pad(np.asarray(model.scores(own)), ((0, 0), (0, self.components - model.components)))
 
         rows = self.rows(data)
@@ -115,7 +115,7 @@ class BlockModel(Model):
         """The mean over the blocks that a row has."""
         return np.nanmean(self.block_scores(data), axis=0)
 
-    def score_pair(self, X: NewData | Study, y: Data | Block | None = None) -> ScorePair:
+    def score_pair(self, X: NewData | Study, y: Data | Matrix | None = None) -> ScorePair:
         """Y loses the mean of what each block's earlier scores explain, over the blocks that a row has."""
         study = self.study_of(X, y)
         x_scores = self.block_scores(study.x)
@@ -123,14 +123,14 @@ class BlockModel(Model):
         explained = np.nanmean(x_scores @ self.solution.y_overlaps, axis=0)
         return ScorePair(np.nanmean(x_scores, axis=0), y_scores - explained)
 
-    def x_block(self, data: NewData) -> Block:
+    def x_block(self, data: NewData) -> Matrix:
         """For rows that have every block."""
         rows, prepared = self.rows(data), {}
         for name, model in self.blocks.items():
             prepared[name] = _Chunks(model.x_block(self.layout.named_blocks[name].of(rows)))
         return replace(rows, values=joined(prepared, self.layout, len(rows)), rows=None, ids=rows.sample_ids)
 
-    def complete(self, rows: Block) -> np.ndarray:
+    def complete(self, rows: Matrix) -> np.ndarray:
         """Gaps that are whole blocks do not count."""
         parts = [block.of(rows) for block in self.layout.named_blocks.values()]
         present = np.array([rows_with(part) for part in parts])
@@ -139,8 +139,8 @@ class BlockModel(Model):
 
 
 @assembled.register
-def _(method: Blocks, model: Model, members: list[Model]) -> BlockModel:
-    layout, solution, count = model.layout, cast(StackedSolution, model.solution), model.components
+def _(method: Multiblock, model: Model, members: list[Model]) -> MultiblockModel:
+    layout, solution, count = model.layout, cast(MultiblockSolution, model.solution), model.components
     columns = partition(method.options.blocks, layout.x.sources, layout.x.names)
     blocks = dict(zip(columns, members, strict=True))
     shapes = {"agreements": (len(blocks), count), "y_overlaps": (len(blocks), count, count)}
@@ -152,13 +152,13 @@ def _(method: Blocks, model: Model, members: list[Model]) -> BlockModel:
     solutions = {name: block.solution for name, block in blocks.items()}
     solution = replace(solution, members=solutions, columns=columns, rule=method.options.vote)
     layout = replace(layout, named_blocks=named)
-    return BlockModel(method, layout, model.preparation, solution, model.provenance, members=blocks)
+    return MultiblockModel(method, layout, model.preparation, solution, model.provenance, members=blocks)
 
 
 class _Chunks:
     """A block after its steps, as a store."""
 
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: Matrix) -> None:
         self.block, self.shape, self.dtype = block, block.shape, block.dtype
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
-from ..data.facts import with_facts
+from ..data.block import Matrix
+from ..data.facts import with_metadata
 from ..data.join.align import align, identify
 from ..data.join.keys import Key
 from ..data.matching import SparseSource, check_matrix, match
@@ -37,10 +37,10 @@ def _lacks(table: Table, names: pd.Index | list[str] | None) -> bool:
     return names is not None and table.columns is not None and not table.columns.isin(names).any()
 
 
-def _from_table(data: Data | Table, layout: Layout, method: Method) -> Block:
+def _from_table(data: Data | Table, layout: Layout, method: Method) -> Matrix:
     first, names = layout.x.sources[0], layout.x.given_names
     (table,) = identify([first.recognised(open_table(data, "X", first.read_options()))])
-    table = with_facts(check_matrix(table), method.roles.for_new_rows)
+    table = with_metadata(check_matrix(table), method.design.for_new_rows)
     blocks = layout.named_blocks.values()
     present = [block for block in blocks if names is None or not _lacks(table, names[block.columns])]
     if names is None or len(present) in (0, len(blocks)):
@@ -50,8 +50,8 @@ def _from_table(data: Data | Table, layout: Layout, method: Method) -> Block:
         needed = np.concatenate([source.needs() for source in block.layout.x.sources])
         wanted = SparseSource(block.name, len(block.columns), names[block.columns].tolist(), needed=needed)
         parts[block.name] = wanted.block(table, None, method.name)
-    facts = {key: fact for part in parts.values() for key, fact in part.facts.items()}
-    return Block(joined(parts, layout, len(table)), table.name, names, parts[block.name].sample_ids, facts=facts)
+    metadata = {key: fact for part in parts.values() for key, fact in part.metadata.items()}
+    return Matrix(joined(parts, layout, len(table)), table.name, names, parts[block.name].sample_ids, metadata=metadata)
 
 
 def _tables_for(block: NamedBlock, tables: Mapping[str, Table], layout: Layout) -> dict[str, Table] | None:
@@ -65,11 +65,11 @@ def _tables_for(block: NamedBlock, tables: Mapping[str, Table], layout: Layout) 
     return dict(tables)
 
 
-def _refuse_near_names(data: Mapping[str, object], layout: Layout, present: Mapping[str, Block]) -> None:
+def _refuse_near_names(data: Mapping[str, object], layout: Layout, present: Mapping[str, Matrix]) -> None:
     """A misspelt block must not pass for an absent one."""
     known = {
         *layout.named_blocks,
-        *(source.name for source in (*layout.x.sources, *layout.fact_sources, *layout.y.sources)),
+        *(source.name for source in (*layout.x.sources, *layout.metadata_sources, *layout.y.sources)),
     }
     absent = {name.lower(): name for name in layout.named_blocks if name not in present}
     for given in data:
@@ -98,9 +98,9 @@ def _places_by_id(ids: Mapping[str, pd.Index]) -> tuple[pd.Index, dict[str, np.n
     return samples, {name: own.get_indexer(every[first]) for name, own in ids.items()}
 
 
-def _from_mapping(data: Mapping[str, Data | Table], layout: Layout, methods: Mapping[str, Method]) -> Block:
-    facts = [name for method in methods.values() for name in method.roles.for_new_rows]
-    tables = opened_tables(data, layout, facts)
+def _from_mapping(data: Mapping[str, Data | Table], layout: Layout, methods: Mapping[str, Method]) -> Matrix:
+    metadata = [name for method in methods.values() for name in method.design.for_new_rows]
+    tables = opened_tables(data, layout, metadata)
     present, leading = {}, []
     for name, block in layout.named_blocks.items():
         source = block.layout.x.sources[0]
@@ -122,21 +122,21 @@ def _from_mapping(data: Mapping[str, Data | Table], layout: Layout, methods: Map
 
 
 def _together(
-    present: Mapping[str, Block], places: Mapping[str, np.ndarray], ids: pd.Index | None, layout: Layout
-) -> Block:
+    present: Mapping[str, Matrix], places: Mapping[str, np.ndarray], ids: pd.Index | None, layout: Layout
+) -> Matrix:
     parts: dict[str, Store] = {}
-    facts: dict[str, np.ndarray] = {}
+    metadata: dict[str, np.ndarray] = {}
     for name, block in present.items():
         own = places[name]
         parts[name] = block.take(own) if (own >= 0).all() else Padded(block, own)
-        for key, fact in block.facts.items():
+        for key, fact in block.metadata.items():
             gaps = np.full(len(own), None if fact.dtype == object else np.nan)
-            facts[key] = np.where(own >= 0, fact[own], facts.get(key, gaps))
-    return Block(joined(parts, layout, len(own)), " + ".join(present), layout.x.given_names, ids, facts=facts)
+            metadata[key] = np.where(own >= 0, fact[own], metadata.get(key, gaps))
+    return Matrix(joined(parts, layout, len(own)), " + ".join(present), layout.x.given_names, ids, metadata=metadata)
 
 
-def block_rows(data: NewData, layout: Layout, method: Method) -> Block:
-    if isinstance(data, Block):
+def block_rows(data: NewData, layout: Layout, method: Method) -> Matrix:
+    if isinstance(data, Matrix):
         return data if data.columns is layout.x.given_names is not None else new_rows(data, layout, method)
     if is_mapping(data):
         if list(data) == ["X"] == [source.name for source in layout.x.sources] and "X" not in layout.named_blocks:
@@ -145,7 +145,7 @@ def block_rows(data: NewData, layout: Layout, method: Method) -> Block:
     return _from_table(data, layout, method)
 
 
-def rows_with(block: Block) -> np.ndarray:
+def rows_with(block: Matrix) -> np.ndarray:
     """Whether each row has any value in the block."""
     first = replace(block, values=pick(block.values, np.arange(1)))
     has = np.concatenate([~np.isnan(first[span][:, 0]) for span in block.spans()])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.partition import from_tables, partition, sources_at, tables_of_blocks
 from ..data.sparse import is_mapping
 from ..data.study import Study
@@ -18,14 +18,14 @@ from ..data.types import Data
 from ..errors import OptionError, PLSError, nearest
 from ..parameters import Option, options_of
 from ..prepare.preparation import Recipe
-from ..prepare.roles import Roles, with_sample_weight
+from ..prepare.roles import Design, with_sample_weight
 from ..responses.base import Response
 from ..responses.classes import Classes
 from ..solver.modes import BLOCKS
-from ..solver.multiblock import BlockSettings
+from ..solver.multiblock import MultiblockSettings
 from ..solver.penalties import Lasso, Penalty
 from ..solver.shrinkage import Shrinkage
-from ..solver.stacking import StackedSolution
+from ..solver.stacking import MultiblockSolution
 from .layout import Columns, Layout, NamedBlock
 from .links import links_of
 from .method import Method
@@ -48,12 +48,12 @@ def naming_block(name: str | None) -> Iterator[None]:
 
 
 @dataclass(frozen=True, eq=False)
-class Blocks(Method):
+class Multiblock(Method):
     options: BlockOptions
 
     family = "block.PLS"
     mode = BLOCKS
-    solution_type = StackedSolution
+    solution_type = MultiblockSolution
     from_products = False
     nested = votes = True
     block_type: ClassVar[type[Penalised]]
@@ -116,8 +116,8 @@ class Blocks(Method):
         return next((policy for policy in policies if policy != "error"), "error")
 
     @property
-    def roles(self) -> Roles:
-        found = [self.for_block(block).roles for block in (*self._named(), None)]
+    def design(self) -> Design:
+        found = [self.for_block(block).design for block in (*self._named(), None)]
         return replace(found[-1], covariates=tuple(dict.fromkeys(name for each in found for name in each.covariates)))
 
     @cached_property
@@ -156,7 +156,7 @@ class Blocks(Method):
                 name = own.partition("__")[0]
                 changed = method.for_block(block).with_params({own: value}).param(name)
                 value = {**getattr(method.options, name), block: changed}
-            method = super(Blocks, method).with_params({name: value})
+            method = super(Multiblock, method).with_params({name: value})
         return method
 
     def check(self) -> None:
@@ -177,16 +177,16 @@ class Blocks(Method):
 
     def study_of(
         self,
-        X: Data | Study | Block | Mapping[str, Data],
-        y: Data | Block | None,
+        X: Data | Study | Matrix | Mapping[str, Data],
+        y: Data | Matrix | None,
         sample_weight: ArrayLike | None = None,
     ) -> Study:
         if not is_mapping(X):
             return super().study_of(X, y, sample_weight)
-        if y is None or isinstance(y, Block):
+        if y is None or isinstance(y, Matrix):
             raise PLSError("PLS requires y to be passed, but the target y is None.")
         self.check()
-        tables = tables_of_blocks(X, y, self.options.blocks, self.roles.for_training)
+        tables = tables_of_blocks(X, y, self.options.blocks, self.design.for_training)
         first = next(iter(tables))
         tables[first] = with_sample_weight(tables[first], sample_weight)
         return super().study_of(from_tables(tables, y, self.classifies, self.drops_unmatched), None)
@@ -213,7 +213,7 @@ class Blocks(Method):
                 blocks[name] = replace(each, layout=method.grouped(each.layout))
         return replace(layout, y=next(iter(blocks.values())).layout.y, named_blocks=blocks)
 
-    def settings(self, layout: Layout) -> BlockSettings:
+    def settings(self, layout: Layout) -> MultiblockSettings:
         each = {}
         for block, method in self.of_blocks(layout).items():
             with naming_block(block):
@@ -222,7 +222,7 @@ class Blocks(Method):
         for block, own in each.items():
             parameters += [f"{block}__{name}" if by_block else name for name in own.x.parameters]
         sparsity, first = np.hstack([own.x.sparsity for own in each.values()]), next(iter(each.values()))
-        return BlockSettings(
+        return MultiblockSettings(
             BLOCKS,
             first.components,
             Shrinkage(sparsity, self.penalties.get("X"), parameters=tuple(parameters)),
@@ -235,14 +235,14 @@ class Blocks(Method):
         )
 
 
-class BlockRegression(Blocks):
+class BlockRegression(Multiblock):
     name = "BlockPLSR"
     options_type = BlockOptions
     block_type = Regression
 
 
 @dataclass(frozen=True, eq=False)
-class BlockDiscriminant(Blocks):
+class BlockDiscriminant(Multiblock):
     options: BlockDiscriminantOptions
 
     name = "BlockPLSDA"

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..errors import warn
 from ..prepare.gaps import gap_warnings
 from ..products import plan, routes
@@ -14,12 +14,12 @@ from ..products.routes import Products
 from ..products.rows import Rows
 from ..products.scaling import Scaling, is_single, weighted_rows
 from ..runtime.parallel import serial_blas
-from ..solver.multiblock import BlockRows, BlockSettings, BlockSolver
+from ..solver.multiblock import MultiblockRows, MultiblockSettings, MultiblockSolver
 from ..solver.settings import Settings
-from ..solver.stacking import StackedSolution, stacked_solution
-from .blockmodel import BlockModel
+from ..solver.stacking import MultiblockSolution, stacked_solution
+from .blockmodel import MultiblockModel
 from .blockrows import rows_with
-from .blocks import Blocks
+from .blocks import Multiblock
 from .model import Model
 from .provenance import Provenance
 from .singletons import with_singleton_warnings
@@ -27,11 +27,11 @@ from .task import Task, task_for
 
 
 @dataclass(frozen=True, eq=False)
-class BlockTask(Task):
+class MultiblockTask(Task):
     """Its own `prepared` is for Y and the weights. Each block's task prepares that block."""
 
-    method: Blocks
-    settings: BlockSettings
+    method: Multiblock
+    settings: MultiblockSettings
 
     @cached_property
     def blocks(self) -> dict[str, Task]:
@@ -43,7 +43,7 @@ class BlockTask(Task):
         return tasks
 
     @cached_property
-    def prepared_settings(self) -> BlockSettings:
+    def prepared_settings(self) -> MultiblockSettings:
         own = [task.prepared_settings for task in self.blocks.values()]
         blocks = {name: settings.x for name, settings in zip(self.blocks, own, strict=True)}
         return replace(self.settings, blocks=blocks, y=own[0].y)
@@ -60,13 +60,13 @@ class BlockTask(Task):
     def check_values(self) -> None:
         self.block_rows()
 
-    def check_new_rows(self, x: Block) -> None:
+    def check_new_rows(self, x: Matrix) -> None:
         for name, task in self.blocks.items():
             own = self.layout.named_blocks[name].of(x)
             if (present := rows_with(own)).any():
                 task.check_new_rows(own.take(np.flatnonzero(present)))
 
-    def block_rows(self) -> BlockRows:
+    def block_rows(self) -> MultiblockRows:
         y, execution, x = self.prepared.y, self.method.execution, {}
         for name, task in self.blocks.items():
             block = task.prepared.x
@@ -75,17 +75,17 @@ class BlockTask(Task):
             x[name] = Rows(block, scaling, execution)
         scaling = Scaling.of(sums.y.mean, sums.y.squares, sums.size.freedom, self.recipe.scale, is_single(y))
         indicators = None if self.study.labels is None else self.study.y[:] * np.sqrt(y.row_weights())[:, None]
-        return BlockRows(x, weighted_rows(y, scaling), scaling, sums.size, indicators)
+        return MultiblockRows(x, weighted_rows(y, scaling), scaling, sums.size, indicators)
 
-    def block_solver(self) -> BlockSolver:
-        return BlockSolver(self.block_rows(), self.prepared_settings)
+    def block_solver(self) -> MultiblockSolver:
+        return MultiblockSolver(self.block_rows(), self.prepared_settings)
 
-    def solve(self, products: Products | None = None, settings: Settings | None = None) -> StackedSolution:
+    def solve(self, products: Products | None = None, settings: Settings | None = None) -> MultiblockSolution:
         columns = {name: block.columns for name, block in self.layout.named_blocks.items()}
         with serial_blas:
             return stacked_solution(self.block_solver().run(), columns, self.method.options.vote)
 
-    def fit(self) -> BlockModel:
+    def fit(self) -> MultiblockModel:
         solution, blocks = self.solve(), {}
         for name, task in self.blocks.items():
             own = with_singleton_warnings(solution.blocks[name], task.settings)
@@ -94,9 +94,9 @@ class BlockTask(Task):
         solution.warnings += gap_warnings(self.study, self.method.missing, self.method.execution)
         for message in solution.warnings:
             warn(message)
-        return BlockModel(
+        return MultiblockModel(
             self.method, self.layout, self.prepared.preparation, solution, self.provenance, members=blocks
         )
 
 
-task_for.register(Blocks, BlockTask.of)
+task_for.register(Multiblock, MultiblockTask.of)

@@ -72,7 +72,7 @@ class Calibration:
         assert self.limits is not None
         return min(1.0, max(1 - LEVEL, np.count_nonzero(self.limits) / (self.samples + 1)))
 
-    def doubt_of_intervals(self, level: float) -> str | None:
+    def warning_about_intervals(self, level: float) -> str | None:
         if self.scored is None:
             return None
         samples = int(self.scored[self.scored > 0].min(initial=self.samples))
@@ -83,7 +83,7 @@ class Calibration:
             f", and there were {samples:,}. It is left empty. They allow {100 * samples // (samples + 1)}%."
         )
 
-    def doubt_of_limits(self) -> str | None:
+    def warning_about_limits(self) -> str | None:
         needed = 0 if self.limits is None else samples_for(LEVEL, int(np.count_nonzero(self.limits)))
         if self.samples >= needed:
             return None
@@ -93,7 +93,7 @@ class Calibration:
         )
 
     def doubts(self) -> list[str]:
-        return [doubt for doubt in (self.doubt_of_limits(), self.doubt_of_intervals(LEVEL)) if doubt]
+        return [warning for warning in (self.warning_about_limits(), self.warning_about_intervals(LEVEL)) if warning]
 
     def words(self) -> str:
         learnt = "prediction intervals" if self.slope is None else "class probabilities"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution, map_rows
 from ..products import routes
 from ..products.moments import Wanted
@@ -19,7 +19,7 @@ class ClassSums:
     sums: np.ndarray  # classes × the centred columns of a block
 
     @classmethod
-    def of(cls, block: Block, indicators: Block, execution: Execution) -> "ClassSums":
+    def of(cls, block: Matrix, indicators: Matrix, execution: Execution) -> "ClassSums":
         moments = routes.measure(block, indicators, Wanted(), execution)
         assert moments.yx is not None
         return cls(moments.y.mean * moments.size.weight, moments.yx)
@@ -29,7 +29,7 @@ class ClassSums:
         return ClassScores(self.weights, weights @ self.sums.T)
 
 
-def with_class_sums(solution: Solution, x: Block, indicators: Block, method: Method) -> Solution:
+def with_class_sums(solution: Solution, x: Matrix, indicators: Matrix, method: Method) -> Solution:
     """Linear scores need not be formed: their sums follow from those of the columns."""
     if not solution.components:
         return solution
@@ -37,7 +37,7 @@ def with_class_sums(solution: Solution, x: Block, indicators: Block, method: Met
         found = ClassSums.of(x, indicators, method.execution)
         sums = found.sums / solution.x.scale @ solution.x.rotations
     else:
-        scores = Block(map_rows(solution.scores, x, method.execution), weights=x.weights)
+        scores = Matrix(map_rows(solution.scores, x, method.execution), weights=x.weights)
         found = ClassSums.of(scores, indicators, method.execution)
         sums = found.sums
     return replace(solution, class_weights=found.weights, class_sums=sums.T)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import map_rows
 from ..data.matching import STAND_INS
 from ..errors import PLSError, counted
@@ -24,11 +24,11 @@ class Part(NamedTuple):
     prefix: str  # of its columns in a table
     model: Model
     present: np.ndarray  # whether each row has the block
-    prepared: Block | None  # the rows that do, if there are any
+    prepared: Matrix | None  # the rows that do, if there are any
     columns: np.ndarray  # among those of X
 
 
-def parts_of(model: Model, rows: Block) -> Iterator[Part]:
+def parts_of(model: Model, rows: Matrix) -> Iterator[Part]:
     for (name, own), present in zip(model.blocks.items(), model.presence(rows), strict=True):
         block = model.layout.blocks[name]
         given = block.of(rows) if present.all() else block.of(rows).take(np.flatnonzero(present))
@@ -36,7 +36,7 @@ def parts_of(model: Model, rows: Block) -> Iterator[Part]:
         yield Part(model.layout.prefix(name), own, present, prepared, block.columns)
 
 
-def imputed_shares(model: Model, rows: Block) -> np.ndarray:
+def imputed_shares(model: Model, rows: Matrix) -> np.ndarray:
     """Rows × blocks: the share of gaps among the columns that no filter leaves out. NaN for an absent block."""
     shares = []
     for name, own in model.blocks.items():
@@ -46,10 +46,10 @@ def imputed_shares(model: Model, rows: Block) -> np.ndarray:
     return np.where(model.presence(rows), shares, np.nan).T
 
 
-def _whole_rows(model: Model, data: NewData) -> Block:
+def _whole_rows(model: Model, data: NewData) -> Matrix:
     model.require_linear()
     rows = model.rows(data)
-    if STAND_INS in rows.facts:
+    if STAND_INS in rows.metadata:
         raise PLSError(f"{rows.name} has enough columns to predict, but distances from the model need them all.")
     return rows
 

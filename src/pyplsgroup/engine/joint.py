@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..errors import OptionError
 from ..parameters import FLAG
@@ -83,7 +83,7 @@ class Attention(Joint):
         if self.options.decoder and self.options.attention == "none":
             raise OptionError("decoder is cross-attention, so it does not apply with attention=none.", "decoder")
 
-    def solve_rows(self, x: Block, y: Block, settings: Settings) -> Solution:
+    def solve_rows(self, x: Matrix, y: Matrix, settings: Settings) -> Solution:
         if x.weights is not None:
             raise OptionError("Attention PLS does not take weights.", "weights")
         options = self.options

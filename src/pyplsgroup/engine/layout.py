@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.groups import GroupRules, Groups, resolve_groups
 from ..data.matching import Source, SparseSource, joint_names
 from ..data.study import Study, default_names
@@ -53,14 +53,14 @@ class Layout:
     y: Columns
     classes: np.ndarray | None
     vector: bool  # whether predictions have one dimension
-    fact_sources: list[Source] = field(default_factory=list)  # the tables that held covariates, subjects or studies
+    metadata_sources: list[Source] = field(default_factory=list)  # the tables that held covariates, subjects or studies
     named_blocks: dict[str, "NamedBlock"] = field(default_factory=dict)  # if the user has divided X
 
     @classmethod
     def of(cls, study: Study) -> "Layout":
         """Still without groups."""
         x, y = Columns("X", study.x_sources), Columns("Y", study.y_sources)
-        return cls(x, y, study.classes, study.vector, study.fact_sources)
+        return cls(x, y, study.classes, study.vector, study.metadata_sources)
 
     @property
     def blocks(self) -> dict[str, "NamedBlock"]:
@@ -95,6 +95,6 @@ class NamedBlock:
     columns: np.ndarray  # among those of X
     layout: Layout  # of this block alone against Y
 
-    def of(self, x: Block) -> Block:
+    def of(self, x: Matrix) -> Matrix:
         """Its part of some rows of X."""
         return x if len(self.columns) == x.shape[1] else x.part(self.columns, self.name, self.layout.x.given_names)

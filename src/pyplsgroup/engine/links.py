@@ -12,7 +12,7 @@ from ..data.block import first_cell
 from ..errors import OptionError, PLSError, listing
 from ..parameters import Number
 
-Design: TypeAlias = float | ArrayLike | pd.DataFrame | Mapping[str, Mapping[str, float]]
+BlockDesign: TypeAlias = float | ArrayLike | pd.DataFrame | Mapping[str, Mapping[str, float]]
 
 
 def link_table(design: object) -> pd.DataFrame:
@@ -55,7 +55,7 @@ def _in_order(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
     return table.loc[list(names), list(names)]
 
 
-def links_of(design: Design, names: Sequence[str]) -> np.ndarray:
+def links_of(design: BlockDesign, names: Sequence[str]) -> np.ndarray:
     """The matrix for these blocks. A block has no link to itself, so the diagonal is not used."""
     if not np.iterable(design):
         return (1 - np.eye(len(names))) * np.asarray(design, float)

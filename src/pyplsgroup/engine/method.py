@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.facts import split_off
 from ..data.groups import GroupRules
@@ -20,7 +20,7 @@ from ..errors import OptionError, PLSError
 from ..parameters import Option, check_parameters, options_of
 from ..prepare.imputation import usable_rows
 from ..prepare.preparation import Recipe
-from ..prepare.roles import BALANCED, Roles, with_sample_weight
+from ..prepare.roles import BALANCED, Design, with_sample_weight
 from ..prepare.transforms import as_transforms, with_step_param
 from ..products.routes import Products
 from ..responses.base import Response
@@ -125,13 +125,13 @@ class Method:
         options = self.options
         x, y = as_transforms(options.x_transform), as_transforms(options.y_transform, "y_transform")
         scale = options.scale if isinstance(options.scale, str) else bool(options.scale)
-        of_y = self.response.steps(y, options.missing, self.roles, scale)
-        return Recipe.of(x, options.missing, self.roles, scale, of_y)
+        of_y = self.response.steps(y, options.missing, self.design, scale)
+        return Recipe.of(x, options.missing, self.design, scale, of_y)
 
     @property
-    def roles(self) -> Roles:
+    def design(self) -> Design:
         options = self.options
-        return Roles.of(options.adjust, options.multilevel, options.study, options.weights)
+        return Design.of(options.adjust, options.multilevel, options.study, options.weights)
 
     def params(self) -> dict[str, object]:
         return {each.name: getattr(self.options, each.name) for each in fields(self.options)}
@@ -195,24 +195,24 @@ class Method:
         return self.missing != "error"
 
     def study_of(
-        self, X: Data | Study | Block, y: Data | Block | None, sample_weight: ArrayLike | None = None
+        self, X: Data | Study | Matrix, y: Data | Matrix | None, sample_weight: ArrayLike | None = None
     ) -> Study:
         """The rows that this method can fit. The columns of X that have another role are set apart."""
         self.check()
-        roles, drop = self.roles, self.drops_unmatched
-        given: Data | Table | Study | Block = X
-        response: Data | Table | Block | None = y
-        if (roles.for_training or sample_weight is not None) and not isinstance(X, Study | Block):
+        design, drop = self.design, self.drops_unmatched
+        given: Data | Table | Study | Matrix = X
+        response: Data | Table | Matrix | None = y
+        if (design.for_training or sample_weight is not None) and not isinstance(X, Study | Matrix):
             table, response = identified(open_table(X, "X"), y)
-            given = with_sample_weight(split_off(table, roles.for_training), sample_weight)
+            given = with_sample_weight(split_off(table, design.for_training), sample_weight)
         study = from_arguments(given, response, self.classifies, drop)
-        if drop and roles.for_training:
-            study = roles.with_known_facts(study)
-        study = usable_rows(roles.weighted(study), self.missing, self.execution)
+        if drop and design.for_training:
+            study = design.with_complete_metadata(study)
+        study = usable_rows(design.weighted(study), self.missing, self.execution)
         mixing = [step.name for step in self.recipe.y if step.mixes_columns]
         if mixing and study.y.shape[1] == 1:
             raise OptionError(f"{mixing[0]} works across a row's columns, and Y has only one.", "transform.y")
-        roles.check(study, self.execution)
+        design.check(study, self.execution)
         return study
 
     def partitioned(self, layout: Layout) -> Layout:
@@ -237,6 +237,6 @@ class Method:
         """For a method that needs no rows: a solution for each model of the products."""
         raise NotImplementedError
 
-    def solve_rows(self, x: Block, y: Block, settings: Settings) -> Solution:
+    def solve_rows(self, x: Matrix, y: Matrix, settings: Settings) -> Solution:
         """For a method that is not linear."""
         raise NotImplementedError

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import map_rows
-from ..data.facts import only_columns, with_facts
+from ..data.facts import only_columns, with_metadata
 from ..data.matching import match
 from ..data.readers import open_table
 from ..data.sparse import is_mapping
@@ -24,7 +24,7 @@ from ..prepare.levels import refuse_case_twins
 from ..prepare.preparation import Preparation
 from ..products.moments import Moments
 from ..solver.prediction import Predictor
-from ..solver.solution import BlockSolution, Solution
+from ..solver.solution import SideSolution, Solution
 from ..solver.vote import Vote
 from .calibration import Calibration
 from .layout import Columns, Layout
@@ -75,7 +75,7 @@ class Model:
         """None where there is one answer."""
         return None
 
-    def presence(self, rows: Block) -> np.ndarray:
+    def presence(self, rows: Matrix) -> np.ndarray:
         """Blocks × rows: whether the row has the block."""
         return np.ones((1, len(rows)), bool)
 
@@ -87,7 +87,7 @@ class Model:
         """`side` is x or y, in either case."""
         return self.layout.x if _is_x(side) else self.layout.y
 
-    def part(self, side: str) -> BlockSolution:
+    def part(self, side: str) -> SideSolution:
         return self.solution.x if _is_x(side) else self.solution.y
 
     def with_formula(self, formula: str) -> "Model":
@@ -120,43 +120,43 @@ class Model:
     def layout_for_new_rows(self) -> Layout:
         return self.layout if (needed := self.needed()).all() else self.layout.needing(needed)
 
-    def _matched(self, data: NewData) -> Block:
+    def _matched(self, data: NewData) -> Matrix:
         return new_rows(data, self.layout_for_new_rows, self.method)
 
-    def rows(self, data: NewData) -> Block:
+    def rows(self, data: NewData) -> Matrix:
         """New rows of X as they are, in the model's columns, with their facts. A user's new study is a warning."""
         rows = self._matched(data)
-        if not isinstance(data, Block):
+        if not isinstance(data, Matrix):
             for remark in self.remarks(rows):
                 warn(remark)
         return rows
 
-    def remarks(self, rows: Block) -> list[str]:
+    def remarks(self, rows: Matrix) -> list[str]:
         """On the subjects and studies of new rows, which are refused if they seem misspelt."""
-        roles = self.method.roles
-        for name in filter(None, (roles.subject, roles.study)):
-            refuse_case_twins(rows.facts.get(name, np.zeros(0)), name)
-        if roles.study is None or roles.study not in rows.facts:
+        design = self.method.design
+        for name in filter(None, (design.subject, design.study)):
+            refuse_case_twins(rows.metadata.get(name, np.zeros(0)), name)
+        if design.study is None or design.study not in rows.metadata:
             return []
-        return self.preparation.y.remarks(rows.take(np.flatnonzero(pd.notna(rows.facts[roles.study]))))
+        return self.preparation.y.remarks(rows.take(np.flatnonzero(pd.notna(rows.metadata[design.study]))))
 
-    def complete(self, rows: Block) -> np.ndarray:
+    def complete(self, rows: Matrix) -> np.ndarray:
         """Whether each row has all that a prediction needs, with nothing filled in."""
         complete = gaps_per_row(rows, self.method.execution) == 0
-        for name in self.method.roles.for_new_rows:
-            complete &= pd.notna(rows.facts[name])
+        for name in self.method.design.for_new_rows:
+            complete &= pd.notna(rows.metadata[name])
         return complete
 
-    def study_of(self, X: NewData | Study, y: Data | Table | Block | None, as_classes: bool = False) -> Study:
+    def study_of(self, X: NewData | Study, y: Data | Table | Matrix | None, as_classes: bool = False) -> Study:
         """New rows with their responses, joined as in a fit. `as_classes` takes labels whatever the method."""
-        roles = self.method.roles
-        response: Data | Table | Block | None = y
+        design = self.method.design
+        response: Data | Table | Matrix | None = y
         if is_mapping(X):
             rows = self.rows(X)
-            X = Table(rows.name, rows, rows.columns, rows.sample_ids, facts=dict(rows.facts))
-        elif roles.for_training and not isinstance(X, Study | Block):
+            X = Table(rows.name, rows, rows.columns, rows.sample_ids, metadata=dict(rows.metadata))
+        elif design.for_training and not isinstance(X, Study | Matrix):
             table, response = identified(open_table(X, "X", self.layout.x.sources[0].read_options()), y)
-            X = only_columns(with_facts(table, roles.for_new_rows), self.layout.x.given_names)
+            X = only_columns(with_metadata(table, design.for_new_rows), self.layout.x.given_names)
         needed = [name for source in (*self.layout.x.sources, *self.layout.y.sources) for name in source.columns or ()]
         classify, drop = as_classes or self.method.classifies, self.method.drops_unmatched
         return from_arguments(X, response, classify, drop, needed)
@@ -166,26 +166,26 @@ class Model:
         y = match(study.y, self.layout.y.sources, self.method.name, "Y")
         return self.preparation.y.comparable(y, study.x, self.method.execution)
 
-    def x_block(self, data: NewData) -> Block:
+    def x_block(self, data: NewData) -> Matrix:
         """New rows of X, matched to the model's columns and prepared as the training rows were."""
         return self.preparation.x.on(self.rows(data), self.method.execution)
 
-    def y_block(self, study: Study) -> Block:
+    def y_block(self, study: Study) -> Matrix:
         """A study's responses, likewise."""
         if self.layout.classes is not None:
             block = study.with_classes(self.layout.classes).y
         else:
             block = match(study.y, self.layout.y.sources, self.method.name, "Y")
-        return self.preparation.y.on(replace(block, facts=study.x.facts), self.method.execution)
+        return self.preparation.y.on(replace(block, metadata=study.x.metadata), self.method.execution)
 
     def scores(self, data: NewData) -> np.ndarray:
         return self._from_scores(self.solution.scores, self.x_block(data), "Scores")
 
-    def _from_scores(self, task: Callable[[np.ndarray], np.ndarray], block: Block, label: str) -> np.ndarray:
+    def _from_scores(self, task: Callable[[np.ndarray], np.ndarray], block: Matrix, label: str) -> np.ndarray:
         """The results of a task that needs only the scores of each chunk."""
         return map_rows(task, block, self.method.execution, label, self.solution.takes_sparse)
 
-    def score_pair(self, X: NewData | Study, y: Data | Block | None = None) -> ScorePair:
+    def score_pair(self, X: NewData | Study, y: Data | Matrix | None = None) -> ScorePair:
         study = self.study_of(X, y)
         x_scores = self.scores(study.x)
         y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import TypeAlias
 
-from ..data.block import Block
-from ..data.facts import column_of, with_facts
+from ..data.block import Matrix
+from ..data.facts import column_of, with_metadata
 from ..data.foreign import is_frame
 from ..data.join.align import identify
 from ..data.matching import match
@@ -15,12 +15,12 @@ from ..data.types import Data
 from .layout import Layout
 from .method import Method
 
-NewData: TypeAlias = Data | Table | Block | Mapping[str, Data | Table]
+NewData: TypeAlias = Data | Table | Matrix | Mapping[str, Data | Table]
 
 
 def opened_tables(data: Mapping[str, Data | Table], layout: Layout, names: list[str]) -> dict[str, Table]:
     """The entries that may be tables of samples: the rest may be groups, say."""
-    sources = {source.name: source for source in (*layout.fact_sources, *layout.x.sources)}
+    sources = {source.name: source for source in (*layout.metadata_sources, *layout.x.sources)}
     tables = {}
     for name, value in data.items():
         if name in sources:
@@ -30,16 +30,16 @@ def opened_tables(data: Mapping[str, Data | Table], layout: Layout, names: list[
     return tables
 
 
-def new_rows(data: NewData, layout: Layout, method: Method) -> Block:
+def new_rows(data: NewData, layout: Layout, method: Method) -> Matrix:
     """Facts are found by name: in the one table, or in any table of a mapping."""
-    names, sources = method.roles.for_new_rows, layout.x.sources
-    if not names or isinstance(data, Block):
+    names, sources = method.design.for_new_rows, layout.x.sources
+    if not names or isinstance(data, Matrix):
         return match(data, sources, method.name)
     if not is_mapping(data):
         (table,) = identify([open_table(data, "X", sources[0].read_options())])
-        return match(with_facts(table, names), sources, method.name)
+        return match(with_metadata(table, names), sources, method.name)
     opened, first = opened_tables(data, layout, names), sources[0].name
     tables = dict(zip(opened, identify(list(opened.values())), strict=True))
     if first in tables:
-        tables[first] = with_facts(tables[first], names, tables)
+        tables[first] = with_metadata(tables[first], names, tables)
     return match(tables, sources, method.name)

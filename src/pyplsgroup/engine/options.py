@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 
-from ..data.partition import Blocks
+from ..data.partition import BlockLabels
 from ..data.types import Grouping
 from ..parameters import FLAG, Choice, Count, CountRange, Number, Option, Simpler, parameter
 from ..prepare.imputation import POLICIES
@@ -15,7 +15,7 @@ from ..solver.classes import DISTANCES
 from ..solver.penalties import Penalty
 from ..solver.settings import RULES
 from ..solver.vote import VOTES
-from .links import Design, Links
+from .links import BlockDesign, Links
 
 TOL = Option("tol", Number())
 MAX_ITER = Option("max.iter", Count())
@@ -96,8 +96,8 @@ class PenalisedOptions(SelectingOptions):
 class BlockOptions(SelectingOptions):
     """Each option that is named in `PER_BLOCK` may also be a mapping from the names of blocks to their values."""
 
-    blocks: Blocks = None
-    design: Design = parameter(1.0, Option("design", Links(), Simpler.SMALLER, use=SEVERAL))
+    blocks: BlockLabels = None
+    design: BlockDesign = parameter(1.0, Option("design", Links(), Simpler.SMALLER, use=SEVERAL))
     vote: str = parameter("weighted", Option("vote", Choice(VOTES), use=SEVERAL))
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from ..data.groups import Groups
 from ..errors import PLSError, check_choice
-from ..solver.solution import BlockSolution
+from ..solver.solution import SideSolution
 from .model import Model, count_for
 
 
@@ -21,7 +21,7 @@ def explained_variance(model: Model) -> pd.DataFrame:
     return model.layout.stacked(tables)
 
 
-def group_norms(part: BlockSolution, groups: Groups) -> np.ndarray:
+def group_norms(part: SideSolution, groups: Groups) -> np.ndarray:
     """Groups × components. Where groups overlap, a penalised group counts only its own copies of the weights."""
     return groups.norms(part.weights) if part.group_norms is None else part.group_norms
 

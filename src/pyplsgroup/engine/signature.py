@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.study import Labels
 from ..products import routes
 from ..products.moments import Wanted
@@ -17,7 +17,7 @@ from .selection import group_norms, non_zero, selection_unit, vip
 COLUMNS = ("feature", "label", "block", "group", "component", "weight", "highest_class", "vip")
 
 
-def highest_classes(model: Model, rows: Block, labels: Labels) -> np.ndarray:
+def highest_classes(model: Model, rows: Matrix, labels: Labels) -> np.ndarray:
     """For each column of X after its steps, the number of the class with the highest mean. -1 if they are all alike."""
     highest, codes = np.full(model.layout.x.width, -1), np.asarray(labels.codes)
     for part in parts_of(model, rows):
@@ -67,7 +67,7 @@ class Features:
                 names[block.columns] = block.layout.x.names
         return cls(model, names if labels is None else np.where(pd.isna(labels), names, labels), side)
 
-    def with_classes(self, rows: Block, labels: Labels | None) -> "Features":
+    def with_classes(self, rows: Matrix, labels: Labels | None) -> "Features":
         if labels is None:
             return self
         return replace(self, classes=labels.classes, highest=highest_classes(self.model, rows, labels))

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import counted, listing
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
-from ..solver.solution import BlockSolution, Solution
+from ..solver.solution import SideSolution, Solution
 
 
 def singleton_warnings(side: str, shrinkage: Shrinkage, selections: np.ndarray) -> list[str]:
@@ -29,7 +29,7 @@ def singleton_warnings(side: str, shrinkage: Shrinkage, selections: np.ndarray) 
     ]
 
 
-def _warnings(side: str, shrinkage: Shrinkage, part: BlockSolution) -> list[str]:
+def _warnings(side: str, shrinkage: Shrinkage, part: SideSolution) -> list[str]:
     return [] if part.group_norms is None else singleton_warnings(side, shrinkage, part.group_norms != 0)
 
 

@@ -34,15 +34,15 @@ def _of_chains(prepared: Preparation, fills_y: bool) -> list[str]:
 
 def in_order(method: Method, prepared: Preparation, layout: Layout, weighted: bool) -> str:
     """What is done to the data. `weighted` says whether the rows were given weights."""
-    recipe, roles = method.recipe, method.roles
+    recipe, design = method.recipe, method.design
     done = _of_chains(prepared, fills_y=layout.y.width > 1)  # a row without its one response is dropped
-    if roles.study is None:
+    if design.study is None:
         done.append(SCALINGS[recipe.scale])
     text = ", then ".join(done)
     if recipe.balances:
         return f"{text}, with the classes weighted equally"
-    if roles.weights is not None or weighted:
-        return f"{text}, with the rows weighted by {roles.weights or 'sample_weight'}"
+    if design.weights is not None or weighted:
+        return f"{text}, with the rows weighted by {design.weights or 'sample_weight'}"
     return text
 
 
@@ -64,7 +64,7 @@ def preparation(model: Model) -> str:
 def beyond_covariates(model: Model) -> str | None:
     """For a numeric Y that was adjusted: what the covariates explain of it, and what X adds."""
     steps = [fitted for fitted in model.preparation.y.steps if isinstance(fitted.step, Adjust)]
-    if not model.method.roles.covariates or not steps or model.method.votes:  # a vote's gain shows only in validation
+    if not model.method.design.covariates or not steps or model.method.votes:  # a vote's gain shows only in validation
         return None
     solution, varies = model.solution, model.solution.y.norms > 0
     alone = np.zeros(len(varies))
@@ -87,8 +87,8 @@ def unit_notes(model: Model) -> list[str]:
         found.append("With several responses, predictions and their errors are in the units that transform.y gives.")
     if model.preparation.y.filtered_out(model.layout.y.width).any():
         found.append("Responses that were filtered out are predicted as 0, and are not scored.")
-    if method.roles.subject is not None and not method.classifies:
+    if method.design.subject is not None and not method.classifies:
         found.append("Predictions and their errors are of each row's departure from its subject's mean.")
-    if method.roles.study is not None and not method.classifies:
+    if method.design.study is not None and not method.classifies:
         found.append("A new study is predicted about the mean of the studies' means, with their pooled deviation.")
     return found

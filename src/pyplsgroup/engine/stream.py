@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.labels import more_classes
 from ..data.matching import Source, match
 from ..data.study import Study, check_enough
@@ -58,12 +58,12 @@ class Stream:
         solution = with_singleton_warnings(solution, settings)
         for message in solution.warnings:
             warn(message)
-        x, y = (Block(np.zeros((1, each.width)), each.side, each.given_names) for each in (layout.x, layout.y))
+        x, y = (Matrix(np.zeros((1, each.width)), each.side, each.given_names) for each in (layout.x, layout.y))
         preparation = method.recipe.from_headers(x, y)
         return Model(method, layout, preparation, solution, self.provenance, self.moments, streamed=True)
 
 
-def _measure(method: Method, x: Block, y: Block) -> Moments:
+def _measure(method: Method, x: Matrix, y: Matrix) -> Moments:
     wanted, execution, p, q = method.mode.wanted, method.execution, x.shape[1], y.shape[1]
     cells = p * q + wanted.xx * p * p + wanted.yy * q * q
     reserve(32 * cells, f"Streaming {p:,} columns", "PLS-SVD keeps only XᵀY.")

@@ -6,7 +6,7 @@ from functools import cached_property, singledispatch
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.study import Study, check_enough
 from ..errors import warn
 from ..prepare.gaps import gap_warnings, gaps_per_row, imputation_notes
@@ -94,9 +94,9 @@ class Task:
         """Find any missing or infinite value, as a fit would."""
         routes.measure(self.prepared.x, self.prepared.y, Wanted(yx=False), self.method.execution)
 
-    def check_new_rows(self, x: Block) -> None:
+    def check_new_rows(self, x: Matrix) -> None:
         """Refuse a new level, or a lone row, as a prediction would."""
-        if self.method.roles.for_new_rows and self.method.missing != "drop":
+        if self.method.design.for_new_rows and self.method.missing != "drop":
             self.prepared.preparation.x.on(x, self.method.execution)
 
     def products(self, moments: Moments | None = None) -> Products:

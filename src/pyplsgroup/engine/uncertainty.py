@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution, map_rows
 from ..errors import PLSError, check_number
 from ..solver.solution import Solution
@@ -21,7 +21,7 @@ class Interval(NamedTuple):
 
 
 def prepared_decisions(
-    solution: Solution, blocks: Sequence[Block], distance: str, execution: Execution, count: int | None = None
+    solution: Solution, blocks: Sequence[Matrix], distance: str, execution: Execution, count: int | None = None
 ) -> np.ndarray:
     """What is calibrated: the responses or decision values before Y's steps are taken off, averaged over blocks."""
     values = [
@@ -37,7 +37,7 @@ def _calibration(model: Model, what: str) -> Calibration:
     return model.calibration
 
 
-def _decisions(model: Model, rows: Block, what: str, distance: str) -> np.ndarray:
+def _decisions(model: Model, rows: Matrix, what: str, distance: str) -> np.ndarray:
     blocks = []
     for part in parts_of(model, rows):
         if part.prepared is None or not part.present.all():
@@ -49,7 +49,7 @@ def _decisions(model: Model, rows: Block, what: str, distance: str) -> np.ndarra
     return prepared_decisions(model.solution, blocks, distance, model.method.execution)
 
 
-def interval(model: Model, rows: Block, level: float) -> Interval:
+def interval(model: Model, rows: Matrix, level: float) -> Interval:
     """It is even about the prediction of the prepared Y, and then loses Y's steps as the prediction does."""
     if model.method.classifies:
         raise PLSError("Classes have no prediction interval. See `predict_proba`.")
@@ -63,7 +63,7 @@ def interval(model: Model, rows: Block, level: float) -> Interval:
     return Interval(np.minimum(*ends), np.maximum(*ends))
 
 
-def probabilities(model: Model, rows: Block) -> np.ndarray:
+def probabilities(model: Model, rows: Matrix) -> np.ndarray:
     calibration, distance = _calibration(model, "Class probabilities"), model.method.distance
     if distance != calibration.distance:
         raise PLSError(

@@ -7,7 +7,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..engine import blockfolds as blockfolds
 from ..engine import blocks
-from ..engine.blockmodel import BlockModel
+from ..engine.blockmodel import MultiblockModel
 from ..engine.model import NewData
 from ..engine.options import BlockDiscriminantOptions, BlockOptions
 from ..responses.numbers import prediction_columns
@@ -21,8 +21,8 @@ class BlockEstimator(Estimator):
     """X is one matrix with a label per column in `blocks`, or a mapping from the names of blocks to their tables."""
 
     @property
-    def _block_model(self) -> BlockModel:
-        return cast(BlockModel, self._model)
+    def _block_model(self) -> MultiblockModel:
+        return cast(MultiblockModel, self._model)
 
     @property
     def blocks_(self) -> dict:

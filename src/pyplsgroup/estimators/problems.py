@@ -12,7 +12,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.foreign import as_pandas, is_frame
 from ..data.join.align import align
@@ -111,7 +111,7 @@ def _without_ids(model: BaseEstimator, X: Data, predictors: pd.Index) -> Data:
     return frame
 
 
-def _numbers(X: Data, table: Table, study: Study) -> Block | None:
+def _numbers(X: Data, table: Table, study: Study) -> Matrix | None:
     """The study's rows of X, with gaps for any text. None unless X is a table."""
     if not is_frame(X):
         if getattr(X, "ndim", 0) != 2 or np.dtype(getattr(X, "dtype", object)).kind not in "biuf":
@@ -119,7 +119,7 @@ def _numbers(X: Data, table: Table, study: Study) -> Block | None:
         table = open_table(X, "X")
     columns = table.data_columns()
     names = None if table.columns is None else table.columns[columns]
-    return Block(pick(table.values, columns), columns=names).take(study.x.stored_rows())
+    return Matrix(pick(table.values, columns), columns=names).take(study.x.stored_rows())
 
 
 def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | None, missing: str = "error") -> _Outsider:
@@ -167,10 +167,10 @@ def problem_for(
     if search is None and tuned_by is not None:
         method, search = method.with_params(tuned_by.start), Search.repeating(tuned_by)
     if last is model:
-        study = for_resampling(method.study_of(X, as_response(y, method)), by, method.roles)
+        study = for_resampling(method.study_of(X, as_response(y, method)), by, method.design)
         return Problem(method, study, partial(_fitted_clone, clone(last)), search)
     method.check()
-    if names := method.roles.for_training:
+    if names := method.design.for_training:
         raise PLSError(f"The steps of a pipeline do not pass on {listing(names)}. Use x_transform in their place.")
     outsider = _outsider(model, X, y, by, method.missing)
     return Problem(method, outsider.study, outsider.fitted_pipeline, search, outsider.front)

@@ -20,8 +20,8 @@ def _weights(sample_weight: ArrayLike | None, given: Study, study: Study) -> np.
     if sample_weight is None:
         return np.ones(len(study))
     x = given.x
-    facts = with_sample_weight(Table(x.name, x.values, x.columns, x.ids), sample_weight).facts
-    scored = replace(study.x, facts={SAMPLE_WEIGHT: facts[SAMPLE_WEIGHT][study.x.stored_rows()]})
+    metadata = with_sample_weight(Table(x.name, x.values, x.columns, x.ids), sample_weight).metadata
+    scored = replace(study.x, metadata={SAMPLE_WEIGHT: metadata[SAMPLE_WEIGHT][study.x.stored_rows()]})
     return checked_weights(scored, [SAMPLE_WEIGHT])
 
 

@@ -102,8 +102,8 @@ class Trusting:
         model = self._model
         rows = model.rows(X)
         lower, upper = uncertainty.interval(model, rows, level)
-        if model.calibration is not None and (doubt := model.calibration.doubt_of_intervals(level)):
-            warn(doubt)
+        if model.calibration is not None and (warning := model.calibration.warning_about_intervals(level)):
+            warn(warning)
         predicted = np.asarray(model.responses(rows))
         columns = prediction_columns(model.layout.y.names, predicted=predicted, lower=lower, upper=upper)
         return pd.DataFrame(columns, rows.sample_names())

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..engine.diagnostics import parts_of
 from ..engine.model import Model
 from ..engine.signature import Features
@@ -41,7 +41,7 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.divide(a.T @ b, bound, out=found, where=bound > 0)
 
 
-def linked_scores(
+def draw_linked_scores(
     model: Model, values: np.ndarray, samples: Samples, component: int = 1, ax: Axes | None = None
 ) -> Chart:
     """From the model's `block_scores`."""
@@ -81,7 +81,7 @@ class _Heaviest(NamedTuple):
     values: np.ndarray  # as prepared, with NaN in the rows that lack the block
 
 
-def _heaviest(features: Features, rows: Block, h: int, top: int) -> list[_Heaviest]:
+def _heaviest(features: Features, rows: Matrix, h: int, top: int) -> list[_Heaviest]:
     """For each block that the rows have, the columns with the largest weights: the positive ones, then the negative."""
     found = []
     for (name, own), part in zip(features.blocks.items(), parts_of(features.model, rows), strict=True):
@@ -112,8 +112,8 @@ def _labels(blocks: list[_Heaviest]) -> list[str]:
     return [f"{block.block}${label}" for block in blocks for label in block.labels]
 
 
-def linked_features(
-    features: Features, rows: Block, component: int = 1, top: int = 10, ax: Axes | None = None
+def draw_linked_features(
+    features: Features, rows: Matrix, component: int = 1, top: int = 10, ax: Axes | None = None
 ) -> Chart:
     blocks = _heaviest(features, rows, component_column(features.model, component), check_count("top", top))
     _require_two([block.block for block in blocks])

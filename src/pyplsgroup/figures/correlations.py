@@ -61,7 +61,7 @@ def _furthest(clouds: list[_Cloud], count: int, is_coloured: bool) -> list[Name]
     return [Name(names[j], points[j], paints[j] if is_coloured else "black") for j in order]
 
 
-def correlation_circle(features: Features, components: tuple[int, int] = (1, 2), ax: Axes | None = None) -> Chart:
+def draw_correlation_circle(features: Features, components: tuple[int, int] = (1, 2), ax: Axes | None = None) -> Chart:
     model = features.model
     chosen = [component_column(model, component) for component in components]
     title = "Correlations with the mean scores" if model.method.votes else "Correlations with the scores"
@@ -89,7 +89,7 @@ def correlation_circle(features: Features, components: tuple[int, int] = (1, 2),
     return Chart(ax, pd.concat(tables), marks)
 
 
-def s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes | None = None) -> Chart:
+def draw_s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes | None = None) -> Chart:
     solution, h = features.model.solution, component_column(features.model, component)
     assert solution.x.products is not None
     points = np.column_stack(

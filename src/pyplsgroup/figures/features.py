@@ -59,7 +59,7 @@ def _drawn(profile: Profile, chosen: pd.DataFrame, top: int, ax: Axes | None) ->
     return as_bars(_largest(profile, top, are_all_selected=profile.value == "weight"), ax)
 
 
-def weights(
+def draw_weights(
     features: Features,
     groups: Palette,
     component: int = 1,
@@ -80,7 +80,7 @@ def weights(
     return _drawn(profile, features.signature.query("component == @component"), top, ax)
 
 
-def vip(features: Features, groups: Palette, top: int = 20, ax: Axes | None = None) -> Chart:
+def draw_vip(features: Features, groups: Palette, top: int = 20, ax: Axes | None = None) -> Chart:
     title = "VIP" if features.block is None else f"VIP in {name_of(features.block)}"
     chart = _drawn(Profile(features, features.table, "vip", title, "VIP", groups), features.signature, top, ax)
     rule = chart.ax.axhline if spectrum_in(features) else chart.ax.axvline
@@ -94,7 +94,7 @@ def _per_feature(features: Features, values: np.ndarray) -> np.ndarray:
     return np.concatenate([values[block.columns] for block in blocks] or [values])
 
 
-def coefficients(
+def draw_coefficients(
     features: Features,
     values: np.ndarray,
     groups: Palette,

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.study import default_names
 from ..engine.diagnostics import parts_of
@@ -27,7 +27,7 @@ MOST_SAMPLES = 300
 EXTREME = 3  # standard deviations, at the ends of the colour scale
 
 
-def columns_of(prepared: Block, columns: np.ndarray) -> np.ndarray:
+def columns_of(prepared: Matrix, columns: np.ndarray) -> np.ndarray:
     """Some columns of a block after its steps, in memory."""
     values = np.concatenate([prepared.chunk(span)[:, columns] for span in prepared.spans()]).astype(float)
     if not np.isfinite(values).all():
@@ -41,7 +41,7 @@ def coloured_cells(ax: Axes, cells: np.ndarray, limit: float, label: str) -> Non
     colour_scale(ax, image, label).set_ticks([-limit, 0, limit])
 
 
-def _prepared_values(features: Features, shown: pd.DataFrame, rows: Block, chosen: np.ndarray) -> np.ndarray:
+def _prepared_values(features: Features, shown: pd.DataFrame, rows: Matrix, chosen: np.ndarray) -> np.ndarray:
     """The features shown × the samples chosen, with NaN where a sample lacks a block. Steps see all the rows."""
     values = np.full((len(shown), len(chosen)), np.nan)
     for name, part in zip(features.blocks or [None], parts_of(features.model, rows), strict=True):
@@ -74,8 +74,8 @@ def _make_room(ax: Axes, rows: int) -> None:
     figure.set_size_inches(np.maximum(figure.get_size_inches(), (8, 2.5 + rows * font_size() / 72)))
 
 
-def signature_heatmap(
-    features: Features, groups: Palette, rows: Block, samples: Samples, top: int = 50, ax: Axes | None = None
+def draw_signature_heatmap(
+    features: Features, groups: Palette, rows: Matrix, samples: Samples, top: int = 50, ax: Axes | None = None
 ) -> Chart:
     shown, chosen = features.leading(check_count("top", top)), some_of(len(rows), MOST_SAMPLES)
     if shown.empty:
@@ -113,7 +113,7 @@ def _lift_title(ax: Axes, margin: Margin) -> None:
     ax.set_title(ax.get_title("left"), loc="left", fontsize="medium", fontweight="bold", y=1, pad=72 * margin.depth + 4)
 
 
-def _correlations(x: Block, y: Block) -> np.ndarray:
+def _correlations(x: Matrix, y: Matrix) -> np.ndarray:
     """X's columns by Y's. A constant column has zeros."""
     reserve(40 * x.shape[1] * y.shape[1], "The correlation heat map", "Pass the selected columns only.")
     sums = routes.measure(x, y, Wanted(), Execution())
@@ -126,11 +126,11 @@ def _strongest(matrix: np.ndarray, most: int) -> np.ndarray:
     return np.sort(np.argsort(-np.abs(matrix).max(axis=1), kind="stable")[:most])
 
 
-def _names(side: str, block: Block) -> pd.Index:
+def _names(side: str, block: Matrix) -> pd.Index:
     return default_names(side, block.shape[1]) if block.columns is None else block.columns
 
 
-def correlation_heatmap(x: Block, y: Block, top: int = 30, ax: Axes | None = None) -> Chart:
+def draw_correlation_heatmap(x: Matrix, y: Matrix, top: int = 30, ax: Axes | None = None) -> Chart:
     matrix = _correlations(x, y)
     columns = _strongest(matrix.T, check_count("top", top))
     rows = _strongest(matrix[:, columns], top)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.facts import as_labels
 from ..data.labels import order_by_value
 from ..data.study import Labels, Study
@@ -114,7 +114,7 @@ class Samples:
     marker: Categories | None = None
 
     @classmethod
-    def of(cls, model: Model, rows: Block, study: Study | None = None, title: str | None = None) -> "Samples":
+    def of(cls, model: Model, rows: Matrix, study: Study | None = None, title: str | None = None) -> "Samples":
         """Coloured by the study's first response. `title` is the name of its classes."""
         names = rows.sample_names()
         if study is None:

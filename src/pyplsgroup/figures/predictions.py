@@ -36,7 +36,7 @@ def _endings(table: pd.DataFrame, start: str) -> list[str]:
     return [column.removeprefix(start) for column in table if column.startswith(start)]
 
 
-def predicted(result: Validation | Evaluation, response: str | None = None, ax: Axes | None = None) -> Chart:
+def draw_predicted(result: Validation | Evaluation, response: str | None = None, ax: Axes | None = None) -> Chart:
     table = _predictions(result)
     endings = {ending.removeprefix("_"): ending for ending in _endings(table, "observed")}  # by response
     if not endings or _endings(table, "score_") or result.details is None:
@@ -70,7 +70,7 @@ def _write_counts(ax: Axes, counts: np.ndarray, shares: np.ndarray) -> None:
         ax.text(j, i, _count(counts[i, j]), ha="center", va="center", fontsize=size, color=colour)
 
 
-def confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
+def draw_confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
     table = result.confusion()
     counts, size = table.to_numpy(float), len(table)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
@@ -131,7 +131,7 @@ def _curves(table: pd.DataFrame, classes: list[str]) -> dict[str, _Curve]:
     return curves
 
 
-def roc(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
+def draw_roc(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
     table = _predictions(result)
     classes = _endings(table, "score_")
     if not classes or "observed" not in table:

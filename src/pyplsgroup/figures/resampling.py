@@ -23,7 +23,7 @@ from .marks import bars, first_of_each_block
 from .wording import capitalised, literal, name_of
 
 
-def validation(result: Validation, ax: Axes | None = None) -> Chart:
+def draw_validation(result: Validation, ax: Axes | None = None) -> Chart:
     table, measure = result.table.drop(0), result.measure
     title = "Nested cross-validation" if result.nested else "Cross-validation"
     ax = axes(ax, title, "Components", capitalised(in_words(measure)))
@@ -56,7 +56,7 @@ def varied_parameters(result: Tuning) -> list[str]:
     return [name for name in result.table.columns[1:-3] if result.table[name].nunique() > 1]
 
 
-def tuning(result: Tuning, parameter: str | None, ax: Axes | None = None) -> Chart:
+def draw_tuning(result: Tuning, parameter: str | None, ax: Axes | None = None) -> Chart:
     """Along one column of the table, at the best of any others. With None, along the number of components."""
     table, measure, count = result.table, result.measure, result.best["ncomp"]
     if parameter is not None:
@@ -93,7 +93,7 @@ def stability_table(result: Stability, by: str, block: str | None) -> pd.DataFra
     return table[table["block"] == block].drop(columns="block")
 
 
-def stability(
+def draw_stability(
     result: Stability,
     by: str = "feature",
     top: int = 20,
@@ -127,7 +127,7 @@ def stability(
     return Chart(ax, shown, remark="How often each was selected, in any component.")
 
 
-def permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Chart:
+def draw_permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Chart:
     title, label = "Permutation test", capitalised(in_words(result.measure))
     score, null, p_value = result.score, result.null, result.p_value
     if figure is not None:

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy.special import betaincinv
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..engine.attending import attention_weights
 from ..engine.model import Model, ScorePair
 from .chart import Chart, axes, font_size
@@ -67,7 +67,7 @@ def _strip(scores: np.ndarray, samples: Samples) -> np.ndarray:
     return np.column_stack([scores, heights if samples.classes is None else heights + samples.classes.codes])
 
 
-def scores(
+def draw_scores(
     model: Model,
     values: np.ndarray,
     samples: Samples,
@@ -109,7 +109,9 @@ def scores(
     return Chart(ax, shown.table(numbers), [painted], " ".join(remarks))
 
 
-def paired_scores(model: Model, pair: ScorePair, samples: Samples, component: int = 1, ax: Axes | None = None) -> Chart:
+def draw_paired_scores(
+    model: Model, pair: ScorePair, samples: Samples, component: int = 1, ax: Axes | None = None
+) -> Chart:
     h = component_column(model, component)
     points = np.column_stack([np.asarray(pair.x)[:, h], np.asarray(pair.y)[:, h]])
     dots = thinned(len(points))
@@ -121,7 +123,7 @@ def paired_scores(model: Model, pair: ScorePair, samples: Samples, component: in
     return Chart(ax, shown.table({"x_score": points[:, 0], "y_score": points[:, 1]}), [painted])
 
 
-def attention(model: Model, rows: Block, row: int = 0, top: int = 20, ax: Axes | None = None) -> Chart:
+def draw_attention(model: Model, rows: Matrix, row: int = 0, top: int = 20, ax: Axes | None = None) -> Chart:
     if any(step.mixes_rows for step in model.method.recipe.x):  # a row is prepared with its subject's or study's others
         weights = attention_weights(model, rows).iloc[row]
     else:

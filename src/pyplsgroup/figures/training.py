@@ -12,7 +12,7 @@ from .colours import INK, ORANGE, block_palette, dashes, marker
 from .keys import key
 
 
-def explained_variance(model: Model, ax: Axes | None = None, block: str | None = None) -> Chart:
+def draw_explained_variance(model: Model, ax: Axes | None = None, block: str | None = None) -> Chart:
     """`block` names a model that is one of several."""
     table = selection.explained_variance(model)
     if "block" in table:
@@ -30,7 +30,7 @@ def explained_variance(model: Model, ax: Axes | None = None, block: str | None =
     return Chart(ax, pd.concat(parts))
 
 
-def loss(model: Model, ax: Axes | None = None) -> Chart:
+def draw_loss(model: Model, ax: Axes | None = None) -> Chart:
     curves = model.solution.loss_curves
     if not curves:
         raise PLSError(f"Only gradient PLS and attention PLS have a loss curve, and this is {model.method.label}.")

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.table import as_text
 from ..engine import diagnostics
 from ..engine.calibration import LEVEL
@@ -36,7 +36,7 @@ def _scale_for(ax: Axes, values: np.ndarray, typical: np.ndarray) -> None:
             axis.set_minor_formatter(NullFormatter())
 
 
-def distances(
+def draw_distances(
     model: Model, table: pd.DataFrame, block: str | None = None, source: str = "", ax: Axes | None = None
 ) -> Chart:
     """From a table of `diagnostics`."""
@@ -67,7 +67,7 @@ def distances(
     return Chart(ax, numbers, [Points(ax, shown, numbers["sample"].astype(str).tolist())])
 
 
-def contributions(features: Features, rows: Block, row: int, top: int = 20, ax: Axes | None = None) -> Chart:
+def draw_contributions(features: Features, rows: Matrix, row: int, top: int = 20, ax: Axes | None = None) -> Chart:
     squares = diagnostics.contributions(features.model, rows, np.array([row])).iloc[0]
     table = pd.DataFrame({"feature": squares.index, "label": features.labels, "squared_residual": squares.to_numpy()})
     largest = table.dropna().nlargest(check_count("top", top), "squared_residual")
@@ -77,7 +77,7 @@ def contributions(features: Features, rows: Block, row: int, top: int = 20, ax: 
     return Chart(ax, largest)
 
 
-def intervals(table: pd.DataFrame, response: str, level: float, source: str = "", ax: Axes | None = None) -> Chart:
+def draw_intervals(table: pd.DataFrame, response: str, level: float, source: str = "", ax: Axes | None = None) -> Chart:
     """From the columns sample, predicted, lower, upper and perhaps observed."""
     table = table.dropna(subset="lower").sort_values("predicted", kind="stable", ignore_index=True)
     observed = table["observed"].dropna() if "observed" in table else pd.Series([])
@@ -102,7 +102,7 @@ def intervals(table: pd.DataFrame, response: str, level: float, source: str = ""
     return Chart(ax, table, [marks])
 
 
-def reliability(
+def draw_reliability(
     classes: np.ndarray, chances: np.ndarray, observed: np.ndarray, source: str = "", ax: Axes | None = None
 ) -> Chart:
     """Rows with no class, or no probabilities, are left out."""

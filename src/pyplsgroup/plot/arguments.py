@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, cast, runtime_checkable
 
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
-from ..data.facts import read_fact
+from ..data.block import Matrix
+from ..data.facts import read_metadata
 from ..data.join.align import align
 from ..data.readers import open_table
 from ..data.study import Study
@@ -18,18 +18,25 @@ from ..engine.model import HoldsModel, Model, NewData, model_of
 from ..engine.signature import Features
 from ..errors import PLSError, check_choice, listing
 from ..figures.looks import Samples
-from ..report.analysis import Analysis
-from ..validation.tuning import Tuning
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
-Fitted: TypeAlias = "Model | HoldsModel | Analysis | Pipeline"
+
+@runtime_checkable
+class HasModel(Protocol):
+    """The result of `run` or of `tune`."""
+
+    @property
+    def model(self) -> object: ...
+
+
+Fitted: TypeAlias = "Model | HoldsModel | HasModel | Pipeline"
 FeatureLabels: TypeAlias = "Mapping[str, str] | pd.Series"
 
 
 class Sampled(NamedTuple):
-    rows: Block
+    rows: Matrix
     study: Study | None  # if their responses were given
     samples: Samples
 
@@ -48,7 +55,7 @@ def block_of(model: Model, block: str | None) -> Model:
     return model if block is None else model.blocks[block]
 
 
-def _sample_column(rows: Block, given: Data | None, what: str) -> pd.Series | None:
+def _sample_column(rows: Matrix, given: Data | None, what: str) -> pd.Series | None:
     """Joined to the rows as a response would be."""
     if given is None:
         return None
@@ -56,7 +63,7 @@ def _sample_column(rows: Block, given: Data | None, what: str) -> pd.Series | No
     table, own_rows = joined.tables[1], joined.rows[1]
     if len(columns := table.data_columns()) != 1:
         raise PLSError(f"`{what}` takes one column, and {table.name} has {len(columns)}.")
-    values = read_fact(table, int(columns[0]), what)
+    values = read_metadata(table, int(columns[0]), what)
     name = what if table.columns is None else table.columns[columns[0]]
     return pd.Series(values if own_rows is None else values[own_rows], name=name)
 
@@ -70,8 +77,8 @@ class Given:
 
     @classmethod
     def of(cls, fitted: Fitted) -> "Given":
-        if isinstance(fitted, Analysis | Tuning):
-            fitted = fitted.model
+        if isinstance(fitted, HasModel):
+            fitted = cast(Fitted, fitted.model)
         if not isinstance(fitted, Model | HoldsModel):
             from sklearn.pipeline import Pipeline
 
@@ -89,7 +96,7 @@ class Given:
             pd.DataFrame(values, X.index) if isinstance(X, pd.DataFrame) and isinstance(values, np.ndarray) else values
         )
 
-    def rows(self, X: NewData) -> Block:
+    def rows(self, X: NewData) -> Matrix:
         return self.model.rows(self.data(X))
 
     def sampled(self, X: NewData, y: Data | None, colour: Data | None = None, marker: Data | None = None) -> Sampled:

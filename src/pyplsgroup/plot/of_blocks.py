@@ -48,7 +48,7 @@ def linked_scores(model: Fitted, X: NewData, y: Data | None = None, component: i
     given = Given.of(model)
     linked = _linked(given)
     rows, _, samples = given.sampled(X, y)
-    return figures.linked_scores(linked, linked.block_scores(rows), samples, component, ax).ax
+    return figures.draw_linked_scores(linked, linked.block_scores(rows), samples, component, ax).ax
 
 
 def linked_features(model: Fitted, X: NewData, component: int = 1, top: int = 10, ax: Axes | None = None) -> Axes:
@@ -85,4 +85,4 @@ def linked_features(model: Fitted, X: NewData, component: int = 1, top: int = 10
     """
     given = Given.of(model)
     _linked(given)
-    return figures.linked_features(given.features(), given.rows(X), component, top, ax).ax
+    return figures.draw_linked_features(given.features(), given.rows(X), component, top, ax).ax

@@ -2,7 +2,7 @@
 
 from matplotlib.axes import Axes
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.sparse import is_mapping
 from ..data.study import from_arguments
 from ..data.types import Data
@@ -67,7 +67,7 @@ def weights(
     """
     given = Given.of(model)
     features = given.classed_features(X, y, side, block, labels)
-    return figures.weights(features, group_palette(given.model, side), component, top, bootstrap, ax).ax
+    return figures.draw_weights(features, group_palette(given.model, side), component, top, bootstrap, ax).ax
 
 
 def vip(
@@ -110,7 +110,7 @@ def vip(
     'alcohol'
     """
     given = Given.of(model)
-    return figures.vip(given.classed_features(X, y, "x", block, labels), group_palette(given.model), top, ax).ax
+    return figures.draw_vip(given.classed_features(X, y, "x", block, labels), group_palette(given.model), top, ax).ax
 
 
 def coefficients(
@@ -161,7 +161,7 @@ def coefficients(
     features, values = given.classed_features(None, None, "x", block, labels), given.model.coefficients()
     if block is not None:
         values = values[given.model.layout.named_blocks[block].columns]
-    return figures.coefficients(features, values, group_palette(given.model), response, top, bootstrap, ax).ax
+    return figures.draw_coefficients(features, values, group_palette(given.model), response, top, bootstrap, ax).ax
 
 
 def signature_heatmap(
@@ -211,12 +211,12 @@ def signature_heatmap(
     given = Given.of(model)
     given.model.require_linear()
     rows, _, samples = given.sampled(X, y, colour)
-    return heatmaps.signature_heatmap(
+    return heatmaps.draw_signature_heatmap(
         given.features("x", labels), group_palette(given.model), rows, samples, top, ax
     ).ax
 
 
-def correlation_heatmap(X: Data | Block, Y: Data | Block, top: int = 30, ax: Axes | None = None) -> Axes:
+def correlation_heatmap(X: Data | Matrix, Y: Data | Matrix, top: int = 30, ax: Axes | None = None) -> Axes:
     """Plot the correlations between two blocks, with X down, Y across and a dendrogram for each.
 
     Parameters
@@ -243,7 +243,7 @@ def correlation_heatmap(X: Data | Block, Y: Data | Block, top: int = 30, ax: Axe
     if is_mapping(X):
         raise PLSError("This plot takes one block as X. For those of a model of several, see `linked_features`.")
     study = from_arguments(X, Y, classify=False)
-    return heatmaps.correlation_heatmap(study.x, study.y, top, ax).ax
+    return heatmaps.draw_correlation_heatmap(study.x, study.y, top, ax).ax
 
 
 def correlation_circle(
@@ -275,7 +275,7 @@ def correlation_circle(
     'Component 3'
     """
     features = Given.of(model).classed_features(None, None, "x", block, None)
-    return correlations.correlation_circle(features, components, ax).ax
+    return correlations.draw_correlation_circle(features, components, ax).ax
 
 
 def s_plot(model: Fitted, component: int = 1, top: int = 10, ax: Axes | None = None) -> Axes:
@@ -307,4 +307,4 @@ def s_plot(model: Fitted, component: int = 1, top: int = 10, ax: Axes | None = N
     >>> pls.plot.s_plot(pls.PLSDA(ortho=1, scale="pareto").fit(X, y)).get_title("left")
     'S-plot of component 1'
     """
-    return correlations.s_plot(Given.of(model).features(), component, top, ax).ax
+    return correlations.draw_s_plot(Given.of(model).features(), component, top, ax).ax

@@ -37,7 +37,7 @@ def explained_variance(model: Fitted, ax: Axes | None = None, block: str | None 
     >>> pls.plot.explained_variance(pls.PLSR(3).fit(X, Y)).lines[0].get_ydata().round().tolist()
     [74.0, 89.0, 100.0]
     """
-    return training.explained_variance(block_of(Given.of(model).model, block), ax, block).ax
+    return training.draw_explained_variance(block_of(Given.of(model).model, block), ax, block).ax
 
 
 def loss(model: Fitted, ax: Axes | None = None) -> Axes:
@@ -62,7 +62,7 @@ def loss(model: Fitted, ax: Axes | None = None) -> Axes:
     >>> pls.plot.loss(pls.GradientPLS().fit(X, Y)).get_xlabel()
     'Iteration'
     """
-    return training.loss(Given.of(model).model, ax).ax
+    return training.draw_loss(Given.of(model).model, ax).ax
 
 
 def validation(result: Validation, ax: Axes | None = None) -> Axes:
@@ -87,7 +87,7 @@ def validation(result: Validation, ax: Axes | None = None) -> Axes:
     >>> pls.plot.validation(pls.cross_validate(pls.PLSDA(3), X, y)).get_ylabel()
     'Balanced error rate'
     """
-    return resampling.validation(result, ax).ax
+    return resampling.draw_validation(result, ax).ax
 
 
 def tuning(result: Tuning, ax: Axes | None = None, block: str | None = None) -> Axes:
@@ -121,7 +121,7 @@ def tuning(result: Tuning, ax: Axes | None = None, block: str | None = None) -> 
         varied = [name for name in varied if name.endswith(f".{block}")]
         if not varied:
             raise PLSError(f"Nothing was tuned for the block {block!r} alone. Leave out `block`.")
-    return resampling.tuning(result, next(iter(varied), None), ax).ax
+    return resampling.draw_tuning(result, next(iter(varied), None), ax).ax
 
 
 def stability(
@@ -155,7 +155,7 @@ def stability(
     >>> pls.plot.stability(result, top=3).get_title("left")
     'Stability (3 of 4 features)'
     """
-    return resampling.stability(result, by, top, ax, block).ax
+    return resampling.draw_stability(result, by, top, ax, block).ax
 
 
 def permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Axes:
@@ -182,7 +182,7 @@ def permutation(result: Permutation, ax: Axes | None = None, figure: str | None 
     >>> pls.plot.permutation(pls.permutation_test(pls.PLSDA(), X, y, n=19)).get_title("left")
     'Permutation test: p = 0.05'
     """
-    return resampling.permutation(result, ax, figure).ax
+    return resampling.draw_permutation(result, ax, figure).ax
 
 
 def predicted(result: Validation | Evaluation, response: str | None = None, ax: Axes | None = None) -> Axes:
@@ -209,7 +209,7 @@ def predicted(result: Validation | Evaluation, response: str | None = None, ax: 
     >>> pls.plot.predicted(pls.cross_validate(pls.PLSR(), X, Y), "Waist").get_title("left")
     'Waist, held out'
     """
-    return predictions.predicted(result, response, ax).ax
+    return predictions.draw_predicted(result, response, ax).ax
 
 
 def confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
@@ -234,7 +234,7 @@ def confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     >>> pls.plot.confusion(pls.cross_validate(pls.PLSDA(), X, y)).get_title("left")
     'Confusion, held out'
     """
-    return predictions.confusion(result, ax).ax
+    return predictions.draw_confusion(result, ax).ax
 
 
 def roc(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
@@ -260,4 +260,4 @@ def roc(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     >>> legend.get_texts()[0].get_text()
     ' 0: 1.000'
     """
-    return predictions.roc(result, ax).ax
+    return predictions.draw_roc(result, ax).ax

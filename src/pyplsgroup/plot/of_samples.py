@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.types import Data
 from ..engine.model import NewData
 from ..errors import PLSError
@@ -58,12 +58,12 @@ def scores(
     whole, own = given.model, block_of(given.model, block)
     rows, _, samples = given.sampled(X, y, colour, marker)
     if block is None:
-        return figures.scores(whole, np.asarray(whole.scores(rows)), samples, components, ax).ax
+        return figures.draw_scores(whole, np.asarray(whole.scores(rows)), samples, components, ax).ax
     values = whole.block_scores(rows)[list(whole.blocks).index(block)]
     present = np.flatnonzero(~np.isnan(values).any(axis=1))
     if not len(present):
         raise PLSError(f"No sample of X has the block {block!r}.")
-    return figures.scores(own, values[present], samples.take(present), components, ax, block).ax
+    return figures.draw_scores(own, values[present], samples.take(present), components, ax, block).ax
 
 
 def orthogonal_scores(model: Fitted, X: NewData, y: Data | None = None, ax: Axes | None = None) -> Axes:
@@ -98,7 +98,9 @@ def orthogonal_scores(model: Fitted, X: NewData, y: Data | None = None, ax: Axes
     return scores(model, X, y, (1, solution.predictive + 1), ax)
 
 
-def paired_scores(model: Fitted, X: Data | Block, y: Data | Block, component: int = 1, ax: Axes | None = None) -> Axes:
+def paired_scores(
+    model: Fitted, X: Data | Matrix, y: Data | Matrix, component: int = 1, ax: Axes | None = None
+) -> Axes:
     """Plot one component's Y scores against its X scores.
 
     Parameters
@@ -129,7 +131,7 @@ def paired_scores(model: Fitted, X: Data | Block, y: Data | Block, component: in
         raise PLSError("Each block has its own scores: `linked_scores` plots them against each other, coloured by y.")
     study = given.model.study_of(given.data(X), y)
     samples = Samples.of(given.model, study.x)
-    return figures.paired_scores(given.model, given.model.score_pair(study), samples, component, ax).ax
+    return figures.draw_paired_scores(given.model, given.model.score_pair(study), samples, component, ax).ax
 
 
 def attention(model: Fitted, X: NewData, row: int = 0, top: int = 20, ax: Axes | None = None) -> Axes:
@@ -162,4 +164,4 @@ def attention(model: Fitted, X: NewData, row: int = 0, top: int = 20, ax: Axes |
     5
     """
     given = Given.of(model)
-    return figures.attention(given.model, given.rows(X), row, top, ax).ax
+    return figures.draw_attention(given.model, given.rows(X), row, top, ax).ax

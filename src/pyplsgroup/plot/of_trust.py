@@ -43,7 +43,7 @@ def distances(model: Fitted, X: NewData, block: str | None = None, ax: Axes | No
     """
     given = Given.of(model)
     check_block(given.model, block)
-    return figures.distances(given.model, diagnostics.diagnostics(given.model, given.data(X)), block, ax=ax).ax
+    return figures.draw_distances(given.model, diagnostics.diagnostics(given.model, given.data(X)), block, ax=ax).ax
 
 
 def contributions(
@@ -86,7 +86,7 @@ def contributions(
         names = as_text(rows.sample_names())
         check_choice("sample", str(sample), names)
         row = int((names == str(sample)).argmax())
-    return figures.contributions(given.features(), rows, row, top, ax).ax
+    return figures.draw_contributions(given.features(), rows, row, top, ax).ax
 
 
 def intervals(
@@ -133,12 +133,12 @@ def intervals(
     check_choice("response", response := response or names[0], names)
     rows, k = fitted.rows(data if study is None else study.x), list(names).index(response)
     lower, upper = uncertainty.interval(fitted, rows, level)
-    if fitted.calibration is not None and (doubt := fitted.calibration.doubt_of_intervals(level)):
-        warn(doubt)
+    if fitted.calibration is not None and (warning := fitted.calibration.warning_about_intervals(level)):
+        warn(warning)
     columns = {"predicted": np.asarray(fitted.responses(rows)), "lower": lower, "upper": upper}
     columns |= {} if study is None else {"observed": fitted.observed(study)}
     table = pd.DataFrame({"sample": rows.sample_names()} | {name: values[:, k] for name, values in columns.items()})
-    return figures.intervals(table, response, level, ax=ax).ax
+    return figures.draw_intervals(table, response, level, ax=ax).ax
 
 
 def reliability(model: Fitted, X: NewData, y: Data, ax: Axes | None = None) -> Axes:
@@ -176,4 +176,4 @@ def reliability(model: Fitted, X: NewData, y: Data, ax: Axes | None = None) -> A
     assert study.labels is not None
     observed = np.append(study.labels.classes.astype(object), [None])[study.labels.codes]
     chances = uncertainty.probabilities(fitted, fitted.rows(study.x))
-    return figures.reliability(fitted.layout.classes, chances, observed, ax=ax).ax
+    return figures.draw_reliability(fitted.layout.classes, chances, observed, ax=ax).ax

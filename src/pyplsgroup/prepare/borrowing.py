@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from .columns import Present, column_squares, whole
 from .imputation import Imputation
@@ -21,7 +21,7 @@ class NeighbourImputation(Imputation):
     filling = f"the mean of the {NEIGHBOURS} nearest training rows"
     learns = ("fill", "donors")
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         donors = whole(block, "missing=knn", copies=4)
         if np.isinf(donors).any():
             block.refuse_non_finite()
@@ -83,7 +83,7 @@ class LowRankImputation(Imputation):
     filling = f"a fit of up to {RANK} principal components"
     learns = ("fill", "scale", "loadings")
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         present, weights = Present.of(block, execution), block.row_weights()
         deviation = np.sqrt(column_squares(block, present, execution) / np.where(present.count > 0, present.count, 1))
         if not np.isfinite(deviation).all():

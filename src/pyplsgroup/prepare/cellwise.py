@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..data.block import Block, CellError, first_cell
+from ..data.block import CellError, Matrix, first_cell
 from .step import Learnt, Undo
 from .transforms import Transform
 
@@ -36,7 +36,7 @@ class Logarithm(Transform):
         require_above(self.floor, chunk, self.name, "log1p allows zeros.")
         return self.forward(chunk, out=chunk)
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         return Undo(type(self).backward)
 
 
@@ -80,5 +80,5 @@ class Sqrt(Transform):
         require_not_negative(chunk, self.name)
         return np.sqrt(chunk, out=chunk)
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         return Undo(_square_of_root)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..data.block import Block, Stage
+from ..data.block import Matrix, Stage
 from ..data.chunks import Execution
 from .imputation import Imputation
 from .repeated import ByStudy, ResponseByStudy
@@ -19,7 +19,7 @@ def _spread(kept: np.ndarray, width: int, chunk: np.ndarray) -> np.ndarray:
     return out
 
 
-def widened(block: Block) -> Block:
+def widened(block: Matrix) -> Matrix:
     """With the columns that filters left out put back, as zeros, so that every table keeps them."""
     width = block.values.shape[1]
     if block.shape[1] == width:
@@ -49,7 +49,7 @@ class Restorer:
 class Chain:
     steps: tuple[FittedStep, ...] = ()
 
-    def on(self, block: Block, execution: Execution) -> Block:
+    def on(self, block: Matrix, execution: Execution) -> Matrix:
         """For new rows, whose weights are unknown."""
         if block.weights is not None:
             block = replace(block, weights=None)
@@ -72,17 +72,17 @@ class Chain:
                 return ~Chain(self.steps[:k]).filtered_out(len(weighted))
         return weighted
 
-    def remarks(self, rows: Block) -> list[str]:
+    def remarks(self, rows: Matrix) -> list[str]:
         """On the new rows' studies."""
         steps = ((fitted.step, fitted.learnt) for fitted in self.steps)
         return next((step.check_new_rows(learnt, rows) for step, learnt in steps if isinstance(step, ByStudy)), [])
 
-    def to_shares(self, rows: Block) -> Undo:
+    def to_shares(self, rows: Matrix) -> Undo:
         """For class indicators: from each study's own scale to one that all studies share."""
         last = self.steps[-1] if self.steps else None
         return last.step.undo_as_typical(last.learnt, rows) if last and isinstance(last.step, ByStudy) else Undo()
 
-    def margin(self, rows: Block, level: float) -> np.ndarray | float:
+    def margin(self, rows: Matrix, level: float) -> np.ndarray | float:
         """What a new study adds, in quadrature, to half the width of a prepared response's interval."""
         last = self.steps[-1] if self.steps else None
         return last.step.margin(last.learnt, rows, level) if last and isinstance(last.step, ResponseByStudy) else 0.0
@@ -91,7 +91,7 @@ class Chain:
     def only_fills(self) -> bool:
         return all(isinstance(fitted.step, Imputation) for fitted in self.steps)
 
-    def restorer(self, rows: Block, width: int) -> Restorer:
+    def restorer(self, rows: Matrix, width: int) -> Restorer:
         """For Y, which has this width, and these rows of X. Transforms are taken off a single response only."""
         if self.only_fills:
             return Restorer()
@@ -105,13 +105,13 @@ class Chain:
             undos.append(undo)
         return Restorer(tuple(undos), complete=all(undo.complete for undo in undos))
 
-    def comparable(self, y: Block, rows: Block, execution: Execution) -> np.ndarray:
+    def comparable(self, y: Matrix, rows: Matrix, execution: Execution) -> np.ndarray:
         """The true responses of these rows of X, in the units of their predictions.
 
         A gap stays one, and a response that was filtered out is all gaps, so that neither is scored.
         """
-        facts = y.facts or rows.facts
-        given, restorer = y[:].astype(float), self.restorer(replace(rows, facts=facts), y.shape[1])
+        metadata = y.metadata or rows.metadata
+        given, restorer = y[:].astype(float), self.restorer(replace(rows, metadata=metadata), y.shape[1])
         if restorer.complete:
             return given
         known = np.flatnonzero(~np.isnan(given).all(axis=1))  # the rest would spoil a subject's or study's mean
@@ -119,7 +119,7 @@ class Chain:
         chain = Chain(self.steps[: len(self.steps) - len(restorer.undos)]) if is_reversible else self
         prepared = np.full(given.shape, np.nan)
         if len(known):
-            prepared[known] = chain.on(replace(y, facts=facts).take(known), execution).chunk()
+            prepared[known] = chain.on(replace(y, metadata=metadata).take(known), execution).chunk()
         return np.where(
             np.isnan(given) | self.filtered_out(y.shape[1]), np.nan, prepared if is_reversible else restorer(prepared)
         )

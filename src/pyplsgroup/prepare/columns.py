@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..data.block import Block, spans
+from ..data.block import Matrix, spans
 from ..data.chunks import Execution, reduce_rows
 from ..runtime.memory import reserve
 
@@ -18,10 +18,10 @@ SLAB_CELLS = 8_000_000  # held at once to find medians
 
 
 def reduce_weighted(
-    task: Callable[[np.ndarray, np.ndarray], R], block: Block, merge: Callable[[R, R], R], execution: Execution
+    task: Callable[[np.ndarray, np.ndarray], R], block: Matrix, merge: Callable[[R, R], R], execution: Execution
 ) -> R:
     """The task gets each chunk, and its weights as a column."""
-    return reduce_rows(task, [block, Block(block.row_weights()[:, None])], merge, execution)
+    return reduce_rows(task, [block, Matrix(block.row_weights()[:, None])], merge, execution)
 
 
 def _total(values: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ class Present:
         return cls(weights[:, 0] @ present, _total(chunk, weights, present), least, greatest)
 
     @classmethod
-    def of(cls, block: Block, execution: Execution) -> "Present":
+    def of(cls, block: Matrix, execution: Execution) -> "Present":
         return reduce_weighted(cls.of_chunk, block, cls.merged, execution)
 
     def merged(self, other: "Present") -> "Present":
@@ -70,12 +70,12 @@ def _squares_about(mean: np.ndarray, chunk: np.ndarray, weights: np.ndarray) -> 
         return _total(np.square(deviations, out=deviations), weights, ~np.isnan(chunk))
 
 
-def column_squares(block: Block, present: Present, execution: Execution) -> np.ndarray:
+def column_squares(block: Matrix, present: Present, execution: Execution) -> np.ndarray:
     """Each column's sum of squares about its mean."""
     return reduce_weighted(partial(_squares_about, present.mean), block, add, execution)
 
 
-def whole(block: Block, what: str, copies: int = 1) -> np.ndarray:
+def whole(block: Matrix, what: str, copies: int = 1) -> np.ndarray:
     """The block in memory, for a step that cannot work a chunk at a time."""
     reserve(8 * copies * len(block) * block.shape[1], what, "Use missing=mean or missing=median.")
     out = np.empty(block.shape)
@@ -99,7 +99,7 @@ def _medians_of_rows(values: np.ndarray, weights: np.ndarray | None) -> np.ndarr
     return (values[rows, lower] + values[rows, upper]) / 2
 
 
-def column_medians(block: Block) -> np.ndarray:
+def column_medians(block: Matrix) -> np.ndarray:
     """0 for an empty column. A large block is read several times, for a slab of its columns each time."""
     rows, width = block.shape
     medians = np.empty(width)

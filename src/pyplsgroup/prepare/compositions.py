@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..data.block import Block, CellError, Stage
+from ..data.block import CellError, Matrix, Stage
 from ..data.chunks import Execution
 from ..errors import PLSError
 from ..parameters import Number, Option, Simpler, parameter
@@ -87,7 +87,7 @@ class Pqn(Transform):
     learns = ("reference",)
     mixes_columns = True
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         reference = column_medians(block.then(Stage(partial(_shares, step=self.name))))
         if not reference.any():
             raise PLSError(f"pqn needs a column of {block.name} that is not 0 in most rows, and there is none.")

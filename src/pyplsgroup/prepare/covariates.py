@@ -7,22 +7,22 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block, Stage
+from ..data.block import Matrix, Stage
 from ..data.chunks import Execution
 from ..data.facts import column_of
 from ..errors import PLSError, listing
 from ..products import routes
 from ..products.moments import Wanted
 from ..runtime.jit import kernel
-from .levels import Levels, centring, fact_of
+from .levels import Levels, centring, metadata_column
 from .step import Learnt, Step, Undo, has_shapes
 
 COLLINEAR = 1e-9  # a direction of the standardised covariates this faint is none
 EXPLAINED = 1 - 1e-13  # of a column that the covariates explain this well, the rest is rounding error
 
 
-def _numbers(block: Block, name: str) -> np.ndarray:
-    fact = fact_of(block, name)
+def _numbers(block: Matrix, name: str) -> np.ndarray:
+    fact = metadata_column(block, name)
     numbers = fact if fact.dtype.kind == "f" else pd.to_numeric(fact, errors="coerce").astype(float)
     if np.isnan(numbers).any():
         row = int(np.isnan(numbers).argmax())
@@ -30,7 +30,7 @@ def _numbers(block: Block, name: str) -> np.ndarray:
     return numbers
 
 
-def _indicators(block: Block, name: str, known: np.ndarray) -> np.ndarray:
+def _indicators(block: Matrix, name: str, known: np.ndarray) -> np.ndarray:
     """One for each known level but the first."""
     levels = Levels.of(block, name)
     places = levels.among(known)
@@ -44,13 +44,13 @@ def _indicators(block: Block, name: str, known: np.ndarray) -> np.ndarray:
     return levels.indicators(known[1:])
 
 
-def _learn_levels(block: Block, name: str) -> np.ndarray:
+def _learn_levels(block: Matrix, name: str) -> np.ndarray:
     levels = Levels.of(block, name).names
     numeric = pd.notna(pd.to_numeric(levels.astype(object), errors="coerce"))
     if name == column_of(name) and not numeric.all() and numeric.sum() > max(2, len(levels) / 2):
-        row = int(np.argmax(block.facts[name] == levels[~numeric][0]))
+        row = int(np.argmax(block.metadata[name] == levels[~numeric][0]))
         raise PLSError(
-            f"The covariate {name!r} is mostly numbers, but for {block.place(row)} it is {block.facts[name][row]!r}. "
+            f"The covariate {name!r} is mostly numbers, but for {block.place(row)} it is {block.metadata[name][row]!r}. "
             f"Correct that cell or, if they are all labels, write factor({name})."
         )
     return levels
@@ -73,7 +73,7 @@ def _residuals(
     return chunk
 
 
-def _columns(block: Block, name: str, levels: np.ndarray | None) -> np.ndarray:
+def _columns(block: Matrix, name: str, levels: np.ndarray | None) -> np.ndarray:
     """A numeric covariate, or the indicators of one that has levels."""
     return _numbers(block, name)[:, None] if levels is None else _indicators(block, name, levels)
 
@@ -88,10 +88,10 @@ def _orthonormal_basis(centred: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return directions[real].T / sizes[real] / lengths[:, None]
 
 
-def _regression(block: Block, scores: np.ndarray, execution: Execution) -> Learnt:
+def _regression(block: Matrix, scores: np.ndarray, execution: Execution) -> Learnt:
     """Of the block on scores that are centred and orthonormal."""
     padded = np.pad(scores, ((0, 0), (0, 1))) if not scores.shape[1] else scores  # constant covariates give none
-    sums = routes.measure(block, Block(padded, "the covariates"), Wanted(), execution)
+    sums = routes.measure(block, Matrix(padded, "the covariates"), Wanted(), execution)
     assert sums.yx is not None
     coefficients = sums.yx[: scores.shape[1]]
     explained = np.square(coefficients).sum(axis=0) / np.where(sums.x.squares > 0, sums.x.squares, np.inf)
@@ -113,21 +113,21 @@ class Adjust(Step):
     name = "adjust"
     learns = ("centre", "basis", "mean", "coefficients", "explained")
 
-    def _learn_levels(self, block: Block) -> Learnt:
+    def _learn_levels(self, block: Matrix) -> Learnt:
         learnt = {}
         for k, name in enumerate(self.covariates):
-            if fact_of(block, name).dtype.kind != "f":
+            if metadata_column(block, name).dtype.kind != "f":
                 learnt[f"levels{k}"] = _learn_levels(block, name)
         return learnt
 
-    def _matrix(self, learnt: Learnt, block: Block) -> np.ndarray:
+    def _matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         columns = [_columns(block, name, learnt.get(f"levels{k}")) for k, name in enumerate(self.covariates)]
         return np.hstack(columns, dtype=float)
 
-    def _scores(self, learnt: Learnt, block: Block) -> np.ndarray:
+    def _scores(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         return (self._matrix(learnt, block) - learnt["centre"]) @ learnt["basis"]
 
-    def _basis(self, centred: np.ndarray, block: Block, means: int) -> np.ndarray:
+    def _basis(self, centred: np.ndarray, block: Matrix, means: int) -> np.ndarray:
         """Centring has already taken up a row for each of so many means."""
         basis = _orthonormal_basis(centred, block.row_weights())
         if basis.shape[1] >= max(len(block) - means, 1):
@@ -137,17 +137,17 @@ class Adjust(Step):
             )
         return basis
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         learnt = self._learn_levels(block)
         matrix = self._matrix(learnt, block)
         centre = matrix[0] + np.average(matrix - matrix[0], axis=0, weights=block.row_weights())  # exact if constant
         learnt |= {"centre": centre, "basis": self._basis(matrix - centre, block, means=1)}
         return learnt | _regression(block, self._scores(learnt, block), execution)
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         return _less_fit(learnt, self._scores(learnt, block))
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         scores = self._scores(learnt, replace(rows, weights=None))
         return Undo(shift=learnt["mean"] + scores @ learnt["coefficients"])
 
@@ -189,7 +189,7 @@ class AdjustWithinStudies(Adjust):
 
     name = "adjust_within_studies"
 
-    def _learn_levels(self, block: Block) -> Learnt:
+    def _learn_levels(self, block: Matrix) -> Learnt:
         """Text that never varies within a set is taken out with the sets. It gets one level, and so no column."""
         learnt, sets = super()._learn_levels(block), Levels.of(block, self.within)
         for k, name in enumerate(self.covariates):
@@ -197,23 +197,23 @@ class AdjustWithinStudies(Adjust):
                 learnt[f"levels{k}"] = learnt[f"levels{k}"][:1]
         return learnt
 
-    def _matrix(self, learnt: Learnt, block: Block) -> np.ndarray:
+    def _matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         columns = [np.zeros((len(block), 0))]
         for k, (name, terms) in enumerate(zip(self.covariates, self._terms(learnt), strict=False)):
             if terms:
                 columns.append(_columns(block, name, learnt.get(f"levels{k}")))
         return np.hstack(columns, dtype=float)
 
-    def _centred(self, matrix: np.ndarray, block: Block) -> np.ndarray:
+    def _centred(self, matrix: np.ndarray, block: Matrix) -> np.ndarray:
         if not matrix.shape[1]:
             return matrix
-        columns = Block(matrix, "the covariates", weights=block.weights)
+        columns = Matrix(matrix, "the covariates", weights=block.weights)
         return columns.then(centring(columns, Levels.of(block, self.within), Execution())).chunk()
 
-    def _centred_rows(self, block: Block, execution: Execution) -> Block:
+    def _centred_rows(self, block: Matrix, execution: Execution) -> Matrix:
         return block.then(centring(block, Levels.of(block, self.within), execution))
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         learnt = self._learn_levels(block)
         matrix = self._matrix(learnt, block)
         centred = self._centred(matrix, block)
@@ -244,13 +244,13 @@ class AdjustWithinSubjects(AdjustWithinStudies):
 
     name = "adjust_within_subjects"
 
-    def _learn_levels(self, block: Block) -> Learnt:
+    def _learn_levels(self, block: Matrix) -> Learnt:
         learnt = super()._learn_levels(block)
         if self.study is not None and not Levels.of(block, self.within).lie_within(Levels.of(block, self.study)):
             learnt["levels_of_study"] = Levels.of(block, self.study).names
         return learnt
 
-    def _matrix(self, learnt: Learnt, block: Block) -> np.ndarray:
+    def _matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         matrix = super()._matrix(learnt, block)
         if "levels_of_study" not in learnt:
             return matrix
@@ -259,13 +259,13 @@ class AdjustWithinSubjects(AdjustWithinStudies):
     def _terms(self, learnt: Learnt) -> list[int]:
         return [*super()._terms(learnt), len(learnt.get("levels_of_study", ()))]
 
-    def _centred_rows(self, block: Block, execution: Execution) -> Block:
+    def _centred_rows(self, block: Matrix, execution: Execution) -> Matrix:
         return block
 
-    def _scores(self, learnt: Learnt, block: Block) -> np.ndarray:
+    def _scores(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         return self._centred(self._matrix(learnt, block), block) @ learnt["basis"]
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         stage = super().stage(learnt, block, execution)
         if self.study is None:
             return stage

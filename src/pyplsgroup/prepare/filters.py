@@ -6,7 +6,7 @@ from operator import add
 
 import numpy as np
 
-from ..data.block import Block, Stage
+from ..data.block import Matrix, Stage
 from ..data.chunks import Execution, reduce_rows
 from ..data.sparse import Chunk, SparseChunk
 from ..errors import PLSError
@@ -20,10 +20,10 @@ from .transforms import Transform
 class Filter(Transform):
     learns = ("passes",)  # 1 or 0 for each column
 
-    def passing(self, block: Block, execution: Execution) -> np.ndarray:
+    def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
         raise NotImplementedError
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         passes = self.passing(block, execution)
         if not passes.any():
             raise PLSError(f"No column of {block.name} passes the filter {self.written()}.")
@@ -32,7 +32,7 @@ class Filter(Transform):
     def kept(self, learnt: Learnt) -> np.ndarray:
         return np.flatnonzero(learnt["passes"])
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         kept = self.kept(learnt)
         return Stage(partial(np.take, indices=kept, axis=1), columns=block.stored_columns()[kept], keeps_zeros=True)
 
@@ -59,8 +59,8 @@ class PresentFilter(Filter):
     name = "present"
     in_prose = "retention of those that were present and not zero in at least {share:.1%} of the samples"
 
-    def passing(self, block: Block, execution: Execution) -> np.ndarray:
-        blocks = [block, Block(block.row_weights()[:, None])]
+    def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
+        blocks = [block, Matrix(block.row_weights()[:, None])]
         found = reduce_rows(_weight_found, blocks, add, execution, takes_sparse=True)
         return found >= self.share * block.row_weights().sum() * (1 - 1e-12)
 
@@ -74,7 +74,7 @@ class VariableFilter(Filter):
     name = "variable"
     in_prose = "retention of the {count:,} with the largest variance"
 
-    def passing(self, block: Block, execution: Execution) -> np.ndarray:
+    def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
         present = Present.of(block, execution)
         squares = column_squares(block, present, execution)
         if not np.isfinite(squares).all():

@@ -5,7 +5,7 @@ from operator import add
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution, map_rows, reduce_rows
 from ..data.sparse import Chunk, SparseChunk
 from ..data.study import Study, default_names
@@ -25,7 +25,7 @@ def _row_gaps(chunk: Chunk) -> np.ndarray:
     return np.isnan(chunk).sum(axis=1)
 
 
-def gaps_per_row(block: Block, execution: Execution) -> np.ndarray:
+def gaps_per_row(block: Matrix, execution: Execution) -> np.ndarray:
     return np.asarray(map_rows(_row_gaps, block, execution, takes_sparse=True))
 
 

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.study import Study
 from ..errors import PLSError
@@ -32,7 +32,7 @@ class Imputation(Step):
         np.copyto(chunk, learnt["fill"], where=np.isnan(chunk))
         return chunk
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         return Undo()
 
     def words(self, block: str, learnt: Learnt) -> str:
@@ -46,7 +46,7 @@ class MeanImputation(Imputation):
     name = "mean"
     filling = MEANS
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         return {"fill": Present.of(block, execution).mean}
 
 
@@ -54,7 +54,7 @@ class MedianImputation(Imputation):
     name = "median"
     filling = "column medians"
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         return {"fill": column_medians(block)}
 
 
@@ -64,7 +64,7 @@ class LowImputation(Imputation):
     name = "low"
     filling = "half of each column's smallest value"
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         least = Present.of(replace(block, stages=()), execution).least
         negative = np.intersect1d(np.flatnonzero(least < 0), block.stored_columns())
         if len(negative):
@@ -73,7 +73,9 @@ class LowImputation(Imputation):
                 f"that is {least[negative[0]]:g}. Give the values before any logarithm, and take that with transform.x."
             )
         half = np.where(np.isfinite(least), least / 2, np.nan)
-        fill = Block(half[None], f"half the smallest value of {block.name}", block.columns, stages=block.stages).chunk()
+        fill = Matrix(
+            half[None], f"half the smallest value of {block.name}", block.columns, stages=block.stages
+        ).chunk()
         return {"fill": np.nan_to_num(fill[0], nan=1.0)}  # an empty column is constant, whatever fills it
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block, Stage, spans
+from ..data.block import Matrix, Stage, spans
 from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
 from ..errors import PLSError, listing
@@ -17,11 +17,11 @@ from ..runtime.memory import reserve
 from ..runtime.parallel import checkpoint
 
 
-def fact_of(block: Block, name: str) -> np.ndarray:
+def metadata_column(block: Matrix, name: str) -> np.ndarray:
     """A fact, which must have a value for every row."""
-    if name not in block.facts:
+    if name not in block.metadata:
         raise PLSError(f"The model needs the column {column_of(name)!r} for each row of {block.name}.")
-    fact = block.facts[name]
+    fact = block.metadata[name]
     bad = ~np.isfinite(fact) if fact.dtype.kind == "f" else pd.isna(fact)
     if bad.any():
         row = int(bad.argmax())
@@ -36,8 +36,8 @@ class Levels:
     codes: np.ndarray  # for each row
 
     @classmethod
-    def of(cls, block: Block, name: str) -> "Levels":
-        codes, distinct = pd.factorize(fact_of(block, name))
+    def of(cls, block: Matrix, name: str) -> "Levels":
+        codes, distinct = pd.factorize(metadata_column(block, name))
         is_text = all(isinstance(label, str) for label in distinct)
         labels = [label.strip() for label in distinct] if is_text else as_labels(distinct)
         names, places = np.unique(np.array(labels, str), return_inverse=True)
@@ -85,7 +85,7 @@ def _without_case_or_zeros(label: str) -> str:
     return re.sub(r"(?<![\d.])0+(?=\d)", "", label.casefold())
 
 
-def refuse_misspelt(block: Block, name: str, known: np.ndarray) -> None:
+def refuse_misspelt(block: Matrix, name: str, known: np.ndarray) -> None:
     """A level that is not known, but would be with other case, or other zeros around a number."""
     levels, spellings = Levels.of(block, name), {_without_case_or_zeros(label): label for label in known.tolist()}
     for level in np.flatnonzero(levels.among(known) < 0):
@@ -123,7 +123,7 @@ class Within:
     deviations: np.ndarray
 
     @classmethod
-    def of(cls, block: Block, levels: Levels, execution: Execution) -> "Within":
+    def of(cls, block: Matrix, levels: Levels, execution: Execution) -> "Within":
         width, weights = block.shape[1], block.row_weights()
         reserve(48 * len(levels) * width, f"The means of {len(levels):,} subjects or studies")
         totals, sums = np.zeros(len(levels)), np.zeros((len(levels), 3, width))
@@ -153,7 +153,7 @@ def standardising(levels: Levels, means: np.ndarray, factors: np.ndarray) -> Sta
     return Stage(partial(standardise_by_level, means=means, factors=factors), per_row=levels.codes)
 
 
-def centring(block: Block, levels: Levels, execution: Execution) -> Stage:
+def centring(block: Matrix, levels: Levels, execution: Execution) -> Stage:
     """Takes each level's mean off its rows. A column that is constant within every level becomes exactly 0."""
     within = Within.of(block, levels, execution)
     return standardising(levels, within.means, within.deviations.any(axis=0, keepdims=True).astype(float))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.study import Study
 from ..products.scaling import Scale
@@ -18,7 +18,7 @@ from . import filters as filters
 from .chain import Chain, widened
 from .imputation import Imputation, MeanImputation, imputation_for
 from .repeated import ByStudy
-from .roles import BALANCED, Roles, balanced
+from .roles import BALANCED, Design, balanced
 from .spectra import Snv
 from .step import FittedStep, Step
 
@@ -35,8 +35,8 @@ class Preparation:
 class Prepared:
     """Training rows as the routes see them, and how they were made so."""
 
-    x: Block
-    y: Block
+    x: Matrix
+    y: Matrix
     preparation: Preparation
 
 
@@ -61,13 +61,13 @@ class Recipe:
 
     @classmethod
     def of(
-        cls, transforms: tuple[Step, ...], missing: str, roles: Roles, scale: Scale, y: tuple[Step, ...]
+        cls, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale, y: tuple[Step, ...]
     ) -> "Recipe":
         """The design follows X's transforms, and then scaling within any studies. The response gives Y's steps."""
-        x = with_imputation(transforms, imputation_for(missing)) + roles.projection
-        if roles.study is not None:
-            x, scale = (*x, ByStudy(roles.study, scale)), False
-        return cls(x, y, scale, roles.weights == BALANCED)
+        x = with_imputation(transforms, imputation_for(missing)) + design.projection
+        if design.study is not None:
+            x, scale = (*x, ByStudy(design.study, scale)), False
+        return cls(x, y, scale, design.weights == BALANCED)
 
     @property
     def is_row_wise(self) -> bool:
@@ -83,7 +83,7 @@ class Recipe:
         y = tuple(step for step in self.y if not isinstance(step, Imputation))
         return replace(self, x=x, y=y)
 
-    def from_headers(self, x: Block, y: Block) -> Preparation:
+    def from_headers(self, x: Matrix, y: Matrix) -> Preparation:
         """For a recipe that learns nothing from the rows."""
         sides = ((self.x, x), (self.y, y))
         return Preparation(*(learn_chain(steps, block, False, Execution())[1] for steps, block in sides))
@@ -92,13 +92,13 @@ class Recipe:
         """Of its rows, in a fit to `training` or else to itself."""
         return balanced(study, study if training is None else training) if self.balances else study.x.weights
 
-    def weighted_blocks(self, study: Study) -> tuple[Block, Block]:
+    def weighted_blocks(self, study: Study) -> tuple[Matrix, Matrix]:
         """X and Y, with the same weights, and each with its facts."""
         x, y = study.x, study.y
         weights = self.weights(study)
-        if weights is None and not x.facts:
+        if weights is None and not x.metadata:
             return x, y
-        return replace(x, weights=weights), replace(y, weights=weights, facts=y.facts or x.facts)
+        return replace(x, weights=weights), replace(y, weights=weights, metadata=y.metadata or x.metadata)
 
     def learn(self, study: Study, execution: Execution) -> Prepared:
         x, y = self.weighted_blocks(study)
@@ -107,7 +107,7 @@ class Recipe:
         return Prepared(x, y, Preparation(x_chain, y_chain))
 
 
-def learn_chain(steps: tuple[Step, ...], block: Block, has_gaps: bool, execution: Execution) -> tuple[Block, Chain]:
+def learn_chain(steps: tuple[Step, ...], block: Matrix, has_gaps: bool, execution: Execution) -> tuple[Matrix, Chain]:
     """Each step learns from what the earlier ones give."""
     chain = []
     for step in steps:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..data.block import Block, Stage
+from ..data.block import Matrix, Stage
 from ..data.chunks import Execution
 from ..data.facts import column_of
 from ..errors import PLSError, listing
@@ -27,7 +27,7 @@ class Multilevel(Step):
     )
     mixes_rows = True
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         subjects = Levels.of(block, self.subject)
         if (single := subjects.single()).any():
             level = int(single.argmax())
@@ -61,7 +61,7 @@ class ByStudy(Step):
     learns: ClassVar[tuple[str, ...]] = ("studies", "means", "divisors")
     mixes_rows = True
 
-    def places(self, learnt: Learnt, rows: Block) -> np.ndarray:
+    def places(self, learnt: Learnt, rows: Matrix) -> np.ndarray:
         """Each row's study among the known ones, or -1."""
         studies = Levels.of(rows, self.study)
         return studies.among(learnt["studies"])[studies.codes]
@@ -72,12 +72,12 @@ class ByStudy(Step):
             return np.ones(within.means.shape) * within.deviations.any(axis=0)
         return np.sqrt(within.deviations) if self.scale == "pareto" else within.deviations
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         studies = Levels.of(block, self.study)
         within = Within.of(block, studies, execution)
         return {"studies": studies.names, "means": within.means, "divisors": self._divisors(within)}
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         studies = Levels.of(block, self.study)
         places = studies.among(learnt["studies"])
         means, divisors, new = learnt["means"][places], learnt["divisors"][places], places < 0
@@ -93,20 +93,20 @@ class ByStudy(Step):
             means[new], divisors[new] = own.means[new], self._divisors(own)[new]
         return standardising(studies, means, 1 / np.where(divisors > 0, divisors, np.inf))
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         """A new study's class indicators stay standardised, as in MINT."""
         places = self.places(learnt, rows)
         new = (places < 0)[:, None]
         factor, shift = np.where(new, 1.0, learnt["divisors"][places]), np.where(new, 0.0, learnt["means"][places])
         return Undo(factor=factor, shift=shift, complete=not new.any())
 
-    def undo_as_typical(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo_as_typical(self, learnt: Learnt, rows: Matrix) -> Undo:
         """With the mean of the studies' means for a new one, and their pooled deviation."""
         places, means, divisors = self.places(learnt, rows), learnt["means"], learnt["divisors"]
         pooled = learnt["pooled"] if "pooled" in learnt else pooled_divisor(divisors, np.ones(len(means)), self.scale)
         return Undo(factor=np.vstack([divisors, pooled])[places], shift=np.vstack([means, means.mean(axis=0)])[places])
 
-    def check_new_rows(self, learnt: Learnt, rows: Block) -> list[str]:
+    def check_new_rows(self, learnt: Learnt, rows: Matrix) -> list[str]:
         """Refuse a known study that is misspelt, and name any that is new."""
         refuse_misspelt(rows, self.study, learnt["studies"])
         studies = Levels.of(rows, self.study)
@@ -144,16 +144,16 @@ class ResponseByStudy(ByStudy):
     citation = ByStudy.citation
     learns = (*ByStudy.learns, "pooled")
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         learnt, codes = super().learn(block, execution), Levels.of(block, self.study).codes
         totals = np.bincount(codes, block.row_weights())
         freedom = totals - np.minimum(1.0, totals / np.bincount(codes))
         return learnt | {"pooled": pooled_divisor(learnt["divisors"], freedom, self.scale)}
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         return self.undo_as_typical(learnt, rows)
 
-    def margin(self, learnt: Learnt, rows: Block, level: float) -> np.ndarray:
+    def margin(self, learnt: Learnt, rows: Matrix, level: float) -> np.ndarray:
         """How far the mean of each row's study may be from the one assumed, in standardised units: 0 if it is known."""
         from scipy.special import stdtrit
 

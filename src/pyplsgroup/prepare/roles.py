@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.facts import LabelName, column_of
 from ..data.study import Study
@@ -16,7 +16,7 @@ from ..errors import OptionError, PLSError, counted, listing, warn
 from ..parameters import Domain
 from .covariates import EXPLAINED, Adjust, AdjustWithinStudies, AdjustWithinSubjects
 from .gaps import NoRowsError, without_rows
-from .levels import Levels, Within, fact_of, refuse_case_twins
+from .levels import Levels, Within, metadata_column, refuse_case_twins
 from .repeated import Multilevel
 from .step import FittedStep, Step
 
@@ -41,7 +41,7 @@ class Names(Domain):
 
 
 @dataclass(frozen=True)
-class Roles:
+class Design:
     covariates: tuple[str, ...] = ()
     subject: str | None = None
     study: str | None = None
@@ -50,7 +50,7 @@ class Roles:
     @classmethod
     def of(
         cls, adjust: str | Sequence[str] | None, subject: str | None, study: str | None, weights: str | None
-    ) -> "Roles":
+    ) -> "Design":
         return cls((adjust,) if isinstance(adjust, str) else tuple(adjust or ()), subject, study, weights)
 
     @property
@@ -75,18 +75,18 @@ class Roles:
             return (Multilevel(self.subject),)
         return Multilevel(self.subject), AdjustWithinSubjects(self.covariates, self.subject, self.study)
 
-    def with_known_facts(self, study: Study) -> Study:
+    def with_complete_metadata(self, study: Study) -> Study:
         """Without the rows that lack a fact."""
         lacking = np.zeros(len(study), bool)
         for name in self.for_training:
-            lacking |= pd.isna(study.x.facts[name])
+            lacking |= pd.isna(study.x.metadata[name])
         if lacking.all():
             raise PLSError(f"Every row lacks one of {listing(self.for_training)}, so none is left.")
         return without_rows(study, lacking, f"no value for one of {listing(self.for_training)}")
 
     def weighted(self, study: Study) -> Study:
         """With the rows' weights, and without the rows whose weight is 0. Class balance is left to each fit."""
-        names = [name for name in (self.weights, SAMPLE_WEIGHT) if name is not None and name in study.x.facts]
+        names = [name for name in (self.weights, SAMPLE_WEIGHT) if name is not None and name in study.x.metadata]
         if not names:
             return study
         weights = checked_weights(study.x, names)
@@ -97,8 +97,8 @@ class Roles:
         if not self.for_new_rows:
             return
         for labelled in filter(None, (self.subject, self.study)):
-            refuse_case_twins(fact_of(study.x, labelled), labelled)
-        y = Block(study.y.chunk(), study.y.name, study.y.columns, study.x.sample_ids, facts=study.x.facts)
+            refuse_case_twins(metadata_column(study.x, labelled), labelled)
+        y = Matrix(study.y.chunk(), study.y.name, study.y.columns, study.x.sample_ids, metadata=study.x.metadata)
         if not np.isfinite(y.chunk()).all():
             return  # gaps are filled, or reported, later
         noun = "response" if study.labels is None else "class"
@@ -122,8 +122,8 @@ class Roles:
                 _refuse_confounded(y, learnt["explained"] >= EXPLAINED, noun, how, option)
 
 
-def _weights(block: Block, name: str) -> np.ndarray:
-    fact = fact_of(block, name)
+def _weights(block: Matrix, name: str) -> np.ndarray:
+    fact = metadata_column(block, name)
     weights = fact if fact.dtype.kind == "f" else pd.to_numeric(fact, errors="coerce").astype(float)
     if not (valid := weights >= 0).all():
         row = int(valid.argmin())
@@ -134,7 +134,7 @@ def _weights(block: Block, name: str) -> np.ndarray:
     return weights
 
 
-def checked_weights(block: Block, names: Sequence[str]) -> np.ndarray:
+def checked_weights(block: Matrix, names: Sequence[str]) -> np.ndarray:
     """The product of these facts."""
     weights = np.prod([_weights(block, name) for name in dict.fromkeys(names)], axis=0)
     if not weights.any():
@@ -161,7 +161,7 @@ def _check_studies(study: Study, name: str) -> None:
         )
 
 
-def _refuse_confounded(y: Block, lost: np.ndarray, noun: str, how: str, option: str) -> None:
+def _refuse_confounded(y: Matrix, lost: np.ndarray, noun: str, how: str, option: str) -> None:
     if not lost.any():
         return
     which = f"The {noun}" if y.columns is None else f"The {noun} {listing(y.columns[lost][:1])}"
@@ -187,7 +187,7 @@ def with_sample_weight(table: Table, given: ArrayLike | None) -> Table:
         weights = np.full(len(table), weights)
     if weights.shape != (len(table),):
         raise PLSError(f"sample_weight has shape {weights.shape}, but X has {counted(len(table), 'row')}.")
-    return replace(table, facts={**table.facts, SAMPLE_WEIGHT: weights})
+    return replace(table, metadata={**table.metadata, SAMPLE_WEIGHT: weights})
 
 
 def balanced(study: Study, training: Study) -> np.ndarray:

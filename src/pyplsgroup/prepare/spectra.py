@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.block import Block, CellError, Stage
+from ..data.block import CellError, Matrix, Stage
 from ..data.chunks import Execution
 from ..data.spectral import gaps_in
 from ..errors import PLSError, counted
@@ -72,8 +72,8 @@ class Msc(Transform):
     learns = ("reference",)
     mixes_columns = True
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
-        reference = routes.measure(block, Block(np.zeros((len(block), 1))), Wanted(yx=False), execution).x.mean
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
+        reference = routes.measure(block, Matrix(np.zeros((len(block), 1))), Wanted(yx=False), execution).x.mean
         if np.ptp(reference) <= FLAT * np.abs(reference).max():
             raise PLSError(f"msc needs a mean spectrum with some shape, and that of {block.name} is flat.")
         return {"reference": reference}
@@ -109,7 +109,7 @@ def _slide(chunk: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
                 middle[j] += a * first[j] + b * second[j]
 
 
-def band_starts(block: Block) -> np.ndarray:
+def band_starts(block: Matrix) -> np.ndarray:
     """The columns that follow a gap: in the numbers of the headers, or where a filter has left columns out."""
     stored = block.stored_columns()
     is_gap = np.diff(stored) != 1
@@ -141,7 +141,7 @@ class Savgol(Transform):
                 f"{self.written()} needs an odd window, an order below that, and a deriv of at most the order."
             )
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         """Where each band starts, if the axis has gaps."""
         starts = band_starts(block)
         return {"starts": starts} if len(starts) else {}
@@ -151,7 +151,7 @@ class Savgol(Transform):
         is_list = set(learnt) <= {"starts"} and starts.ndim == 1 and starts.dtype.kind == "i"
         return is_list and np.diff([0, *starts, width]).min() > 0
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         ends = [0, *learnt.get("starts", ()), block.shape[1]]
         if self.window > (widths := np.diff(ends)).min():
             where = block.name

@@ -7,7 +7,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from ..data.block import Block, Stage
+from ..data.block import Matrix, Stage
 from ..data.chunks import Execution
 from ..parameters import check_parameters
 
@@ -68,7 +68,7 @@ class Step:
             STEPS[cls.name] = cls
             cls.in_prose, cls.citation = vars(cls).get("in_prose", ""), vars(cls).get("citation", "")
 
-    def learn(self, block: Block, execution: Execution) -> Learnt:
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
         """From the training rows, with their weights, as the earlier steps have left them."""
         return {}
 
@@ -76,11 +76,11 @@ class Step:
         """The changed rows, in the same shape. The chunk may be overwritten. A bad cell is a `CellError`."""
         raise NotImplementedError
 
-    def stage(self, learnt: Learnt, block: Block, execution: Execution) -> Stage:
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         """What to do to this block's chunks. A step that needs more than one chunk at a time overrides this."""
         return Stage(partial(self.apply, learnt), keeps_zeros=self.keeps_zeros)
 
-    def undo(self, learnt: Learnt, rows: Block) -> Undo | None:
+    def undo(self, learnt: Learnt, rows: Matrix) -> Undo | None:
         """For a step on Y: how to take it off predictions for these rows of X. None if that cannot be done."""
         return None
 
@@ -124,5 +124,5 @@ class FittedStep:
     step: Step
     learnt: Learnt
 
-    def on(self, block: Block, execution: Execution) -> Block:
+    def on(self, block: Matrix, execution: Execution) -> Matrix:
         return block.then(self.step.stage(self.learnt, block, execution))

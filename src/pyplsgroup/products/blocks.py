@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution, reduce_rows
 from ..data.sparse import Chunk, SparseChunk
 from ..data.sparse_blocks import stays_sparse
@@ -21,7 +21,7 @@ from .scaling import Scaling, weighted_rows
 FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 
 
-def is_small(block: Block) -> bool:
+def is_small(block: Matrix) -> bool:
     """Whether it is best read once and kept, and is not worth handing out in chunks."""
     n, p = block.shape
     return n * p <= CACHED_CELLS * 4 and block.weights is None and not is_dask(block.values)
@@ -34,7 +34,7 @@ class Spectrum(NamedTuple):
     vectors: np.ndarray  # as rows
 
 
-class BlockProducts(ABC):
+class SideProducts(ABC):
     """A centred and scaled block, here called X whichever block it is.
 
     Weights are the last axis of `w`. For a batch of models, the first axis is the model.
@@ -60,7 +60,7 @@ class BlockProducts(ABC):
         """For one model, not a batch."""
         raise NotImplementedError
 
-    def by_rows(self) -> "BlockProducts | None":
+    def by_rows(self) -> "SideProducts | None":
         """The same block read from its rows, if they can be read again."""
         return None
 
@@ -95,12 +95,12 @@ def _squares(mean: np.ndarray, w: np.ndarray, chunk: Chunk, weights: np.ndarray 
     return (squares if weights is None else squares * weights).sum(axis=0)
 
 
-class RowProducts(BlockProducts):
+class RowProducts(SideProducts):
     """Each product is a pass over the stored values."""
 
-    def __init__(self, block: Block, scaling: Scaling, execution: Execution) -> None:
+    def __init__(self, block: Matrix, scaling: Scaling, execution: Execution) -> None:
         self.block, self.scaling, self.execution = block, scaling, execution
-        self._read = [block] if block.weights is None else [block, Block(block.weights[:, None])]
+        self._read = [block] if block.weights is None else [block, Matrix(block.weights[:, None])]
 
     @cached_property
     def _whole(self) -> np.ndarray | None:
@@ -134,13 +134,13 @@ class RowProducts(BlockProducts):
         reserve(32 * p * min(n, p), f"Whitening {self.block.name}")
         if p > n:
             return spectrum_of_rows(weighted_rows(self.block, self.scaling))
-        nothing = Block(np.zeros((n, 1), np.uint8))
+        nothing = Matrix(np.zeros((n, 1), np.uint8))
         gram = gathering.gather(self.block, nothing, Wanted(xx=True), self.execution).x.gram
         assert gram is not None
         return _spectrum_of_gram(gram, self.scaling.divisor)
 
 
-class GramProducts(BlockProducts):
+class GramProducts(SideProducts):
     """Each product uses the stored XᵀX."""
 
     explicit = True
@@ -156,14 +156,14 @@ class GramProducts(BlockProducts):
         assert self.matrix is not None
         return _spectrum_of_gram(self.matrix, self.scaling.divisor)
 
-    def by_rows(self) -> BlockProducts | None:
+    def by_rows(self) -> SideProducts | None:
         return self.rows
 
 
-class CopiedProducts(BlockProducts):
+class CopiedProducts(SideProducts):
     """Another block with its columns reordered, repeated or left out, through an index map."""
 
-    def __init__(self, block: BlockProducts, members: np.ndarray) -> None:
+    def __init__(self, block: SideProducts, members: np.ndarray) -> None:
         self.block, self.members = block, members
         self.scaling, self.explicit = block.scaling.columns(members), block.explicit
         self.width = block.scaling.norms.shape[-1]
@@ -186,6 +186,6 @@ class CopiedProducts(BlockProducts):
             return Spectrum(values, vectors[:, self.members])
         return spectrum_of_rows(np.sqrt(values)[:, None] * vectors[:, self.members])
 
-    def by_rows(self) -> BlockProducts | None:
+    def by_rows(self) -> SideProducts | None:
         rows = self.block.by_rows()
         return None if rows is None else CopiedProducts(rows, self.members)

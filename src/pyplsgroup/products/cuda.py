@@ -3,12 +3,12 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ..data.block import Block, spans
+from ..data.block import Matrix, spans
 from ..data.chunks import Execution
 from ..data.stores import is_dask
 from ..runtime.gpu import Upload, cuda_errors, open_cupy
 from ..runtime.parallel import map_tasks, progress
-from .moments import BlockMoments, Moments, Wanted
+from .moments import Moments, SideMoments, Wanted
 from .size import SampleSize
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ PIECE_BYTES = 2**24  # the part of a chunk that one thread reads and sends
 class _Sender:
     """Brings a block to the GPU in its stored type, a chunk at a time. Each chunk overwrites the last."""
 
-    def __init__(self, cupy: ModuleType, block: Block, most_rows: int, threads: int | None) -> None:
+    def __init__(self, cupy: ModuleType, block: Matrix, most_rows: int, threads: int | None) -> None:
         first_row = block.chunk(slice(0, 1))
         self.block, self.threads = block, threads
         self.upload = Upload(cupy, most_rows, block.shape[1], first_row.dtype)
@@ -76,13 +76,13 @@ class _BlockSums:
             self.gram += centred.T @ centred
             self.squares[:] = self.gram.diagonal()
 
-    def to_host(self) -> BlockMoments:
+    def to_host(self) -> SideMoments:
         fetch = self.cupy.asnumpy
         gram = None if self.gram is None else fetch(self.gram)
-        return BlockMoments(fetch(self.origin), fetch(self.offset), fetch(self.squares), gram)
+        return SideMoments(fetch(self.origin), fetch(self.offset), fetch(self.squares), gram)
 
 
-def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
+def gather(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> Moments:
     """One pass over the rows, on the GPU."""
     cupy = open_cupy()
     p, q = x.shape[1], y.shape[1]

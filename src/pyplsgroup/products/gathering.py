@@ -5,7 +5,7 @@ from functools import partial, reduce
 import numpy as np
 
 from ..data import cluster
-from ..data.block import Block, spans
+from ..data.block import Matrix, spans
 from ..data.chunks import Execution, reduce_rows
 from ..data.sparse import SparseChunk
 from ..data.sparse_blocks import stays_sparse, stored_per_row
@@ -13,7 +13,7 @@ from ..data.stores import Indicator
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
-from .moments import BlockMoments, Moments, Wanted, merge
+from .moments import Moments, SideMoments, Wanted, merge
 from .size import SampleSize
 from .sparse import Split
 
@@ -22,10 +22,10 @@ TILED = 1600  # up to this many columns, `double_gram` finds its sums in cache
 SPARSE_GRAM = 0.15  # up to this share of stored cells, XᵀX is formed sooner from them than from dense chunks
 
 
-def _centred(chunk: np.ndarray, gram: bool, weights: np.ndarray | None = None) -> tuple[BlockMoments, np.ndarray]:
+def _centred(chunk: np.ndarray, gram: bool, weights: np.ndarray | None = None) -> tuple[SideMoments, np.ndarray]:
     out = np.empty(chunk.shape)
     sums = kernels.centre(chunk, out) if weights is None else kernels.centre_weighted(chunk, weights, out)
-    return BlockMoments(*sums, out.T @ out if gram else None), out
+    return SideMoments(*sums, out.T @ out if gram else None), out
 
 
 def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
@@ -34,7 +34,7 @@ def _of_floats(wanted: Wanted, x: np.ndarray, y: np.ndarray) -> Moments:
         if not wanted.xx and (y.shape[1] <= THIN or not wanted.yx):
             factor = y_centred if wanted.yx else np.empty((len(y), 0))
             yx = np.zeros((factor.shape[1], x.shape[1]))
-            x_sums = BlockMoments(*kernels.thin_cross(x, factor, yx))
+            x_sums = SideMoments(*kernels.thin_cross(x, factor, yx))
             return Moments(SampleSize.of(len(x)), x_sums, y_sums, yx if wanted.yx else None)
         x_sums, x_centred = _centred(x, wanted.xx)
         return Moments(SampleSize.of(len(x)), x_sums, y_sums, y_centred.T @ x_centred if wanted.yx else None)
@@ -44,8 +44,8 @@ def _split(wanted: Wanted, shape: tuple[int, ...], origin: np.ndarray, offset: n
     """From the moments of both blocks side by side, where X has this shape."""
     n, p = shape
 
-    def block(part: slice, keep: bool) -> BlockMoments:
-        return BlockMoments(
+    def block(part: slice, keep: bool) -> SideMoments:
+        return SideMoments(
             origin[part], offset[part], gram.diagonal()[part].copy(), gram[part, part].copy() if keep else None
         )
 
@@ -79,7 +79,7 @@ def _with_classes(wanted: Wanted, x: np.ndarray, codes: np.ndarray, classes: int
     """Against class indicators, YᵀX is the class sums: one addition a cell, however many classes there are."""
     rows, counts = len(x), np.bincount(codes, minlength=classes)
     shares = counts / rows
-    y_sums = BlockMoments(np.zeros(classes), shares, shares * (rows - counts))
+    y_sums = SideMoments(np.zeros(classes), shares, shares * (rows - counts))
     if wanted.yy:
         y_sums.gram = -np.outer(counts, counts) / rows
         np.fill_diagonal(y_sums.gram, y_sums.squares)
@@ -87,7 +87,7 @@ def _with_classes(wanted: Wanted, x: np.ndarray, codes: np.ndarray, classes: int
     origin, squares = kernels.class_sums(x, codes, yx)
     with np.errstate(invalid="ignore", over="ignore"):
         total = yx.sum(axis=0)
-        x_sums = BlockMoments(origin, total / rows, squares - total * total / rows)
+        x_sums = SideMoments(origin, total / rows, squares - total * total / rows)
     kernels.subtract_outers(yx[None], shares[None], total[None])
     if wanted.xx:
         nothing = np.zeros((rows, 1), np.uint8)
@@ -101,7 +101,7 @@ def _prefers_class_sums(wanted: Wanted, classes: int) -> bool:
     return wanted.yx and (classes > THIN or not wanted.xx)
 
 
-def sums_classes(x: Block, y: Block, wanted: Wanted) -> bool:
+def sums_classes(x: Matrix, y: Matrix, wanted: Wanted) -> bool:
     """Whether YᵀX is sure to come from class sums."""
     is_classes = isinstance(y.values, Indicator) and not y.stages
     return is_classes and x.weights is None and _prefers_class_sums(wanted, y.shape[1])
@@ -132,18 +132,18 @@ def _of_sparse(wanted: Wanted, x: SparseChunk, y: np.ndarray, weights: np.ndarra
         split = Split.of(x, weights)
         y_sums, y_centred = _centred(y, wanted.yy, split.weights)
         sums = split.sums(y_centred if wanted.yx else y_centred[:, :0], wanted.xx)
-    x_sums = BlockMoments(sums.origin, sums.offset, sums.squares, sums.gram)
+    x_sums = SideMoments(sums.origin, sums.offset, sums.squares, sums.gram)
     return Moments(SampleSize(len(x), float(split.weights.sum())), x_sums, y_sums, sums.yx if wanted.yx else None)
 
 
-def sums_stored(x: Block, y: Block, wanted: Wanted) -> bool:
+def sums_stored(x: Matrix, y: Matrix, wanted: Wanted) -> bool:
     """Whether the moments come from the stored values of a sparse X."""
     if not stays_sparse(x) or cluster.is_wanted((x, y)):
         return False
     return not wanted.xx or stored_per_row(x) <= SPARSE_GRAM * x.shape[1]
 
 
-def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
+def chunk_rows(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> int:
     """Enough rows that a chunk's products outweigh the merging of its result."""
     p, q = x.shape[1], y.shape[1]
     if sums_stored(x, y, wanted):
@@ -159,18 +159,18 @@ def chunk_rows(x: Block, y: Block, wanted: Wanted, execution: Execution) -> int:
     return execution.rows_per_chunk(p + q, least=8 * min(p, q, 128) + 1 if wanted.yx else 1)
 
 
-def check_finite(moments: Moments, x: Block, y: Block) -> Moments:
+def check_finite(moments: Moments, x: Matrix, y: Matrix) -> Moments:
     for sums, block in ((moments.x, x), (moments.y, y)):
         if not np.isfinite(sums.squares).all():
             block.refuse_non_finite()
     return moments
 
 
-def gather(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
+def gather(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> Moments:
     """One pass over the rows, on the CPU or a cluster."""
     rows = chunk_rows(x, y, wanted, execution)
     join = partial(merge, in_place=True)
-    blocks = (x, y) if x.weights is None else (x, y, Block(x.weights[:, None]))
+    blocks = (x, y) if x.weights is None else (x, y, Matrix(x.weights[:, None]))
     if sums_stored(x, y, wanted):
         return reduce_rows(partial(_of_sparse, wanted), blocks, join, execution, "Cross-products", rows, True)
     task = partial(of_chunk, wanted) if x.weights is None else partial(_of_weighted, wanted)

@@ -18,7 +18,7 @@ class Wanted(NamedTuple):
 
 
 @dataclass
-class BlockMoments:
+class SideMoments:
     """One block's part. Its mean is `origin + offset`: apart, they keep digits that the sum would lose."""
 
     origin: np.ndarray
@@ -34,8 +34,8 @@ class BlockMoments:
 @dataclass
 class Moments:
     size: SampleSize
-    x: BlockMoments
-    y: BlockMoments
+    x: SideMoments
+    y: SideMoments
     yx: np.ndarray | None  # q × p
 
     @property
@@ -45,7 +45,7 @@ class Moments:
     def widen_y(self, places: np.ndarray, width: int) -> "Moments":
         """The same moments with columns of zeros added to Y, for classes not seen so far."""
         spread = np.eye(width)[:, places]
-        y = BlockMoments(spread @ self.y.origin, spread @ self.y.offset, spread @ self.y.squares)
+        y = SideMoments(spread @ self.y.origin, spread @ self.y.offset, spread @ self.y.squares)
         y.gram = None if self.y.gram is None else spread @ self.y.gram @ spread.T
         return replace(self, y=y, yx=None if self.yx is None else spread @ self.yx)
 
@@ -65,11 +65,11 @@ def merge(a: Moments, b: Moments, in_place: bool = False) -> Moments:
         kernels.pool(first, second, root * left, root * right, out)
         return out
 
-    def block(first: BlockMoments, second: BlockMoments) -> tuple[BlockMoments, np.ndarray]:
+    def block(first: SideMoments, second: SideMoments) -> tuple[SideMoments, np.ndarray]:
         gap = (second.origin - first.origin) + (second.offset - first.offset)
         squares = first.squares + second.squares + (root * gap) ** 2
         gram = pooled(first.gram, second.gram, gap, gap)
-        return BlockMoments(first.origin, first.offset + gap * share, squares, gram), gap
+        return SideMoments(first.origin, first.offset + gap * share, squares, gram), gap
 
     with np.errstate(invalid="ignore", over="ignore"):  # reported by `check_finite`
         (x, x_gap), (y, y_gap) = block(a.x, b.x), block(a.y, b.y)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data import cluster
-from ..data.block import CHUNK_CELLS, Block
+from ..data.block import CHUNK_CELLS, Matrix
 from ..data.chunks import Execution
 from ..data.sparse_blocks import stays_sparse, stored_per_row
 from ..data.stores import Indicator, holds_sparse
@@ -62,7 +62,7 @@ def cell_seconds(cells: int, itemsize: int) -> float:
     return CELL if cells * itemsize <= CACHED_BYTES else max(CELL, itemsize * BYTE)
 
 
-def _reading_seconds(block: Block) -> float:
+def _reading_seconds(block: Matrix) -> float:
     """What it takes to make every chunk."""
     (n, p), values = block.shape, block.values
     if block.in_place or isinstance(values, Indicator):
@@ -71,17 +71,17 @@ def _reading_seconds(block: Block) -> float:
     return n * p * (COPY * (values.dtype.itemsize / 8 if is_gathered else 1) + STAGE * len(block.stages))
 
 
-def _stored_seconds(block: Block, loops: float) -> float:
+def _stored_seconds(block: Matrix, loops: float) -> float:
     """For so many loops over the values of a block that stays sparse."""
     return len(block) * stored_per_row(block) * (loops * STORED + len(block.stages) * (STAGE + COPY))
 
 
-def must_stay_sparse(block: Block) -> bool:
+def must_stay_sparse(block: Matrix) -> bool:
     """Whether it has sparse values, and a dense copy would be more than a chunk."""
     return holds_sparse(block.values) and len(block) * block.shape[1] > CHUNK_CELLS
 
 
-def _pass_seconds(block: Block) -> float:
+def _pass_seconds(block: Matrix) -> float:
     n, p = block.shape
     if stays_sparse(block) and not is_small(block):
         return CALL + _stored_seconds(block, 3)
@@ -89,7 +89,7 @@ def _pass_seconds(block: Block) -> float:
     return arithmetic + (CALL / 5 if is_small(block) else CALL + _reading_seconds(block))
 
 
-def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tuple[float, float]:
+def _gathering(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> tuple[float, float]:
     """The seconds and the bytes that the moments take."""
     (n, p), q = x.shape, y.shape[1]
     rows = min(n, chunk_rows(x, y, wanted, execution))
@@ -114,7 +114,7 @@ def _gathering(x: Block, y: Block, wanted: Wanted, execution: Execution) -> tupl
     return seconds, held + buffers * min(chunks, threads)
 
 
-def route_plans(x: Block, y: Block, demand: Demand, execution: Execution) -> list[Plan]:
+def route_plans(x: Matrix, y: Matrix, demand: Demand, execution: Execution) -> list[Plan]:
     """What each route would cost. The moments route is the first."""
     (n, p), q = x.shape, y.shape[1]
     full, components = demand.wanted, min(demand.components, n)
@@ -145,7 +145,7 @@ def route_plans(x: Block, y: Block, demand: Demand, execution: Execution) -> lis
     return plans[:2] if execution.route is None and (must_stay_sparse(x) or must_stay_sparse(y)) else plans
 
 
-def choose(x: Block, y: Block, demand: Demand, execution: Execution) -> Plan:
+def choose(x: Matrix, y: Matrix, demand: Demand, execution: Execution) -> Plan:
     """The fastest route that fits in memory."""
     plans = route_plans(x, y, demand, execution)
     forced = execution.device == "cuda"

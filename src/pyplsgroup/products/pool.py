@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.block import Block
-from .blocks import BlockProducts
+from ..data.block import Matrix
+from .blocks import SideProducts
 from .cross import Cross
 from .routes import Products
 from .scaling import Scale, Scaling, is_single
@@ -27,10 +27,10 @@ class Resamples:
     """Each array is models × rows."""
 
     counts: np.ndarray  # how often each row is trained on
-    donors: np.ndarray  # the row whose response and weight each row has
+    permutation_indices: np.ndarray  # the row whose response and weight each row has
 
 
-class SharedRows(BlockProducts):
+class SharedRows(SideProducts):
     """Each model weights the same rows in its own way."""
 
     def __init__(self, rows: np.ndarray, weights: np.ndarray, offset: np.ndarray, scaling: Scaling) -> None:
@@ -74,7 +74,7 @@ class SharedRows(BlockProducts):
         return scores - np.vecdot(unscaled, self.offset[:, None])[:, None]
 
 
-class OwnRows(BlockProducts):
+class OwnRows(SideProducts):
     """Each model has its own standardised copy of a narrow block: models × columns × rows."""
 
     def __init__(self, columns: np.ndarray, weights: np.ndarray, scaling: Scaling) -> None:
@@ -109,7 +109,7 @@ class PooledProducts(Products):
 class Pool:
     """Two blocks, held in float64. X is measured from a typical row, which no outlier can move."""
 
-    def __init__(self, x: Block, y: Block, x_scale: Scale, y_scale: Scale) -> None:
+    def __init__(self, x: Matrix, y: Matrix, x_scale: Scale, y_scale: Scale) -> None:
         self.x_scale, self.y_scale, self.weights = x_scale, y_scale, x.row_weights()
         self.x_is_single, self.y_is_single = is_single(x), is_single(y)
         self.y = np.ascontiguousarray(y.chunk().T, float)
@@ -128,7 +128,7 @@ class Pool:
 
     def products(self, resamples: Resamples) -> PooledProducts | None:
         """None if a model lies so far from the origin that it would lose digits."""
-        weights = resamples.counts * self.weights[resamples.donors]
+        weights = resamples.counts * self.weights[resamples.permutation_indices]
         totals, rows = weights.sum(axis=1), resamples.counts.sum(axis=1)
         sizes = list(map(SampleSize, rows.tolist(), totals.tolist()))
         freedom = np.array([size.freedom for size in sizes])[:, None]
@@ -142,6 +142,6 @@ class Pool:
             squares[m, cancelled[m]] = 0.0  # those columns are constant in this model
         scaling = Scaling.of(self.origin + offset, squares, freedom, self.x_scale, self.x_is_single)
         x = SharedRows(self.x, weights, offset, scaling)
-        responses = np.ascontiguousarray(self.y[:, resamples.donors].swapaxes(0, 1))
+        responses = np.ascontiguousarray(self.y[:, resamples.permutation_indices].swapaxes(0, 1))
         y = OwnRows.of(responses, weights, freedom, self.y_scale, self.y_is_single)
         return PooledProducts(x, y, Cross(x.transposed_times(y.columns)), sizes, "pooled")

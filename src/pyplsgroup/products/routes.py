@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..errors import OptionError
 from . import cuda, gathering
-from .blocks import BlockProducts, GramProducts, RowProducts
+from .blocks import GramProducts, RowProducts, SideProducts
 from .cross import Cross
-from .moments import BlockMoments, Moments, Wanted
+from .moments import Moments, SideMoments, Wanted
 from .plan import Plan
 from .scaling import Scale, Scaling, is_single, weighted_rows
 from .size import SampleSize
@@ -18,8 +18,8 @@ from .size import SampleSize
 class Products:
     """All that the solver sees of the data, for one model or for a batch of them."""
 
-    x: BlockProducts
-    y: BlockProducts
+    x: SideProducts
+    y: SideProducts
     cross: Cross
     sizes: list[SampleSize]  # one for each model
     route: str
@@ -31,16 +31,16 @@ class Products:
         return not isinstance(self.x, GramProducts) or self.x.matrix is not None
 
 
-def measure(x: Block, y: Block, wanted: Wanted, execution: Execution) -> Moments:
+def measure(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> Moments:
     if execution.device == "cuda" and x.weights is not None:
         raise OptionError("device=cuda does not take weights. Leave out one or the other.", "device")
     gather = cuda.gather if execution.device == "cuda" else gathering.gather
     return gathering.check_finite(gather(x, y, wanted, execution), x, y)
 
 
-def block_products(
-    sums: BlockMoments, size: SampleSize, scale: Scale, block: Block | None, execution: Execution
-) -> BlockProducts:
+def side_products(
+    sums: SideMoments, size: SampleSize, scale: Scale, block: Matrix | None, execution: Execution
+) -> SideProducts:
     """From the stored XᵀX if there is one, and otherwise from the rows."""
     single = block is not None and is_single(block)
     scaling = Scaling.of(sums.mean, sums.squares, size.freedom, scale, single)
@@ -54,13 +54,13 @@ def from_moments(
     sums: Moments,
     scale: Scale,
     execution: Execution,
-    x_block: Block | None = None,
-    y_block: Block | None = None,
+    x_block: Matrix | None = None,
+    y_block: Matrix | None = None,
     route: str = "moments",
 ) -> Products:
     """A stream has no blocks."""
-    x = block_products(sums.x, sums.size, scale, x_block, execution)
-    y = block_products(sums.y, sums.size, scale, y_block, execution)
+    x = side_products(sums.x, sums.size, scale, x_block, execution)
+    y = side_products(sums.y, sums.size, scale, y_block, execution)
     if sums.yx is not None:
         matrix = sums.yx / x.scaling.divisor
         matrix /= y.scaling.divisor[:, None]
@@ -73,5 +73,5 @@ def from_moments(
     return Products(x, y, cross, [sums.size], route, sums if route == "moments" else None)
 
 
-def build(x: Block, y: Block, scale: Scale, plan: Plan, execution: Execution) -> Products:
+def build(x: Matrix, y: Matrix, scale: Scale, plan: Plan, execution: Execution) -> Products:
     return from_moments(measure(x, y, plan.wanted, execution), scale, execution, x, y, plan.route)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from ..data.block import CHUNK_CELLS, Block, spans
+from ..data.block import CHUNK_CELLS, Matrix, spans
 from ..data.chunks import Execution
 from ..data.sparse_blocks import sparse_chunk, stays_sparse
 from ..runtime.parallel import map_tasks, reduce_tasks
@@ -24,7 +24,7 @@ SLAB_CELLS = 2**24  # the most that are held at once to form it
 class Rows:
     """Each row counts times the root of its weight. A block of more than one chunk is read anew for each product."""
 
-    def __init__(self, block: Block, scaling: Scaling, execution: Execution) -> None:
+    def __init__(self, block: Matrix, scaling: Scaling, execution: Execution) -> None:
         self.block, self.scaling, self.threads = block, scaling, execution.threads
         self.roots = np.sqrt(block.row_weights())
         rows, width = block.shape

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from . import kernels
 
 # A column whose deviation is at most this share of its mean is constant but for rounding.
@@ -14,7 +14,7 @@ DOUBLE_ROUNDING, SINGLE_ROUNDING = 1e-14, float(np.finfo(np.float32).eps)
 Scale = bool | str
 
 
-def is_single(block: Block) -> bool:
+def is_single(block: Matrix) -> bool:
     """Whether its values are stored in single precision, or less."""
     return block.dtype.kind == "f" and block.dtype.itemsize <= 4
 
@@ -57,7 +57,7 @@ class Scaling:
         return Scaling(self.mean[..., members], self.scale[..., members], self.norms[..., members])
 
 
-def standardised(block: Block, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
+def standardised(block: Matrix, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:
     out = np.empty(block.shape)
     for span in block.spans():
         kernels.subtract(block.chunk(span), mean, out[span])
@@ -65,7 +65,7 @@ def standardised(block: Block, mean: np.ndarray, scale: np.ndarray) -> np.ndarra
     return out
 
 
-def weighted_rows(block: Block, scaling: Scaling) -> np.ndarray:
+def weighted_rows(block: Matrix, scaling: Scaling) -> np.ndarray:
     """The standardised rows, each times the root of its weight, so that plain products of them are weighted."""
     rows = standardised(block, scaling.mean, scaling.divisor)
     if block.weights is not None:

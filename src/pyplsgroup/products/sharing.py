@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.stores import is_dask
 from ..runtime import memory
@@ -19,20 +19,20 @@ CACHED_CELLS, BATCH_CELLS = 2**20, 2**25  # what the models of a batch should ho
 BATCH_VECTORS = 25  # from which a product with X runs near full speed
 
 
-def _some_rows(x: Block, y: Block, rows: int) -> tuple[Block, Block]:
+def _some_rows(x: Matrix, y: Matrix, rows: int) -> tuple[Matrix, Matrix]:
     """Blocks that cost what a fold of so many rows does. They are not to be read."""
     places = np.broadcast_to(0, max(rows, 1))
     return replace(x, rows=places), replace(y, rows=places)
 
 
-def _one_by_one(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> float:
+def _one_by_one(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> float:
     """The seconds for these models, whose held-out rows make up so many passes."""
     held_out = len(x) * passes // models if passes < models else 0
     plans = route_plans(*_some_rows(x, y, len(x) - held_out), demand, execution)
     return models * min(plan.seconds for plan in plans)
 
 
-def _merging(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> float:
+def _merging(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> float:
     """The same, when each fold's moments are gathered once and merged with those of the others."""
     part = route_plans(*_some_rows(x, y, len(x) * passes // models), demand, execution)[0]
     whole = route_plans(x, y, demand, execution)[0]
@@ -40,17 +40,17 @@ def _merging(x: Block, y: Block, demand: Demand, execution: Execution, models: i
     return models * each + _stored_moments(x, y, demand, models) / 8 * MERGE
 
 
-def _stored_moments(x: Block, y: Block, demand: Demand, folds: int) -> int:
+def _stored_moments(x: Matrix, y: Matrix, demand: Demand, folds: int) -> int:
     """In bytes."""
     p, q, wanted = x.shape[1], y.shape[1], demand.wanted
     return 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
 
 
-def _moments_fit(x: Block, y: Block, demand: Demand, execution: Execution, folds: int) -> bool:
+def _moments_fit(x: Matrix, y: Matrix, demand: Demand, execution: Execution, folds: int) -> bool:
     return memory.fits(route_plans(x, y, demand, execution)[0].bytes + _stored_moments(x, y, demand, folds), share=0.3)
 
 
-def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, folds: int, passes: int) -> bool:
+def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, folds: int, passes: int) -> bool:
     """Whether so many passes that keep every fold's moments beat fitting the folds one by one."""
     if execution.route not in (None, "moments") or not _moments_fit(x, y, demand, execution, folds):
         return False
@@ -59,7 +59,7 @@ def shares_moments(x: Block, y: Block, demand: Demand, execution: Execution, fol
     return _merging(x, y, demand, execution, folds, passes) < _one_by_one(x, y, demand, execution, folds, passes)
 
 
-def batch_size(x: Block, y: Block, demand: Demand, execution: Execution, models: int) -> int | None:
+def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int) -> int | None:
     """How many of these models to solve side by side from a `Pool`, or None if that cannot be done.
 
     The answer does not depend on the number of threads.
@@ -81,7 +81,7 @@ def batch_size(x: Block, y: Block, demand: Demand, execution: Execution, models:
     return size
 
 
-def pooled_batch(x: Block, y: Block, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
+def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
     """The `batch_size`, or None if a pool is not the fastest way. The moments would take so many `passes`."""
     size = batch_size(x, y, demand, execution, models)
     if size is None:

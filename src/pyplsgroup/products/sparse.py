@@ -119,7 +119,7 @@ def _gram(
 
 
 class SparseSums(NamedTuple):
-    """As in `BlockMoments`, with the products with Y."""
+    """As in `SideMoments`, with the products with Y."""
 
     origin: np.ndarray
     offset: np.ndarray

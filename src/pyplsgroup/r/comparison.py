@@ -116,12 +116,12 @@ def compare(spec: PathLike) -> Comparison:
     parsed = read_spec(spec)
     with running(parsed.formula):
         bound, test, _ = prepare(parsed)
-        design = check_method(bound.method)
+        handover = check_method(bound.method)
         model, tuned = bound.fit(Drawing.of(parsed.section("tuning")))
         study, mode, asked = bound.usable(), model.method.mode, model
-        if design is not None:
+        if handover is not None:
             # First, because what it refuses may square the tolerance, which rounding then keeps out of reach.
-            check_design(design, Task.of(model.method, study).settings)
+            check_design(handover, Task.of(model.method, study).settings)
             model = Task.of(model.method.with_params(CONVERGED), study).fit()
     cells = len(study) * (study.x.shape[1] + study.y.shape[1])
     reserve(64 * cells, "R's copies of the data", "Compare on fewer rows, with `where`.")
@@ -133,7 +133,7 @@ def compare(spec: PathLike) -> Comparison:
         findings.notes.append(f"Tuned here first: {tuned.choice()}.")
     if steps := unchecked_steps(model, study.has_gaps):
         findings.notes.append(f"R got the data after these steps, so it did not check them: {', then '.join(steps)}.")
-    if design is not None:
+    if handover is not None:
         findings.add_convergence(asked)
     if not all(model.part(side).norms.all() for side in "XY"):
         findings.notes.append("R fails on constant columns, so it got the data without them. Here their weight is 0.")

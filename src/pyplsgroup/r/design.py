@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..engine.method import Method
 from ..engine.model import Model
 from ..errors import PLSError
@@ -22,36 +22,36 @@ def refuse(reason: str) -> NoReturn:
 
 
 @dataclass(frozen=True)
-class Design:
+class Handover:
     """The one fact that sorts the rows into subjects or studies."""
 
     option: str  # `multilevel` or `study`, which mixOmics calls the same
     fact: str
 
     @classmethod
-    def of(cls, method: Method) -> "Design | None":
+    def of(cls, method: Method) -> "Handover | None":
         """Refuses the designs that R lacks."""
-        roles = method.roles
-        if roles.covariates:
+        design = method.design
+        if design.covariates:
             refuse("sgPLS, bigsgPLS and mixOmics have no `adjust`")
-        if roles.weights is not None:
+        if design.weights is not None:
             refuse("sgPLS, bigsgPLS and mixOmics have no `weights`")
-        if roles.subject is not None and roles.study is not None:
+        if design.subject is not None and design.study is not None:
             refuse("mixOmics takes `multilevel` or `study`, but not both")
-        if roles.subject is not None:
-            return cls("multilevel", roles.subject)
-        return None if roles.study is None else cls("study", roles.study)
+        if design.subject is not None:
+            return cls("multilevel", design.subject)
+        return None if design.study is None else cls("study", design.study)
 
-    def levels(self, rows: Block) -> pd.Categorical:
+    def levels(self, rows: Matrix) -> pd.Categorical:
         """Each row's subject or study."""
         levels = Levels.of(rows, self.fact)
         return pd.Categorical(levels.names[levels.codes])
 
-    def fit_arguments(self, rows: Block) -> dict[str, object]:
+    def fit_arguments(self, rows: Matrix) -> dict[str, object]:
         levels = self.levels(rows)
         return {"study": levels} if self.option == "study" else {"multilevel": pd.DataFrame({"sample": levels})}
 
-    def predict_arguments(self, rows: Block) -> dict[str, object]:
+    def predict_arguments(self, rows: Matrix) -> dict[str, object]:
         return {"study.test": self.levels(rows)} if self.option == "study" else self.fit_arguments(rows)
 
 

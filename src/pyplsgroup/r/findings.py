@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..engine.model import Model, ScorePair
 from . import agreement, bridge
 from .arguments import Regularised
@@ -76,14 +76,14 @@ class Findings:
             loadings = theirs["CEmat"]["Cmat"] if self.call.package == "bigsgPLS" else theirs["mat.c"]
             self._add("X loadings", x.loadings[self.call.columns["X"]] * signs, loadings)
 
-    def add_predictions(self, fitted: "Sexp", x: Block) -> None:
+    def add_predictions(self, fitted: "Sexp", x: Matrix) -> None:
         """Of R's `fitted` model and ours, for the complete rows of x."""
-        model, design = self.model, self.call.design
+        model, handover = self.model, self.call.handover
         rows = model.rows(x)
         values = done_here(model.preparation.x).on(rows, model.method.execution).chunk()
         complete = np.flatnonzero(np.isfinite(values).all(axis=1))
         rows, values = rows.take(complete), values[complete][:, self.call.columns["X"]].astype(float)
-        arguments = {} if design is None else design.predict_arguments(rows)
+        arguments = {} if handover is None else handover.predict_arguments(rows)
         theirs = bridge.from_r(bridge.predict(self.call.package, fitted, values, arguments))
         responses = theirs["pred" if self.call.package == "bigsgPLS" else "predict"][:, :, -1]
         restore = left_to_r(model.preparation.y).restorer(rows, model.layout.y.width)
@@ -92,7 +92,7 @@ class Findings:
         if model.method.classifies:
             self._add_classes(theirs, responses, rows)
 
-    def _add_classes(self, theirs: dict[str, Any], responses: np.ndarray, rows: Block) -> None:
+    def _add_classes(self, theirs: dict[str, Any], responses: np.ndarray, rows: Matrix) -> None:
         distance = self.model.method.distance
         if "class" in theirs:
             name = R_NAMES[distance]

@@ -38,7 +38,7 @@ def plotcim(matX: Data, matY: Data, cexCol: float = 0.5, cexRow: float = 1, ax: 
     >>> ax.images[0].get_array().shape
     (4, 8)
     """
-    from ..plot import correlation_heatmap
+    from ..plot.of_features import correlation_heatmap
 
     ax = correlation_heatmap(matY, matX, MOST_SHOWN, ax)
     for axis, size in ((ax.xaxis, cexCol), (ax.yaxis, cexRow)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..engine.method import Method
 from ..engine.model import Model
 from ..engine.penalised import Penalised
@@ -17,7 +17,7 @@ from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from .arguments import Regularised
 from .big import CASES
-from .design import Design, done_here, refuse
+from .design import Handover, done_here, refuse
 
 IN_R: dict[type[Penalty], Regularised] = {
     Lasso: Regularised.SPARSE,
@@ -44,7 +44,7 @@ class Translation:
     Y: np.ndarray | pd.Categorical
     columns: dict[str, np.ndarray]  # by side, ours in the order that R gets them
     kind: Regularised
-    design: Design | None = None
+    handover: Handover | None = None
 
 
 def _kind(shrinkage: Shrinkage) -> Regularised:
@@ -78,7 +78,7 @@ def _columns(shrinkage: Shrinkage, varies: np.ndarray, names: pd.Index) -> np.nd
     return shrinkage.groups.members
 
 
-def _r_block(model: Model, side: str, shrinkage: Shrinkage, block: Block) -> RBlock:
+def _r_block(model: Model, side: str, shrinkage: Shrinkage, block: Matrix) -> RBlock:
     chain = model.preparation.x if side == "X" else model.preparation.y
     block = done_here(chain).on(block, model.method.execution)
     columns = _columns(shrinkage, model.part(side).norms > 0, model.columns(side).names)
@@ -143,22 +143,22 @@ def _shrinks(block: RBlock, side: str) -> np.ndarray:
     return block.arguments.get(f"keep{side}", np.inf) < np.array([len(block.columns)])
 
 
-def _mixomics(model: Model, task: Task, kind: Regularised, design: Design, x: RBlock, y: RBlock) -> Translation:
-    settings, labels, only = task.settings, task.study.labels, f"only mixOmics has `{design.option}`"
+def _mixomics(model: Model, task: Task, kind: Regularised, handover: Handover, x: RBlock, y: RBlock) -> Translation:
+    settings, labels, only = task.settings, task.study.labels, f"only mixOmics has `{handover.option}`"
     if (_shrinks(y, "Y") & ~_shrinks(x, "X")).any():
         refuse(f"{only}, and with keepY alone it iterates, where sgPLS and pyplsgroup take one step")
-    arguments: dict[str, object] = {**x.arguments, **y.arguments, **design.fit_arguments(task.study.x)}
+    arguments: dict[str, object] = {**x.arguments, **y.arguments, **handover.fit_arguments(task.study.x)}
     arguments |= {"ncomp": model.components, "max.iter": settings.max_iter, "tol": settings.tol}
     arguments |= {"mode": settings.mode.name, "scale": bool(model.method.options.scale)}
-    function = "mint.spls" if design.option == "study" else "spls"
+    function = "mint.spls" if handover.option == "study" else "spls"
     columns = {"X": x.columns, "Y": y.columns}
     if labels is None:
-        return Translation("mixOmics", function, arguments, x.values, y.values, columns, kind, design)
+        return Translation("mixOmics", function, arguments, x.values, y.values, columns, kind, handover)
     classes = pd.Categorical(np.asarray(labels.codes) + 1)  # it predicts labels, where sgPLS predicts their numbers
-    return Translation("mixOmics", function + "da", arguments, x.values, classes, columns, kind, design)
+    return Translation("mixOmics", function + "da", arguments, x.values, classes, columns, kind, handover)
 
 
-def check_method(method: Method) -> Design | None:
+def check_method(method: Method) -> Handover | None:
     """Refuse what R lacks whatever the data are, before any work. Returns the design that R is to apply."""
     if method.votes:
         raise PLSError(
@@ -171,12 +171,12 @@ def check_method(method: Method) -> Design | None:
         refuse("neither sgPLS nor bigsgPLS has orthogonal components")
     if method.options.scale == "pareto":
         refuse("neither sgPLS nor bigsgPLS has Pareto scaling")
-    return Design.of(method)
+    return Handover.of(method)
 
 
-def check_design(design: Design, settings: Settings) -> None:
+def check_design(handover: Handover, settings: Settings) -> None:
     """Refuse the modes and penalties that mixOmics lacks."""
-    kind, only = _joint_kind(settings), f"only mixOmics has `{design.option}`"
+    kind, only = _joint_kind(settings), f"only mixOmics has `{handover.option}`"
     if settings.mode.symmetric and settings.mode is not modes.CANONICAL:
         refuse(f"{only}, and not with mode={settings.mode.name}")
     if kind not in (Regularised.NONE, Regularised.SPARSE):
@@ -187,14 +187,14 @@ def check_design(design: Design, settings: Settings) -> None:
 
 def translate(model: Model, task: Task) -> Translation:
     """For the model that the task gives. Any design must have passed `check_design`."""
-    settings, design = task.settings, check_method(model.method)
+    settings, handover = task.settings, check_method(model.method)
     kind = _joint_kind(settings)
     if not model.components:
         refuse("the data hold no component")
     x = _r_block(model, "X", settings.x, task.study.x)
     y = _r_block(model, "Y", settings.y, task.study.y)
-    if design is not None:
-        return _mixomics(model, task, kind, design, x, y)
+    if handover is not None:
+        return _mixomics(model, task, kind, handover, x, y)
     if settings.mode is modes.CCA:
         return _cca(model, settings, x, y)
     if settings.mode is modes.SVD or settings.rules == "bigsgPLS":

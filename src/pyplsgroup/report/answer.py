@@ -196,7 +196,7 @@ def answer(results: Results) -> Answer:
             *_failures(r),
             *summary.doubts(r.model),
             *_unexplained_outliers(r.test),
-            *(doubt for section in sections for doubt in section.doubts),
+            *(warning for section in sections for warning in section.doubts),
         ]
     )
     lines = [_figure(r), signature(r.model), *_evidence(r)]

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.table import as_text
 from ..engine.attending import attends
 from ..engine.model import Model
@@ -49,7 +49,7 @@ def _pairs(model: Model, leading: int) -> list[tuple[int, int]]:
 def _of_scores(model: Model, values: np.ndarray, samples: Samples, leading: int, block: str | None) -> Iterator[Plan]:
     for pair in _pairs(model, leading):
         name = f"scores {block or ''} {pair[0]} {pair[1] if model.components > 1 else ''}"
-        yield Plan(name, partial(scores.scores, model, values, samples, pair, block=block), Size(PLOT.width, 72))
+        yield Plan(name, partial(scores.draw_scores, model, values, samples, pair, block=block), Size(PLOT.width, 72))
 
 
 def _linked_components(model: Model) -> list[int]:
@@ -64,14 +64,16 @@ def of_samples(results: Results, samples: Samples) -> Iterator[Plan]:
         if block.components:
             yield from _of_scores(block, values, samples, leading, None if block is model else name)
     for h in _linked_components(model):
-        yield Plan(f"linked scores {h}", partial(blocks.linked_scores, model, results.block_scores, samples, h), SQUARE)
+        yield Plan(
+            f"linked scores {h}", partial(blocks.draw_linked_scores, model, results.block_scores, samples, h), SQUARE
+        )
     if model.method.mode.symmetric:
-        yield Plan("paired scores", partial(scores.paired_scores, model, model.score_pair(results.study), samples))
+        yield Plan("paired scores", partial(scores.draw_paired_scores, model, model.score_pair(results.study), samples))
     if attends(model):
-        yield Plan("attention", partial(scores.attention, model, results.study.x), for_bars(20))
-    yield Plan("explained variance", partial(training.explained_variance, model))
+        yield Plan("attention", partial(scores.draw_attention, model, results.study.x), for_bars(20))
+    yield Plan("explained variance", partial(training.draw_explained_variance, model))
     if not model.method.nested:
-        yield Plan("loss", partial(training.loss, model))
+        yield Plan("loss", partial(training.draw_loss, model))
 
 
 def _size_for(features: Features, count: int) -> Size:
@@ -82,7 +84,7 @@ def _of_weights(results: Results, features: Features) -> Iterator[Plan]:
     groups, counts = group_palette(results.model, features.side), features.signature["component"].value_counts()
     for h in sorted(counts.index)[: max(results.annotations.components, MOST_OF_A_KIND)]:
         name = f"weights {features.block or features.side.lower()} {h}"
-        draw = partial(profiles.weights, features, groups, h, bootstrap=results.bootstrap)
+        draw = partial(profiles.draw_weights, features, groups, h, bootstrap=results.bootstrap)
         yield Plan(name, draw, _size_for(features, counts[h]))
 
 
@@ -96,19 +98,19 @@ def _of_coefficients(results: Results, features: Features, size: Size) -> Iterat
         names = names[1:]
     values, groups = model.coefficients(), group_palette(model)
     for name in names:
-        draw = partial(profiles.coefficients, features, values, groups, name, bootstrap=results.bootstrap)
+        draw = partial(profiles.draw_coefficients, features, values, groups, name, bootstrap=results.bootstrap)
         yield Plan(f"coefficients {name}", draw, size)
 
 
 def _of_stability(results: Results, features: Features) -> Iterator[Plan]:
     if results.stability is not None and "X" in features.model.method.penalties:
         by, block, groups = selection_unit(features.model, "X"), features.block, group_palette(results.model)
-        draw = partial(resampling.stability, results.stability, by, block=block, features=features, groups=groups)
+        draw = partial(resampling.draw_stability, results.stability, by, block=block, features=features, groups=groups)
         count = len(resampling.stability_table(results.stability, by, block))
         yield Plan(f"stability {block or ''}", draw, for_bars(count))
 
 
-def _strongest(features: Features, prepared: Block) -> Block:
+def _strongest(features: Features, prepared: Matrix) -> Matrix:
     """The columns most correlated with a score, among those selected."""
     model = features.model
     part = model.part(features.side)
@@ -116,20 +118,20 @@ def _strongest(features: Features, prepared: Block) -> Block:
     if model.method.linear:
         strength[~part.weights.any(axis=1)] = 0
     columns = np.sort(np.argsort(-strength, kind="stable")[: np.clip(np.count_nonzero(strength), 1, STRONGEST)])
-    return Block(heatmaps.columns_of(prepared, columns), prepared.name, as_text(features.labels[columns]))
+    return Matrix(heatmaps.columns_of(prepared, columns), prepared.name, as_text(features.labels[columns]))
 
 
 def _of_correlations(results: Results) -> Iterator[Plan]:
     model, features, study = results.model, results.features, results.study
     if model.solution.is_rotated:
-        yield Plan("s plot", partial(correlations.s_plot, features))
+        yield Plan("s plot", partial(correlations.draw_s_plot, features))
     if model.components > 1:
-        yield Plan("correlation circle", partial(correlations.correlation_circle, features), SQUARE)
+        yield Plan("correlation circle", partial(correlations.draw_correlation_circle, features), SQUARE)
     for h in _linked_components(model):
-        yield Plan(f"linked features {h}", partial(blocks.linked_features, features, study.x, h), PLOT)
+        yield Plan(f"linked features {h}", partial(blocks.draw_linked_features, features, study.x, h), PLOT)
     if not features.blocks and _has_several_responses(model):
         x, y = _strongest(features, model.x_block(study.x)), _strongest(Features.of(model, "Y"), model.y_block(study))
-        yield Plan("correlations", partial(heatmaps.correlation_heatmap, x, y), for_heat_map(min(30, x.shape[1])))
+        yield Plan("correlations", partial(heatmaps.draw_correlation_heatmap, x, y), for_heat_map(min(30, x.shape[1])))
     if results.bootstrap is not None and results.bootstrap.y_correlations is not None:
         for h in range(1, min(model.components, MOST_OF_A_KIND) + 1):
             draw = partial(profiles.response_correlations, results.bootstrap, h)
@@ -144,7 +146,7 @@ def of_signature(results: Results, samples: Samples) -> Iterator[Plan]:
             len(features.leading(top)),
             [part for part in features.blocks.values() if part.model.components] or [features],
         )
-        draw = partial(heatmaps.signature_heatmap, features, groups, results.study.x, samples, top)
+        draw = partial(heatmaps.draw_signature_heatmap, features, groups, results.study.x, samples, top)
         yield Plan("heatmap", draw, for_heat_map(count))
         for part in parts:
             yield from _of_weights(results, part)
@@ -152,7 +154,7 @@ def of_signature(results: Results, samples: Samples) -> Iterator[Plan]:
             yield from _of_weights(results, Features.of(model, "Y"))
         for part in parts:
             size = _size_for(part, part.signature["place"].nunique())
-            yield Plan(f"vip {part.block or ''}", partial(profiles.vip, part, groups), size)
+            yield Plan(f"vip {part.block or ''}", partial(profiles.draw_vip, part, groups), size)
         yield from _of_coefficients(results, features, _size_for(features, count))
         for part in parts:
             yield from _of_stability(results, part)

@@ -60,7 +60,7 @@ def _steps(model: Model, side: str, papers: Bibliography) -> str:
         is_idle = side == "Y" and isinstance(fitted.step, Imputation) and model.layout.y.width == 1
         if not is_idle:  # a row without its one response is dropped
             phrases.append(fitted.step.prose() + papers.cite(fitted.step.citation))
-    if model.method.roles.study is None:
+    if model.method.design.study is None:
         phrases.append(SCALINGS[model.method.recipe.scale])
     return _in_turn(phrases)
 
@@ -84,7 +84,7 @@ def preparation(model: Model, papers: Bibliography) -> list[str]:
     ]
     if model.method.recipe.balances:
         found.append("In the fit, samples were weighted so that every class had the same total weight.")
-    elif (weights := model.method.roles.weights) is not None:
+    elif (weights := model.method.design.weights) is not None:
         found.append(f"In the fit, samples were weighted by {column_of(weights)}.")
     return found
 

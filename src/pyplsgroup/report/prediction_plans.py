@@ -24,12 +24,12 @@ def _against_truth(model: Model, result: Validation | Evaluation | None, source:
         return
     if not model.method.classifies:
         for name in leading_responses(model):
-            yield Plan(f"predicted {name} {source}", partial(predictions.predicted, result, name))
+            yield Plan(f"predicted {name} {source}", partial(predictions.draw_predicted, result, name))
         return
-    yield Plan(f"confusion {source}", partial(predictions.confusion, result))
+    yield Plan(f"confusion {source}", partial(predictions.draw_confusion, result))
     if model.layout.y.width > predictions.MOST_NAMED:
         yield Plan(f"mistakes {source}", partial(predictions.mistakes, result, class_palette(model)), for_bars(20))
-    yield Plan(f"roc {source}", partial(predictions.roc, result))
+    yield Plan(f"roc {source}", partial(predictions.draw_roc, result))
 
 
 def _of_tuning(results: Results) -> Iterator[Plan]:
@@ -37,21 +37,21 @@ def _of_tuning(results: Results) -> Iterator[Plan]:
     if results.tuning is not None:
         varied: Sequence[str | None] = resampling.varied_parameters(results.tuning) or [None]
         for name in varied if results.model.layout.named_blocks else varied[:1]:
-            yield Plan(f"tuning {name or ''}", partial(resampling.tuning, results.tuning, name))
+            yield Plan(f"tuning {name or ''}", partial(resampling.draw_tuning, results.tuning, name))
 
 
 def _of_permutation(results: Results) -> Iterator[Plan]:
     if (permutation := results.permutation) is None:
         return
-    yield Plan("permutation", partial(resampling.permutation, permutation))
+    yield Plan("permutation", partial(resampling.draw_permutation, permutation))
     if permutation.figures is not None:
         for name in permutation.figures["observed"].dropna().index:
-            yield Plan(f"permutation {name}", partial(resampling.permutation, permutation, figure=name))
+            yield Plan(f"permutation {name}", partial(resampling.draw_permutation, permutation, figure=name))
 
 
 def of_prediction(results: Results) -> Iterator[Plan]:
     if results.validation is not None:
-        yield Plan("validation", partial(resampling.validation, results.validation))
+        yield Plan("validation", partial(resampling.draw_validation, results.validation))
     yield from _of_tuning(results)
     yield from _against_truth(results.model, results.validation, "held out")
     yield from _against_truth(results.model, results.test, "test")
@@ -72,10 +72,10 @@ def _of_distances(results: Results) -> Iterator[Plan]:
     blocks: list[str | None] = [*model.layout.named_blocks] or [None]
     for block, own in zip(blocks, q.T, strict=True):
         if not np.isnan(own).all():
-            yield Plan(f"distances {block or ''}", partial(trust.distances, model, table, block, source))
+            yield Plan(f"distances {block or ''}", partial(trust.draw_distances, model, table, block, source))
     if np.nansum(q) > 0:
         furthest = int(np.nansum(q, axis=1).argmax())
-        draw = partial(trust.contributions, results.features, rows, furthest)
+        draw = partial(trust.draw_contributions, results.features, rows, furthest)
         yield Plan("contributions", draw, for_bars(model.layout.x.width))
 
 
@@ -85,14 +85,14 @@ def _of_uncertainty(model: Model, table: pd.DataFrame) -> Iterator[Plan]:
         columns = [f"probability_{name}" for name in classes]
         if "observed" in table and columns[0] in table and not table[["observed", columns[0]]].dropna().empty:
             chances, observed = table[columns].to_numpy(), table["observed"].to_numpy()
-            yield Plan("reliability", partial(trust.reliability, classes, chances, observed, TEST_SET))
+            yield Plan("reliability", partial(trust.draw_reliability, classes, chances, observed, TEST_SET))
         return
     for name in leading_responses(model):
         ending = "" if len(names) == 1 else f"_{name}"
         wanted = {"sample": "sample"} | {what + ending: what for what in ("predicted", "lower", "upper", "observed")}
         own = table.filter(list(wanted)).rename(columns=wanted)
         if "lower" in own and own["lower"].notna().any():
-            yield Plan(f"intervals {name}", partial(trust.intervals, own, name, LEVEL, TEST_SET))
+            yield Plan(f"intervals {name}", partial(trust.draw_intervals, own, name, LEVEL, TEST_SET))
 
 
 def of_trust(results: Results) -> Iterator[Plan]:

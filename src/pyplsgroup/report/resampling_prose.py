@@ -86,14 +86,14 @@ def validation(results: Results, papers: Bibliography) -> list[str]:
     repeated = ["preparation", *["feature selection"] * bool(model.method.penalties), *["tuning"] * validated.nested]
     nested = f" (nested cross-validation){papers.cite(references.NESTING)}" if validated.nested else ""
     baseline = f"prediction from {validated.baseline_source}"
-    roles, classifies = model.method.roles, model.method.classifies
+    design, classifies = model.method.design, model.method.classifies
     if validated.baseline_source == NO_MODEL:
-        mean = f"{'weighted ' * (roles.weights is not None)}training mean"
-        mean = mean if roles.study is None else f"mean of the training means of each {column_of(roles.study)}"
+        mean = f"{'weighted ' * (design.weights is not None)}training mean"
+        mean = mean if design.study is None else f"mean of the training means of each {column_of(design.study)}"
         baseline = "always predicting the largest class" if classifies else f"predicting the {mean}"
-    weighted = "weighted " * (roles.weights is not None and not classifies)
+    weighted = "weighted " * (design.weights is not None and not classifies)
     within = (
-        "" if roles.subject is None or classifies else f" of departures from each {column_of(roles.subject)}'s mean"
+        "" if design.subject is None or classifies else f" of departures from each {column_of(design.subject)}'s mean"
     )
     return [
         f"Performance was estimated as the {weighted}{measure_in_words(validated.measure, model)}{within} in "
@@ -113,7 +113,7 @@ def permutation(results: Results, papers: Bibliography) -> list[str]:
         tuned = ", with tuning repeated for each permutation," * (results.tuning is not None)
         what = f"{measure_in_words(test.measure, model)} in {_crossing(test.scheme, model)}{tuned}"
     shuffled = test.shuffled.partition(", with their ")[0].replace("between the", "among the")
-    if covariates := model.method.roles.covariates:
+    if covariates := model.method.design.covariates:
         shuffled += f", together with {series(map(column_of, covariates))}, against the adjusted features"
     found = [
         f"The {what} was tested against {counted(len(test.null), 'permutation')} of the "
@@ -126,7 +126,7 @@ def permutation(results: Results, papers: Bibliography) -> list[str]:
 
 
 def _strata(model: Model) -> str:
-    study = model.method.roles.study
+    study = model.method.design.study
     strata = [*["class"] * model.method.classifies, *([] if study is None else [column_of(study)])]
     return f", stratified by {series(strata)}" if strata else ""
 

@@ -12,11 +12,11 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.facts import column_of
 from ..data.study import Fold, Study
 from ..prepare.chain import Restorer
-from ..prepare.roles import Roles
+from ..prepare.roles import Design
 from ..prepare.step import Step
 from ..products.scaling import Scale
 from ..solver.prediction import Predictor
@@ -141,10 +141,10 @@ class Measure(ABC):
         """For the held-out rows end to end."""
 
     @abstractmethod
-    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Block) -> bool:
+    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """Whether the gain is over `threshold` standard deviations, for so many independent rows like those of `y`."""
 
-    def baseline(self, score: float, study: Study, roles: Roles, studies: np.ndarray | None) -> Baseline:
+    def baseline(self, score: float, study: Study, design: Design, studies: np.ndarray | None) -> Baseline:
         """From the score with no component. `studies` numbers each row's, if the tested ones are also trained on."""
         return Baseline(score, NO_MODEL)
 
@@ -209,7 +209,7 @@ class Response(ABC):
     predicts: ClassVar[bool] = True  # if not, each component is judged alone, and there is no Q²
 
     @abstractmethod
-    def steps(self, transforms: tuple[Step, ...], missing: str, roles: Roles, scale: Scale) -> tuple[Step, ...]:
+    def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
         """Those that make the Y which the solver gets. Predictions are led back through them."""
 
     @abstractmethod
@@ -228,6 +228,8 @@ class Response(ABC):
     def columns(self, names: pd.Index, truth: np.ndarray, outputs: Outputs) -> dict[str, np.ndarray]:
         """Of a table of held-out predictions. `names` are those of Y's columns."""
 
-    def warnings(self, study: Study, roles: Roles, rows: np.ndarray, truth: np.ndarray, outputs: Outputs) -> list[str]:
+    def warnings(
+        self, study: Study, design: Design, rows: np.ndarray, truth: np.ndarray, outputs: Outputs
+    ) -> list[str]:
         """On what a cross-validated score hides. `rows` are the study's that were held out."""
         return []

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.study import Study
 from ..errors import listing
 from ..prepare.chain import Restorer
 from ..prepare.repeated import ByStudy
-from ..prepare.roles import BALANCED, Roles
+from ..prepare.roles import BALANCED, Design
 from ..prepare.step import Step
 from ..products.scaling import Scale
 from ..runtime.jit import kernel
@@ -61,13 +61,13 @@ class ErrorRate(Measure):
         assert outputs.classes is not None
         return sample.error_rate(truth, outputs.classes, self.name == "balanced_error")
 
-    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Block) -> bool:
+    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """The binomial chance of so few errors."""
         from scipy.special import betainc, ndtr
 
         return bool(betainc(rows * (1 - score), rows * score + 1, 1 - baseline) < ndtr(-threshold))
 
-    def baseline(self, score: float, study: Study, roles: Roles, studies: np.ndarray | None) -> Baseline:
+    def baseline(self, score: float, study: Study, design: Design, studies: np.ndarray | None) -> Baseline:
         """Giving all of a study's rows one class may do better than the largest class does."""
         assert study.labels is not None
         if studies is not None:
@@ -76,7 +76,7 @@ class ErrorRate(Measure):
             np.add.at(counts, (studies, classes), 1)
             shares = counts / (counts.sum() if self.name == "error" else counts.sum(axis=0) * counts.shape[1])
             if (alone := float(1 - shares.max(axis=1).sum())) < score - 1e-12:
-                return Baseline.knowing(alone, [roles.study])
+                return Baseline.knowing(alone, [design.study])
         return Baseline(score, NO_MODEL)
 
     def row_weights(self, times_tested: np.ndarray, study: Study) -> np.ndarray:
@@ -178,8 +178,8 @@ class Classes(Response):
     measures = ("balanced_error", "error")
     is_labels = True
 
-    def steps(self, transforms: tuple[Step, ...], missing: str, roles: Roles, scale: Scale) -> tuple[Step, ...]:
-        return () if roles.study is None else (ByStudy(roles.study, scale),)
+    def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
+        return () if design.study is None else (ByStudy(design.study, scale),)
 
     def outputs(self, predictor: Predictor, scores: np.ndarray, restorer: Restorer) -> Outputs:
         values = restorer(predictor.responses(scores))
@@ -198,7 +198,9 @@ class Classes(Response):
         classes = names.to_numpy()
         return {"observed": classes[truth]} | class_columns(classes, outputs.classes, outputs.values)
 
-    def warnings(self, study: Study, roles: Roles, rows: np.ndarray, truth: np.ndarray, outputs: Outputs) -> list[str]:
+    def warnings(
+        self, study: Study, design: Design, rows: np.ndarray, truth: np.ndarray, outputs: Outputs
+    ) -> list[str]:
         assert outputs.classes is not None and study.classes is not None
         counts = pd.DataFrame(confusion(truth, outputs.classes, len(study.classes)), study.classes, study.classes)
-        return never_predicted(counts, "in cross-validation", roles.weights == BALANCED)
+        return never_predicted(counts, "in cross-validation", design.weights == BALANCED)

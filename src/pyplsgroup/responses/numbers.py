@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.study import Study
 from ..errors import counted, listing
@@ -16,7 +16,7 @@ from ..prepare.columns import Present
 from ..prepare.imputation import MeanImputation, imputation_for
 from ..prepare.preparation import with_imputation
 from ..prepare.repeated import ResponseByStudy
-from ..prepare.roles import Roles
+from ..prepare.roles import Design
 from ..prepare.step import FittedStep, Step
 from ..products import routes
 from ..products.moments import Wanted
@@ -59,14 +59,14 @@ class SquaredError(Measure):
     def interval(self, sample: Sample, score: float, truth: np.ndarray, outputs: Outputs) -> Range:
         return sample.squared_error(self.name, score, truth, outputs.values)
 
-    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Block) -> bool:
+    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """A likelihood ratio. Unrelated responses average each other's luck out."""
         left = (score / baseline) ** 2 if self.name == "rmse" else (1 - score) / (1 - baseline)
         return bool(max(rows - 2, 0) * -np.log(max(left, 1e-30)) > threshold**2 * _leading_share(y, self.weights))
 
-    def baseline(self, score: float, study: Study, roles: Roles, studies: np.ndarray | None) -> Baseline:
+    def baseline(self, score: float, study: Study, design: Design, studies: np.ndarray | None) -> Baseline:
         """With no component, a model still predicts from its subjects, covariates and any study that it knows."""
-        return Baseline.knowing(score, [roles.subject, *roles.covariates, None if studies is None else roles.study])
+        return Baseline.knowing(score, [design.subject, *design.covariates, None if studies is None else design.study])
 
 
 def mean_squares(truth: np.ndarray, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -110,7 +110,7 @@ def prediction_columns(names: pd.Index, **blocks: np.ndarray) -> dict[str, np.nd
     return {what + end: block[:, k] for k, end in enumerate(ends) for what, block in blocks.items()}
 
 
-def _leading_share(y: Block, weights: np.ndarray) -> float:
+def _leading_share(y: Matrix, weights: np.ndarray) -> float:
     """Of the weighted responses' variance, in their first principal component. A sample of rows errs upwards."""
     if len(weights) == 1:
         return 1.0
@@ -124,9 +124,9 @@ def _leading_share(y: Block, weights: np.ndarray) -> float:
 class Numbers(Response):
     measures: ClassVar[tuple[str, ...]] = ("rmse", "r2")
 
-    def steps(self, transforms: tuple[Step, ...], missing: str, roles: Roles, scale: Scale) -> tuple[Step, ...]:
-        steps = with_imputation(transforms, imputation_for(missing) and MeanImputation()) + roles.projection
-        return steps if roles.study is None else (*steps, ResponseByStudy(roles.study, scale))
+    def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
+        steps = with_imputation(transforms, imputation_for(missing) and MeanImputation()) + design.projection
+        return steps if design.study is None else (*steps, ResponseByStudy(design.study, scale))
 
     def outputs(self, predictor: Predictor, scores: np.ndarray, restorer: Restorer) -> Outputs:
         return Outputs(restorer(predictor.responses(scores)))
@@ -145,5 +145,7 @@ class Numbers(Response):
     def columns(self, names: pd.Index, truth: np.ndarray, outputs: Outputs) -> dict[str, np.ndarray]:
         return prediction_columns(names, observed=truth, predicted=outputs.values)
 
-    def warnings(self, study: Study, roles: Roles, rows: np.ndarray, truth: np.ndarray, outputs: Outputs) -> list[str]:
+    def warnings(
+        self, study: Study, design: Design, rows: np.ndarray, truth: np.ndarray, outputs: Outputs
+    ) -> list[str]:
         return gross_errors(study.x.sample_names(), rows, outputs.values - truth, "in cross-validation")

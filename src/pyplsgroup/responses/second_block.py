@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.study import Study
-from ..prepare.roles import Roles
+from ..prepare.roles import Design
 from .base import Estimate, Figures, Measure, Outputs, Spreads, Truth
 from .intervals import Range, Sample
 from .numbers import Numbers
@@ -34,7 +34,7 @@ class Correlation(Measure):
     def interval(self, sample: Sample, score: float, truth: np.ndarray, outputs: Outputs) -> Range:
         return sample.correlation(score, outputs.values[:, 0], outputs.values[:, 1])
 
-    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Block) -> bool:
+    def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """Fisher's z."""
         return bool(np.arctanh(min(score, 1 - 1e-15)) * np.sqrt(max(rows - 3, 0)) > threshold)
 
@@ -61,5 +61,7 @@ class SecondBlock(Numbers):
     def columns(self, names: pd.Index, truth: np.ndarray, outputs: Outputs) -> dict[str, np.ndarray]:
         return {"x_score": outputs.values[:, 0], "y_score": outputs.values[:, 1]}
 
-    def warnings(self, study: Study, roles: Roles, rows: np.ndarray, truth: np.ndarray, outputs: Outputs) -> list[str]:
+    def warnings(
+        self, study: Study, design: Design, rows: np.ndarray, truth: np.ndarray, outputs: Outputs
+    ) -> list[str]:
         return []

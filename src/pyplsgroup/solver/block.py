@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..products.blocks import BlockProducts, CopiedProducts
+from ..products.blocks import CopiedProducts, SideProducts
 from .flags import every, some
 from .shrinkage import Shrinkage
 from .whitening import Whitening
@@ -38,7 +38,7 @@ class Score:
 class BlockComponents:
     """Arrays are models × components × columns, with the columns as the penalty orders and copies them."""
 
-    def __init__(self, block: BlockProducts, shrinkage: Shrinkage, models: int, components: int) -> None:
+    def __init__(self, block: SideProducts, shrinkage: Shrinkage, models: int, components: int) -> None:
         self.groups = shrinkage.groups
         self.drops_columns = shrinkage.used is not None
         self.scaling = block.scaling  # of the block's own columns

@@ -16,7 +16,7 @@ from .flags import every, some
 from .modes import SVD, ByXScores
 from .prediction import Predictor
 from .settings import Settings
-from .solution import BlockSolution, Solution
+from .solution import SideSolution, Solution
 from .whitening import Whitening
 
 SPENT = 1e-12  # a correlation this small is the end of the components
@@ -223,10 +223,10 @@ class Solver:
             return self._y_loadings(block.loadings, self.x.adjusted, self._by_model(self._squares))
         return block.loadings_on_own_scores()
 
-    def _finished(self, block: BlockComponents) -> BlockSolution:
+    def _finished(self, block: BlockComponents) -> SideSolution:
         """Over the block's own columns."""
         group_norms = block.group_norms()
-        return BlockSolution(
+        return SideSolution(
             np.atleast_2d(block.scaling.mean),
             np.atleast_2d(block.scaling.scale),
             np.atleast_2d(block.scaling.norms),

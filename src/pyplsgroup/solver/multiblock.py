@@ -23,7 +23,7 @@ from .shrinkage import Shrinkage
 
 
 @dataclass(frozen=True, eq=False)
-class BlockSettings(Settings):
+class MultiblockSettings(Settings):
     """`x` has the blocks' sparsities side by side, so that tuning can treat them as one."""
 
     blocks: Mapping[str, Shrinkage] = field(default_factory=dict)
@@ -35,7 +35,7 @@ class BlockSettings(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class BlockRows:
+class MultiblockRows:
     """All that the solver sees of the data. Every row counts times the root of its weight."""
 
     x: dict[str, Rows]
@@ -63,10 +63,10 @@ class Outlook:
     predictor: Predictor
 
 
-class BlockSolver:
+class MultiblockSolver:
     """Like `Solver`, it proposes weights for any number of sparsities, and accepts one."""
 
-    def __init__(self, data: BlockRows, settings: BlockSettings) -> None:
+    def __init__(self, data: MultiblockRows, settings: MultiblockSettings) -> None:
         self.data, self.settings = data, settings
         self.x = {name: Predictors(rows, settings.blocks[name], settings.rules) for name, rows in data.x.items()}
         self.y = Responses(data.y, settings.y, settings.rules)
@@ -215,7 +215,7 @@ class BlockSolver:
                 f"{RAISE_LIMITS}, or keep a different number of variables."
             )
 
-    def run(self) -> "BlockSolver":
+    def run(self) -> "MultiblockSolver":
         """Add every component that the settings ask for."""
         settings = self.settings
         with serial_blas, progress("Components", settings.components) as tick:

@@ -15,7 +15,7 @@ from .prediction import ClassScores, Predictor
 
 
 @dataclass
-class BlockSolution:
+class SideSolution:
     """One block's part of a model. Matrices have a row per column of the block and a column per component."""
 
     mean: np.ndarray
@@ -30,7 +30,7 @@ class BlockSolution:
     def project(self, chunk: Chunk) -> np.ndarray:
         return centred_product(chunk, self.mean, self.rotations / self.scale[:, None])
 
-    def with_components(self, count: int) -> "BlockSolution":
+    def with_components(self, count: int) -> "SideSolution":
         """Cut short, or padded with components that are all zeros."""
         if count == self.weights.shape[1]:
             return self
@@ -38,13 +38,13 @@ class BlockSolution:
         padding = (0, 0), (0, max(count - self.weights.shape[1], 0))
         return replace(self, **{name: np.pad(each[:, :count], padding) for name, each in matrices.items()})
 
-    def of_model(self, m: int, components: int) -> "BlockSolution":
+    def of_model(self, m: int, components: int) -> "SideSolution":
         """One model, where each array here has a first axis for the models of a batch."""
 
         def part(matrix: np.ndarray) -> np.ndarray:
             return matrix[m, :, :components].copy(order="K")
 
-        return BlockSolution(
+        return SideSolution(
             self.mean[m],
             self.scale[m],
             self.norms[m],
@@ -61,8 +61,8 @@ class Solution:
     mode: Mode
     size: SampleSize
     route: str
-    x: BlockSolution
-    y: BlockSolution
+    x: SideSolution
+    y: SideSolution
     gram: np.ndarray | None  # of the X scores; a PLS-SVD stream has none
     strengths: np.ndarray  # uᵀMv: a covariance, or in CCA a correlation
     iterations: np.ndarray
@@ -174,13 +174,13 @@ class Solution:
         predictor = self.predictor(count)
         return predictor.used(self.x.rotations) / self.x.scale[:, None] @ (predictor.head * self.y.scale)
 
-    def correlations(self, block: BlockSolution) -> np.ndarray:
+    def correlations(self, block: SideSolution) -> np.ndarray:
         """Of a block's columns with the X scores."""
         bound = block.norms[:, None] * np.sqrt(self.score_gram().diagonal())
         assert block.products is not None
         return np.divide(block.products, bound, out=np.zeros(bound.shape), where=bound > 0)
 
-    def explained(self, block: BlockSolution) -> np.ndarray:
+    def explained(self, block: SideSolution) -> np.ndarray:
         """The share of a block's variance that each X score adds to those before it."""
         gram, shares = self.score_gram().copy(), np.zeros(self.components)
         assert block.products is not None

@@ -7,13 +7,13 @@ import numpy as np
 
 from .linked import Predictors
 from .modes import BLOCKS, REGRESSION
-from .multiblock import BlockSolver
-from .solution import BlockSolution, Solution
+from .multiblock import MultiblockSolver
+from .solution import SideSolution, Solution
 from .vote import voices, vote_weights
 
 
 @dataclass(kw_only=True)
-class StackedSolution(Solution):
+class MultiblockSolution(Solution):
     """Its arrays have every block's columns, and its scores are the mean of the blocks' scores.
 
     A narrow block may have fewer components than the others. Here the rest count as zeros.
@@ -50,24 +50,24 @@ def _stacked(parts: list[np.ndarray], columns: Mapping[str, np.ndarray]) -> np.n
     return out
 
 
-def _solution_of_y(solver: BlockSolver, scores: np.ndarray) -> BlockSolution:
+def _solution_of_y(solver: MultiblockSolver, scores: np.ndarray) -> SideSolution:
     """Regressed on these rows of scores, which are those of the first components."""
     y, scaling = solver.y, solver.data.y_scaling
     weights, products = y.summed(y.weights).T, (scores @ y.rows).T
     lengths = np.linalg.norm(scores, axis=1)
     loadings = products / lengths @ np.linalg.pinv((scores @ scores.T) / lengths / lengths[:, None]) / lengths
-    return BlockSolution(
+    return SideSolution(
         scaling.mean, scaling.scale, scaling.norms, weights, weights, loadings, y.group_norms(), products
     ).with_components(len(scores))
 
 
-def _solution_of_block(solver: BlockSolver, block: Predictors) -> Solution:
+def _solution_of_block(solver: MultiblockSolver, block: Predictors) -> Solution:
     """With the components that the block held."""
     scaling, data, count = block.rows.scaling, solver.data, block.components
     scores = block.scores[:count]
     products = block.rows.transposed_times(block.scores).T
     weights, rotations, loadings = block.summed(block.weights).T, block.rotations.T, products / block.divisors
-    x = BlockSolution(
+    x = SideSolution(
         scaling.mean, scaling.scale, scaling.norms, weights, rotations, loadings, block.group_norms(), products
     ).with_components(count)
     y = _solution_of_y(solver, scores)
@@ -81,12 +81,12 @@ def _solution_of_block(solver: BlockSolver, block: Predictors) -> Solution:
     return solution
 
 
-def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rule: str) -> StackedSolution:
+def stacked_solution(solver: MultiblockSolver, columns: Mapping[str, np.ndarray], rule: str) -> MultiblockSolution:
     blocks = {name: _solution_of_block(solver, block) for name, block in solver.x.items()}
     parts = [each.x.with_components(solver.count) for each in blocks.values()]
     overlaps = np.array([solver.y.overlap(j) for j in range(len(blocks))])
     scores = np.mean([block.scores for block in solver.x.values()], axis=0)
-    x = BlockSolution(
+    x = SideSolution(
         mean=_stacked([part.mean for part in parts], columns),
         scale=_stacked([part.scale for part in parts], columns),
         norms=_stacked([part.norms for part in parts], columns),
@@ -95,7 +95,7 @@ def stacked_solution(solver: BlockSolver, columns: Mapping[str, np.ndarray], rul
         loadings=_stacked([part.loadings for part in parts], columns),
         products=_stacked([block.rows.transposed_times(scores).T for block in solver.x.values()], columns),
     )
-    return StackedSolution(
+    return MultiblockSolution(
         BLOCKS,
         solver.data.size,
         "passes",

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..errors import PLSError
-from ..products.blocks import BlockProducts, spectrum_of_rows
+from ..products.blocks import SideProducts, spectrum_of_rows
 from ..products.size import SampleSize
 
 SINGULAR = 1e-12
@@ -12,7 +12,7 @@ SINGULAR = 1e-12
 class Whitening:
     """Applies the root to rows, through the eigenvectors alone: no p × p matrix is formed when p > n."""
 
-    def __init__(self, block: BlockProducts, size: SampleSize, ridge: float, name: str) -> None:
+    def __init__(self, block: SideProducts, size: SampleSize, ridge: float, name: str) -> None:
         self.varies = block.scaling.varies
         variances = block.scaling.norms**2 / size.freedom
         self.deviations = np.sqrt(variances / np.where(self.varies, variances + ridge, 1.0))  # when whitened, at most
@@ -24,7 +24,7 @@ class Whitening:
             self.rest = 0.0
             self.vectors, self.factors = self._unregularised(block, size, name)
 
-    def _unregularised(self, block: BlockProducts, size: SampleSize, name: str) -> tuple[np.ndarray, np.ndarray]:
+    def _unregularised(self, block: SideProducts, size: SampleSize, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Work from the correlations, so that columns in very different units lose no digits."""
         live = np.flatnonzero(self.varies)
         norms = block.scaling.norms[live]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..data.facts import as_labels, read_fact
+from ..data.facts import as_labels, read_metadata
 from ..data.join.align import align
 from ..data.study import default_names
 from ..data.table import Table, as_text
@@ -59,7 +59,7 @@ def _sample_column(scope: Scope, bound: Bound, name: str | None) -> pd.Series | 
         return pd.Series(labels.classes[labels.codes], name=_classes_name(bound))
     table, column = scope.table(pick.table), int(pick.columns[0])
     with pointing_at(name):
-        values = as_labels(scope.labels(pick)) if column == ID else read_fact(table, column, name)
+        values = as_labels(scope.labels(pick)) if column == ID else read_metadata(table, column, name)
         rows = _table_rows(scope, bound, pick.table)[_fitted_rows(bound)]
     header = name if table.columns is None or column == ID else table.columns[column]
     return pd.Series(values, name=str(header)).reindex(rows).reset_index(drop=True)
@@ -99,10 +99,10 @@ def _feature_labels(scope: Scope, bound: Bound, name: str) -> np.ndarray | None:
 
 def _default_marker(bound: Bound) -> pd.Series | None:
     """The studies of a model that has them, so that a batch effect shows."""
-    name = bound.method.roles.study
-    if name is None or len(pd.unique(bound.study.x.facts[name])) > len(MARKERS):
+    name = bound.method.design.study
+    if name is None or len(pd.unique(bound.study.x.metadata[name])) > len(MARKERS):
         return None
-    return pd.Series(bound.study.x.facts[name][_fitted_rows(bound)], name=name.split("$", 1)[-1])
+    return pd.Series(bound.study.x.metadata[name][_fitted_rows(bound)], name=name.split("$", 1)[-1])
 
 
 def annotations(settings: ReportSettings, scope: Scope, bound: Bound) -> Annotations:

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.join.align import Alignment, join_rows
 from ..data.join.subjects import repeats, turns_off
 from ..data.matching import Source, check_matrix, join, source_of
-from ..data.study import Response, Study, class_response
+from ..data.study import ResponseData, Study, class_response
 from ..data.table import check_distinct, number_advice
 from ..data.types import Grouping
 from ..engine.method import Method
@@ -96,7 +96,7 @@ class Bound:
     def problem(self, by: str | ArrayLike | None, tuning: Drawing) -> Problem:
         """`tuning` has the settings for whatever `tune(…)` marks."""
         study = self.method.study_of(self.with_subjects(by), None)
-        study = for_resampling(study, "none" if by is None or isinstance(by, str) else by, self.method.roles)
+        study = for_resampling(study, "none" if by is None or isinstance(by, str) else by, self.method.design)
         return Problem(self.method, study, as_estimator, self.with_folds(tuning).search(self.grid))
 
     def fit(self, tuning: Drawing) -> Fitted:
@@ -130,7 +130,7 @@ def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pic
     return replace(joined, notes=notes + joined.notes)
 
 
-def _block(scope: Scope, picks: list[Pick], rows: Rows) -> tuple[Block, list[Source]]:
+def _block(scope: Scope, picks: list[Pick], rows: Rows) -> tuple[Matrix, list[Source]]:
     blocks = [scope.table(pick.table).block(pick.columns, rows[pick.table]) for pick in picks]
     sources = [
         source_of(block, str(pick.table), scope.read_options(pick.table), scope.table(pick.table).id_name)
@@ -154,16 +154,16 @@ def _refuse_text_response(scope: Scope, formula: Formula, pick: Pick) -> None:
     )
 
 
-def _numbers(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> Response:
+def _numbers(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> ResponseData:
     first, table = picks[0], scope.table(picks[0].table)
     if len(picks) == 1:
         _refuse_text_response(scope, formula, first)
     y, sources = _block(scope, picks, rows)
     is_matrix = first.whole and not table.vector and not table.paths  # as the user passed it
-    return Response(y, sources, vector=y.shape[1] == 1 and not is_matrix)
+    return ResponseData(y, sources, vector=y.shape[1] == 1 and not is_matrix)
 
 
-def _classes(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> Response:
+def _classes(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> ResponseData:
     if len(picks) > 1:
         raise error_at(formula.y.plain_terms[-1].name, "A -DA method needs one column of classes.")
     name, columns = picks[0].table, picks[0].columns
@@ -175,7 +175,7 @@ def _source(scope: Scope, pick: Pick) -> Source:
     return Source(pick.table, len(pick.columns), None if names is None else names[pick.columns].tolist())
 
 
-def _groups(scope: Scope, letter: str, side: Side, picks: list[Pick], block: Block) -> dict[str, Grouping]:
+def _groups(scope: Scope, letter: str, side: Side, picks: list[Pick], block: Matrix) -> dict[str, Grouping]:
     given = {f"{letter}_groups": side.groups, f"{letter}_subgroups": side.subgroups}
     params = {name: groups_for(scope, each, side, block) for name, each in given.items() if each is not None}
     if params and (standalone := named_singly(scope, side, picks, block)):
@@ -222,9 +222,9 @@ def bind(
     subjects = {name: scope.find_labels(name) for name in by if not turns_off(name)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = picks_of(scope, formula.y)
-    facts = fact_picks(formula, scope, method.roles, y_picks)
-    taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *facts.values()]
-    has_a_role = [*y_picks, *subjects.values(), *facts.values()]
+    metadata = fact_picks(formula, scope, method.design, y_picks)
+    taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *metadata.values()]
+    has_a_role = [*y_picks, *subjects.values(), *metadata.values()]
     likely = {name: pick for name, pick in scope.subject_columns().items() if not is_among(pick, has_a_role)}
     passed_over = {} if any(map(turns_off, by)) else _passed_over(scope, formula.x, likely)
     taken += passed_over.values()
@@ -235,7 +235,13 @@ def bind(
         x_picks = picks_of_blocks(scope, formula.x, blocks, taken, skip)
     else:
         x_picks = {"X": picks_of(scope, formula.x, taken, skip)}
-    used = [*chain(*x_picks.values()), *y_picks, *subjects.values(), *facts.values(), *(pick for _, pick in conditions)]
+    used = [
+        *chain(*x_picks.values()),
+        *y_picks,
+        *subjects.values(),
+        *metadata.values(),
+        *(pick for _, pick in conditions),
+    ]
     names = list(dict.fromkeys(pick.table for pick in used))
     for name in names:
         check_matrix(replace(scope.table(name), vector=False))
@@ -261,7 +267,7 @@ def bind(
     study = Study.of(x, x_sources, response, notes + joined.notes, tuple(paths))
     study = replace(study, identity=joined.identity)
     study = replace(study, features=feature_table(scope, (source.name for source in x_sources)))
-    study = with_fact_columns(study, scope, facts, rows)
+    study = with_fact_columns(study, scope, metadata, rows)
 
     found = {name: scope.labels_for(pick, rows) for name, pick in (likely | subjects).items()}
     labels = {name: own for name, own in found.items() if own is not None}

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..engine.links import Design, link_table
+from ..engine.links import BlockDesign, link_table
 from ..errors import nearest
 from .grouping import reserve_names
 from .hints import about_samples
@@ -79,7 +79,7 @@ def block_sides(formula: Formula, scope: Scope) -> dict[str, Side]:
     return {name: replace(side, groups=x.groups, subgroups=x.subgroups)}
 
 
-def design_table(name: str, scope: Scope) -> Design:
+def design_table(name: str, scope: Scope) -> BlockDesign:
     """The table of links that has this name among the data."""
     if name not in scope.data:
         message = f"design is a number from 0 to 1 or the name of a table, and no table is named {str(name)!r}."

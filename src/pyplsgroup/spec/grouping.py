@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.groups import labels_from_cuts
 from ..data.table import Table, as_text
 from ..data.types import Grouping
@@ -48,7 +48,7 @@ def _about_samples(term: Term) -> PLSError:
     return error_at(term.name, message)
 
 
-def _is_per_sample(ids: pd.Index | None, length: int, block: Block) -> bool:
+def _is_per_sample(ids: pd.Index | None, length: int, block: Matrix) -> bool:
     """Whether labels with these IDs belong to the block's rows, and not to its columns."""
     if ids is not None and block.columns is not None and as_text(ids).isin(block.columns).any():
         return False
@@ -57,7 +57,7 @@ def _is_per_sample(ids: pd.Index | None, length: int, block: Block) -> bool:
     return length == len(block) != block.shape[1]
 
 
-def _headers(scope: Scope, side: Side, block: Block) -> pd.Index | None:
+def _headers(scope: Scope, side: Side, block: Matrix) -> pd.Index | None:
     """A frame headed range(900, 1700, 2) counts as having no names, but its numbers serve for bands."""
     source = scope.data.get(side.place)
     if block.columns is None and len(side.terms) == 1 and isinstance(source, pd.DataFrame) and source.columns[0] != 0:
@@ -65,7 +65,7 @@ def _headers(scope: Scope, side: Side, block: Block) -> pd.Index | None:
     return block.columns
 
 
-def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Block) -> Grouping:
+def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Matrix) -> Grouping:
     """The groups of the block that a side of the formula gave."""
     if isinstance(grouping, Cuts):
         with pointing_at(grouping.kind):
@@ -78,7 +78,7 @@ def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Block) ->
     return groups
 
 
-def named_singly(scope: Scope, side: Side, picks: Sequence[Pick], block: Block) -> list[str]:
+def named_singly(scope: Scope, side: Side, picks: Sequence[Pick], block: Matrix) -> list[str]:
     """The block's columns that the side names one by one, and not through a table, a range or a wildcard."""
     if block.columns is None:
         return []
@@ -96,7 +96,7 @@ def _from_cuts(cuts: Cuts, names: pd.Index | None, width: int) -> np.ndarray:
     return labels_from_cuts(cuts.values, width)
 
 
-def _from_term(scope: Scope, term: Term, side: Side, block: Block) -> Grouping:
+def _from_term(scope: Scope, term: Term, side: Side, block: Matrix) -> Grouping:
     if term.table is None and term.name in scope.data:
         source = scope.data[term.name]
         if isinstance(source, pd.Series):

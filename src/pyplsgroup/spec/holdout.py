@@ -25,8 +25,8 @@ def hold_out(bound: Bound, settings: dict) -> tuple[Bound, TestSet]:
     """The rest, and the rows that the settings of `test` choose."""
     by = settings.get("by")
     study = bound.with_subjects(by).gathered()
-    if study.subjects is None and (name := bound.method.roles.subject) is not None:
-        study = replace(study, subjects=study.x.facts[name], subject_name=column_of(name))
+    if study.subjects is None and (name := bound.method.design.subject) is not None:
+        study = replace(study, subjects=study.x.metadata[name], subject_name=column_of(name))
     if "where" in settings:
         return _by_conditions(bound, study, settings["where"], turns_off(by))
     study = with_copies_together(study, study.x)

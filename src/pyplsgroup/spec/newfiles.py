@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..data.facts import column_of, with_facts
+from ..data.facts import column_of, with_metadata
 from ..data.join.align import align
 from ..data.matching import match, match_sources
 from ..data.read_options import ReadOptions
@@ -15,7 +15,7 @@ from ..validation.testing import TestSet
 from .inputs import ONLY_TABLE
 from .nodes import Input
 from .scope import Scope
-from .testset import fact_columns, recognised, with_picked_facts
+from .testset import metadata_columns, recognised, with_picked_metadata
 
 
 def _predictor_tables(layout: Layout, inputs: Mapping[str, Input]) -> list[str]:
@@ -33,10 +33,10 @@ def _predictor_tables(layout: Layout, inputs: Mapping[str, Input]) -> list[str]:
 
 def _as_in_training(layout: Layout, inputs: Mapping[str, Input], of_x: list[str]) -> dict[str, Input]:
     """With the read options of the training files. A sample sheet does not turn with X."""
-    known = {source.name: source.read_options() for source in (*layout.fact_sources, *layout.x.sources)}
+    known = {source.name: source.read_options() for source in (*layout.metadata_sources, *layout.x.sources)}
     known = {name: block.layout.x.sources[0].read_options() for name, block in layout.named_blocks.items()} | known
     blocks = [*(source.name for source in layout.x.sources), *layout.named_blocks]
-    sheets = [source.read_options() for source in layout.fact_sources if source.name not in blocks]
+    sheets = [source.read_options() for source in layout.metadata_sources if source.name not in blocks]
     found = {}
     for name, each in inputs.items():
         if name in of_x:
@@ -59,7 +59,7 @@ def _open(scope: Scope, name: str, needs_facts: bool) -> Table:
         raise PLSError(f"{error} {advice}") from None
 
 
-def _has_a_fact(scope: Scope, name: str, needed: Sequence[str]) -> bool:
+def _has_metadata(scope: Scope, name: str, needed: Sequence[str]) -> bool:
     headers = [column_of(fact).split("$", 1)[-1] for fact in needed]
     if not headers or name in headers:
         return bool(headers)
@@ -69,7 +69,7 @@ def _has_a_fact(scope: Scope, name: str, needed: Sequence[str]) -> bool:
 
 def _new_blocks(model: Model, inputs: dict[str, Input]) -> TestSet:
     """Any of a model's blocks, each under its own name or that of its table, or all in one table without a name."""
-    layout, needed = model.layout, model.method.roles.for_new_rows
+    layout, needed = model.layout, model.method.design.for_new_rows
     known = dict.fromkeys([*layout.named_blocks, *(source.name for source in layout.x.sources)])
     of_x = [name for name in inputs if name in known]
     is_one_table = ONLY_TABLE in inputs and ONLY_TABLE not in known
@@ -83,12 +83,12 @@ def _new_blocks(model: Model, inputs: dict[str, Input]) -> TestSet:
             f"The model needs at least one of the blocks {listing(layout.named_blocks)}, not {listing(inputs)}."
         )
     scope = Scope(_as_in_training(layout, inputs, of_x))
-    sheets = {source.name for source in (*layout.fact_sources, *layout.y.sources)}
+    sheets = {source.name for source in (*layout.metadata_sources, *layout.y.sources)}
     for name in inputs:
-        if name not in {*of_x, *sheets} and not _has_a_fact(scope, name, needed):
+        if name not in {*of_x, *sheets} and not _has_metadata(scope, name, needed):
             raise PLSError(f"The model has no block {name!r}. {nearest(name, layout.named_blocks)}")
     tables = {name: _open(scope, name, bool(needed)) for name in inputs if name in of_x or needed}
-    x = model.rows(with_facts(tables[ONLY_TABLE], needed, tables) if is_one_table else tables)
+    x = model.rows(with_metadata(tables[ONLY_TABLE], needed, tables) if is_one_table else tables)
     paths = [path for name in inputs for path in scope.paths(name)]
     return TestSet(x, None, [], (*paths, *(path for table in tables.values() for path in table.paths)))
 
@@ -97,12 +97,12 @@ def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
     """Files to predict: one table with all the model's columns or one for each block, and any sample sheets."""
     if model.layout.named_blocks:
         return _new_blocks(model, inputs)
-    layout, needed = model.layout_for_new_rows, model.method.roles.for_new_rows
+    layout, needed = model.layout_for_new_rows, model.method.design.for_new_rows
     of_x = _predictor_tables(layout, inputs)
     scope = Scope(_as_in_training(layout, inputs, of_x))
     tables = {name: _open(scope, name, bool(needed)) for name in of_x}
-    facts = fact_columns(scope, needed, of_x[0])
-    tables |= {pick.table: scope.table(pick.table) for pick in facts.values()}
+    metadata = metadata_columns(scope, needed, of_x[0])
+    tables |= {pick.table: scope.table(pick.table) for pick in metadata.values()}
     joined = align(recognised(tables, layout.x.sources), drop=model.method.drops_unmatched)
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     if len(of_x) > 1:
@@ -112,4 +112,4 @@ def new_samples(model: Model, inputs: dict[str, Input]) -> TestSet:
         x = x if own_rows is None else x.take(own_rows)
     paths = [path for name in inputs for path in scope.paths(name)]
     paths += [path for table in tables.values() for path in table.paths]
-    return TestSet(with_picked_facts(x, scope, facts, rows), None, joined.notes, tuple(paths))
+    return TestSet(with_picked_metadata(x, scope, metadata, rows), None, joined.notes, tuple(paths))

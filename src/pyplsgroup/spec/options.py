@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ..engine.blocks import Blocks
+from ..engine.blocks import Multiblock
 from ..engine.links import Links
 from ..engine.method import Method
 from ..engine.methods import METHODS
@@ -23,7 +23,7 @@ from .statements import SUM, Call
 from .values import Fields, Reader, by_component, listed, number_reader, read_fields, tunable
 from .words import error_at, plain_key
 
-BLOCK = Blocks.family.removesuffix(Penalised.family)  # before the name of a method, for several blocks
+BLOCK = Multiblock.family.removesuffix(Penalised.family)  # before the name of a method, for several blocks
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def method_names() -> dict[str, Meaning]:
         plain.setdefault(penalty.prefix + Penalised.family, Meaning(Penalised.family, penalty))
     for name, meaning in list(plain.items()):
         plain[f"{name.removesuffix(Penalised.family)}OPLS"] = replace(meaning, mode="regression", ortho=1)
-        plain[BLOCK + name] = Meaning(Blocks.family, meaning.penalty, mode="regression")
+        plain[BLOCK + name] = Meaning(Multiblock.family, meaning.penalty, mode="regression")
     for kind in METHODS.values():
         plain.setdefault(kind.family, Meaning(kind.family, mode=formula_mode(kind)))
     names = dict(plain)

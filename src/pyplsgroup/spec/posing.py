@@ -19,20 +19,20 @@ Validated: TypeAlias = "str | BaseEstimator"  # what is validated: a formula, an
 Grid: TypeAlias = Mapping[str, Iterable[float | Iterable[float]]]
 
 
-class Posed(NamedTuple):
+class GivenProblem(NamedTuple):
     problem: AnyProblem
     drawing: Drawing
 
 
 @contextmanager
-def posing(
+def problem_context(
     model: Validated,
     data: Bindings,
     y: Data | None,
     grid: Grid | None,
     settings: Mapping[str, object],
     options: Mapping[str, object],
-) -> Iterator[Posed]:
+) -> Iterator[GivenProblem]:
     """The arguments that the validating functions share, as a problem. The work is done within this context."""
     if not isinstance(model, str):
         from ..estimators.problems import problem_for
@@ -44,7 +44,7 @@ def posing(
         drawing = Drawing.of(settings)
         last_step = f"{model.steps[-1][0]}__" if hasattr(model, "steps") else ""
         own_grid: dict = {name.removeprefix(last_step): values for name, values in (grid or {}).items()}
-        yield Posed(problem_for(model, data, y, drawing.by, drawing.search(own_grid)), drawing)
+        yield GivenProblem(problem_for(model, data, y, drawing.by, drawing.search(own_grid)), drawing)
         return
     if y is not None or grid is not None:
         raise PLSError(
@@ -54,4 +54,4 @@ def posing(
     drawing = Drawing.of({**settings, "seed": formula.options.get("seed")})
     with running(formula):
         bound = bind(formula, Scope(data), [drawing.by, drawing.fold_column])
-        yield Posed(bound.problem(drawing.by, drawing), bound.with_folds(drawing))
+        yield GivenProblem(bound.problem(drawing.by, drawing), bound.with_folds(drawing))

@@ -9,7 +9,7 @@ from ..validation import stability as subsampling
 from ..validation.folds import DEFAULT_FOLDS, Folds
 from .api import Bindings
 from .docstrings import documented
-from .posing import Validated, posing
+from .posing import Validated, problem_context
 
 
 @documented
@@ -45,8 +45,8 @@ def stability(
     ['bmi', 's5']
     """
     settings = {"by": by, "seed": seed}
-    with posing(model, data, y, None, settings, options) as posed:
-        return subsampling.stability(posed.problem, n, fraction, posed.drawing.seed)
+    with problem_context(model, data, y, None, settings, options) as given:
+        return subsampling.stability(given.problem, n, fraction, given.drawing.seed)
 
 
 @documented
@@ -82,8 +82,8 @@ def bootstrap(
     ['estimate', 'se', 'lower', 'upper', 'ratio']
     """
     settings = {"by": by, "seed": seed}
-    with posing(model, data, y, None, settings, options) as posed:
-        return bootstrapping.bootstrap(posed.problem, n, level, posed.drawing.seed, align)
+    with problem_context(model, data, y, None, settings, options) as given:
+        return bootstrapping.bootstrap(given.problem, n, level, given.drawing.seed, align)
 
 
 @documented
@@ -123,5 +123,5 @@ def permutation_test(
     0.05
     """
     settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure}
-    with posing(model, data, y, None, settings, options) as posed:
-        return permutation.permutation_test(posed.problem, posed.drawing.scheme, n, measure)
+    with problem_context(model, data, y, None, settings, options) as given:
+        return permutation.permutation_test(given.problem, given.drawing.scheme, n, measure)

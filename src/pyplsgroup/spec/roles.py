@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.facts import as_labels, column_of, read_fact
+from ..data.facts import as_labels, column_of, read_metadata
 from ..data.matching import Source
 from ..data.study import Study
-from ..prepare.roles import Roles
+from ..prepare.roles import Design
 from .designs import Factor
 from .nodes import ByBlock, Formula
 from .scope import ID, Pick, Scope
 from .words import error_at, pointing_at
 
 
-def _option_naming(roles: Roles, name: str) -> str:
-    named = {roles.subject: "multilevel", roles.study: "study", roles.weights: "weights"}
+def _option_naming(design: Design, name: str) -> str:
+    named = {design.subject: "multilevel", design.study: "study", design.weights: "weights"}
     return named.get(name, "adjust")
 
 
@@ -29,10 +29,10 @@ def _as_written(formula: Formula, option: str, column: str) -> str:
     return next((word for word in words if isinstance(word, str) and word == column), column)
 
 
-def fact_picks(formula: Formula, scope: Scope, roles: Roles, responses: list[Pick]) -> dict[str, Pick]:
+def fact_picks(formula: Formula, scope: Scope, design: Design, responses: list[Pick]) -> dict[str, Pick]:
     picks = {}
-    for name in roles.for_training:
-        option = _option_naming(roles, name)
+    for name in design.for_training:
+        option = _option_naming(design, name)
         place = formula.places.get(option)
         with pointing_at(place):
             pick = picks[name] = scope.find_labels(_as_written(formula, option, column_of(name)))
@@ -45,11 +45,11 @@ def with_fact_columns(
     study: Study, scope: Scope, picks: dict[str, Pick], rows: Mapping[str, np.ndarray | None]
 ) -> Study:
     """`rows` has each table's rows in the order of the samples."""
-    facts = {}
+    metadata = {}
     for name, pick in picks.items():
         column, own_rows = int(pick.columns[0]), rows[pick.table]
-        fact = as_labels(scope.labels(pick)) if column == ID else read_fact(scope.table(pick.table), column, name)
-        facts[name] = fact if own_rows is None else fact[own_rows]
+        fact = as_labels(scope.labels(pick)) if column == ID else read_metadata(scope.table(pick.table), column, name)
+        metadata[name] = fact if own_rows is None else fact[own_rows]
     holders = dict.fromkeys(pick.table for pick in picks.values())
     sources = [Source(str(name), 0, None, scope.read_options(name).given()) for name in holders]
-    return replace(study, x=replace(study.x, facts=facts), fact_sources=sources)
+    return replace(study, x=replace(study.x, metadata=metadata), metadata_sources=sources)

@@ -19,7 +19,7 @@ from ..runtime import memory
 from ..runtime.files import PathLike
 from ..validation.alignment import check_alignment
 from ..validation.bootstrap import bootstrap
-from ..validation.calibrating import watch_for, with_calibration
+from ..validation.calibrating import calibration_request, with_calibration
 from ..validation.crossval import Validation
 from ..validation.grid import ready
 from ..validation.overlap import refuse_shared_rows
@@ -115,8 +115,10 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotati
     results: dict = {"_annotations": annotated}
     if problem := problems.get("validate"):
         drawing = bound.with_folds(Drawing.of(spec.section("validate")))
-        results["validation"] = Validation(problem, drawing.scheme, drawing.measure, watch_for(model, problem))
-        model = with_calibration(model, problem, drawing.scheme, results["validation"].__pls_crossing__())
+        results["validation"] = Validation(
+            problem, drawing.scheme, drawing.measure, calibration_request(model, problem)
+        )
+        model = with_calibration(model, problem, drawing.scheme, results["validation"].__pls_fold_results__())
         tuned = None if tuned is None else replace(tuned, _fitted=model)
     results |= {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
     if problem := problems.get("stability"):

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.block import Block
-from ..data.facts import column_of, holder_of, read_fact
+from ..data.block import Matrix
+from ..data.facts import column_of, holder_of, read_metadata
 from ..data.join.align import align, identify
 from ..data.join.subjects import turns_off
 from ..data.matching import Source, match, match_sources
-from ..data.study import Response, Study, class_response
+from ..data.study import ResponseData, Study, class_response
 from ..data.table import Table
 from ..engine.blockrows import block_rows
 from ..engine.layout import Layout
@@ -27,7 +27,7 @@ from .scope import Pick, Scope
 from .words import error_at
 
 
-def fact_columns(scope: Scope, names: Sequence[str], lead: str) -> dict[str, Pick]:
+def metadata_columns(scope: Scope, names: Sequence[str], lead: str) -> dict[str, Pick]:
     """Where the covariates, subjects and studies are, in whichever tables were given. `lead` is that of X."""
     if not names:
         return {}
@@ -39,12 +39,12 @@ def fact_columns(scope: Scope, names: Sequence[str], lead: str) -> dict[str, Pic
     return picks
 
 
-def with_picked_facts(x: Block, scope: Scope, picks: Mapping[str, Pick], rows: Rows) -> Block:
-    facts = {}
+def with_picked_metadata(x: Matrix, scope: Scope, picks: Mapping[str, Pick], rows: Rows) -> Matrix:
+    metadata = {}
     for name, pick in picks.items():
-        fact, own_rows = read_fact(scope.table(pick.table), int(pick.columns[0]), name), rows[pick.table]
-        facts[name] = fact if own_rows is None else fact[own_rows]
-    return replace(x, facts={**x.facts, **facts})
+        fact, own_rows = read_metadata(scope.table(pick.table), int(pick.columns[0]), name), rows[pick.table]
+        metadata[name] = fact if own_rows is None else fact[own_rows]
+    return replace(x, metadata={**x.metadata, **metadata})
 
 
 def recognised(tables: Mapping[str, Table], sources: Sequence[Source]) -> list[Table]:
@@ -53,7 +53,7 @@ def recognised(tables: Mapping[str, Table], sources: Sequence[Source]) -> list[T
     return [known[name].recognised(table) if name in known else table for name, table in tables.items()]
 
 
-def _response(bound: Bound, tables: dict[str, Table], rows: Rows) -> Response:
+def _response(bound: Bound, tables: dict[str, Table], rows: Rows) -> ResponseData:
     """The test set's responses, found as the training ones were."""
     sources = bound.study.y_sources
     if source := bound.label_source:
@@ -61,9 +61,9 @@ def _response(bound: Bound, tables: dict[str, Table], rows: Rows) -> Response:
         columns = np.arange(1) if table.width == source.width == 1 else source.find(table, "the model")
         return class_response(table, columns, rows[source.name], source.name)
     if len(sources) > 1:
-        return Response(match_sources(tables, rows, sources, "the model"), sources)
+        return ResponseData(match_sources(tables, rows, sources, "the model"), sources)
     block, own_rows = match(tables[sources[0].name], sources, "the model", "Y"), rows[sources[0].name]
-    return Response(block if own_rows is None else block.take(own_rows), sources)
+    return ResponseData(block if own_rows is None else block.take(own_rows), sources)
 
 
 def _response_sources(bound: Bound, scope: Scope, for_prediction: set[str]) -> list[Source]:
@@ -83,8 +83,8 @@ def _with_subjects(test: TestSet, scope: Scope, rows: Rows, bound: Bound, by: st
     """Those in the columns that held subjects in training. None may be on both sides, unless `by` is none."""
     names = [name for name in (by, *bound.likely_subjects) if name is not None and not turns_off(name)]
     trained = {name.split("$", 1)[-1]: bound.subjects[name] for name in names}
-    if (name := bound.method.roles.subject) is not None:
-        trained[column_of(name).split("$", 1)[-1]] = bound.study.x.facts[name]
+    if (name := bound.method.design.subject) is not None:
+        trained[column_of(name).split("$", 1)[-1]] = bound.study.x.metadata[name]
     picks = {name.split("$", 1)[-1]: pick for name, pick in scope.subject_columns().items()}
     for name in trained.keys() - picks.keys():
         with suppress(PLSError):  # test files need not name their subjects
@@ -106,7 +106,7 @@ def _test_blocks(scope: Scope, bound: Bound, method: Method, by: str | None) -> 
     tables = dict(zip(tables, identify(recognised(tables, study.x_sources)), strict=True))
     x = block_rows(tables, method.partitioned(Layout.of(study)), method)
     paths = tuple(path for table in tables.values() for path in table.paths)
-    responses = _response_sources(bound, scope, {*of_x, *(source.name for source in study.fact_sources)})
+    responses = _response_sources(bound, scope, {*of_x, *(source.name for source in study.metadata_sources)})
     if not responses:
         return TestSet(x, None, [], paths)
     first = next(tables[name] for name in of_x if name in tables)
@@ -136,14 +136,14 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
         return _test_blocks(scope, bound, bound.method, spec.section("test").get("by"))
     if lacking := {source.name for source in study.x_sources} - inputs.keys():
         raise PLSError(f"The test set needs the predictors in {listing(lacking)}.")
-    facts = fact_columns(scope, bound.method.roles.for_new_rows, study.x_sources[0].name)
-    holders = [pick.table for pick in facts.values()]
+    metadata = metadata_columns(scope, bound.method.design.for_new_rows, study.x_sources[0].name)
+    holders = [pick.table for pick in metadata.values()]
     responses = _response_sources(bound, scope, {*(source.name for source in study.x_sources), *holders})
     tables = {source.name: scope.table(source.name) for source in (*study.x_sources, *responses)}
     tables |= {name: scope.table(name) for name in holders}
     joined = align(recognised(tables, study.x_sources), drop=bound.method.drops_unmatched)
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
-    x = with_picked_facts(match_sources(tables, rows, study.x_sources, "the model"), scope, facts, rows)
+    x = with_picked_metadata(match_sources(tables, rows, study.x_sources, "the model"), scope, metadata, rows)
     paths = tuple(path for table in tables.values() for path in table.paths)
     if not responses:
         return TestSet(x, None, joined.notes, paths)

@@ -12,7 +12,7 @@ from ..validation.folds import DEFAULT_FOLDS, Folds
 from ..validation.problem import require_pls
 from .api import Bindings, parse_formula
 from .docstrings import documented
-from .posing import Grid, Validated, posing
+from .posing import Grid, Validated, problem_context
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
@@ -54,8 +54,8 @@ def cross_validate(
     ('rmse', True)
     """
     settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure, "rule": rule}
-    with posing(model, data, y, grid, settings, options) as posed:
-        return Validation(posed.problem, posed.drawing.scheme, measure)
+    with problem_context(model, data, y, grid, settings, options) as given:
+        return Validation(given.problem, given.drawing.scheme, measure)
 
 
 @documented
@@ -93,10 +93,10 @@ def tune(
     'ncomp=1, keepX=c(5)'
     """
     settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure, "rule": rule}
-    with posing(model, data, y, grid, settings, options) as posed:
-        problem = require_pls(posed.problem, "Tuning")
+    with problem_context(model, data, y, grid, settings, options) as given:
+        problem = require_pls(given.problem, "Tuning")
         if problem.search is not None:  # a model that was tuned before is tuned again in the new way
-            problem = replace(problem, search=posed.drawing.search(problem.search.grid))
+            problem = replace(problem, search=given.drawing.search(problem.search.grid))
         return tuning.tune(problem, str(parse_formula(model, options)) if isinstance(model, str) else None)
 
 
@@ -140,7 +140,7 @@ def calibrate(
     [True, True]
     """
     settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure, "rule": rule}
-    with posing(model, data, y, grid, settings, options) as posed:
-        problem = require_pls(posed.problem, "Calibration")
+    with problem_context(model, data, y, grid, settings, options) as given:
+        problem = require_pls(given.problem, "Calibration")
         formula = str(parse_formula(model, options)) if isinstance(model, str) else None
-        return problem.present(calibrating.calibrate(problem, posed.drawing.scheme, formula))
+        return problem.present(calibrating.calibrate(problem, given.drawing.scheme, formula))

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution, map_rows
 from ..products import routes
-from ..products.blocks import BlockProducts
+from ..products.blocks import SideProducts
 from ..products.moments import Wanted
 from ..products.scaling import Scale
 from ..products.size import SampleSize
 from ..runtime.memory import reserve
 from ..solver.modes import GRADIENT
-from ..solver.solution import BlockSolution, Solution
+from ..solver.solution import SideSolution, Solution
 from .gradient import check_diagonal
 from .network import AttentionSolution
 from .training import HIDDEN_WIDTH, Architecture, train
@@ -23,13 +23,13 @@ from .training import HIDDEN_WIDTH, Architecture, train
 class _Input:
     """A block as the network sees it. It learns best near unit size, so the scale includes one overall spread."""
 
-    block: Block
+    block: Matrix
     mean: np.ndarray
     scale: np.ndarray
     norms: np.ndarray
 
     @classmethod
-    def of(cls, block: Block, products: BlockProducts, size: SampleSize) -> "_Input":
+    def of(cls, block: Matrix, products: SideProducts, size: SampleSize) -> "_Input":
         scaling = products.scaling
         spread = np.sqrt(np.mean(scaling.norms**2) / size.freedom) or 1.0
         return cls(block, scaling.mean, scaling.scale * spread, scaling.norms / spread)
@@ -38,7 +38,7 @@ class _Input:
         return ((self.block.take(rows).chunk() - self.mean) / self.scale).astype(np.float32)
 
 
-def _principal_directions(y: BlockProducts, count: int) -> np.ndarray:
+def _principal_directions(y: SideProducts, count: int) -> np.ndarray:
     """As columns: `count` of them, or as many as the rank of Y."""
     variances, directions = y.spectrum
     rank = int(np.sum(variances > 1e-12 * variances.max()))
@@ -46,15 +46,15 @@ def _principal_directions(y: BlockProducts, count: int) -> np.ndarray:
 
 
 def solve_attention(
-    x_block: Block, y_block: Block, shape: Architecture, scale: Scale, seed: int, execution: Execution
+    x_block: Matrix, y_block: Matrix, shape: Architecture, scale: Scale, seed: int, execution: Execution
 ) -> Solution:
     (n, p), count = x_block.shape, shape.components
     context = min(shape.context, n)
     needed = 8 * context * (4 * p + 4096 + 4 * context * shape.decoder) + 48 * p * (HIDDEN_WIDTH + 400)
     reserve(needed, f"Attention PLS with a context of {context:,} rows", "Lower `context`.")
     sums = routes.measure(x_block, y_block, Wanted(yy=True, yx=False), execution)
-    y_products = routes.block_products(sums.y, sums.size, scale, y_block, execution)
-    x = _Input.of(x_block, routes.block_products(sums.x, sums.size, scale, x_block, execution), sums.size)
+    y_products = routes.side_products(sums.y, sums.size, scale, y_block, execution)
+    x = _Input.of(x_block, routes.side_products(sums.x, sums.size, scale, x_block, execution), sums.size)
     y = _Input.of(y_block, y_products, sums.size)
     basis = _principal_directions(y_products.by_rows() or y_products, count)
     check_diagonal(shape.diagonal, basis.shape[1], count)
@@ -70,8 +70,8 @@ def solve_attention(
         GRADIENT,
         sums.size,
         "mini-batches",
-        BlockSolution(x.mean, x.scale, x.norms, no_weights, no_weights, no_weights),
-        BlockSolution(y.mean, y.scale, y.norms, y_weights, y_weights, y_loadings),
+        SideSolution(x.mean, x.scale, x.norms, no_weights, no_weights, no_weights),
+        SideSolution(y.mean, y.scale, y.norms, y_weights, y_weights, y_loadings),
         gram=None,
         strengths=np.zeros(count),
         iterations=np.full(count, len(trained["loss_curve"])),
@@ -84,9 +84,9 @@ def solve_attention(
     return _described(solution, x_block, y_block, execution)
 
 
-def _described(solution: AttentionSolution, x: Block, y: Block, execution: Execution) -> Solution:
+def _described(solution: AttentionSolution, x: Matrix, y: Matrix, execution: Execution) -> Solution:
     """Centre the training scores and relate them to the columns, for class distances and plots."""
-    scores = Block(map_rows(solution.scores, x, execution, "Scores"))
+    scores = Matrix(map_rows(solution.scores, x, execution, "Scores"))
     with_x = routes.measure(x, scores, Wanted(yy=True), execution)
     with_y = routes.measure(y, scores, Wanted(), execution)
     assert with_x.yx is not None and with_y.yx is not None

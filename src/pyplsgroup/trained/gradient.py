@@ -10,14 +10,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..errors import PLSError, counted
-from ..products.blocks import BlockProducts
+from ..products.blocks import SideProducts
 from ..products.cross import unit
 from ..products.routes import Products
 from ..runtime.parallel import progress, serial_blas
 from ..solver.components import RAISE_LIMITS, solve
 from ..solver.modes import GRADIENT, SVD
 from ..solver.settings import Settings
-from ..solver.solution import BlockSolution, Solution
+from ..solver.solution import SideSolution, Solution
 
 NEGLIGIBLE = 1e-12  # of a block's sum of squares
 
@@ -34,11 +34,11 @@ def _pull_back(gradient: np.ndarray, basis: np.ndarray, inverse: np.ndarray) -> 
     return (gradient - basis @ (lower + np.tril(lower, -1).T)) @ inverse.T
 
 
-def _total_squares(block: BlockProducts) -> float:
+def _total_squares(block: SideProducts) -> float:
     return float(block.scaling.norms @ block.scaling.norms)
 
 
-def _completed(block: BlockProducts, basis: np.ndarray, count: int) -> np.ndarray:
+def _completed(block: SideProducts, basis: np.ndarray, count: int) -> np.ndarray:
     """Add directions of large variance, up to `count` or the rank of the block."""
     missing = min(count, len(basis)) - basis.shape[1]
     if missing <= 0:
@@ -127,7 +127,7 @@ def _signed(basis: np.ndarray) -> np.ndarray:
     return unit(basis.T[None], signs=True)[0].T
 
 
-def _principal(block: BlockProducts, basis: np.ndarray) -> np.ndarray:
+def _principal(block: SideProducts, basis: np.ndarray) -> np.ndarray:
     """A full D leaves only the spans determined. This basis has uncorrelated scores, the largest first."""
     return basis @ np.linalg.eigh(block.gram(basis.T) @ basis)[1][:, ::-1]
 
@@ -182,8 +182,8 @@ def solve_gradient(
         GRADIENT,
         start.size,
         products.route,
-        BlockSolution(start.x.mean, start.x.scale, start.x.norms, P, P, xt / gram.diagonal(), products=xt),
-        BlockSolution(start.y.mean, start.y.scale, start.y.norms, padded, padded, Q @ D.T, products=yt),
+        SideSolution(start.x.mean, start.x.scale, start.x.norms, P, P, xt / gram.diagonal(), products=xt),
+        SideSolution(start.y.mean, start.y.scale, start.y.norms, padded, padded, Q @ D.T, products=yt),
         gram,
         np.einsum("ij,ij->j", yt, padded) / start.size.freedom,
         np.full(count, len(curve) - 1),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import map_rows
 from ..data.study import Fold, Study
 from ..engine.centroids import ClassSums, with_class_sums
@@ -28,7 +28,7 @@ from ..solver.solution import Solution
 class PreparedTest(NamedTuple):
     """One fold's held-out rows, after the steps that its training rows taught."""
 
-    blocks: list[Block]  # of X
+    blocks: list[Matrix]  # of X
     truth: np.ndarray  # the classes' codes, or the responses with NaN for gaps
     shares: Undo = Undo()  # leads predicted indicators back from a study's own scale
 
@@ -103,7 +103,7 @@ class SingleFold(Batch):
 
     @cached_property
     def restorer(self) -> Restorer:
-        rows = replace(self.test.x, facts=self.test.y.facts) if self.test.y.facts else self.test.x
+        rows = replace(self.test.x, metadata=self.test.y.metadata) if self.test.y.metadata else self.test.x
         return self.task.prepared.preparation.y.restorer(rows, self.test.y.shape[1])
 
     @cached_property
@@ -116,12 +116,12 @@ class SingleFold(Batch):
         return self._class_sums.of_scores(rotations / self.products.x.scaling.scale)
 
     @cached_property
-    def _test_x(self) -> Block:
+    def _test_x(self) -> Matrix:
         return self.task.prepared.preparation.x.on(self.test.x, self.method.execution)
 
     @cached_property
-    def _test_y(self) -> Block:
-        y = replace(self.test.y, facts=self.test.y.facts or self.test.x.facts)
+    def _test_y(self) -> Matrix:
+        y = replace(self.test.y, metadata=self.test.y.metadata or self.test.x.metadata)
         return self.task.prepared.preparation.y.on(y, self.method.execution)
 
     def with_centroids(self, solutions: list[Solution]) -> list[Solution]:
@@ -140,10 +140,10 @@ class SingleFold(Batch):
         shares = self.task.prepared.preparation.y.to_shares(self.test.x)
         return [PreparedTest(self._test_parts(), self._prepared_truth(), shares)]
 
-    def _test_parts(self) -> list[Block]:
+    def _test_parts(self) -> list[Matrix]:
         return [self._test_x]
 
-    def _project(self, block: Block, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _project(self, block: Matrix, mean: np.ndarray, weights: np.ndarray) -> np.ndarray:
         task = partial(centred_product, mean=mean, matrix=weights[0].T)
         return np.asarray(map_rows(task, block, self.method.execution, takes_sparse=weights.size > 0))[None]
 
@@ -176,23 +176,25 @@ def fold_of(task: Task, test: Study, moments: Moments | None = None) -> SingleFo
 
 
 def _resamples(folds: list[Fold], rows: int) -> Resamples:
-    counts, donors = np.ones((len(folds), rows), int), np.tile(np.arange(rows), (len(folds), 1))
+    counts, permutation_indices = np.ones((len(folds), rows), int), np.tile(np.arange(rows), (len(folds), 1))
     for m, fold in enumerate(folds):
         if fold.given_train is None:
             counts[m][fold.test] = 0
         else:
             counts[m] = np.bincount(fold.given_train, minlength=rows)
-        if fold.donors is not None:
-            donors[m] = fold.donors
-    return Resamples(counts, donors)
+        if fold.permutation_indices is not None:
+            permutation_indices[m] = fold.permutation_indices
+    return Resamples(counts, permutation_indices)
 
 
 class PooledFolds(Batch):
     """Folds that have no step to learn, as weights on the rows of one pool."""
 
-    def __init__(self, task: Task, folds: list[Fold], donors: np.ndarray, products: PooledProducts) -> None:
+    def __init__(
+        self, task: Task, folds: list[Fold], permutation_indices: np.ndarray, products: PooledProducts
+    ) -> None:
         self.method, self.settings, self.study = task.method, task.settings, task.study
-        self._products, self._donors, self._prepared = products, donors, task.prepared
+        self._products, self._donors, self._prepared = products, permutation_indices, task.prepared
         sizes = np.array([len(fold.test) for fold in folds])
         self._present = np.arange(sizes.max()) < sizes[:, None]
         self._places = np.zeros(self._present.shape, int)  # of the held-out rows
@@ -203,7 +205,7 @@ class PooledFolds(Batch):
         """None if the pool cannot serve them all to full accuracy."""
         resamples = _resamples(folds, len(task.study))
         products = pool.products(resamples)
-        return None if products is None else cls(task, folds, resamples.donors, products)
+        return None if products is None else cls(task, folds, resamples.permutation_indices, products)
 
     @property
     def products(self) -> PooledProducts:

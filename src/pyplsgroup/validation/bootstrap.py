@@ -25,7 +25,7 @@ from .alignment import (
     can_rotate,
     check_alignment,
 )
-from .doubts import doubt_of_coefficients, doubt_of_correlations, doubt_of_weights, doubtful_components
+from .doubts import doubtful_components, warning_about_coefficients, warning_about_correlations, warning_about_weights
 from .folds import MAX_RESAMPLES, generator
 from .grid import COUNT
 from .intervals import Percentiles, Spread, chance_in_words, clear_by_chance, miss_rate
@@ -214,20 +214,20 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
         doubtful[side] = doubtful_components(spread, corrected)
     doubts = list(notes)
     for side in of_x:
-        notes += doubt_of_weights(side.name, doubtful[side])
+        notes += warning_about_weights(side.name, doubtful[side])
         if doubtful[side][:1].any():
             doubts.append(notes[-1])
-    for doubt in doubts:
-        warn(doubt)
+    for warning in doubts:
+        warn(warning)
     about_x = np.any([doubtful[side] for side in of_x], axis=0)
     if of_y.columns.width > 1:
-        notes += doubt_of_weights("Y", about_x | doubtful[of_y])
-    if coefficients is not None and (bias := doubt_of_coefficients(reference, units, about_x)):
+        notes += warning_about_weights("Y", about_x | doubtful[of_y])
+    if coefficients is not None and (bias := warning_about_coefficients(reference, units, about_x)):
         empty = np.full(coefficients.estimate.shape, np.nan)
         notes, coefficients = notes + bias, replace(coefficients, lower=empty, upper=empty)
     if CORRELATIONS in spreads:
         correlations = _table(spreads[CORRELATIONS], of_y.columns.names.rename("response"), components)
-        notes += doubt_of_correlations(doubtful_components(spreads[of_x[0]], corrected=False))
+        notes += warning_about_correlations(doubtful_components(spreads[of_x[0]], corrected=False))
     if aligner.align == SIGNS and can_rotate(settings):
         notes += advice_on_close_components(spreads[OVERLAPS].mean)
     rate, links = miss_rate(level, n, len(units), len(np.unique(units.strata))), notes_of_links(refitter.task)

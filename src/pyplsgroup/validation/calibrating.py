@@ -10,13 +10,13 @@ from ..engine.diagnostics import imputed_shares
 from ..engine.model import Model, model_of
 from ..errors import warn
 from ..runtime.parallel import serial_blas
-from .crossing import Crossing, cross
+from .crossing import FoldResults, cross
 from .folds import Scheme
 from .grid import ready
 from .problem import Problem, for_resampling
 from .tuning import tune
 from .units import lies_within, studies_of
-from .unseen import Watch
+from .unseen import CalibrationRequest
 from .verdict import trains_on_tested_studies
 
 MOST_ROWS = 20_000  # of a repeat that are looked at, which fixes a 95% level to about 0.15 points
@@ -25,8 +25,8 @@ OFFSET_SPREAD = 3.0  # the prior SD of a class's offset, which keeps it finite w
 FURTHEST = 1e3  # in typical gaps, by which a class's decision value may trail the best
 
 
-def watch_for(model: Model, problem: Problem) -> Watch:
-    return Watch(model.method, model.components, min(1.0, MOST_ROWS / len(problem.study)))
+def calibration_request(model: Model, problem: Problem) -> CalibrationRequest:
+    return CalibrationRequest(model.method, model.components, min(1.0, MOST_ROWS / len(problem.study)))
 
 
 def _limits(distances: np.ndarray, samples: int) -> np.ndarray:
@@ -81,26 +81,26 @@ def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndar
 def _within_studies(problem: Problem, scheme: Scheme) -> tuple[Problem, Scheme] | None:
     """Other folds, if these hold out whole studies. New rows of a known study lie further out than a new study's."""
     study = problem.study
-    if study.study_fact is None or trains_on_tested_studies(study, scheme.draw(study)):
+    if study.study_column is None or trains_on_tested_studies(study, scheme.draw(study)):
         return None
     if study.subjects is not None and lies_within(studies_of(study), study.subjects):
-        study = for_resampling(replace(study, subjects=None), None, problem.roles)
+        study = for_resampling(replace(study, subjects=None), None, problem.design)
         if study.subjects is not None and lies_within(studies_of(study), study.subjects):
             return None
     return problem.with_study(replace(study, leaves_studies_out=False)), Scheme(seed=scheme.seed)
 
 
-def with_calibration(model: Model, problem: Problem, scheme: Scheme, crossing: Crossing | None = None) -> Model:
+def with_calibration(model: Model, problem: Problem, scheme: Scheme, fold_results: FoldResults | None = None) -> Model:
     """A crossing with the model's watch saves making one. Repeats add rows, but no samples."""
     if other := _within_studies(problem, scheme):
-        (problem, scheme), crossing = other, None
-    if crossing is None:
-        crossing = cross(ready(problem), scheme.draw(problem.study), False, watch_for(model, problem))
-    study, unseen = problem.study, [fold for held in crossing.held for fold in held.unseen]
-    distances = np.concatenate([fold.distances for fold in unseen])
-    decisions = np.concatenate([fold.decisions for fold in unseen])
-    truth = np.concatenate([fold.truth for fold in unseen])
-    tested = np.concatenate([fold.test for fold in crossing.folds])
+        (problem, scheme), fold_results = other, None
+    if fold_results is None:
+        fold_results = cross(ready(problem), scheme.draw(problem.study), False, calibration_request(model, problem))
+    study, calibration_rows = problem.study, [fold for held in fold_results.held for fold in held.calibration_rows]
+    distances = np.concatenate([fold.distances for fold in calibration_rows])
+    decisions = np.concatenate([fold.decisions for fold in calibration_rows])
+    truth = np.concatenate([fold.truth for fold in calibration_rows])
+    tested = np.concatenate([fold.test for fold in fold_results.folds])
     samples = min(len(truth), len(pd.unique(tested if study.subjects is None else study.subjects[tested])))
     unit = "sample" if study.subjects is None else study.subject_name
     distance = model.method.distance if model.method.classifies else "max"
@@ -131,6 +131,6 @@ def calibrate(problem: Problem, scheme: Scheme, formula: str | None) -> Model:
         model = problem.task.fit() if formula is None else problem.task.fit().with_formula(formula)
     model = with_calibration(model, problem, scheme)
     assert model.calibration is not None
-    for doubt in model.calibration.doubts():
-        warn(doubt)
+    for warning in model.calibration.doubts():
+        warn(warning)
     return model

@@ -15,13 +15,13 @@ from .grid import tunable
 from .heldout import Fixed, HeldOut, hold_out
 from .problem import AnyProblem, ForeignProblem
 from .search import choose_within
-from .unseen import Watch
+from .unseen import CalibrationRequest
 
 LABEL = "Cross-validation"
 
 
 @dataclass(frozen=True, eq=False)
-class Crossing:
+class FoldResults:
     folds: list[Fold]
     held: list[HeldOut]  # one for each batch of the folds, in their order
     all_moments: Moments | None = None  # of every row, if they came by the way
@@ -34,15 +34,15 @@ class Crossing:
         return float(measure.estimate(tallies, self.folds).score)
 
 
-def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, watch: Watch) -> HeldOut:
+def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, request: CalibrationRequest) -> HeldOut:
     """Other steps, or other components than the model's, would give distances on another scale."""
-    as_tuned = replace(loop.problem, method=watch.method, search=None)
-    (own,) = hold_out(loop.single(k, as_tuned), False, watch).unseen
-    held.unseen = [replace(held.unseen[0], distances=own.distances)]
+    as_tuned = replace(loop.problem, method=request.method, search=None)
+    (own,) = hold_out(loop.single(k, as_tuned), False, request).calibration_rows
+    held.calibration_rows = [replace(held.calibration_rows[0], distances=own.distances)]
     return held
 
 
-def _tuned_fold(loop: FoldLoop, k: int, watch: Watch | None) -> HeldOut:
+def _tuned_fold(loop: FoldLoop, k: int, request: CalibrationRequest | None) -> HeldOut:
     """Tune on the fold's training rows, and hold out with what that chose."""
     problem = loop.problem
     assert problem.search is not None
@@ -50,13 +50,13 @@ def _tuned_fold(loop: FoldLoop, k: int, watch: Watch | None) -> HeldOut:
     choice = choose_within(problem.with_study(training))
     final = choice.final_params(problem.method)
     tuned = problem.with_params(choice.params if problem.method.nested else final)
-    held = hold_out(loop.single(k, tuned), False, watch, choice.best.count)
+    held = hold_out(loop.single(k, tuned), False, request, choice.best.count)
     options = tunable(problem.method)
     held.params = {options[name].name: final[name] for name in problem.search.grid}
-    if watch is None or not problem.method.linear:
+    if request is None or not problem.method.linear:
         return held
     tunes_steps = any(chain in name for chain in CHAINS for name in problem.search.grid)
-    return held if problem.method.nested and not tunes_steps else _with_own_distances(loop, k, held, watch)
+    return held if problem.method.nested and not tunes_steps else _with_own_distances(loop, k, held, request)
 
 
 def _foreign_fold(problem: ForeignProblem, fold: Fold) -> HeldOut:
@@ -72,16 +72,16 @@ def cross(
     problem: AnyProblem,
     folds: list[Fold],
     every_count: bool = True,
-    watch: Watch | None = None,
+    request: CalibrationRequest | None = None,
     pooling: Pooling | None = None,
-) -> Crossing:
+) -> FoldResults:
     """For a problem that is `ready`. `pooling` is one that these folds share with others."""
     if isinstance(problem, ForeignProblem):
-        return Crossing(folds, map_tasks(partial(_foreign_fold, problem), folds, None, LABEL))
+        return FoldResults(folds, map_tasks(partial(_foreign_fold, problem), folds, None, LABEL))
     if problem.search is None:
         loop = FoldLoop.of(problem, folds) if pooling is None else FoldLoop(problem, folds, pooling)
-        held = loop.map_batches(lambda batch: hold_out(batch, every_count, watch), LABEL)
+        held = loop.map_batches(lambda batch: hold_out(batch, every_count, request), LABEL)
     else:
         loop = FoldLoop(problem, folds)
-        held = loop.map_folds(lambda k: _tuned_fold(loop, k, watch), LABEL)
-    return Crossing(folds, held, loop.all_moments)
+        held = loop.map_folds(lambda k: _tuned_fold(loop, k, request), LABEL)
+    return FoldResults(folds, held, loop.all_moments)

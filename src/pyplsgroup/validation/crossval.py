@@ -12,7 +12,7 @@ from ..prepare.gaps import gap_warnings
 from ..responses.base import in_words
 from ..responses.classes import confusion
 from ..responses.intervals import LEVEL, Range, Sample
-from .crossing import Crossing, cross
+from .crossing import FoldResults, cross
 from .explained import HEADINGS, MEANINGS, Q2
 from .figures import FINAL, HeldRows, by_block, tabulate
 from .folds import Scheme
@@ -20,14 +20,14 @@ from .grid import STAGED, ready, stages
 from .measures import measure_for
 from .problem import AnyProblem, Problem
 from .units import studies_of, units_of
-from .unseen import Watch
+from .unseen import CalibrationRequest
 from .verdict import Verdict
 
 
-def _fold_warnings(crossing: Crossing) -> list[str]:
-    counts = Counter(message for held in crossing.held for fold in held.warnings for message in dict.fromkeys(fold))
+def _fold_warnings(fold_results: FoldResults) -> list[str]:
+    counts = Counter(message for held in fold_results.held for fold in held.warnings for message in dict.fromkeys(fold))
     return [
-        f"In {count} of {len(crossing.folds)} training folds: {message}" for message, count in counts.most_common(5)
+        f"In {count} of {len(fold_results.folds)} training folds: {message}" for message, count in counts.most_common(5)
     ]
 
 
@@ -96,31 +96,31 @@ class Validation:
     """
 
     def __init__(
-        self, problem: AnyProblem, scheme: Scheme, measure: str | None = None, watch: Watch | None = None
+        self, problem: AnyProblem, scheme: Scheme, measure: str | None = None, request: CalibrationRequest | None = None
     ) -> None:
         scheme.check(problem.study)
         if isinstance(problem, Problem):
             problem = ready(problem)
         folds = scheme.draw(problem.study)
         judge = measure_for(problem, measure, folds)
-        crossing = cross(problem, folds, watch=watch)
-        estimate = crossing.estimate(judge)
+        fold_results = cross(problem, folds, request=request)
+        estimate = fold_results.estimate(judge)
         self._study, self._response = problem.study, problem.response
-        self._held = HeldRows(problem, crossing, judge)
+        self._held = HeldRows(problem, fold_results, judge)
         self.scheme = scheme.describe(problem.study)
         self.nested = problem.search is not None
         self.measure = judge.name
         self.score, self.standard_error = float(estimate.score), float(estimate.error)
         verdict = Verdict(judge, problem, folds)
-        self.baseline, self.baseline_source = verdict.baseline(crossing.baseline(judge))
+        self.baseline, self.baseline_source = verdict.baseline(fold_results.baseline(judge))
         self.beats_baseline = verdict.beats(self.score, self.standard_error, self.baseline)
-        self.doubts = _fold_warnings(crossing)
+        self.doubts = _fold_warnings(fold_results)
         if isinstance(problem, Problem):
             self.doubts += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
-        for doubt in self.doubts:
-            warn(doubt)
+        for warning in self.doubts:
+            warn(warning)
         held = self._held
-        self.doubts += self._response.warnings(self._study, problem.roles, held.rows, held.truth, held.outputs(FINAL))
+        self.doubts += self._response.warnings(self._study, problem.design, held.rows, held.truth, held.outputs(FINAL))
         self.notes = [*self.doubts, *problem.study.subject_notes]
         self.units = units_of(problem.study).counted()
         self.metrics, self.table, self.details = tabulate(self._held)
@@ -128,8 +128,8 @@ class Validation:
         if problem.search is not None and len(stages(problem.method, problem.search.grid)) > 1:
             self.notes.append(STAGED)
 
-    def __pls_crossing__(self) -> Crossing:
-        return self._held.crossing
+    def __pls_fold_results__(self) -> FoldResults:
+        return self._held.fold_results
 
     def _sample(self) -> Sample:
         """Where every study is tested whole, new rows are those of a new study."""
@@ -202,8 +202,8 @@ class Validation:
     def choices(self) -> pd.DataFrame:
         """What tuning chose in each outer fold."""
         if not self.nested:
-            return pd.DataFrame(index=range(len(self._held.crossing.folds)))
-        return pd.DataFrame([each.params for each in self._held.crossing.held])
+            return pd.DataFrame(index=range(len(self._held.fold_results.folds)))
+        return pd.DataFrame([each.params for each in self._held.fold_results.held])
 
     def verdict(self) -> str:
         """The score and its baseline, in a sentence.

@@ -24,7 +24,7 @@ def _named(doubtful: np.ndarray) -> str:
     return f"component {first}" if first == len(doubtful) else f"components {first} to {len(doubtful)}"
 
 
-def doubt_of_correlations(doubtful: np.ndarray) -> list[str]:
+def warning_about_correlations(doubtful: np.ndarray) -> list[str]:
     if not doubtful.any():
         return []
     return [
@@ -33,7 +33,7 @@ def doubt_of_correlations(doubtful: np.ndarray) -> list[str]:
     ]
 
 
-def doubt_of_weights(side: str, doubtful: np.ndarray) -> list[str]:
+def warning_about_weights(side: str, doubtful: np.ndarray) -> list[str]:
     if not doubtful.any():
         return []
     return [
@@ -42,7 +42,7 @@ def doubt_of_weights(side: str, doubtful: np.ndarray) -> list[str]:
     ]
 
 
-def doubt_of_coefficients(reference: Solution, units: Units, doubtful: np.ndarray) -> list[str]:
+def warning_about_coefficients(reference: Solution, units: Units, doubtful: np.ndarray) -> list[str]:
     features = len(reference.x.weights)
     if len(units) < UNITS_PER_FEATURE * features:
         cause = f"with {units.counted()} for {counted(features, 'feature')}, the estimates are biased"

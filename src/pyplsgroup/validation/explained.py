@@ -43,7 +43,7 @@ class CumulativeQ2:
             return None
         recipe, labels = problem.method.recipe, problem.study.labels
         changes_y = bool(recipe.without_imputation().y)
-        if changes_y and (problem.roles.covariates or problem.roles.study is not None):
+        if changes_y and (problem.design.covariates or problem.design.study is not None):
             return cls(recipe.scale, None)
         if labels is None or changes_y:
             return cls(recipe.scale, truth_variances(problem, folds))

@@ -12,7 +12,7 @@ from ..responses.base import Figures, Measure, Outputs, Spreads, Truth
 from ..runtime.parallel import map_tasks, serial_blas
 from ..solver.solution import Solution
 from . import metrics
-from .crossing import Crossing
+from .crossing import FoldResults
 from .explained import Q2, R2X, R2Y, CumulativeQ2, has_one_fit
 from .heldout import HeldOut
 from .measures import truth_variances
@@ -34,9 +34,9 @@ def _joined(parts: list[np.ndarray]) -> np.ndarray:
 class HeldRows:
     """The held-out rows of every fold, end to end."""
 
-    def __init__(self, problem: AnyProblem, crossing: Crossing, measure: Measure) -> None:
-        self.problem, self.crossing, self.measure = problem, crossing, measure
-        folds = crossing.folds
+    def __init__(self, problem: AnyProblem, fold_results: FoldResults, measure: Measure) -> None:
+        self.problem, self.fold_results, self.measure = problem, fold_results, measure
+        folds = fold_results.folds
         sizes = [len(fold.test) for fold in folds]
         repeats = np.array([fold.repeat for fold in folds])
         self.rows = np.concatenate([fold.test for fold in folds])  # in the study
@@ -44,7 +44,7 @@ class HeldRows:
         self.fold = np.repeat(np.arange(len(folds)) - np.searchsorted(repeats, repeats), sizes)  # within its repeat
         ends = np.cumsum(np.bincount(self.repeat))
         self.repeats = [slice(start, end) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
-        truths = [each.truth for each in crossing.held]
+        truths = [each.truth for each in fold_results.held]
         cells = [truth.values if truth.codes is None else truth.codes for truth in truths]
         self.truth = _joined([truth.unpadded(np.asarray(own)) for truth, own in zip(truths, cells, strict=True)])
         weights = [truth.unpadded(truth.weights) for truth in truths if truth.weights is not None]
@@ -54,7 +54,7 @@ class HeldRows:
     def means(self) -> np.ndarray:
         """What is predicted for each row with no component."""
         parts = []
-        for held in self.crossing.held:
+        for held in self.fold_results.held:
             parts.append(
                 held.truth.unpadded(np.broadcast_to(held.means, (*held.truth.present.shape, held.truth.width)))
             )
@@ -62,13 +62,13 @@ class HeldRows:
 
     @cached_property
     def _values(self) -> np.ndarray | None:
-        truths = [each.truth for each in self.crossing.held]
+        truths = [each.truth for each in self.fold_results.held]
         parts = [truth.unpadded(truth.values) for truth in truths if truth.values is not None]
         return _joined(parts) if parts else None
 
     def truth_of(self, rows: slice) -> Truth:
         """Of these rows, as if they were one fold."""
-        present, width = np.ones((1, rows.stop - rows.start), bool), self.crossing.held[0].truth.width
+        present, width = np.ones((1, rows.stop - rows.start), bool), self.fold_results.held[0].truth.width
         weights = None if self.weights is None else self.weights[None, rows]
         if self._values is None:
             return Truth(present, width, codes=self.truth[None, rows], weights=weights)
@@ -89,7 +89,7 @@ class HeldRows:
     def outputs(self, count: int) -> Outputs:
         """With this many components; 0 is no model."""
         values, classes = [], []
-        for held in self.crossing.held:
+        for held in self.fold_results.held:
             outputs = self._of_batch(held, count)
             values.append(held.truth.unpadded(outputs.values))
             if outputs.classes is not None:
@@ -97,14 +97,14 @@ class HeldRows:
         return Outputs(_joined(values), _joined(classes) if classes else None)
 
 
-def _fit_to_all(problem: AnyProblem, crossing: Crossing) -> Solution | None:
+def _fit_to_all(problem: AnyProblem, fold_results: FoldResults) -> Solution | None:
     """If one regression, which needs no tuning, serves every count."""
     if not isinstance(problem, Problem) or not has_one_fit(problem):
         return None
     if not problem.method.nested or problem.search is not None:
         return None
     with serial_blas:
-        return problem.fold_task.solver(crossing.all_moments).run().solutions()[0]
+        return problem.fold_task.solver(fold_results.all_moments).run().solutions()[0]
 
 
 def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) -> np.ndarray | None:
@@ -119,15 +119,15 @@ def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) 
 class _Scorer:
     def __init__(self, held: HeldRows) -> None:
         self.held, self.response = held, held.problem.response
-        problem, solution = held.problem, _fit_to_all(held.problem, held.crossing)
+        problem, solution = held.problem, _fit_to_all(held.problem, held.fold_results)
         self.shares: dict[str, np.ndarray] = {}  # of X and of Y, that each component explains
         if solution is not None:
             self.shares = {R2X: solution.explained(solution.x), R2Y: solution.explained(solution.y)}
-        self.q2 = CumulativeQ2.of(problem, held.crossing.folds)
+        self.q2 = CumulativeQ2.of(problem, held.fold_results.folds)
         self.variances, self.fitted_errors = np.zeros(0), None
         if "r2" in self.response.measures:
             known = None if self.q2 is None else self.q2.variances
-            self.variances = truth_variances(problem, held.crossing.folds) if known is None else known
+            self.variances = truth_variances(problem, held.fold_results.folds) if known is None else known
             if isinstance(problem, Problem) and solution is not None:
                 self.fitted_errors = _fitted_errors(problem, solution, self.variances)
 
@@ -152,7 +152,7 @@ class _Scorer:
 
 def tabulate(held: HeldRows) -> Tables:
     problem = held.problem
-    counts = held.crossing.held[0].counts
+    counts = held.fold_results.held[0].counts
     search = problem.search
     if isinstance(problem, Problem) and search is not None and (not problem.method.nested or "ortho" in search.grid):
         counts = []  # each fold has fitted only the count that it chose
@@ -175,13 +175,13 @@ def tabulate(held: HeldRows) -> Tables:
 
 def by_block(held: HeldRows, of_vote: dict[str, float]) -> pd.DataFrame | None:
     """For a model of several blocks, the figures of each alone and of their vote."""
-    folds = held.crossing.held
+    folds = held.fold_results.held
     if not folds[0].blocks:
         return None
     names, rows = list(folds[0].blocks), []
     for name in names:
         alone: list[HeldOut] = [replace(each.blocks[name], chosen=each.chosen) for each in folds]
-        rows.append(tabulate(HeldRows(held.problem, replace(held.crossing, held=alone), held.measure)).metrics)
+        rows.append(tabulate(HeldRows(held.problem, replace(held.fold_results, held=alone), held.measure)).metrics)
     return pd.DataFrame([*rows, of_vote], pd.Index([*names, "vote"], name="block"))
 
 

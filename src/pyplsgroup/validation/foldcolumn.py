@@ -58,5 +58,5 @@ class FoldColumn:
         return np.argsort(order_by_value(names))[codes]
 
     def check(self, study: Study) -> None:
-        by_fold = replace(study, subjects=self.codes(study), subject_name=self.name or "`folds`", study_fact=None)
+        by_fold = replace(study, subjects=self.codes(study), subject_name=self.name or "`folds`", study_column=None)
         check_classes(by_fold, "Spread each class over several folds.")

@@ -31,7 +31,9 @@ def _all_but_each(parts: list[Moments]) -> list[Moments]:
 def _are_partitions(folds: list[Fold], rows: int) -> bool:
     """Whether each repeat tests every row once, and trains on all the others."""
     tested = np.bincount([fold.repeat for fold in folds], [len(fold.test) for fold in folds])
-    return bool(np.all(tested == rows)) and all(fold.given_train is None and fold.donors is None for fold in folds)
+    return bool(np.all(tested == rows)) and all(
+        fold.given_train is None and fold.permutation_indices is None for fold in folds
+    )
 
 
 def _can_share(problem: Problem) -> bool:
@@ -119,8 +121,8 @@ class FoldLoop:
         """Fold k alone, for this problem or for one with other parameters."""
         problem, fold = problem or self.problem, self.folds[k]
         shared = bool(self._moments) and problem.method.recipe == self.problem.method.recipe
-        if fold.donors is not None:
-            problem = problem.with_study(problem.study.with_responses_of(fold.donors))
+        if fold.permutation_indices is not None:
+            problem = problem.with_study(problem.study.with_responses_of(fold.permutation_indices))
         return fold_of(*problem.split(fold), self._moments[k] if shared else None)
 
     def batches(self, run: slice) -> Iterator[Batch]:
@@ -183,9 +185,11 @@ class Draws:
         def run(span: slice) -> R:
             draws = range(self.count)[span]
             own, folds = problem, self.folds(draws)
-            if pooling is None and (donors := folds[0].donors) is not None:  # so that tuning sees them too
-                own = problem.with_study(problem.study.with_responses_of(donors))
-                folds = [replace(fold, donors=None) for fold in folds]
+            if (
+                pooling is None and (permutation_indices := folds[0].permutation_indices) is not None
+            ):  # so that tuning sees them too
+                own = problem.with_study(problem.study.with_responses_of(permutation_indices))
+                folds = [replace(fold, permutation_indices=None) for fold in folds]
             return work(Run(own, folds, len(draws), pooling))
 
         def hand_on(earlier: R, later: R) -> R:

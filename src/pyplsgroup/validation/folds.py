@@ -205,14 +205,16 @@ class Scheme:
     def draw_permuted(self, study: Study, shuffles: list[np.ndarray]) -> list[list[Fold]]:
         """What `draw` gives with each shuffle of the responses."""
         if isinstance(self.folds, Splitter):
-            return [self.draw(study.with_responses_of(donors)) for donors in shuffles]
+            return [self.draw(study.with_responses_of(permutation_indices)) for permutation_indices in shuffles]
         folds = self.draw(study)
         count = self.settled(study).folds
         if study.labels is None or not isinstance(count, int | np.integer):
             return [folds] * len(shuffles)
         units, count, drawn = units_of(study), int(count), []
         orders = [generator(self.seed, repeat).permutation(len(units)) for repeat in range(self.repeats)]
-        for donors in shuffles:
-            own = replace(units, strata=strata_of(replace(study, labels=study.labels.take(donors)), units.of_row))
+        for permutation_indices in shuffles:
+            own = replace(
+                units, strata=strata_of(replace(study, labels=study.labels.take(permutation_indices)), units.of_row)
+            )
             drawn.append([fold for repeat, order in enumerate(orders) for fold in _dealt(own, count, repeat, order)])
         return drawn

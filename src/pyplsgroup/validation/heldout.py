@@ -13,7 +13,7 @@ from ..solver.components import Solver
 from ..solver.prediction import Predictor
 from ..solver.solution import Solution
 from .batches import Batch, SingleFold
-from .unseen import Unseen, Watch
+from .unseen import CalibrationRequest, CalibrationRows
 
 
 @dataclass(eq=False, kw_only=True)
@@ -27,7 +27,9 @@ class HeldOut:
     warnings: list[list[str]] = field(default_factory=list)  # for each fold
     chosen: int | None = None  # the count to report, where tuning chose it
     params: dict[str, object] = field(default_factory=dict)  # and what else tuning chose
-    unseen: list[Unseen] = field(default_factory=list)  # for each fold, if a model is being calibrated
+    calibration_rows: list[CalibrationRows] = field(
+        default_factory=list
+    )  # for each fold, if a model is being calibrated
     blocks: Mapping[str, "HeldOut"] = field(default_factory=dict)  # what each says alone, if there is a vote
 
     def at(self, count: int | None = None) -> Outputs:
@@ -94,12 +96,14 @@ class Fixed(HeldOut):
         return self.outputs
 
 
-def hold_out(batch: Batch, every_count: bool = True, watch: Watch | None = None, chosen: int | None = None) -> HeldOut:
+def hold_out(
+    batch: Batch, every_count: bool = True, request: CalibrationRequest | None = None, chosen: int | None = None
+) -> HeldOut:
     """`chosen` is the count to report, if tuning chose one."""
     held, solutions = solve_batch(batch, every_count)
     held.chosen = chosen
-    if watch is not None:
-        held.unseen = watch.look(batch, solutions(), chosen)
+    if request is not None:
+        held.calibration_rows = request.collect(batch, solutions(), chosen)
     return held
 
 

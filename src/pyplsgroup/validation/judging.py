@@ -28,7 +28,7 @@ class Judgement:
 
 def _sample(model: Model, test: Study) -> Sample:
     """Rows are independent, unless `by` held out whole subjects or the design names them."""
-    subjects = test.x.facts.get(model.method.roles.subject or "") if test.subjects is None else test.subjects
+    subjects = test.x.metadata.get(model.method.design.subject or "") if test.subjects is None else test.subjects
     units = np.arange(len(test)) if subjects is None else pd.factorize(subjects, use_na_sentinel=False)[0]
     return Sample(units, units, is_crossed=False)
 
@@ -36,9 +36,9 @@ def _sample(model: Model, test: Study) -> Sample:
 def of_classes(model: Model, test: Study, predicted: np.ndarray, score: float) -> Judgement:
     """For rows that all have a label. `score` is their balanced error rate."""
     assert test.labels is not None
-    codes, roles = test.labels.codes, model.method.roles
-    studies = None if roles.study is None else Levels.of(test.x, roles.study).codes
-    baseline, source = ErrorRate("balanced_error", 0).baseline(1 - 1 / len(np.unique(codes)), test, roles, studies)
+    codes, design = test.labels.codes, model.method.design
+    studies = None if design.study is None else Levels.of(test.x, design.study).codes
+    baseline, source = ErrorRate("balanced_error", 0).baseline(1 - 1 / len(np.unique(codes)), test, design, studies)
     interval = _sample(model, test).error_rate(codes, predicted, balanced=True)
     return Judgement("balanced_error", score, interval, baseline, source, interval.upper < baseline)
 
@@ -55,16 +55,16 @@ def of_responses(
 ) -> Judgement | None:
     """None if nothing can be scored. The gain over `without_x` is judged row by row, since both have the same luck."""
     means = intervals.column_means(observed)
-    if model.solution.size.weight != model.solution.size.rows or model.method.roles.weights is not None:
+    if model.solution.size.weight != model.solution.size.rows or model.method.design.weights is not None:
         without_x = without_x + intervals.column_means(observed - without_x)  # a weighted mean is too easy to beat
     variances, measure = numbers.mean_squares(observed, means), "rmse" if observed.shape[1] == 1 else "r2"
     errors, plain_errors = (numbers.mean_squares(observed, values) for values in (predicted, without_x))
     score, baseline = (numbers.regression_figures(each, variances).overall[measure] for each in (errors, plain_errors))
     if np.isnan(score):
         return None
-    sample, roles = _sample(model, test), model.method.roles
+    sample, design = _sample(model, test), model.method.design
     factor = sample.loss_factor(np.square(predicted - observed), np.square(without_x - observed))
     is_ahead = score < baseline if measure == "rmse" else score > baseline
     beats = is_ahead and base.mean_present(intervals.ratio(errors, plain_errors)) * factor < 1
-    source = Baseline.knowing(baseline, [roles.subject, *roles.covariates, roles.study]).source
+    source = Baseline.knowing(baseline, [design.subject, *design.covariates, design.study]).source
     return Judgement(measure, score, sample.squared_error(measure, score, observed, predicted), baseline, source, beats)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.study import Fold
 from ..errors import check_choice
 from ..prepare.preparation import learn_chain
@@ -27,7 +27,7 @@ def truth_variances(problem: AnyProblem, folds: list[Fold]) -> np.ndarray:
         chain = learn_chain(recipe.y, recipe.weighted_blocks(training)[1], study.has_gaps, execution)[1]
         truths.append(chain.comparable(test.y, test.x, execution))
     tested = recipe.weighted_blocks(study)[0].take(np.concatenate([fold.test for fold in first]))
-    return response_variances(replace(study, x=tested, y=Block(np.concatenate(truths)), has_gaps=True))  # of a filter
+    return response_variances(replace(study, x=tested, y=Matrix(np.concatenate(truths)), has_gaps=True))  # of a filter
 
 
 def measure_for(problem: AnyProblem, name: str | None, folds: list[Fold]) -> Measure:

@@ -25,7 +25,7 @@ SCORE = "score"
 
 def permuted_fits(shuffler: Shuffler, n: int, label: str) -> Draws:
     """Each to all the rows."""
-    return Draws(n, lambda ks: [Fold.refit(donors=shuffler.donors(k)) for k in ks], label)
+    return Draws(n, lambda ks: [Fold.refit(permutation_indices=shuffler.permutation_indices(k)) for k in ks], label)
 
 
 def _r2y(batch: Batch) -> np.ndarray:
@@ -83,9 +83,13 @@ class Scoring:
         problem, scheme = self.problem, self.scheme
 
         def folds(ks: range) -> list[Fold]:
-            shuffles = [shuffler.donors(k) for k in ks]
+            shuffles = [shuffler.permutation_indices(k) for k in ks]
             drawn = zip(scheme.draw_permuted(problem.study, shuffles), shuffles, strict=True)
-            return [Fold(fold.test, fold.repeat, fold.given_train, donors) for own, donors in drawn for fold in own]
+            return [
+                Fold(fold.test, fold.repeat, fold.given_train, permutation_indices)
+                for own, permutation_indices in drawn
+                for fold in own
+            ]
 
         real = scheme.draw(problem.study)
         held_out = Draws(n, folds, LABEL, len(real), real[-1].repeat + 1).results(problem, self._held_out)

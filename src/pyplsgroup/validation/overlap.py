@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.facts import as_labels
 from ..data.join.keys import Key
@@ -15,10 +15,10 @@ NEW_SUBJECTS = "Figures from them would not hold for new ones. Leave them out of
 ALL_THE_SAME = "or, if that is what you mean to test, add `by: none` to `test`."
 
 
-def refuse_shared_rows(training: Block, test: Block, columns: np.ndarray | None, execution: Execution) -> None:
+def refuse_shared_rows(training: Matrix, test: Matrix, columns: np.ndarray | None, execution: Execution) -> None:
     """Only these columns are compared, if any are given."""
     stores = [block if columns is None else block.part(columns, block.name, None) for block in (training, test)]
-    shared = copies(Block(Stacked(stores)), execution)[len(training) :] < len(training)
+    shared = copies(Matrix(Stacked(stores)), execution)[len(training) :] < len(training)
     if shared.any():
         raise PLSError(
             f"{shared.sum():,} of the {counted(len(test), 'test row')} had the values of a row that was trained on "
@@ -26,7 +26,7 @@ def refuse_shared_rows(training: Block, test: Block, columns: np.ndarray | None,
         )
 
 
-def refuse_shared_ids(training: Block, test: Block) -> None:
+def refuse_shared_ids(training: Matrix, test: Matrix) -> None:
     """Files that each count their rows from the start share none."""
     if training.ids is None or test.ids is None or Key(None, test.ids).is_count:
         return

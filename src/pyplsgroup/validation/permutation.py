@@ -149,7 +149,7 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     if isinstance(problem, Problem):
         problem = ready(problem)
     judge = None if scheme.is_none else measure_for(problem, measure, scheme.draw(problem.study))
-    shuffler = Shuffler(problem.study, scheme.seed, problem.roles)
+    shuffler = Shuffler(problem.study, scheme.seed, problem.design)
     notes, shuffled, components = _scarcity(shuffler), shuffler.describe(), None
     for note in notes:
         warn(note)

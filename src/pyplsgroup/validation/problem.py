@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.chunks import Execution
 from ..data.facts import as_labels, column_of
 from ..data.join.subjects import copies, is_subject_header, linked, repeats, turns_off
@@ -21,14 +21,14 @@ from ..engine.task import Task, task_for
 from ..errors import PLSError, counted, listing
 from ..prepare.imputation import usable_rows
 from ..prepare.levels import Levels, refuse_case_twins
-from ..prepare.roles import Roles
+from ..prepare.roles import Design
 from ..responses.base import Outputs, Response
 from ..responses.classes import Classes
 from ..responses.numbers import Numbers
 from .folds import Scheme
 from .units import DISTINCT_ROW, lies_within, per_row
 
-NO_ROLES = Roles()
+NO_DESIGN = Design()
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class Problem:
         return self.method.response
 
     @property
-    def roles(self) -> Roles:
-        return self.method.roles
+    def design(self) -> Design:
+        return self.method.design
 
     @property
     def threads(self) -> int | None:
@@ -128,7 +128,7 @@ class ForeignProblem:
     predict: Callable[[Study, Study], Outputs]
     search: None = None
     threads: None = None
-    roles: Roles = NO_ROLES
+    design: Design = NO_DESIGN
 
     @property
     def response(self) -> Response:
@@ -170,13 +170,13 @@ def with_likely_subjects(study: Study, columns: Mapping[str, np.ndarray]) -> Stu
     return study
 
 
-def _subject_columns(x: Block) -> dict[str, np.ndarray]:
+def _subject_columns(x: Matrix) -> dict[str, np.ndarray]:
     names = [] if x.columns is None else x.columns.tolist()
     places = [j for j, name in enumerate(names) if is_subject_header(name)]
     return {names[j]: x.part(np.array([j]), x.name, None)[:][:, 0] for j in places}
 
 
-def with_copies_together(study: Study, x: Block) -> Study:
+def with_copies_together(study: Study, x: Matrix) -> Study:
     first = copies(x, Execution())
     is_copy = first != np.arange(len(study))
     if not is_copy.any():
@@ -189,7 +189,7 @@ def with_copies_together(study: Study, x: Block) -> Study:
 
 
 def for_resampling(
-    study: Study, by: str | ArrayLike | pd.Series | None = None, roles: Roles = NO_ROLES, x: Block | None = None
+    study: Study, by: str | ArrayLike | pd.Series | None = None, design: Design = NO_DESIGN, x: Matrix | None = None
 ) -> Study:
     """The study, checked, and with all that belongs together as its subjects. `x` is the real X of a stand-in.
 
@@ -209,14 +209,14 @@ def for_resampling(
         if study.subjects.dtype.kind in "OU":
             study = replace(study, subjects=as_labels(study.subjects))
             refuse_case_twins(np.asarray(study.subjects), study.subject_name)
-    if roles.subject is not None:
-        subjects, name = Levels.of(study.x, roles.subject).codes, column_of(roles.subject)
+    if design.subject is not None:
+        subjects, name = Levels.of(study.x, design.subject).codes, column_of(design.subject)
         if study.subjects is not None and has_by and not lies_within(subjects, study.subjects):
             raise PLSError(f"`by` splits the rows of one {name}, which `multilevel` needs together. Leave `by` out.")
         study = _keeping_together(study, subjects, name)
     study = with_copies_together(study, x)
-    if roles.study is not None:
-        studies = Levels.of(study.x, roles.study).codes
+    if design.study is not None:
+        studies = Levels.of(study.x, design.study).codes
         can_leave_out = not has_by and (study.subjects is None or lies_within(study.subjects, studies))
-        study = replace(study, study_fact=roles.study, leaves_studies_out=can_leave_out)
+        study = replace(study, study_column=design.study, leaves_studies_out=can_leave_out)
     return study.gathered()

@@ -10,9 +10,9 @@ from ..data.join.subjects import row_hashes
 from ..data.study import Study
 from ..errors import PLSError
 from ..prepare.levels import Levels
-from ..prepare.roles import Roles
+from ..prepare.roles import Design
 from .folds import generator
-from .problem import NO_ROLES
+from .problem import NO_DESIGN
 from .units import lies_within, studies_of, units_of
 
 PERMUTATION = 3  # a random stream
@@ -50,13 +50,13 @@ def _like_sizes(sizes: np.ndarray) -> np.ndarray:
     return np.array(bands)[ranks]
 
 
-def _shuffle(donors: np.ndarray, items: np.ndarray, pools: np.ndarray, rng: np.random.Generator) -> None:
-    """Give each of the items a donor from its own pool. `donors` and `pools` are indexed by item."""
+def _shuffle(permutation_indices: np.ndarray, items: np.ndarray, pools: np.ndarray, rng: np.random.Generator) -> None:
+    """Give each of the items a donor from its own pool. `permutation_indices` and `pools` are indexed by item."""
 
     def by_pool(these: np.ndarray) -> np.ndarray:
         return these[np.argsort(pools[these], kind="stable")]
 
-    donors[by_pool(items)] = by_pool(rng.permutation(items))
+    permutation_indices[by_pool(items)] = by_pool(rng.permutation(items))
 
 
 def _log_arrangements(pools: np.ndarray, responses: np.ndarray) -> float:
@@ -75,17 +75,17 @@ class Shuffler:
     is its study and, where `by` holds several of `multilevel`'s subjects, its value of `by`.
     """
 
-    def __init__(self, study: Study, seed: int, roles: Roles = NO_ROLES) -> None:
+    def __init__(self, study: Study, seed: int, design: Design = NO_DESIGN) -> None:
         strata, self.stratum_names = studies_of(study), []
         units = units_of(study)
-        if roles.study is not None and not lies_within(strata, units.of_row):
-            self.stratum_names.append(column_of(roles.study))
-        if roles.subject is not None and len(subjects := Levels.of(study.x, roles.subject)) > len(units):
+        if design.study is not None and not lies_within(strata, units.of_row):
+            self.stratum_names.append(column_of(design.study))
+        if design.subject is not None and len(subjects := Levels.of(study.x, design.subject)) > len(units):
             strata = _combined(strata, units.of_row)
             self.stratum_names = list(dict.fromkeys([*self.stratum_names, units.name]))
-            study = replace(study, subjects=subjects.codes, subject_name=column_of(roles.subject))
+            study = replace(study, subjects=subjects.codes, subject_name=column_of(design.subject))
             units = units_of(study)
-        self.seed, self.units, self.covariates = seed, units, roles.covariates
+        self.seed, self.units, self.covariates = seed, units, design.covariates
         if len(units) < 2:
             raise PLSError("A permutation test needs at least two subjects.")
         self.responses = _response_codes(study)
@@ -98,7 +98,7 @@ class Shuffler:
         self.is_steady = np.bincount(units.of_row, states != states[self.first_rows][units.of_row]) == 0
         self.varying_rows = units.order[~self.is_steady[units.of_row[units.order]]]
         self.pools = self._pools(strata)
-        self.exchanging = np.flatnonzero(self.is_steady | (roles.subject is None))
+        self.exchanging = np.flatnonzero(self.is_steady | (design.subject is None))
 
     def _pools(self, strata: np.ndarray) -> np.ndarray:
         """A number for each unit, which it shares with those that it may exchange with."""
@@ -109,7 +109,7 @@ class Shuffler:
         if_steady, if_varying = _combined(of_unit, bands), _sets(strata, self.units.of_row)
         return np.where(self.is_steady, if_steady, if_steady.max() + 1 + if_varying)
 
-    def donors(self, k: int) -> np.ndarray:
+    def permutation_indices(self, k: int) -> np.ndarray:
         """For each row, the row whose response it has in permutation k."""
         rng = generator(self.seed, PERMUTATION, k)
         between, within = np.arange(len(self.units)), np.arange(len(self.rows))
@@ -117,9 +117,11 @@ class Shuffler:
         _shuffle(within, self.varying_rows, self.cells, rng)
         own = self.units.of_row[self.rows]
         other, places = between[own], np.arange(len(own)) - self.starts[own]
-        donors = np.empty_like(within)
-        donors[self.rows] = self.rows[self.starts[other] + places % self.sizes[other]]  # a smaller one gives rows twice
-        return within[donors]
+        permutation_indices = np.empty_like(within)
+        permutation_indices[self.rows] = self.rows[
+            self.starts[other] + places % self.sizes[other]
+        ]  # a smaller one gives rows twice
+        return within[permutation_indices]
 
     def arrangements(self) -> float:
         """How many different ones there are."""

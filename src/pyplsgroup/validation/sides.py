@@ -8,7 +8,7 @@ import pandas as pd
 from ..engine.layout import Columns
 from ..engine.task import Task
 from ..solver.shrinkage import Shrinkage
-from ..solver.solution import BlockSolution, Solution
+from ..solver.solution import SideSolution, Solution
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Side:
     shrinkage: Shrinkage
     name: str  # of the block, or Y
 
-    def part(self, solution: Solution) -> BlockSolution:
+    def part(self, solution: Solution) -> SideSolution:
         if self.columns.side == "Y":
             return solution.y
         return solution.blocks[self.name].x.with_components(solution.components)

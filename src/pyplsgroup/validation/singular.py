@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..products import sharing
 from ..products.pool import Pool
 from ..products.scaling import standardised
@@ -73,7 +73,7 @@ class SingularValues:
         rows = np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u])
         with serial_blas:
             turned = np.asarray(np.linalg.qr(rows.T, "r")).T
-        narrow = Block(np.ascontiguousarray(turned[: len(x)]))
+        narrow = Matrix(np.ascontiguousarray(turned[: len(x)]))
         size = sharing.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
         if size is None:
             return None

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.labels import class_numbers
 from ..data.spelling import warn_of_lookalikes
 from ..data.study import Study
@@ -33,13 +33,13 @@ FIGURES = {
 
 @dataclass(frozen=True, eq=False)
 class TestSet:
-    x: Block
+    x: Matrix
     truth: Study | None = None
     notes: list[str] = field(default_factory=list)
     paths: tuple[Path, ...] = ()
 
 
-def block_columns(model: Model, rows: Block, n_components: int | None = None) -> dict[str, np.ndarray]:
+def block_columns(model: Model, rows: Matrix, n_components: int | None = None) -> dict[str, np.ndarray]:
     """Each named block's own answer, as in `mrna_predicted`. It is missing where a row lacks the block."""
     classes = model.layout.classes
     columns: dict[str, np.ndarray] = {}
@@ -125,7 +125,7 @@ class Evaluation:
         self.notes += trust.notes
         self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns | trust_columns(model, trust))
 
-    def __pls_rows__(self) -> Block:
+    def __pls_rows__(self) -> Matrix:
         """Those that were predicted."""
         return self._rows
 
@@ -205,7 +205,7 @@ class Evaluation:
         if not model.method.mode.symmetric:
             everyone = np.arange(len(test.x))
             self.doubts += gross_errors(test.x.sample_names(), everyone, predicted - observed, "in the test set")
-        if model.method.roles.covariates and model.method.roles.study is None:
+        if model.method.design.covariates and model.method.design.study is None:
             self._score_covariates(observed, without_x, variances)
         self.details = pd.DataFrame(each, names.rename("response"))
         return prediction_columns(names, predicted=predicted, observed=observed)

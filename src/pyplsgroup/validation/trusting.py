@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..data.block import Block
+from ..data.block import Matrix
 from ..data.matching import STAND_INS
 from ..engine import uncertainty
 from ..engine.calibration import LEVEL, Calibration
@@ -32,7 +32,7 @@ def _spread(values: np.ndarray, whole: np.ndarray) -> np.ndarray:
     return out
 
 
-def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows: Block) -> None:
+def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows: Matrix) -> None:
     whole = np.asarray(model.presence(rows).all(axis=0))
     what = "probabilities" if model.method.classifies else "interval"
     if model.method.classifies and model.method.distance != calibration.distance:
@@ -50,7 +50,7 @@ def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows:
         trust.interval = uncertainty.Interval(_spread(lower, whole), _spread(upper, whole))
 
 
-def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: Block) -> None:
+def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: Matrix) -> None:
     """Outliers are a note if chance explains them, and otherwise a warning."""
     assert calibration.limits is not None and calibration.largest is not None
     table = diagnostics(model, rows)
@@ -72,14 +72,14 @@ def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: B
         trust.notes.append(f"{text} About {rate:.0%} of ordinary samples are, by chance.")
 
 
-def trust_in(model: Model, rows: Block) -> Trust:
+def trust_in(model: Model, rows: Matrix) -> Trust:
     """Empty, unless the model is calibrated."""
     trust, calibration = Trust(), model.calibration
     if calibration is None:
         return trust
     trust.notes += calibration.doubts()
     _add_uncertainty(trust, model, calibration, rows)
-    if calibration.limits is not None and STAND_INS in rows.facts:
+    if calibration.limits is not None and STAND_INS in rows.metadata:
         trust.notes.append("No sample was checked for being an outlier: that needs all the columns of training.")
     elif calibration.limits is not None:
         _add_distances(trust, model, calibration, rows)

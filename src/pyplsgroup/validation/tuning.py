@@ -218,8 +218,8 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
     edges = _edges(problem, search.grid, params)
     notes, doubts = list(edges), [note for note, warns in edges.items() if warns]
-    for doubt in doubts:
-        warn(doubt)
+    for warning in doubts:
+        warn(warning)
     if len(stages(method, search.grid)) > 1:
         notes.append(STAGED)
     provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))

@@ -84,12 +84,14 @@ def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
 
 def studies_of(study: Study) -> np.ndarray:
     """The number of each row's study. Without `study` in the design, there is one."""
-    return np.zeros(len(study), int) if study.study_fact is None else Levels.of(study.x, study.study_fact).codes
+    return np.zeros(len(study), int) if study.study_column is None else Levels.of(study.x, study.study_column).codes
 
 
 def by_study(study: Study) -> Study:
     """With its studies as the units."""
-    return replace(study, subjects=studies_of(study), subject_name=column_of(str(study.study_fact)), study_fact=None)
+    return replace(
+        study, subjects=studies_of(study), subject_name=column_of(str(study.study_column)), study_column=None
+    )
 
 
 def units_of(study: Study) -> Units:
@@ -105,7 +107,7 @@ def units_of(study: Study) -> Units:
 def strata_of(study: Study, of_row: np.ndarray) -> np.ndarray:
     """Of the units, given that of each row."""
     codes = np.zeros(len(of_row), np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
-    if study.study_fact is not None:
+    if study.study_column is not None:
         studies = studies_of(study).astype(np.int32)
         if not lies_within(studies, of_row):  # or else each unit would be alone in its stratum
             codes = codes * (studies.max() + 1) + studies
@@ -146,9 +148,11 @@ def scarcity(study: Study, what: str) -> list[str]:
         few = f"only {units.counted()}"
     elif study.labels is not None and (sizes := _units_by_class(study, units)).min() < FEWEST_IN_A_STRATUM:
         few = f"only {units.counted(sizes.min())} in the class {listing(study.labels.classes[[sizes.argmin()]])}"
-    elif study.study_fact is not None and len(units) < FEWEST_IN_A_STRATUM * len(np.unique(units.strata)):
+    elif study.study_column is not None and len(units) < FEWEST_IN_A_STRATUM * len(np.unique(units.strata)):
         part = "" if study.labels is None else "class of a "
-        few = f"on average fewer than {units.counted(FEWEST_IN_A_STRATUM)} in each {part}{column_of(study.study_fact)}"
+        few = (
+            f"on average fewer than {units.counted(FEWEST_IN_A_STRATUM)} in each {part}{column_of(study.study_column)}"
+        )
     else:
         return []
     return [f"{what} has {few}, which is too few to resample: its results look more certain than they are."]

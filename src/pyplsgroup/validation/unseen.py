@@ -14,7 +14,7 @@ from .folds import generator
 
 
 @dataclass(frozen=True, eq=False)
-class Unseen:
+class CalibrationRows:
     """The held-out rows of one fold."""
 
     distances: np.ndarray  # rows × blocks × 2: T² and Q. A model that is not linear has no blocks here.
@@ -23,7 +23,7 @@ class Unseen:
 
 
 @dataclass(frozen=True, eq=False)
-class Watch:
+class CalibrationRequest:
     """A request to look at the held-out rows on behalf of one fitted model."""
 
     method: Method  # the model's, as tuned on all the rows
@@ -35,7 +35,7 @@ class Watch:
             return np.arange(rows)
         return np.sort(generator(0).choice(rows, int(np.ceil(self.share * rows)), replace=False))
 
-    def look(self, batch: Batch, solutions: list[Solution], count: int | None) -> list[Unseen]:
+    def collect(self, batch: Batch, solutions: list[Solution], count: int | None) -> list[CalibrationRows]:
         """For each fold of the batch. `count` is the number of components that it predicts with."""
         method, found = batch.method, []
         distance, execution = method.distance if method.classifies else "max", method.execution
@@ -48,5 +48,5 @@ class Watch:
             decisions = prepared_decisions(solution, blocks, distance, execution, count)
             if method.classifies and distance == "max":
                 decisions = test.shares.rows(rows)(decisions)
-            found.append(Unseen(distances, decisions, test.truth[rows]))
+            found.append(CalibrationRows(distances, decisions, test.truth[rows]))
         return found

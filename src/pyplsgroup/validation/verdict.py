@@ -77,9 +77,9 @@ class Verdict:
 
     def baseline(self, without_components: float) -> Baseline:
         """A model also predicts from its covariates and from any study that it knows, and X gets no credit for that."""
-        roles, study = self.problem.roles, self.study
-        knows_studies = roles.study is not None and trains_on_tested_studies(study, self.folds)
-        return self.measure.baseline(without_components, study, roles, studies_of(study) if knows_studies else None)
+        design, study = self.problem.design, self.study
+        knows_studies = design.study is not None and trains_on_tested_studies(study, self.folds)
+        return self.measure.baseline(without_components, study, design, studies_of(study) if knows_studies else None)
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""
@@ -98,7 +98,7 @@ class Verdict:
         if not freedom or gain <= stdtrit(freedom, ndtr(self._threshold())) * error:
             return False
         alike = _intraclass_correlation(self.study, units)
-        if self.problem.roles.subject is not None:  # once centred, a subject's m rows are worth m − 1
+        if self.problem.design.subject is not None:  # once centred, a subject's m rows are worth m − 1
             alike = max(alike, 1 / max(len(self.study) / len(units) - 1, 1) ** 2)
         return self._is_beyond_chance(score, baseline, units, alike)
 

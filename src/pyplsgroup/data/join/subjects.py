@@ -8,7 +8,7 @@ from operator import add
 import numpy as np
 import pandas as pd
 
-from ..block import Block
+from ..block import Matrix
 from ..chunks import Execution, reduce_rows
 from ..sparse import Chunk, SparseChunk
 
@@ -93,7 +93,7 @@ def _hashes_if_rare(chunk: np.ndarray, variety: _Variety, pairs: float) -> list[
     return [row_hashes(cells) * (variety.log_chances(cells) < np.log(BY_CHANCE / pairs))]
 
 
-def copies(x: Block, execution: Execution) -> np.ndarray:
+def copies(x: Matrix, execution: Execution) -> np.ndarray:
     """For each row, the first that it equals beyond chance, or else itself."""
     first = np.arange(len(x))
     screened = pd.Index(np.concatenate(reduce_rows(_screen, [x], add, execution, takes_sparse=True)))

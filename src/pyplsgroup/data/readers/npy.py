@@ -15,7 +15,7 @@ import pyarrow as pa
 from ...errors import PLSError, reading
 from ...runtime.ownership import output
 from ...runtime.parallel import progress
-from ..block import Block
+from ..block import Matrix
 from ..frames import from_array
 from ..join.ids import is_mostly_words, with_ids
 from ..read_options import ReadOptions
@@ -110,7 +110,7 @@ def write_npy(table: Table, path: Path) -> tuple[int, int]:
     return block.shape
 
 
-def _stored_type(block: Block) -> np.dtype:
+def _stored_type(block: Matrix) -> np.dtype:
     """An array keeps the type of its chunks. Those of any other store may vary, so it is written as float64."""
     if isinstance(block.values, np.ndarray):
         return block.chunk(slice(0, 1)).dtype

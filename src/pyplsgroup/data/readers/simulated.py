@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 
-def _table(facts: dict[str, np.ndarray], values: np.ndarray, columns: list[str]) -> pd.DataFrame:
+def _table(metadata: dict[str, np.ndarray], values: np.ndarray, columns: list[str]) -> pd.DataFrame:
     ids = pd.Index([f"s{i + 1:02}" for i in range(len(values))], name="sample")
-    return pd.DataFrame(facts, ids).join(pd.DataFrame(values, ids, columns))
+    return pd.DataFrame(metadata, ids).join(pd.DataFrame(values, ids, columns))
 
 
 def _numbered(prefix: str, count: int) -> list[str]:
@@ -21,8 +21,8 @@ def subjects() -> pd.DataFrame:
     subject, treated = np.repeat(np.arange(20), 2), np.tile([0, 1], 20)
     genes = rng.normal(8, 2, (20, 60))[subject] + rng.normal(0, 0.4, (40, 60))
     genes[:, :5] += 0.8 * treated[:, None]
-    facts = {"visit": np.take(["before", "after"], treated), "subject": np.take(_numbered("P", 20), subject)}
-    return _table(facts, genes, _numbered("gene", 60))
+    metadata = {"visit": np.take(["before", "after"], treated), "subject": np.take(_numbered("P", 20), subject)}
+    return _table(metadata, genes, _numbered("gene", 60))
 
 
 def studies() -> pd.DataFrame:
@@ -32,8 +32,8 @@ def studies() -> pd.DataFrame:
     genes = rng.normal(size=(80, 60))
     genes[:, :5] += 1.5 * is_case[:, None]
     genes = genes * rng.uniform(0.5, 2, (4, 60))[lab] + rng.normal(8, 4, (4, 60))[lab]
-    facts = {"status": np.take(["control", "case"], is_case), "lab": np.take(list("ABCD"), lab)}
-    return _table(facts, genes, _numbered("gene", 60))
+    metadata = {"status": np.take(["control", "case"], is_case), "lab": np.take(list("ABCD"), lab)}
+    return _table(metadata, genes, _numbered("gene", 60))
 
 
 def counts() -> pd.DataFrame:
@@ -56,8 +56,8 @@ def spectra() -> pd.DataFrame:
     amounts = rng.normal([12, 30, 60, 30], [1.5, 1, 1, 1], (60, 4))
     absorbance = amounts @ peaks / 100 * rng.uniform(0.7, 1.3, (60, 1)) + rng.uniform(0, 0.3, (60, 1))
     absorbance += rng.normal(0, 0.002, absorbance.shape)
-    facts = {"protein": amounts[:, 0].round(2), "batch": np.repeat([1, 2, 3, 4], 15)}
-    return _table(facts, absorbance, [f"nm{each}" for each in nm])
+    metadata = {"protein": amounts[:, 0].round(2), "batch": np.repeat([1, 2, 3, 4], 15)}
+    return _table(metadata, absorbance, [f"nm{each}" for each in nm])
 
 
 def omics() -> pd.DataFrame:

@@ -9,9 +9,9 @@ from dataclasses import fields
 
 from ...data.matching import Source
 from ...errors import PLSError, listing
-from ...products.moments import BlockMoments
+from ...products.moments import SideMoments
 from ...runtime.files import PathLike
-from ...solver.solution import BlockSolution
+from ...solver.solution import SideSolution
 from ..method import METHODS
 
 OF_THE_FIT = ("format", "written_by", "estimator", "params", "notes", "identity", "formula", "tuned_by")
@@ -31,7 +31,7 @@ def _unknown_arrays(about: dict, names: Iterable[str]) -> list[str]:
     prefixes += [f"block_{k}_" for k in range(len(about.get("blocks", ())))]
     known += [f"calibration_{name}" for name in CALIBRATION_ARRAYS if "calibration" in about]
     for side in "xy":
-        known += _fields(BlockSolution, f"{side}_") + _fields(BlockMoments, f"stream_{side}_")
+        known += _fields(SideSolution, f"{side}_") + _fields(SideMoments, f"stream_{side}_")
         known += [f"groups_{side.upper()}_{name}" for name in ("members", "pointer", "sub_pointer")]
         prefixes += [f"step_{side}_{k}_" for k in range(len(about.get(f"{side}_steps", ())))]
     return [name for name in names if name not in known and not name.startswith(tuple(prefixes))]

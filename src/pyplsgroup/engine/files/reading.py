@@ -13,10 +13,10 @@ from ...errors import PLSError, reading
 from ...prepare.chain import Chain
 from ...prepare.preparation import Preparation
 from ...prepare.step import FittedStep
-from ...products.moments import BlockMoments, Moments
+from ...products.moments import Moments, SideMoments
 from ...products.size import SampleSize
 from ...runtime.files import PathLike
-from ...solver.solution import BlockSolution, Solution
+from ...solver.solution import SideSolution, Solution
 from ..calibration import Calibration
 from ..layout import Columns, Layout
 from ..method import METHODS, Method
@@ -29,7 +29,7 @@ from .migration import add_pooled_deviation, from_format_1
 from .values import decoded, decoded_step
 from .writing import FORMAT
 
-Holder = TypeVar("Holder", BlockSolution, BlockMoments)
+Holder = TypeVar("Holder", SideSolution, SideMoments)
 Arrays = dict[str, np.ndarray]
 
 
@@ -78,8 +78,8 @@ def _solution(method: Method, stored: dict, arrays: Arrays) -> Solution:
         mode=method.mode,
         size=_size(stored["size"]),
         route=stored["route"],
-        x=_filled(BlockSolution, "x_", arrays),
-        y=_filled(BlockSolution, "y_", arrays),
+        x=_filled(SideSolution, "x_", arrays),
+        y=_filled(SideSolution, "y_", arrays),
         gram=arrays.get("gram"),
         strengths=arrays["strengths"],
         iterations=arrays["iterations"],
@@ -88,7 +88,7 @@ def _solution(method: Method, stored: dict, arrays: Arrays) -> Solution:
 
 
 def _moments(stored: dict, arrays: Arrays) -> Moments:
-    x, y = _filled(BlockMoments, "stream_x_", arrays), _filled(BlockMoments, "stream_y_", arrays)
+    x, y = _filled(SideMoments, "stream_x_", arrays), _filled(SideMoments, "stream_y_", arrays)
     return Moments(_size(stored["size"]), x, y, arrays["stream_yx"])
 
 
@@ -128,8 +128,8 @@ def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     method = METHODS[about["estimator"]].of({name: decoded(value) for name, value in about["params"].items()})
     method.check()
     x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
-    fact_sources = [Source(**source) for source in about.get("fact_sources", ())]
-    layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]), fact_sources)
+    metadata_sources = [Source(**source) for source in about.get("fact_sources", ())]
+    layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]), metadata_sources)
     integrity.check_layout(layout, method)
     integrity.check_shapes(layout, arrays, solved="solution" in about)
     moments = _moments(about["stream"], arrays) if "stream" in about else None

@@ -52,7 +52,7 @@ class _Contents:
         if layout.classes is not None:
             classes = {"labels": encoded(layout.classes), "dtype": layout.classes.dtype.str}
         self.about |= {"sources": sources, "groups": groups, "classes": classes, "vector": layout.vector}
-        self.about["fact_sources"] = [asdict(source) for source in layout.fact_sources]
+        self.about["fact_sources"] = [asdict(source) for source in layout.metadata_sources]
 
     def add_chain(self, side: str, chain: Chain) -> None:
         steps: list[Json] = []
