@@ -146,7 +146,7 @@ def test_only_so_many_rows_are_looked_at_and_none_without_calibration(monkeypatc
     table = model.predict_interval(new)
     assert calibration_of(model).samples == 1000 and len(calibration_of(model).errors) == 200
     assert np.mean((table["lower"] < new["y"]) & (new["y"] < table["upper"])) == pytest.approx(0.95, abs=0.02)
-    monkeypatch.delattr(unseen.CalibrationRequest, "look")
+    monkeypatch.delattr(unseen.CalibrationRequest, "collect")
     assert pls.cross_validate("y ~ X, ncomp=tune(1:2)", new).beats_baseline
 
 

@@ -54,7 +54,7 @@ def _whole_rows(model: Model, data: NewData) -> Matrix:
     return rows
 
 
-def diagnostics(model: Model, data: NewData) -> pd.DataFrame:
+def distance_table(model: Model, data: NewData) -> pd.DataFrame:
     """A block that a row lacks has NaN, and no say in `outlier`. Imputed cells lie close, so too many is an outlier."""
     rows, by_block = _whole_rows(model, data), []
     columns: dict[str, np.ndarray] = {}

@@ -52,7 +52,7 @@ class Trusting:
             A row per sample, with Hotelling's `t2`, the squared residual `q`, `leverage` and, if the model is
             calibrated, `outlier`. A model of several blocks has the first three for each, as in `mrna_q`.
         """
-        return diagnostics.diagnostics(self._model, X)
+        return diagnostics.distance_table(self._model, X)
 
     def contributions(self, X: NewData) -> pd.DataFrame:
         """Each feature's share of each row's `q`: its squared residual, in standardised units.

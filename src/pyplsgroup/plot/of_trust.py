@@ -43,7 +43,7 @@ def distances(model: Fitted, X: NewData, block: str | None = None, ax: Axes | No
     """
     given = Given.of(model)
     check_block(given.model, block)
-    return figures.draw_distances(given.model, diagnostics.diagnostics(given.model, given.data(X)), block, ax=ax).ax
+    return figures.draw_distances(given.model, diagnostics.distance_table(given.model, given.data(X)), block, ax=ax).ax
 
 
 def contributions(
@@ -80,7 +80,7 @@ def contributions(
     given = Given.of(model)
     fitted, rows = given.model, given.rows(X)
     if sample is None:
-        q = diagnostics.distances_in(fitted, diagnostics.diagnostics(fitted, rows))[..., 1]
+        q = diagnostics.distances_in(fitted, diagnostics.distance_table(fitted, rows))[..., 1]
         row = int(np.nansum(q, axis=1).argmax())
     else:
         names = as_text(rows.sample_names())

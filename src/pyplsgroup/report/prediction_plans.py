@@ -63,7 +63,7 @@ def _of_distances(results: Results) -> Iterator[Plan]:
     model, test = results.model, results.test
     if test is None:
         rows, source = results.study.x, ", training samples"
-        table = diagnostics.diagnostics(model, rows)
+        table = diagnostics.distance_table(model, rows)
         if results.annotations.sample_labels is not None:
             table = table.set_axis(results.sample_names)
     else:

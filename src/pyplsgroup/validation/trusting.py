@@ -8,7 +8,7 @@ from ..data.block import Matrix
 from ..data.matching import STAND_INS
 from ..engine import uncertainty
 from ..engine.calibration import LEVEL, Calibration
-from ..engine.diagnostics import diagnostics, distances_in
+from ..engine.diagnostics import distance_table, distances_in
 from ..engine.model import Model
 from ..errors import counted, listing, warn
 
@@ -53,7 +53,7 @@ def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows:
 def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: Matrix) -> None:
     """Outliers are a note if chance explains them, and otherwise a warning."""
     assert calibration.limits is not None and calibration.largest is not None
-    table = diagnostics(model, rows)
+    table = distance_table(model, rows)
     trust.distances = {name: table[name].to_numpy() for name in table}
     count, rate = int(table["outlier"].sum()), calibration.false_alarms
     if not count:

@@ -12,16 +12,16 @@ from .annotated import Annotated
 from .fixed import FIXED_OPTIONS, lines_of, next_line, read_body
 from .reader import Reader
 
-HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
+PLINK_HEADER = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 
 
 def read_plink(path: Path, options: ReadOptions) -> Table:
     name = path.name
     rows = lines_of(path, replace(options, sep=options.sep or " "), always_ended=True)  # PLINK 2 has tabs
     header = next_line(rows, name, "its header")
-    first = len(HEADER)
-    if header.cells[:first] != HEADER:
-        raise PLSError(f"{name}, line {header.line} should start with {' '.join(HEADER)}, as PLINK's .raw does.")
+    first = len(PLINK_HEADER)
+    if header.cells[:first] != PLINK_HEADER:
+        raise PLSError(f"{name}, line {header.line} should start with {' '.join(PLINK_HEADER)}, as PLINK's .raw does.")
     body = read_body(rows, header, name, options, range(first, len(header.cells)), (0, 2, 3, 4, 5), names_in=1)
     samples = body.about.mask(_unknown(body.about), None)
     with_family = pd.Index(body.about["FID"].fillna("0").astype(str).to_numpy() + "_" + body.names.to_numpy(object))
@@ -49,5 +49,5 @@ PLINK = Reader(
     handles_samples_in=True,
     format="plink",
     title="PLINK's allele counts",
-    first_line=r"[ \t]".join(HEADER) + r"[ \t]",
+    first_line=r"[ \t]".join(PLINK_HEADER) + r"[ \t]",
 )

@@ -21,7 +21,7 @@ OF_CALIBRATION = ("samples", "unit", "scheme", "distance", "knows_studies", "mos
 CALIBRATION_ARRAYS = ("limits", "largest", "errors", "scored", "slope", "offsets")
 
 
-def _fields(kind: type, prefix: str = "") -> list[str]:
+def _field_names(kind: type, prefix: str = "") -> list[str]:
     return [prefix + each.name for each in fields(kind)]
 
 
@@ -31,7 +31,7 @@ def _unknown_arrays(about: dict, names: Iterable[str]) -> list[str]:
     prefixes += [f"block_{k}_" for k in range(len(about.get("blocks", ())))]
     known += [f"calibration_{name}" for name in CALIBRATION_ARRAYS if "calibration" in about]
     for side in "xy":
-        known += _fields(SideSolution, f"{side}_") + _fields(SideMoments, f"stream_{side}_")
+        known += _field_names(SideSolution, f"{side}_") + _field_names(SideMoments, f"stream_{side}_")
         known += [f"groups_{side.upper()}_{name}" for name in ("members", "pointer", "sub_pointer")]
         prefixes += [f"step_{side}_{k}_" for k in range(len(about.get(f"{side}_steps", ())))]
     return [name for name in names if name not in known and not name.startswith(tuple(prefixes))]
@@ -42,12 +42,12 @@ def _unknown(about: dict, arrays: Iterable[str]) -> list[str]:
         return unknown
     if about["estimator"] not in METHODS:
         return [about["estimator"]]
-    options = _fields(METHODS[about["estimator"]].options_type)
+    options = _field_names(METHODS[about["estimator"]].options_type)
     sources = [source for of_side in about["sources"].values() for source in of_side]
     return [
         *(name for name in about["params"] if name not in options),
         *(side for side in about["sources"] if side not in ("X", "Y")),
-        *(name for source in sources for name in source if name not in _fields(Source)),
+        *(name for source in sources for name in source if name not in _field_names(Source)),
         *(name for name in about.get("calibration", ()) if name not in OF_CALIBRATION),
         *_unknown_arrays(about, arrays),
     ]
