@@ -14,11 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 import pyplsgroup as pls
-from pyplsgroup.engine.model import model_of
-from pyplsgroup.figures.scores import outliers
+from pyplsgroup.model.model import model_of
+from pyplsgroup.plot.of_samples import outliers
 from pyplsgroup.validation.stability import STABLE, stable_by_chance
-from pyplsgroup.validation.testing import Evaluation, TestSet
-from pyplsgroup.validation.trusting import trust_in
+from pyplsgroup.validation.test_set import Evaluation, TestSet, trust_in
 
 from . import simulated
 from .simulated import ages, blocks, correlated, factor, labs, linear, paired, plain, rare_class, subjects, two_factors

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyplsgroup.data.readers import open_table
+from pyplsgroup.io.opening import open_table
 from pyplsgroup.r import bridge
 from pyplsgroup.runtime.files import replacing
 

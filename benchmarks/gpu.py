@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import pyplsgroup as pls
-from pyplsgroup.data.block import spans
+from pyplsgroup.data.matrix import spans
 from pyplsgroup.runtime.gpu import open_cupy
 from pyplsgroup.runtime.parallel import map_tasks
 

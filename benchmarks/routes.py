@@ -15,7 +15,8 @@ from unittest.mock import patch
 import numpy as np
 
 import pyplsgroup as pls
-from pyplsgroup.products import plan, sharing
+from pyplsgroup.products import costs
+from pyplsgroup.products import costs as sharing
 from pyplsgroup.runtime.parallel import default_threads
 
 from .harness import main
@@ -133,21 +134,21 @@ def _fit(case):
     X, y = case.data()
     chosen = case.model().fit(X, y).route_
     tried = {"moments": case.p <= MOST_COLUMNS, "passes": True, "factored": case.n < MOST_ROWS}
-    routes = [route for route in plan.ROUTES if tried[route] or route == chosen]
+    routes = [route for route in costs.ROUTES if tried[route] or route == chosen]
     return chosen, _seconds({route: partial(case.model(route=route).fit, X, y) for route in routes})
 
 
 def _compile(cases):
     """So that no first run is taken for a slow one."""
     for method, dtype, q in {(case.method, case.dtype, min(case.q, 30)) for case in cases}:
-        for route in plan.ROUTES:
+        for route in costs.ROUTES:
             case = Case(1000, 70, q, 1, dtype, method, keep=10)
             case.model(route=route).fit(*case.data())
 
 
 def fits():
     _compile(FITS)
-    _table("One fit", plan.ROUTES, FITS, _fit)
+    _table("One fit", costs.ROUTES, FITS, _fit)
 
 
 @contextmanager

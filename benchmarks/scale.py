@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 import pyplsgroup as pls
 from examples.two_blocks import FORMULA, groups_in, simulate
-from pyplsgroup.figures import chart, colours, keys
+from pyplsgroup.plot import chart, legends
 
 from . import data
 from .harness import LEAST_RUNS, main, race, timed
@@ -68,8 +68,8 @@ def chunks():
     lines = {}
     for k, (used, times) in enumerate(zip(cores, np.median(rounds[1:], axis=0), strict=True)):
         print(f"threads={used}:", ", ".join(f"{n}: {t:.2f} s" for n, t in zip(counts, times, strict=True)), flush=True)
-        (lines[used],) = ax.plot(counts, times, color=colours.colour(k), marker=colours.marker(k))
-    keys.key(ax, list(lines.values()), lines, "Cores")
+        (lines[used],) = ax.plot(counts, times, color=chart.colour(k), marker=chart.marker(k))
+    legends.key(ax, list(lines.values()), lines, "Cores")
     ax.set(xscale="log", ylim=0)
     ax.xaxis.set_major_formatter("{x:,g}")
     figure.savefig(PICTURE, dpi=110)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.engine.blocks import BlockDiscriminant
-from pyplsgroup.engine.task import task_for
+from pyplsgroup.methods.multiblock.method import BlockDiscriminant
+from pyplsgroup.methods.multiblock.solver import Proposals
+from pyplsgroup.model.task import task_for
 from pyplsgroup.r import bridge
-from pyplsgroup.solver.multiblock import Proposals
 from tests.helpers import close
 
 BLOCKS = ("mrna", "mirna", "protein")

@@ -6,7 +6,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.r import bridge
-from pyplsgroup.r.sampling import sample
+from pyplsgroup.r.folds import sample
 from pyplsgroup.solver.components import Solver
 from tests.helpers import cli, close, latent, python, study
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.prepare import levels
+from pyplsgroup.preprocessing import levels
 from pyplsgroup.r import bridge
 from tests.helpers import classes, close
 

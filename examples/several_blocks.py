@@ -5,7 +5,7 @@ The last 18 of its 90 samples are a test set, whose proteins were not measured.
 
 from pathlib import Path
 
-from pyplsgroup.data.readers.simulated import omics
+from pyplsgroup.io.datasets import omics
 
 if __name__ == "__main__":
     folder = Path("analyses/blocks")

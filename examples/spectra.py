@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pyplsgroup.data.readers.simulated import spectra
+from pyplsgroup.io.datasets import spectra
 
 MEASURED_AGAIN = "s54"
 

@@ -1,7 +1,7 @@
 import matplotlib
 import pytest
 
-from pyplsgroup.report import gallery
+from pyplsgroup.report import figures as gallery
 
 from .helpers import study
 

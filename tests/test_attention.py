@@ -5,7 +5,7 @@ from scipy.stats import zscore
 from sklearn.datasets import make_friedman1
 
 import pyplsgroup as pls
-from pyplsgroup.trained import network
+from pyplsgroup.methods.attention import network
 
 from .helpers import classes, close, latent, python
 

@@ -9,10 +9,11 @@ import pyarrow as pa
 import pytest
 
 from pyplsgroup import PLSError
-from pyplsgroup.data.read_options import ReadOptions
-from pyplsgroup.data.readers import batches, read_table, splitting
-from pyplsgroup.data.readers.cells import MISSING, NUMBER
-from pyplsgroup.data.readers.layout import Layout
+from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.io.opening import read_table
+from pyplsgroup.io.text import splitting
+from pyplsgroup.io.text.cells import MISSING, NUMBER
+from pyplsgroup.io.text.layout import Layout
 
 PLAIN = ["1.5", "-2", "", "NA", "g1", '"g2"', '""', " 3 ", "é", "\xa0", "a\\"]
 AWKWARD = [
@@ -54,7 +55,7 @@ def test_lines_split_together_give_the_cells_and_errors_of_lines_split_singly(tm
         text = end.join(["header", *map(separator.join, rows)]) + rng.choice(["", end, 2 * end])
         path.write_bytes(text.encode())
         file = splitting.TextFile(path, separator, None)
-        expected = outcome(batches.batches_of(file.rows(), layout, path.name))
+        expected = outcome(splitting.batches_of(file.rows(), layout, path.name))
         assert outcome(file.batches(layout)) == expected, text
         errors += isinstance(expected, str)
     assert 20 < errors < 290
@@ -72,7 +73,7 @@ def test_what_r_and_excel_write_is_not_split_singly(tmp_path, monkeypatch):
 def test_a_cell_is_a_number_only_if_it_is_written_as_one(decimal):
     parts = ["", "+", "-", "1", "0", ".", ",", "e", "e400", "inf", "nan", "NA", "0x", "d", "/"]
     for cell in {"".join(some) for some in itertools.product(parts, repeat=3)}:
-        parsed = batches.parse(pa.array(["name", cell, "7"]), layout_of(3, decimal=decimal))
+        parsed = splitting.parse(pa.array(["name", cell, "7"]), layout_of(3, decimal=decimal))
         with_point = cell if decimal == "." else cell.replace(".", "?").replace(",", ".")
         is_number = re.match(NUMBER, with_point) is not None
         assert repr(parsed.numbers.tolist()) == repr([[np.nan, float(with_point) if is_number else np.nan, 7.0]]), cell

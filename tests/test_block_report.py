@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 import pyplsgroup as pls
 from benchmarks import claims
 from pyplsgroup import plot
-from pyplsgroup.engine.model import model_of
+from pyplsgroup.model.model import model_of
 from pyplsgroup.report.analysis import Analysis
-from pyplsgroup.report.folder import possible_files
+from pyplsgroup.report.results import possible_files
 
 from .helpers import close
 from .test_blocks import BLOCKS, CLASSES, NAMES, NUMBERS, diablo

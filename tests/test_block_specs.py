@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.spec.api import parse_formula
+from pyplsgroup.formula.problems import parse_formula
 
 from .helpers import REFERENCE, ROOT, cli, close, needs_reference, reference_tables, run_text
 from .test_blocks import BLOCKS, CLASSES, NAMES, NUMBERS, lassos, omics

@@ -8,8 +8,8 @@ import pytest
 from sklearn.model_selection import KFold, cross_val_predict
 
 import pyplsgroup as pls
-from pyplsgroup.products import rows as row_products
-from pyplsgroup.validation import grid
+from pyplsgroup.methods.multiblock import block as row_products
+from pyplsgroup.validation import search as grid
 
 from .helpers import close
 

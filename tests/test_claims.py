@@ -8,7 +8,7 @@ import pytest
 
 import pyplsgroup as pls
 from benchmarks import claims, simulated
-from pyplsgroup.validation.intervals import Percentiles
+from pyplsgroup.validation.percentiles import Percentiles
 
 from .helpers import close
 

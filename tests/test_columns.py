@@ -13,8 +13,8 @@ import pyarrow as pa
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.read_options import ReadOptions
-from pyplsgroup.data.readers import read_table
+from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.io.opening import read_table
 
 from .helpers import close, study
 from .test_tables import read

@@ -9,8 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import pyplsgroup as pls
-from pyplsgroup.spec.bands import band_labels
-from pyplsgroup.spec.files import spec_from_text
+from pyplsgroup.formula.files import spec_from_text
+from pyplsgroup.formula.groups import band_labels
 
 from .helpers import ROOT, classes, cli, close, run_text, same_model
 

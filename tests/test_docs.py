@@ -17,11 +17,11 @@ import pytest
 import pyplsgroup as pls
 from examples import covariates, spectra
 from pyplsgroup.cli import main
-from pyplsgroup.spec.files import read_spec
-from pyplsgroup.spec.inputs import READ_FIELDS
-from pyplsgroup.spec.options import option_readers
-from pyplsgroup.spec.sections import SECTIONS
-from pyplsgroup.spec.syntax import parse
+from pyplsgroup.formula.files import read_spec
+from pyplsgroup.formula.inputs import READ_FIELDS
+from pyplsgroup.formula.options import option_readers
+from pyplsgroup.formula.sections import SECTIONS
+from pyplsgroup.formula.syntax import parse
 
 from .helpers import PACKAGE, ROOT, cli
 

@@ -13,10 +13,10 @@ from pyplsgroup.estimators.loading import ESTIMATORS
 from pyplsgroup.r import bridge
 from pyplsgroup.report.analysis import Analysis
 from pyplsgroup.validation.bootstrap import Bootstrap
-from pyplsgroup.validation.crossval import Validation
+from pyplsgroup.validation.cross_validation import Validation
 from pyplsgroup.validation.permutation import Permutation
 from pyplsgroup.validation.stability import Stability
-from pyplsgroup.validation.testing import Evaluation
+from pyplsgroup.validation.test_set import Evaluation
 from pyplsgroup.validation.tuning import Tuning
 
 NAMES = {

@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold
 
 import pyplsgroup as pls
 from benchmarks import simulated
-from pyplsgroup.validation.foldloop import Pooling
+from pyplsgroup.validation.driver import Pooling
 
 from .helpers import close
 

@@ -8,9 +8,9 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.parameters import Number, Option, Simpler, parameter
-from pyplsgroup.prepare.columns import Present
-from pyplsgroup.prepare.step import STEPS
-from pyplsgroup.prepare.transforms import Transform
+from pyplsgroup.preprocessing.columns import Present
+from pyplsgroup.preprocessing.step import STEPS
+from pyplsgroup.preprocessing.transforms import Transform
 from pyplsgroup.solver.penalties import PENALTIES, Penalty
 
 from .helpers import close, latent

@@ -19,8 +19,8 @@ from sklearn.pipeline import make_pipeline
 import pyplsgroup as pls
 from pyplsgroup import plot
 from pyplsgroup.data.spectral import spectrum_of
-from pyplsgroup.figures.colours import colour
-from pyplsgroup.figures.scores import outliers
+from pyplsgroup.plot.chart import colour
+from pyplsgroup.plot.of_samples import outliers
 
 from .helpers import classes, close, contents, latent, run_text, study
 

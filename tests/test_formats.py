@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.read_options import ReadOptions
-from pyplsgroup.data.readers import read_table
-from pyplsgroup.data.readers.bigmemory import write_bigmemory
-from pyplsgroup.data.readers.gmt import read_gmt
-from pyplsgroup.data.readers.npy import write_npy
+from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.io.binary.arrays import write_npy
+from pyplsgroup.io.omics.genepattern import read_gmt
+from pyplsgroup.io.opening import read_table
+from pyplsgroup.io.r.bigmemory import write_bigmemory
 
 from .helpers import classes, idx_bytes, same_model
 

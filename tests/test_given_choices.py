@@ -7,7 +7,7 @@ from sklearn.model_selection import PredefinedSplit
 
 import pyplsgroup as pls
 from benchmarks import simulated
-from pyplsgroup.spec.api import parse_formula
+from pyplsgroup.formula.problems import parse_formula
 
 from .helpers import close
 

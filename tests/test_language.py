@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.spec.files import read_spec, spec_from_text
-from pyplsgroup.spec.printing import written
-from pyplsgroup.spec.syntax import parse
+from pyplsgroup.formula.files import read_spec, spec_from_text
+from pyplsgroup.formula.nodes import written
+from pyplsgroup.formula.syntax import parse
 
 from .helpers import ROOT, latent, same_model, study
 

@@ -11,8 +11,8 @@ from scipy import sparse
 from scipy.io import mmwrite
 
 import pyplsgroup as pls
-from pyplsgroup.data.readers import open_table
 from pyplsgroup.data.sparse import SparseRows
+from pyplsgroup.io.opening import open_table
 
 from .helpers import REFERENCE, cli, close, same_model
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import pyplsgroup as pls
 from pyplsgroup import PLSError, PLSWarning
-from pyplsgroup.spec.files import read_spec
-from pyplsgroup.spec.run import prepare
+from pyplsgroup.formula.files import read_spec
+from pyplsgroup.formula.run import prepare
 
 from .helpers import REFERENCE, cli, close
 

@@ -20,11 +20,11 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.cli import main
-from pyplsgroup.data.readers import spool
-from pyplsgroup.report import writing
-from pyplsgroup.report.folder import possible_files
-from pyplsgroup.runtime import ownership
-from pyplsgroup.spec import run
+from pyplsgroup.formula import run
+from pyplsgroup.io import reader as spool
+from pyplsgroup.report import analysis as writing
+from pyplsgroup.report.results import possible_files
+from pyplsgroup.runtime import files as ownership
 
 from .helpers import cli, latent, run_text, study
 

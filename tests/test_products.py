@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.block import Matrix
 from pyplsgroup.data.chunks import Execution
+from pyplsgroup.data.matrix import Matrix
 from pyplsgroup.data.stores import Indicator
 from pyplsgroup.products import bytes as byte_products
 from pyplsgroup.products import gathering

@@ -6,8 +6,29 @@ from importlib.util import resolve_name
 
 from .helpers import PACKAGE, ROOT, python
 
-ENGINE = ["errors", "parameters", "runtime", "data", "products", "prepare", "solver", "trained", "engine", "validation"]
-ORDER = [*ENGINE, "estimators", "figures", "report", "plot", "spec", "r", "cli", "__init__", "__main__"]
+ORDER = [
+    "errors",
+    "parameters",
+    "runtime",
+    "data",
+    "io",
+    "products",
+    "preprocessing",
+    "solver",
+    "responses",
+    "model",
+    "methods",
+    "validation",
+    "estimators",
+    "plot",
+    "report",
+    "formula",
+    "api",
+    "r",
+    "cli",
+    "__init__",
+    "__main__",
+]
 SOURCES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path.read_text("utf-8")
     for path in PACKAGE.rglob("*.py")
@@ -43,7 +64,7 @@ def test_a_folder_imports_only_from_those_above_it():
 
 def test_there_is_no_circle_of_imports():
     order = list(TopologicalSorter(IMPORTS).static_order())
-    assert order.index("pyplsgroup.solver.components") < order.index("pyplsgroup.engine.penalised")
+    assert order.index("pyplsgroup.solver.components") < order.index("pyplsgroup.methods.pls")
 
 
 def test_the_engine_works_without_scikit_learn_and_matplotlib():

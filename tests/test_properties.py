@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import pyplsgroup as pls
-from pyplsgroup.data.read_options import ReadOptions
+from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.formula.files import spec_from_text
+from pyplsgroup.formula.nodes import Condition, Cuts, Formula, Input, Side, Spec, Term, Tune
 from pyplsgroup.products.gathering import of_chunk
 from pyplsgroup.products.moments import Wanted, merge
-from pyplsgroup.spec.files import spec_from_text
-from pyplsgroup.spec.nodes import Condition, Cuts, Formula, Input, Side, Spec, Term, Tune
 
 from .helpers import BY_MODE, ROUTES, close, latent, same_model
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 import pyplsgroup as pls
 from pyplsgroup import r
-from pyplsgroup.data.readers.bigmemory import write_bigmemory
-from pyplsgroup.r.sampling import sample
+from pyplsgroup.io.r.bigmemory import write_bigmemory
+from pyplsgroup.r.folds import sample
 
 from .helpers import classes, close, latent, python
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.readers import open_table
-from pyplsgroup.data.readers.cells import Row
-from pyplsgroup.data.readers.header import is_second_header
+from pyplsgroup.io.opening import open_table
+from pyplsgroup.io.text.cells import Row
+from pyplsgroup.io.text.layout import is_second_header
 
 from .helpers import cli, same_model
 

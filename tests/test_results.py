@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.report import writing
+from pyplsgroup.report import analysis as writing
 
 from .helpers import cli, close, contents, run_text, study
 

@@ -122,7 +122,7 @@ def test_the_section_changes_no_model_and_is_repeated_from_the_page(files):
     ],
 )
 def test_a_fault_in_the_section_is_found_before_the_work(files, monkeypatch, settings, message):
-    monkeypatch.setattr("pyplsgroup.spec.run._analyse", lambda *_: pytest.fail("The work started."))
+    monkeypatch.setattr("pyplsgroup.formula.run._analyse", lambda *_: pytest.fail("The work started."))
     with pytest.raises(pls.PLSError, match=re.escape(message)) as caught:
         run_text(files, SPARSE + f"report({settings})", out="out")
     assert "line 5" in str(caught.value)

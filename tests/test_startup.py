@@ -62,8 +62,8 @@ def test_reading_resampling_and_reporting_show_progress_on_a_terminal(files, mon
 
     monkeypatch.setattr(tqdm, "tqdm", Prompt)
     monkeypatch.setattr(sys, "stderr", Terminal())
-    monkeypatch.setattr("pyplsgroup.report.csvfile.BATCH_CELLS", 1)
-    monkeypatch.setattr("pyplsgroup.report.csvfile.LEAST_ROWS", 10)
+    monkeypatch.setattr("pyplsgroup.report.tables.BATCH_CELLS", 1)
+    monkeypatch.setattr("pyplsgroup.report.tables.LEAST_ROWS", 10)
     (files / "spec.yaml").write_text(SPEC + "\npermutation: {n: 200}")
     pls.run("spec.yaml", "out")
     for label in ("Reading genes.csv", "Permutations", "Writing scores_x.csv", "Figures"):

@@ -7,7 +7,7 @@ from scipy.signal import savgol_filter
 from sklearn.impute import KNNImputer
 
 import pyplsgroup as pls
-from pyplsgroup.engine.model import model_of
+from pyplsgroup.model.model import model_of
 
 from .helpers import ROUTES, close, latent
 

@@ -9,8 +9,8 @@ from scipy.linalg import orthogonal_procrustes
 
 import pyplsgroup as pls
 from benchmarks import simulated
-from pyplsgroup.engine.model import model_of
-from pyplsgroup.engine.summary import component_table
+from pyplsgroup.model.model import model_of
+from pyplsgroup.model.summary import component_table
 from pyplsgroup.validation.bootstrap import Resampler
 from pyplsgroup.validation.units import Units
 

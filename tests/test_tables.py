@@ -7,8 +7,11 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.read_options import ReadOptions
-from pyplsgroup.data.readers import batches, read_table, splitting, spool
+from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.io import reader as spool
+from pyplsgroup.io.opening import read_table
+from pyplsgroup.io.text import splitting
+from pyplsgroup.io.text import splitting as batches
 
 CLEAN = "id,a,b,c\ns1,1.5,-2,3e-2\ns2,4.25,5,6\ns3,0.5,8.75,9\n"
 VALUES = [[1.5, -2, 0.03], [4.25, 5, 6], [0.5, 8.75, 9]]

@@ -13,8 +13,9 @@ from sklearn.pipeline import make_pipeline
 
 import pyplsgroup as pls
 from benchmarks import simulated
-from pyplsgroup.engine.model import model_of
-from pyplsgroup.validation import calibrating, unseen
+from pyplsgroup.model import heldout
+from pyplsgroup.model.model import model_of
+from pyplsgroup.validation import calibration as calibrating
 
 from .helpers import REFERENCE, cli, close, needs_reference
 
@@ -146,7 +147,7 @@ def test_only_so_many_rows_are_looked_at_and_none_without_calibration(monkeypatc
     table = model.predict_interval(new)
     assert calibration_of(model).samples == 1000 and len(calibration_of(model).errors) == 200
     assert np.mean((table["lower"] < new["y"]) & (new["y"] < table["upper"])) == pytest.approx(0.95, abs=0.02)
-    monkeypatch.delattr(unseen.CalibrationRequest, "collect")
+    monkeypatch.delattr(heldout.CalibrationRequest, "collect")
     assert pls.cross_validate("y ~ X, ncomp=tune(1:2)", new).beats_baseline
 
 

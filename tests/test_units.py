@@ -6,10 +6,10 @@ import pytest
 
 import pyplsgroup as pls
 from benchmarks import simulated
-from pyplsgroup.spec.api import parse_formula
-from pyplsgroup.spec.binding import bind
-from pyplsgroup.spec.drawing import Drawing
-from pyplsgroup.spec.scope import Scope
+from pyplsgroup.formula.binding import bind
+from pyplsgroup.formula.problems import parse_formula
+from pyplsgroup.formula.scope import Scope
+from pyplsgroup.formula.sections import Drawing
 from pyplsgroup.validation.bootstrap import Resampler
 from pyplsgroup.validation.shuffling import Shuffler
 from pyplsgroup.validation.units import units_of

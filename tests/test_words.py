@@ -11,14 +11,14 @@ import pytest
 from scipy.stats import binomtest
 
 import pyplsgroup as pls
-from pyplsgroup.engine.model import model_of
-from pyplsgroup.engine.summary import notes
-from pyplsgroup.prepare.cellwise import Log
-from pyplsgroup.prepare.step import STEPS, Step
+from pyplsgroup.model.model import model_of
+from pyplsgroup.model.summary import notes
+from pyplsgroup.preprocessing.step import STEPS, Step
+from pyplsgroup.preprocessing.transforms import Log
 from pyplsgroup.report.answer import answer
 from pyplsgroup.report.paragraph import methods_paragraph
 from pyplsgroup.responses.intervals import Sample
-from pyplsgroup.validation import testing
+from pyplsgroup.validation import test_set
 
 from .helpers import cli
 from .test_extending import toys  # noqa: F401
@@ -71,7 +71,7 @@ def simulated(rng, n, kind, effect, per_subject):
 
 def evaluated(model, X, y, who):
     study = replace(model.study_of(X, y), subjects=who)
-    return testing.Evaluation(model, testing.TestSet(study.x, study))
+    return test_set.Evaluation(model, test_set.TestSet(study.x, study))
 
 
 @pytest.mark.parametrize(

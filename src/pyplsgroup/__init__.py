@@ -8,17 +8,14 @@ from .errors import PLSError, PLSWarning
 if TYPE_CHECKING:
     from . import plot as plot
     from . import r as r
-    from .estimators.blocks import BlockPLSDA, BlockPLSR
-    from .estimators.joint import AttentionPLS, GradientPLS
-    from .estimators.linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+    from .api import bootstrap, calibrate, cross_validate, fit, permutation_test, read, stability, tune
     from .estimators.loading import load
+    from .estimators.multiblock import BlockPLSDA, BlockPLSR
+    from .estimators.pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+    from .estimators.trained import AttentionPLS, GradientPLS
+    from .formula.run import run
     from .r.comparison import compare
     from .solver.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
-    from .spec.api import fit
-    from .spec.reading import read
-    from .spec.resampling import bootstrap, permutation_test, stability
-    from .spec.run import run
-    from .spec.validating import calibrate, cross_validate, tune
 
 __all__ = [
     "PLSC",
@@ -51,17 +48,14 @@ __all__ = [
 
 # Names are imported on first use, because scikit-learn and numba take over a second to load.
 _HOMES = {
-    "estimators.blocks": ["BlockPLSDA", "BlockPLSR"],
-    "estimators.joint": ["AttentionPLS", "GradientPLS"],
-    "estimators.linear": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
+    "api": ["bootstrap", "calibrate", "cross_validate", "fit", "permutation_test", "read", "stability", "tune"],
     "estimators.loading": ["load"],
-    "solver.penalties": ["GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"],
+    "estimators.multiblock": ["BlockPLSDA", "BlockPLSR"],
+    "estimators.pls": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
+    "estimators.trained": ["AttentionPLS", "GradientPLS"],
+    "formula.run": ["run"],
     "r.comparison": ["compare"],
-    "spec.api": ["fit"],
-    "spec.reading": ["read"],
-    "spec.resampling": ["bootstrap", "permutation_test", "stability"],
-    "spec.run": ["run"],
-    "spec.validating": ["calibrate", "cross_validate", "tune"],
+    "solver.penalties": ["GroupLasso", "Lasso", "SparseGroupLasso", "SubgroupLasso"],
 }
 
 

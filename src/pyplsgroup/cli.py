@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .data.read_options import ReadOptions
+from .data.sources import ReadOptions
 from .errors import PLSError, PLSWarning, nearest
-from .runtime.files import Terminated, replacing, terminable
-from .runtime.ownership import check_output, output
-from .runtime.startup import importing
-from .runtime.streams import prepare_streams, printing, show, tell
+from .runtime.files import Terminated, check_output, output, replacing, terminable
+from .runtime.process import importing, prepare_streams, printing, show, tell
 
 if TYPE_CHECKING:
-    from .spec.nodes import Input, Spec
+    from .formula.nodes import Input, Spec
 
 FAILED_COMPARISON, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -83,15 +81,15 @@ def _read_options(command: Callable[..., None], multiple: bool = False) -> Calla
 
 def _checked(read: dict[str, str | None]) -> ReadOptions:
     """The read options that were given."""
-    from .spec.inputs import read_options
+    from .formula.inputs import read_options
 
     return read_options((name, value) for name, value in read.items() if value is not None)
 
 
 def _inputs(arguments: tuple[str, ...], options: ReadOptions) -> dict[str, "Input"]:
     """NAME=PATH pairs. A path alone is the one table, and several for one name are stacked."""
-    from .spec.inputs import ONLY_TABLE
-    from .spec.nodes import Input
+    from .formula.inputs import ONLY_TABLE
+    from .formula.nodes import Input
 
     paths: dict[str, list[str]] = {}
     for argument in arguments:
@@ -118,8 +116,8 @@ def _with_flags(inputs: dict[str, "Input"], read: dict[str, tuple[str, ...]]) ->
 
 def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler: str | None) -> None:
     with importing():
+        from .formula.run import run_spec
         from .report.record import json_text
-        from .spec.run import run_spec
 
     analysis, written = run_spec(spec, out, scheduler)
     if as_json:  # not read back from the folder, where another run may have followed this one
@@ -136,7 +134,7 @@ def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler:
 def run(spec: str, out: str | None, as_json: bool, details: bool, scheduler: str | None) -> None:
     """Fit, validate, test and report as a .yaml or .pls SPEC says."""
     with importing():
-        from .spec.files import read_spec
+        from .formula.files import read_spec
 
     _run(read_spec(spec), out, as_json, details, scheduler)
 
@@ -161,8 +159,8 @@ def fit(
     It may be repeated, and aimed at another name: --sheet samples=Clinical.
     """
     with importing():
-        from .spec.nodes import Spec
-        from .spec.syntax import parse
+        from .formula.nodes import Spec
+        from .formula.syntax import parse
 
     formula = formula.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, where the locale is ASCII
     spec = Spec(parse(formula, "lone_formula"), _with_flags(_inputs(data, ReadOptions()), read))
@@ -181,11 +179,11 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     A block model takes whichever blocks there are, as in mrna=PATH mirna=PATH.
     """
     with importing():
-        from .engine.files.reading import load
-        from .engine.stream import Stream
-        from .report.csvfile import write_csv
-        from .spec.newfiles import new_samples
-        from .validation.testing import Evaluation
+        from .formula.new_rows import new_samples
+        from .model.persistence.reading import load
+        from .model.stream import Stream
+        from .report.tables import write_csv
+        from .validation.test_set import Evaluation
 
     inputs = _inputs(data, _checked(read))
     if out is not None:
@@ -211,7 +209,7 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
 def check(spec: str) -> None:
     """Read a SPEC's data and show their shapes, the route and the memory. Nothing is fitted."""
     with importing():
-        from .spec import files, run
+        from .formula import files, run
 
     show(run.check(files.read_spec(spec)))
 
@@ -246,8 +244,8 @@ def example(name: str | None) -> None:
 def convert(path: str, out: str, **read: str | None) -> None:
     """Stream the table at PATH into OUT, a memory-mappable .npy that keeps the names."""
     with importing():
-        from .data.readers import read_table
-        from .data.readers.npy import write_npy
+        from .io.binary.arrays import write_npy
+        from .io.opening import read_table
 
     if not out.lower().endswith(".npy"):
         raise PLSError(f"The output's name must end in .npy, and {out} does not.")

@@ -1,1 +1,1 @@
-"""Blocks of rows, the files that hold them, sample alignment and groups."""
+"""Matrices, tables, groups and the study, and which row is which sample."""

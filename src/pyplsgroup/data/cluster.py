@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 import numpy as np
 
 from ..errors import PLSError, require
-from .block import CHUNK_CELLS, Matrix, spans
+from .matrix import CHUNK_CELLS, Matrix, spans
 from .stores import Rows, Store, is_dask
 
 if TYPE_CHECKING:

@@ -1,26 +1,36 @@
 """Data as the user has them: numbers and text side by side, with names."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import unicodedata
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from ..errors import PLSError, listing, nearest
-from .block import Matrix
+from ..errors import PLSError, listing, nearest, warn
+from ..runtime.files import PathLike
 from .join.keys import Key
-from .origin import Origin
+from .matrix import Matrix, Origin
 from .sparse import SparseRows
-from .spelling import refuse_short_lines
 from .stores import Stacked, Store, pick
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
 
 ID_ADVICE = " If this column names the samples, say so with the read option `id`."
+# One table. Memory maps and Dask collections are array-like.
+Data: TypeAlias = ArrayLike | pd.DataFrame | pd.Series | PathLike | Sequence[PathLike]
+# A label per column, a feature → group mapping, or a group → features mapping.
+Grouping: TypeAlias = ArrayLike | pd.Series | Mapping[Hashable, Hashable] | Mapping[Hashable, Iterable[Hashable]]
+MOST_SHOWN = 3  # sets of lookalikes in a message
+UNCALCULATED = "#UNCALCULATED!"  # stands for a formula whose result the workbook does not hold
+SHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!)|Err:\d{3}")
+SHORT_LINE = "#SHORT LINE "  # followed by `3 has 5 cells`, it stands for a cell that the line lacks at its end
+FILL_ADVICE = "Complete the line or, if it only lacks empty cells at its end, say so with the read option `fill: true`."
 
 
 class TextCell(NamedTuple):
@@ -236,3 +246,65 @@ def _column_order(table: Table, first: Table) -> np.ndarray:
     if len(unshared):
         raise PLSError(f"{first.name} and {table.name} differ in the columns {listing(unshared)}.")
     return table.columns.get_indexer(first.columns)
+
+
+def refuse_short_lines(cells: Iterable[object], name: str) -> None:
+    """A line may end early, but not before a cell that is used."""
+    for cell in cells:
+        if isinstance(cell, str) and cell.startswith(SHORT_LINE):
+            raise PLSError(f"{name}, line {cell.removeprefix(SHORT_LINE)}, and lacks one that is used. {FILL_ADVICE}")
+
+
+def refuse_sheet_errors(labels: Iterable[object], name: str) -> None:
+    """A failed formula is no class or group, and nor is a cell that a short line lacks."""
+    labels = list(labels)
+    refuse_short_lines(labels, name)
+    errors = [label for label in labels if isinstance(label, str) and SHEET_ERROR.fullmatch(label)]
+    if errors:
+        raise PLSError(f"{name} holds the spreadsheet error {listing(errors)}. Correct or empty those cells.")
+
+
+def comparable(text: str) -> str:
+    """The form in which labels are compared: no surrounding spaces, and é as one character, not as e and an accent."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def one_form_each(labels: np.ndarray) -> np.ndarray:
+    """Distinct labels, less those that are another with surrounding spaces or in a different Unicode form.
+
+    The one that stays is a spelling that was given, so that predictions equal the user's own labels.
+    """
+    if labels.dtype.kind not in "OU":
+        return labels
+    chosen: dict[str, int] = {}
+    for k, label in enumerate(map(str, labels)):
+        if comparable(label) not in chosen or comparable(label) == label:
+            chosen[comparable(label)] = k
+    return labels[sorted(chosen.values())]
+
+
+def _look(label: str) -> str:
+    """Without case, spaces, invisible characters and typographic variants such as full-width letters."""
+    folded = unicodedata.normalize("NFKD", label).casefold()
+    return "".join(letter for letter in folded if not letter.isspace() and unicodedata.category(letter) != "Cf")
+
+
+def lookalike_warnings(classes: Iterable[object], name: str) -> list[str]:
+    """A message if some classes are probably one class typed in several ways."""
+    by_look: dict[str, list[str]] = {}
+    for label in classes:
+        if isinstance(label, str):
+            by_look.setdefault(_look(label), []).append(label)
+    alike = [listing(labels) for labels in by_look.values() if len(labels) > 1]
+    if not alike:
+        return []
+    shown = "; ".join(alike[:MOST_SHOWN]) + ("; …" if len(alike) > MOST_SHOWN else "")
+    return [
+        f"{name} has labels that differ only in case, spaces or lookalike characters ({shown}). "
+        "They count as different classes: if they are one, spell them alike."
+    ]
+
+
+def warn_of_lookalikes(classes: Iterable[object], name: str) -> None:
+    for message in lookalike_warnings(classes, name):
+        warn(message)

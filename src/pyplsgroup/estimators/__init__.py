@@ -1,1 +1,1 @@
-"""The scikit-learn estimators, and the model file."""
+"""scikit-learn's view of methods and models."""

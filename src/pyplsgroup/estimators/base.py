@@ -1,24 +1,110 @@
 """What every estimator does: hand its parameters and data to the engine, and keep what comes back."""
 
 import copy
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Self, TypeVar
+from dataclasses import fields, replace
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import column_or_1d
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
-from ..data.types import Data
-from ..engine.files.writing import save
-from ..engine.method import Method
-from ..engine.model import Model, NewData, ScorePair
-from ..engine.stream import Stream
-from ..engine.task import fit as fit_method
+from ..data.study import Study
+from ..data.table import Data, Table
 from ..errors import PLSError
+from ..io.arguments import match
+from ..model.layout import Layout
+from ..model.method import Method
+from ..model.model import Model, NewData, ScorePair
+from ..model.persistence.writing import save
+from ..model.stream import Stream, absorb, fit_chunks
+from ..model.summary import card, model_card
+from ..model.task import fit as fit_method
+from ..preprocessing.design import SAMPLE_WEIGHT, checked_weights, with_sample_weight
+from ..preprocessing.missing import imputation_for, usable_rows
 from ..runtime.files import PathLike
-from .holder import Holder
-from .scoring import score
+from .attributes import Attributes, Trusting
+
+# These are read when a model is used, so changing one takes effect without a new fit.
+USED_WHEN_PREDICTING = ("distance", "chunk_rows", "threads")
+
+
+class Holder(Attributes, Trusting, TransformerMixin, BaseEstimator):
+    """Parameters and, once fitted, the engine's model."""
+
+    _method_type: ClassVar[type[Method]]
+    _fitted: Model | Stream  # a stream is solved when first used
+
+    def __pls_method__(self) -> Method:
+        """The method, with the parameters as they are now."""
+        options = fields(self._method_type.options_type)
+        return self._method_type.of({each.name: getattr(self, each.name) for each in options})
+
+    def __pls_model__(self) -> Model:
+        return self._model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, method = super().__sklearn_tags__(), self.__pls_method__()
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = not method.classifies
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = imputation_for(str(method.missing)) is not None
+        if method.classifies:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif not method.mode.symmetric:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+    def _require_fitted(self) -> Model | Stream:
+        if not hasattr(self, "_fitted"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
+        return self._fitted
+
+    @property
+    def _layout(self) -> Layout:
+        return self._require_fitted().layout
+
+    @property
+    def _model(self) -> Model:
+        model = self._require_fitted()
+        if isinstance(model, Stream):
+            model = self._fitted = model.solve(self.__pls_method__())
+        now = {name: getattr(self, name) for name in USED_WHEN_PREDICTING if hasattr(self, name)}
+        if all(value is model.method.param(name) for name, value in now.items()):
+            return model
+        method = model.method.with_params(now)
+        method.check()
+        return replace(model, method=method)
+
+    def _has_card(self) -> bool:
+        """scikit-learn keeps the display before a fit, and where its `display` is set to "text"."""
+        return self.__sklearn_is_fitted__() and get_config()["display"] == "diagram"
+
+    def _card(self) -> str:
+        try:
+            model = self._model
+        except PLSError as error:  # a stream that cannot be solved yet
+            return card(repr(self), [str(error)])
+        return model_card(model) if model.provenance.formula else model_card(model, repr(self))
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        return self._card if self._has_card() else super()._repr_html_
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        """Jupyter prefers this to `_repr_html_`."""
+        if self._has_card():
+            return {"text/plain": repr(self), "text/html": self._card()}
+        return super()._repr_mimebundle_(**options)
 
 
 class Estimator(Holder):
@@ -150,3 +236,109 @@ def holding(estimator: E, fitted: Model | Stream) -> E:
         setattr(estimator, name, copy.copy(value))
     estimator._fitted = fitted  # noqa: SLF001
     return estimator
+
+
+def _weights(sample_weight: ArrayLike | None, given: Study, study: Study) -> np.ndarray:
+    """For the rows that are scored, from a weight for each row that was given."""
+    if sample_weight is None:
+        return np.ones(len(study))
+    x = given.x
+    metadata = with_sample_weight(Table(x.name, x.values, x.columns, x.ids), sample_weight).metadata
+    scored = replace(study.x, metadata={SAMPLE_WEIGHT: metadata[SAMPLE_WEIGHT][study.x.stored_rows()]})
+    return checked_weights(scored, [SAMPLE_WEIGHT])
+
+
+def _r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+    """The mean over the responses, each on the rows that have it."""
+    scores = []
+    for observed, values in zip(truth.T, predicted.T, strict=True):
+        if (present := ~np.isnan(observed)).any():
+            scores.append(r2_score(observed[present], values[present], sample_weight=weights[present]))
+    return float(np.mean(scores))
+
+
+def score(model: Model, X: NewData, y: Data, sample_weight: ArrayLike | None) -> float:
+    """Rows that a fit would leave out are left out here too, and a missing response is never scored."""
+    method, policy = model.method, model.method.missing
+    given = model.study_of(X, y)
+    if model.layout.classes is None:
+        given = replace(given, y=match(given.y, model.layout.y.sources, method.name, "Y"))
+    given = replace(given, x=match(given.x, model.layout.x.sources, method.name))
+    study = usable_rows(given, policy, method.execution)
+    weights = _weights(sample_weight, given, study)
+    if method.mode.symmetric:
+        t, w = (np.asarray(scores) for scores in model.score_pair(study))
+        return float(np.mean(weights @ (t * w) / np.sqrt((weights @ t**2) * (weights @ w**2))))
+    if model.layout.classes is not None:
+        labels = study.with_classes(model.layout.classes, strict=False).labels
+        assert labels is not None
+        return accuracy_score(np.asarray(labels.codes), np.asarray(model.class_codes(study.x)), sample_weight=weights)
+    modelled = ~model.preparation.y.filtered_out(model.layout.y.width)
+    truth = model.observed(study)[:, modelled]
+    if np.isinf(truth).any() or (policy == "error" and np.isnan(truth).any()):
+        study.y.refuse_non_finite()
+    return _r2(truth, np.asarray(model.responses(study.x))[:, modelled], weights)
+
+
+class LinearEstimator(Estimator):
+    """One that needs only the moments, and so can take its rows a chunk at a time."""
+
+    def fit(
+        self,
+        X: Data | Iterator[object],
+        y: Data | Iterator[object] | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to arrays, sparse matrices, memory maps, data frames, Dask collections, a path or a list of paths.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, path or iterator
+            Samples × features, or an iterator of (X, y) chunks, which is read once.
+        y : array-like, DataFrame, path or iterator, optional
+            The responses or classes, unless X's chunks hold them. An iterator, if X is one.
+        sample_weight : array-like, optional
+            A weight for each row. A whole number counts as that many copies of the row.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        if not isinstance(X, Iterator):
+            return super().fit(X, y, sample_weight)
+        if sample_weight is not None:
+            raise PLSError("With an iterator, name a column of the chunks as `weights`, or use partial_fit.")
+        if y is not None and not isinstance(y, Iterable):
+            raise PLSError("X is an iterator, so y must be one too, or else be in X's chunks.")
+        self._fitted = fit_chunks(self.__pls_method__(), X if y is None else zip(X, y, strict=True))
+        return self
+
+    def partial_fit(
+        self, X: Data, y: Data, classes: Iterable[object] | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Add rows. The model is that of one fit to all rows so far, and is worked out when next used.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame or path
+            Further samples × features.
+        y : array-like, DataFrame or path
+            The responses or classes.
+        classes : array-like, optional
+            The classes. They need not be given, since a class may first appear in any chunk.
+        sample_weight : array-like, optional
+            A weight for each row. A whole number counts as that many copies of the row.
+
+        Returns
+        -------
+        self
+            The estimator.
+        """
+        method, earlier = self.__pls_method__(), getattr(self, "_fitted", None)
+        if isinstance(earlier, Model):
+            earlier = Stream.continuing(earlier)
+        stream = absorb(method, earlier, X, as_response(y, method), classes, sample_weight)
+        if stream is not None:
+            self._fitted = stream
+        return self

@@ -1,13 +1,13 @@
 """The estimator for a model that the engine fitted or read."""
 
-from ..engine.files import reading
-from ..engine.model import Model
-from ..engine.stream import Stream
+from ..model.model import Model
+from ..model.persistence import reading
+from ..model.stream import Stream
 from ..runtime.files import PathLike
 from .base import Estimator, holding
-from .blocks import BlockPLSDA, BlockPLSR
-from .joint import AttentionPLS, GradientPLS
-from .linear import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+from .multiblock import BlockPLSDA, BlockPLSR
+from .pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+from .trained import AttentionPLS, GradientPLS
 
 ESTIMATORS: dict[str, type[Estimator]] = {
     kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, BlockPLSR, BlockPLSDA, GradientPLS, AttentionPLS)

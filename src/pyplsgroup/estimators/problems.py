@@ -12,22 +12,20 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from ..data.block import Matrix
 from ..data.chunks import Execution
-from ..data.foreign import as_pandas, is_frame
 from ..data.join.align import align
 from ..data.join.ids import as_predictors
-from ..data.matching import match, source_of
-from ..data.readers import open_table
+from ..data.matrix import Matrix
+from ..data.sources import source_of
 from ..data.sparse import is_sparse
-from ..data.stores import pick
-from ..data.study import Study, from_arguments
-from ..data.table import Table, as_text
-from ..data.types import Data
-from ..engine.model import Model, model_of
+from ..data.stores import as_pandas, is_frame, pick
+from ..data.study import Study
+from ..data.table import Data, Table, as_text
 from ..errors import PLSError, listing
-from ..prepare.gaps import gaps_per_row
-from ..prepare.imputation import usable_rows
+from ..io.arguments import from_arguments, match
+from ..io.opening import open_table
+from ..model.model import Model, model_of
+from ..preprocessing.missing import gaps_per_row, usable_rows
 from ..responses.base import Outputs
 from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
 from .base import Estimator, as_response, holding

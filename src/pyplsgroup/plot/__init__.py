@@ -1,8 +1,11 @@
 """Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
 
 from .of_blocks import linked_features, linked_scores
-from .of_features import coefficients, correlation_circle, correlation_heatmap, s_plot, signature_heatmap, vip, weights
-from .of_results import confusion, explained_variance, loss, permutation, predicted, roc, stability, tuning, validation
+from .of_correlations import correlation_circle, s_plot
+from .of_features import coefficients, vip, weights
+from .of_heatmaps import correlation_heatmap, signature_heatmap
+from .of_predictions import confusion, predicted, roc
+from .of_resampling import explained_variance, loss, permutation, stability, tuning, validation
 from .of_samples import attention, orthogonal_scores, paired_scores, scores
 from .of_trust import contributions, distances, intervals, reliability
 

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias, cast, runtime
 import numpy as np
 import pandas as pd
 
-from ..data.block import Matrix
-from ..data.facts import read_metadata
 from ..data.join.align import align
-from ..data.readers import open_table
+from ..data.matrix import Matrix
+from ..data.metadata import read_metadata
 from ..data.study import Study
-from ..data.table import Table, as_text
-from ..data.types import Data
-from ..engine.model import HoldsModel, Model, NewData, model_of
-from ..engine.signature import Features
+from ..data.table import Data, Table, as_text
 from ..errors import PLSError, check_choice, listing
-from ..figures.looks import Samples
+from ..io.opening import open_table
+from ..model.inspection import Features
+from ..model.model import HoldsModel, Model, NewData, model_of
+from .styles import Samples
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
@@ -85,7 +84,7 @@ class Given:
             if isinstance(fitted, Pipeline):
                 steps = [(name, step) for name, step in fitted.steps[:-1] if step not in (None, "passthrough")]
                 return cls(model_of(fitted[-1]), Pipeline(steps) if steps else None)
-        return cls(model_of(fitted))
+        return cls(model_of(cast(HoldsModel, fitted)))
 
     def data(self, X: NewData) -> NewData:
         """As the model itself takes them. A frame's samples keep their names."""

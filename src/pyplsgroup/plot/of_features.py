@@ -1,18 +1,153 @@
-"""Plots with a mark for each feature."""
+"""Weights, VIP and coefficients."""
 
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
-from ..data.block import Matrix
-from ..data.sparse import is_mapping
-from ..data.study import from_arguments
-from ..data.types import Data
-from ..engine.model import NewData
-from ..errors import PLSError
-from ..figures import correlations, heatmaps
-from ..figures import features as figures
-from ..figures.colours import group_palette
+from ..data.spectral import Spectrum, spectrum_of
+from ..data.table import Data
+from ..errors import PLSError, check_choice, check_count
+from ..model.inspection import Features
+from ..model.model import NewData
 from ..validation.bootstrap import Bootstrap
 from .arguments import FeatureLabels, Fitted, Given
+from .chart import (
+    GREY,
+    Chart,
+    Palette,
+    axes,
+    bars,
+    component_column,
+    first_of_each_block,
+    group_palette,
+    literal,
+    name_of,
+    whiskers,
+)
+from .profiles import Profile, as_bars, as_line
+
+
+def spectrum_in(features: Features) -> Spectrum | None:
+    """After the steps of a pipeline, only the labels have the headers."""
+    names = features.model.columns(features.side).given_names
+    return None if features.blocks else spectrum_of(pd.Index(features.labels) if names is None else names)
+
+
+def _limits(features: Features, table: pd.DataFrame | None, column: object) -> pd.DataFrame:
+    """From a table of a bootstrap, `lower` and `upper` for each row of `features.table`."""
+    if table is not None and features.block is not None and "block" in table:
+        table = table[table["block"] == features.block]
+    if table is not None:
+        table = table[table.index.get_level_values(1) == column]
+    if table is None or list(table.index.get_level_values(0)) != list(features.table["feature"]):
+        raise PLSError("The bootstrap is not of this model: its features, components or responses are others.")
+    return table[["lower", "upper"]].reset_index(drop=True)
+
+
+def _largest(profile: Profile, top: int, are_all_selected: bool = False) -> Profile:
+    """Of the values that are not 0. The title says how many."""
+    table = profile.table[profile.table[profile.value] != 0]
+    blocks = pd.factorize(table["block"])[0]
+    table = table.iloc[np.lexsort((-table[profile.value].abs().round(12), blocks))]
+    shown = first_of_each_block(table, check_count("top", top))
+    extent = f"all {len(table)} selected" if are_all_selected else f"all {len(table)}"
+    extent = f"largest {len(shown)} of {len(table):,}" if len(shown) < len(table) else extent
+    return replace(profile, table=shown, title=f"{profile.title} ({extent})")
+
+
+def _with_groups(table: pd.DataFrame, chosen: pd.DataFrame) -> pd.DataFrame:
+    """Each feature has the groups of its first row among those chosen."""
+    keys = ["block", "place"]
+    return table.merge(chosen.drop_duplicates(keys)[[*keys, "group", "main_group"]], "left", keys)
+
+
+def _drawn(profile: Profile, chosen: pd.DataFrame, top: int, ax: Axes | None) -> Chart:
+    """`chosen` has the rows of the signature that the values come from."""
+    profile = replace(profile, table=_with_groups(profile.table, chosen))
+    if spectrum := spectrum_in(profile.features):
+        return as_line(profile, spectrum, chosen, ax)
+    return as_bars(_largest(profile, top, are_all_selected=profile.value == "weight"), ax)
+
+
+def draw_weights(
+    features: Features,
+    groups: Palette,
+    component: int = 1,
+    top: int = 20,
+    bootstrap: Bootstrap | None = None,
+    ax: Axes | None = None,
+) -> Chart:
+    h, side = component_column(features.model, component), features.side
+    parts = features.blocks.values() or [features]
+    table = features.table.drop(columns="vip")
+    table["weight"] = np.concatenate([part.model.part(side).weights[:, h] for part in parts])
+    if bootstrap is not None:
+        table = table.join(_limits(features, bootstrap.x_weights if side == "X" else bootstrap.y_weights, component))
+    title = f"{name_of(features.block) if side == 'X' else 'Y'} weights, component {component}"
+    level = None if bootstrap is None else bootstrap.level
+    axis = f"Weight in component {component}" + ("" if features.block is None else f" of {name_of(features.block)}")
+    profile = Profile(features, table, "weight", title, axis, groups, level)
+    return _drawn(profile, features.signature.query("component == @component"), top, ax)
+
+
+def draw_vip(features: Features, groups: Palette, top: int = 20, ax: Axes | None = None) -> Chart:
+    title = "VIP" if features.block is None else f"VIP in {name_of(features.block)}"
+    chart = _drawn(Profile(features, features.table, "vip", title, "VIP", groups), features.signature, top, ax)
+    rule = chart.ax.axhline if spectrum_in(features) else chart.ax.axvline
+    rule(1, color=GREY, linestyle="--", linewidth=0.8)
+    return replace(chart, remark="The dashed line is at 1, the root mean square over all the features.")
+
+
+def _per_feature(features: Features, values: np.ndarray) -> np.ndarray:
+    """From the order of X's columns to that of `features.table`."""
+    blocks = features.model.layout.named_blocks.values() if features.blocks else ()
+    return np.concatenate([values[block.columns] for block in blocks] or [values])
+
+
+def draw_coefficients(
+    features: Features,
+    values: np.ndarray,
+    groups: Palette,
+    response: str | None = None,
+    top: int = 20,
+    bootstrap: Bootstrap | None = None,
+    ax: Axes | None = None,
+) -> Chart:
+    """`values` are features × responses. Bars are per standard deviation, so that features in any units compare."""
+    model, names = features.model, features.model.layout.y.names
+    check_choice("response", response := names[0] if response is None else str(response), names)
+    table = features.table.drop(columns="vip")
+    table["coefficient"] = _per_feature(features, values[:, names.get_loc(response)])
+    if bootstrap is not None:
+        table = table.join(_limits(features, bootstrap.coefficients, response))
+    value, axis = "coefficient", f"Coefficient for {literal(response, 20)}"
+    if not spectrum_in(features):
+        deviations = model.solution.x.norms * model.solution.x.scale / np.sqrt(model.solution.size.freedom)
+        value, axis = "per_sd", f"Coefficient × SD, for {literal(response, 14)}"
+        columns = ["coefficient", "lower", "upper"]
+        scaled = table.filter(columns).mul(_per_feature(features, deviations), axis=0)
+        table = table.drop(columns=columns[1:], errors="ignore").join(scaled.rename(columns={"coefficient": value}))
+    title = f"Coefficients{'' if features.block is None else ' of ' + name_of(features.block)} for {literal(response)}"
+    profile = Profile(features, table, value, title, axis, groups, None if bootstrap is None else bootstrap.level)
+    chart = _drawn(profile, features.signature, top, ax)
+    if value == "coefficient":
+        return chart
+    return replace(chart, remark="The change in the prediction when a feature rises by its standard deviation.")
+
+
+def response_correlations(bootstrap: Bootstrap, component: int, top: int = 20, ax: Axes | None = None) -> Chart:
+    """Of PLS-SVD's responses with one component's X scores."""
+    assert bootstrap.y_correlations is not None
+    table = bootstrap.y_correlations.reset_index().query("component == @component")
+    shown = table.sort_values("estimate", key=abs, ascending=False, kind="stable")[:top]
+    title = f"Correlations of Y with X score {component} ({len(shown)} of {len(table):,})"
+    ax = axes(ax, title, f"Correlation ({100 * bootstrap.level:g}% bootstrap interval)")
+    bars(ax, shown["response"], shown["estimate"])
+    whiskers(ax, shown["lower"], shown["upper"])
+    ax.set_xlim(-1, 1)
+    return Chart(ax, shown)
 
 
 def weights(
@@ -67,7 +202,7 @@ def weights(
     """
     given = Given.of(model)
     features = given.classed_features(X, y, side, block, labels)
-    return figures.draw_weights(features, group_palette(given.model, side), component, top, bootstrap, ax).ax
+    return draw_weights(features, group_palette(given.model, side), component, top, bootstrap, ax).ax
 
 
 def vip(
@@ -110,7 +245,7 @@ def vip(
     'alcohol'
     """
     given = Given.of(model)
-    return figures.draw_vip(given.classed_features(X, y, "x", block, labels), group_palette(given.model), top, ax).ax
+    return draw_vip(given.classed_features(X, y, "x", block, labels), group_palette(given.model), top, ax).ax
 
 
 def coefficients(
@@ -161,150 +296,4 @@ def coefficients(
     features, values = given.classed_features(None, None, "x", block, labels), given.model.coefficients()
     if block is not None:
         values = values[given.model.layout.named_blocks[block].columns]
-    return figures.draw_coefficients(features, values, group_palette(given.model), response, top, bootstrap, ax).ax
-
-
-def signature_heatmap(
-    model: Fitted,
-    X: NewData,
-    y: Data | None = None,
-    top: int = 50,
-    ax: Axes | None = None,
-    *,
-    colour: Data | None = None,
-    labels: "FeatureLabels | None" = None,
-) -> Axes:
-    """Plot the selected features by the samples, with both clustered, and a bar for the response.
-
-    Each feature is standardised after its steps. Of more than 300 samples, 300 are drawn at random.
-
-    Parameters
-    ----------
-    model : estimator or Pipeline
-        Fitted.
-    X : array, data frame, path or mapping
-        The samples, which may be new ones.
-    y : array, series or path, optional
-        Their classes, or a numeric response.
-    top : int, default 50
-        The most features to show. Those with the largest weights are taken in turn from each component and block.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure. The dendrograms and bars are its `child_axes`.
-    colour : array or series, optional
-        Another column about the samples, which gets a second bar.
-    labels : mapping or Series, optional
-        What to call the features, by their names.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import pyplsgroup as pls
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True, as_frame=True)
-    >>> model = pls.PLSDA(x_penalty=pls.Lasso(3)).fit(X, y)
-    >>> pls.plot.signature_heatmap(model, X, y).images[0].get_array().shape
-    (6, 178)
-    """
-    given = Given.of(model)
-    given.model.require_linear()
-    rows, _, samples = given.sampled(X, y, colour)
-    return heatmaps.draw_signature_heatmap(
-        given.features("x", labels), group_palette(given.model), rows, samples, top, ax
-    ).ax
-
-
-def correlation_heatmap(X: Data | Matrix, Y: Data | Matrix, top: int = 30, ax: Axes | None = None) -> Axes:
-    """Plot the correlations between two blocks, with X down, Y across and a dendrogram for each.
-
-    Parameters
-    ----------
-    X, Y : array, data frame or path
-        The two blocks, for the same samples.
-    top : int, default 30
-        A block with more columns than this shows its strongest.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import pyplsgroup as pls
-    >>> from sklearn.datasets import load_linnerud
-    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
-    >>> pls.plot.correlation_heatmap(X, Y, top=2).get_title("left")
-    'Correlations between X and Y (strongest)'
-    """
-    if is_mapping(X):
-        raise PLSError("This plot takes one block as X. For those of a model of several, see `linked_features`.")
-    study = from_arguments(X, Y, classify=False)
-    return heatmaps.draw_correlation_heatmap(study.x, study.y, top, ax).ax
-
-
-def correlation_circle(
-    model: Fitted, components: tuple[int, int] = (1, 2), ax: Axes | None = None, block: str | None = None
-) -> Axes:
-    """Plot the correlations of the selected features, and of the responses, with two X scores.
-
-    Parameters
-    ----------
-    model : estimator or Pipeline
-        Fitted.
-    components : pair of int, default (1, 2)
-        Counted from 1.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-    block : str, optional
-        One of several blocks of X, with its own scores. By default, every block, with the mean of their scores.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import pyplsgroup as pls
-    >>> from sklearn.datasets import load_linnerud
-    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
-    >>> pls.plot.correlation_circle(pls.PLSR(3).fit(X, Y), components=(1, 3)).get_ylabel()
-    'Component 3'
-    """
-    features = Given.of(model).classed_features(None, None, "x", block, None)
-    return correlations.draw_correlation_circle(features, components, ax).ax
-
-
-def s_plot(model: Fitted, component: int = 1, top: int = 10, ax: Axes | None = None) -> Axes:
-    """Plot each feature's correlation with a predictive score against its covariance.
-
-    The features at the two ends of the S change both reliably and by much. With `scale=True` the two measures agree,
-    and the points lie on a line: use `scale="pareto"`.
-
-    Parameters
-    ----------
-    model : estimator or Pipeline
-        Fitted, usually with `ortho`.
-    component : int, default 1
-        Counted from 1.
-    top : int, default 10
-        How many features to name.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
-
-    Examples
-    --------
-    >>> import pyplsgroup as pls
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-    >>> pls.plot.s_plot(pls.PLSDA(ortho=1, scale="pareto").fit(X, y)).get_title("left")
-    'S-plot of component 1'
-    """
-    return correlations.draw_s_plot(Given.of(model).features(), component, top, ax).ax
+    return draw_coefficients(features, values, group_palette(given.model), response, top, bootstrap, ax).ax

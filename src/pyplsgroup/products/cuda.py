@@ -3,13 +3,12 @@
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ..data.block import Matrix, spans
 from ..data.chunks import Execution
+from ..data.matrix import Matrix, spans
 from ..data.stores import is_dask
 from ..runtime.gpu import Upload, cuda_errors, open_cupy
 from ..runtime.parallel import map_tasks, progress
-from .moments import Moments, SideMoments, Wanted
-from .size import SampleSize
+from .moments import Moments, SampleSize, SideMoments, Wanted
 
 if TYPE_CHECKING:
     from cupy import ndarray as DeviceArray

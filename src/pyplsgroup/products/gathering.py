@@ -5,16 +5,14 @@ from functools import partial, reduce
 import numpy as np
 
 from ..data import cluster
-from ..data.block import Matrix, spans
-from ..data.chunks import Execution, reduce_rows
+from ..data.chunks import Execution, reduce_rows, stays_sparse, stored_per_row
+from ..data.matrix import Matrix, spans
 from ..data.sparse import SparseChunk
-from ..data.sparse_blocks import stays_sparse, stored_per_row
 from ..data.stores import Indicator
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
-from .moments import Moments, SideMoments, Wanted, merge
-from .size import SampleSize
+from .moments import Moments, SampleSize, SideMoments, Wanted, merge
 from .sparse import Split
 
 THIN = 24  # up to this many responses, a fused loop beats centring a copy for BLAS

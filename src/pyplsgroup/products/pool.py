@@ -9,12 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.block import Matrix
-from .blocks import SideProducts
+from ..data.matrix import Matrix
 from .cross import Cross
+from .moments import SampleSize, Scale, Scaling, is_single
 from .routes import Products
-from .scaling import Scale, Scaling, is_single
-from .size import SampleSize
+from .sides import SideProducts
 
 GATHER = 20  # copying a row costs as much as multiplying it by about this many vectors
 CALL = 100_000  # and a product of its own costs a model as much as this many cells

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.sparse import Chunk, SparseChunk
 from . import kernels
-from .sparse_scores import sparse_scores
+from .sparse import sparse_scores
 
 CACHED_CELLS = 50_000  # a centred tile of this size stays in cache for the product that follows
 

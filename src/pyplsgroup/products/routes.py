@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 
-from ..data.block import Matrix
 from ..data.chunks import Execution
+from ..data.matrix import Matrix
 from ..errors import OptionError
 from . import cuda, gathering
-from .blocks import GramProducts, RowProducts, SideProducts
+from .costs import Plan
 from .cross import Cross
-from .moments import Moments, SideMoments, Wanted
-from .plan import Plan
-from .scaling import Scale, Scaling, is_single, weighted_rows
-from .size import SampleSize
+from .moments import Moments, SampleSize, Scale, Scaling, SideMoments, Wanted, is_single, weighted_rows
+from .sides import GramProducts, RowProducts, SideProducts
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,9 @@
 """
 
 from .big import bigsgpls
-from .discriminant import gPLSda, sgPLSda, sPLSda
-from .fits import gPLS, sgPLS, sPLS
-from .heatmap import plotcim
-from .performance import perf
-from .prediction import predict
-from .selection import per_variance, select_sgpls, select_spls
+from .fits import gPLS, gPLSda, sgPLS, sgPLSda, sPLS, sPLSda
+from .prediction import perf, predict
+from .selection import per_variance, plotcim, select_sgpls, select_spls
 from .tuning import tuning_gPLS_X, tuning_sgPLS_X, tuning_sPLS_X
 
 __all__ = [

@@ -1,24 +1,31 @@
 """R's arguments, as a method's parameters and a study."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
-from typing import TypeAlias, TypeVar
+from functools import cached_property
+from textwrap import fill
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.foreign import as_pandas
 from ..data.groups import labels_from_cuts
-from ..data.readers import open_table
-from ..data.study import Study, from_arguments
-from ..data.types import Data
+from ..data.stores import as_pandas
+from ..data.study import Study
+from ..data.table import Data
 from ..errors import PLSError, nearest
+from ..io.arguments import from_arguments
+from ..io.opening import open_table
+from ..model.model import Model
+from ..model.summary import headline, model_card
 from ..solver.penalties import GroupLasso, Lasso, Penalty, SparseGroupLasso
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from ..estimators.base import Estimator
 
+T = TypeVar("T")
 Choices: TypeAlias = str | Iterable[str]
 
 
@@ -125,3 +132,41 @@ def class_study(X: Data, Y: Data) -> Study:
     elif classes.dtype.kind in "OU":
         classes = np.array(sorted(classes, key=_alphabetical), classes.dtype)
     return study.with_classes(classes)
+
+
+class Fit(dict[str, Any]):
+    """R's list, as a dict. It also holds the model that `predict` and `perf` need."""
+
+    def __init__(self, entries: Mapping[str, object], model: Model) -> None:
+        super().__init__(entries)
+        self._model = model
+
+    def __pls_model__(self) -> Model:
+        return self._model
+
+    def __repr__(self) -> str:
+        return headline(self._model) + "\n" + fill(f"Keys: {', '.join(self)}", 80, subsequent_indent=" " * 6)
+
+    def _repr_html_(self) -> str:
+        return model_card(self._model, f"Keys: {', '.join(self)}")
+
+    @cached_property
+    def estimator(self) -> "Estimator":
+        """The same model as a fitted estimator. scikit-learn is imported only now."""
+        from ..estimators.loading import estimator_of
+
+        return estimator_of(self._model)
+
+
+class SgplsFit(Fit):
+    """From the package sgPLS, whose results keep the data so that `perf` can refit them."""
+
+    def __init__(self, entries: Mapping[str, object], model: Model, study: Study) -> None:
+        super().__init__(entries, model)
+        self.study = study
+
+
+def require_sgpls(fit: object, function: str) -> SgplsFit:
+    if not isinstance(fit, SgplsFit):
+        raise PLSError(f"{function} needs the result of sPLS, gPLS, sgPLS or one of their da forms.")
+    return fit

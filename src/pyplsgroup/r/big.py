@@ -6,21 +6,19 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.block import CHUNK_CELLS
-from ..data.readers.bigmemory import write_bigmemory
+from ..data.matrix import CHUNK_CELLS
 from ..data.study import Study
-from ..data.types import Data
-from ..engine.model import Model, ScorePair
-from ..engine.penalised import Canonical, Cca, Penalised, Regression, Svd
-from ..engine.task import fit as fit_method
+from ..data.table import Data
 from ..errors import PLSError, check_choice, check_count
-from ..products.scaling import standardised
+from ..io.r.bigmemory import write_bigmemory
+from ..methods.pls import Canonical, Cca, Penalised, Regression, Svd
+from ..model.model import Model, ScorePair
+from ..model.task import fit as fit_method
+from ..products.moments import standardised
 from ..runtime import memory
-from ..runtime.files import PathLike
-from ..runtime.ownership import Outputs
+from ..runtime.files import Outputs, PathLike
 from ..solver import modes
-from .arguments import BlockArguments, Regularised, numeric_study, whole
-from .result import Fit
+from .arguments import BlockArguments, Fit, Regularised, numeric_study, whole
 
 CASES: dict[int, type[Penalised]] = {1: Svd, 2: Canonical, 3: Cca, 4: Regression}
 BACKING_FILES = ("xi.desc", "xi.bin", "omega.desc", "omega.bin")

@@ -1,29 +1,33 @@
 """The R call that fits the same model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 
-from ..data.block import Matrix
-from ..engine.method import Method
-from ..engine.model import Model
-from ..engine.penalised import Penalised
-from ..engine.task import Task
+from ..data.matrix import Matrix
 from ..errors import PLSError, listing
+from ..methods.pls import Penalised
+from ..model.method import Method
+from ..model.model import Model
+from ..model.task import Task
+from ..preprocessing.levels import ByStudy, Levels, Multilevel
+from ..preprocessing.missing import Imputation
+from ..preprocessing.recipe import Chain
 from ..solver import modes
 from ..solver.penalties import GroupLasso, Lasso, Penalty, SparseGroupLasso, stored_kind
 from ..solver.settings import Settings
 from ..solver.shrinkage import Shrinkage
 from .arguments import Regularised
 from .big import CASES
-from .design import Handover, done_here, refuse
 
 IN_R: dict[type[Penalty], Regularised] = {
     Lasso: Regularised.SPARSE,
     GroupLasso: Regularised.GROUP,
     SparseGroupLasso: Regularised.SPARSE_GROUP,
 }
+LEFT_TO_R = (Multilevel, ByStudy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,40 @@ class RBlock:
     columns: np.ndarray  # ours, in R's order
     values: np.ndarray
     arguments: dict[str, np.ndarray]  # those of its penalty
+
+
+@dataclass(frozen=True)
+class Handover:
+    """The one fact that sorts the rows into subjects or studies."""
+
+    option: str  # `multilevel` or `study`, which mixOmics calls the same
+    fact: str
+
+    @classmethod
+    def of(cls, method: Method) -> "Handover | None":
+        """Refuses the designs that R lacks."""
+        design = method.design
+        if design.covariates:
+            refuse("sgPLS, bigsgPLS and mixOmics have no `adjust`")
+        if design.weights is not None:
+            refuse("sgPLS, bigsgPLS and mixOmics have no `weights`")
+        if design.subject is not None and design.study is not None:
+            refuse("mixOmics takes `multilevel` or `study`, but not both")
+        if design.subject is not None:
+            return cls("multilevel", design.subject)
+        return None if design.study is None else cls("study", design.study)
+
+    def levels(self, rows: Matrix) -> pd.Categorical:
+        """Each row's subject or study."""
+        levels = Levels.of(rows, self.fact)
+        return pd.Categorical(levels.names[levels.codes])
+
+    def fit_arguments(self, rows: Matrix) -> dict[str, object]:
+        levels = self.levels(rows)
+        return {"study": levels} if self.option == "study" else {"multilevel": pd.DataFrame({"sample": levels})}
+
+    def predict_arguments(self, rows: Matrix) -> dict[str, object]:
+        return {"study.test": self.levels(rows)} if self.option == "study" else self.fit_arguments(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -200,3 +238,33 @@ def translate(model: Model, task: Task) -> Translation:
     if settings.mode is modes.SVD or settings.rules == "bigsgPLS":
         return _bigsgpls(model, settings, kind, x, y)
     return _sgpls(model, task, kind, x, y)
+
+
+def refuse(reason: str) -> NoReturn:
+    raise PLSError(f"R cannot fit this model: {reason}.")
+
+
+def done_here(chain: Chain) -> Chain:
+    """The steps whose result R gets in place of the data."""
+    return Chain(tuple(fitted for fitted in chain.steps if not isinstance(fitted.step, LEFT_TO_R)))
+
+
+def left_to_r(chain: Chain) -> Chain:
+    """As mixOmics does them, which leaves a new study's responses standardised."""
+    steps = []
+    for fitted in chain.steps:
+        if isinstance(fitted.step, ByStudy):
+            steps.append(replace(fitted, step=ByStudy(fitted.step.study, fitted.step.scale)))
+        elif isinstance(fitted.step, Multilevel):
+            steps.append(fitted)
+    return Chain(tuple(steps))
+
+
+def unchecked_steps(model: Model, has_gaps: bool) -> list[str]:
+    """In words, what was done to the data before R got them."""
+    words = []
+    for side, chain in (("X", model.preparation.x), ("Y", model.preparation.y)):
+        for fitted in done_here(chain).steps:
+            if has_gaps or not isinstance(fitted.step, Imputation):
+                words.append(fitted.step.words(side, fitted.learnt))
+    return words

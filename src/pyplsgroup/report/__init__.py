@@ -1,1 +1,1 @@
-"""Plots, the results folder and the HTML page."""
+"""All that a run writes: its answer, prose, tables and page."""

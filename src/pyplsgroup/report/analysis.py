@@ -1,30 +1,34 @@
 """The result of a run, and its folder."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
 from ..data.study import Study
-from ..engine.model import Model
-from ..engine.notebook import card
-from ..engine.summary import headline, model_tables
-from ..runtime.files import PathLike
+from ..model.model import Model
+from ..model.persistence import writing
+from ..model.summary import card, headline, model_tables
+from ..runtime.files import PathLike, files_under
+from ..runtime.parallel import default_threads, meanwhile
+from ..runtime.process import collector_paused
 from ..validation.bootstrap import Bootstrap
-from ..validation.crossval import Validation
+from ..validation.cross_validation import Validation
 from ..validation.permutation import Permutation
 from ..validation.stability import Stability
-from ..validation.testing import Evaluation
+from ..validation.test_set import Evaluation
 from ..validation.tuning import Tuning
-from .annotations import Annotations
-from .answer import answer
-from .record import record
-from .results import Results
-from .terminal import essentials, in_brief, in_full
-from .writing import write_results
+from .answer import answer, essentials, in_brief, in_full
+from .record import json_text, record
+from .results import Annotations, Results, results_in
+from .tables import tables, write_csv
 
 if TYPE_CHECKING:
     from ..estimators.base import Estimator
+    from .figures import Exhibit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,3 +181,35 @@ class Analysis:
         >>> folder.cleanup()
         """
         return write_results(self._results(), Path(out), self._inputs)
+
+
+def _write_tables(by_file: dict[str, pd.DataFrame], folder: Path) -> None:
+    for name, table in by_file.items():
+        write_csv(table, folder / name, max(1, default_threads() - 1))  # drawing has the other
+
+
+def _write_figure(exhibit: "Exhibit", folder: Path) -> None:
+    path, figure = folder / exhibit.stem, exhibit.figure
+    path.parent.mkdir(exist_ok=True)
+    path.with_suffix(".svg").write_text(figure.svg, "utf-8")
+    if figure.pdf is not None:
+        path.with_suffix(".pdf").write_bytes(figure.pdf)
+    write_csv(figure.table, path.with_suffix(".csv"))
+
+
+def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> list[str]:
+    """Gives the names of all the files but the page and metrics.json. `inputs` are never overwritten."""
+    with results_in(folder, inputs).staged() as stage:
+        writing.save(results.model, stage / "model.npz")
+        by_file = {f"{name}.csv": table for name, table in tables(results).items()}
+        with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
+            with collector_paused():
+                from . import figures, page
+            exhibits = figures.exhibits(results)
+            for exhibit in exhibits:
+                _write_figure(exhibit, stage)
+            text = page.render(results, exhibits, sorted(["model.npz", *by_file]))
+        written = files_under(stage)
+        (stage / "report.html").write_text(text, "utf-8", "backslashreplace")
+        (stage / "metrics.json").write_text(json_text(record(results) | {"files": written}) + "\n", "utf-8")
+    return written

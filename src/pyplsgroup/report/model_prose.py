@@ -4,26 +4,36 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..data.facts import column_of
-from ..engine.model import Model
-from ..engine.options import AttentionOptions, CcaOptions, JointOptions, SelectingOptions
+from ..data.metadata import column_of
 from ..errors import counted
+from ..model.model import Model
+from ..model.options import AttentionOptions, CcaOptions, JointOptions, SelectingOptions
 from ..parameters import options_of
-from ..prepare.imputation import Imputation
+from ..preprocessing.missing import Imputation
 from ..solver.penalties import Lasso, stored_kind
-from ..solver.vote import Vote
-from . import references
-from .references import Bibliography
+from ..solver.prediction import Vote
+from .references import (
+    ALGORITHM,
+    CCA,
+    DIABLO,
+    OPLS,
+    PLS,
+    PLS_DA,
+    PLS_SVD,
+    RIDGE_CCA,
+    SPARSE_PLS_DA,
+    Bibliography,
+)
 
 SCALINGS = {True: "centring and scaling to unit variance", False: "centring", "pareto": "centring and Pareto scaling"}
 METHODS = {  # by the names in model files
-    "PLSR": ("Partial least squares (PLS) regression", references.PLS),
-    "PLSDA": ("Partial least squares discriminant analysis (PLS-DA)", references.PLS_DA),
-    "PLSW2A": ("Partial least squares (PLS) in canonical mode (PLS-W2A)", references.ALGORITHM),
-    "PLSC": ("Partial least squares correlation (PLS-SVD)", references.PLS_SVD),
-    "RCCA": ("Canonical correlation analysis (CCA)", references.CCA),
-    "BlockPLSR": ("Multiblock partial least squares regression, the counterpart of DIABLO", references.DIABLO),
-    "BlockPLSDA": ("Multiblock partial least squares discriminant analysis (DIABLO)", references.DIABLO),
+    "PLSR": ("Partial least squares (PLS) regression", PLS),
+    "PLSDA": ("Partial least squares discriminant analysis (PLS-DA)", PLS_DA),
+    "PLSW2A": ("Partial least squares (PLS) in canonical mode (PLS-W2A)", ALGORITHM),
+    "PLSC": ("Partial least squares correlation (PLS-SVD)", PLS_SVD),
+    "RCCA": ("Canonical correlation analysis (CCA)", CCA),
+    "BlockPLSR": ("Multiblock partial least squares regression, the counterpart of DIABLO", DIABLO),
+    "BlockPLSDA": ("Multiblock partial least squares discriminant analysis (DIABLO)", DIABLO),
     "GradientPLS": ("A linear partial least squares (PLS) model, trained by L-BFGS on a reconstruction loss,", ""),
     "AttentionPLS": ("A neural network that ends in a partial least squares (PLS) layer, trained by AdamW,", ""),
 }
@@ -95,7 +105,7 @@ def _settings(model: Model, papers: Bibliography) -> list[str]:
     if isinstance(options, CcaOptions) and (options.x_ridge or options.y_ridge):
         found.append(
             f"Ridges of {options.x_ridge:g} and {options.y_ridge:g} were added to the covariance matrices of the "
-            f"features and of the responses{papers.cite(references.RIDGE_CCA)}."
+            f"features and of the responses{papers.cite(RIDGE_CCA)}."
         )
     if isinstance(options, JointOptions):
         of_x = "the default weight" if options.x_recon is None else f"weight {options.x_recon:g}"
@@ -147,7 +157,7 @@ def _penalty(model: Model, side: str, what: str, papers: Bibliography, before: M
     if penalty is None or not model.components:
         return []
     kind, groups = stored_kind(penalty), model.columns(side).groups
-    of_classes = references.SPARSE_PLS_DA if kind is Lasso and model.method.classifies else ""
+    of_classes = SPARSE_PLS_DA if kind is Lasso and model.method.classifies else ""
     name = (kind.in_prose or f"custom penalty ({kind.__name__})") + papers.cite(kind.citation, of_classes)
     settings = [
         f"{key} = {series(_by_component(getattr(penalty, key), model.components))}"
@@ -188,7 +198,7 @@ def _rotation(model: Model, papers: Bibliography) -> list[str]:
     return [
         f"The model was rotated into {solution.predictive} predictive and "
         f"{counted(model.components - solution.predictive, 'orthogonal component')} "
-        f"(OPLS){papers.cite(references.OPLS)}."
+        f"(OPLS){papers.cite(OPLS)}."
     ]
 
 

@@ -7,15 +7,15 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
-from ..engine import steps, summary
-from ..figures.printing import COLUMN
-from ..validation.explained import HEADINGS, Q2
+from ..model import summary
+from ..plot.printing import COLUMN
+from ..validation.metrics import HEADINGS, Q2
 from .answer import answer
-from .gallery import Exhibit
+from .figures import Exhibit
 from .paragraph import methods_paragraph
 from .record import versions
 from .results import Results
-from .text_tables import meanings, result_tables, signature_table
+from .tables import meanings, result_tables, signature_table
 
 
 def _source(name: str) -> str:
@@ -49,7 +49,7 @@ def _of_prediction(results: Results) -> list[str]:
     if results.tuning is not None:
         found.append(results.tuning.summary().partition("\nNote:")[0].replace("\n", " "))
     found += [result.summary().split("\n")[0] for result in (results.test, results.permutation) if result is not None]
-    if added := steps.beyond_covariates(results.model):
+    if added := summary.beyond_covariates(results.model):
         found.append(added)
     return found
 
@@ -67,7 +67,7 @@ def render(results: Results, exhibits: list[Exhibit], beside: list[str]) -> str:
         answer=answer(results),
         formula=model.provenance.formula,
         identity=model.provenance.identity,
-        preparation=steps.preparation(model),
+        preparation=summary.preparation(model),
         vote=model.vote and summary.vote_in_words(model.vote),
         prediction=_of_prediction(results),
         figures=[_shown(exhibit) for exhibit in exhibits],

@@ -10,15 +10,14 @@ from importlib.metadata import version
 import numpy as np
 import pandas as pd
 
-from ..engine.model import Model
-from ..engine.steps import preparation
-from ..engine.summary import component_table, explained_in_all, notes
-from ..solver.vote import Vote
+from ..model.model import Model
+from ..model.summary import component_table, explained_in_all, notes, preparation
+from ..solver.prediction import Vote
 from ..validation.bootstrap import Bootstrap
-from ..validation.crossval import Validation
-from ..validation.explained import MEANINGS
+from ..validation.cross_validation import Validation
+from ..validation.metrics import MEANINGS
 from ..validation.permutation import Permutation
-from ..validation.testing import Evaluation
+from ..validation.test_set import Evaluation
 from ..validation.tuning import Tuning
 from .results import Results
 

@@ -1,4 +1,4 @@
-"""The papers that a methods paragraph cites. A step or a penalty holds its own, as its `citation`."""
+"""The papers that a methods paragraph cites. A step or a penalty names its own."""
 
 PLS = (
     "Wold S, Sjöström M, Eriksson L (2001). PLS-regression: a basic tool of chemometrics. "

@@ -1,21 +1,57 @@
 """What a run found, as the tables and the page are made from it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from ..data.study import Study
-from ..engine.model import Model
-from ..engine.signature import COLUMNS, Features
+from ..errors import PLSError
+from ..model.inspection import COLUMNS, Features
+from ..model.model import Model
+from ..runtime.files import Outputs, writing_in
 from ..validation.bootstrap import Bootstrap
-from ..validation.crossval import Validation
+from ..validation.cross_validation import Validation
 from ..validation.permutation import Permutation
 from ..validation.stability import Stability
-from ..validation.testing import Evaluation
+from ..validation.test_set import Evaluation
 from ..validation.tuning import Tuning
-from .annotations import Annotations
+
+LEADING = 3  # components, of which every pair is plotted
+FIGURES = "figures"  # the folder that has them, each beside its numbers
+# The stems of the tables that any model, and each section of a spec, may give.
+TABLES = {
+    "model": (
+        *("components", "coefficients", "vip", "weights_x", "weights_y", "loadings_x", "loadings_y"),
+        *("scores_x", "scores_y", "canonical_coefficients_x", "canonical_coefficients_y"),
+        *("signature", "selected", "selected_y", "selected_groups", "selected_groups_y"),
+    ),
+    "test": ("predictions", "test_details", "test_confusion"),
+    "validate": (
+        *("validation", "validation_details", "validation_predictions"),
+        *("validation_confusion", "validation_choices", "validation_blocks"),
+    ),
+    "tuning": ("tuning",),
+    "permutation": ("permutation", "permutation_figures", "permutation_null"),
+    "stability": ("stability_features", "stability_groups", "stability_y_features", "stability_y_groups"),
+    "bootstrap": ("bootstrap_x_weights", "bootstrap_y_weights", "bootstrap_y_correlations", "bootstrap_coefficients"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """The sample columns have a value for each fitted row, and their header as their name."""
+
+    classes_name: str | None = None  # the header of the response, if it is classes
+    colour: pd.Series | None = None  # by default, the response
+    marker: pd.Series | None = None  # by default, the classes
+    sample_labels: pd.Series | None = None  # by default, the IDs
+    feature_labels: np.ndarray | None = None  # one for each column of X; a gap stands for its name
+    components: int = LEADING
+    with_pdf: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,3 +103,22 @@ class Results:
         """What the figures call the rows that were fitted."""
         names, labels = self.study.x.sample_names(), self.annotations.sample_labels
         return names if labels is None else pd.Index(labels.where(labels.notna(), names), name="sample")
+
+
+def possible_files(sections: Iterable[str]) -> list[str]:
+    tables = [f"{stem}.csv" for section in ("model", *sections) for stem in TABLES[section]]
+    return ["model.npz", "report.html", "metrics.json", *tables]
+
+
+def results_in(folder: Path, inputs: Iterable[Path]) -> Outputs:
+    with writing_in(folder):
+        if folder.exists() and not folder.is_dir():
+            raise PLSError(f"{folder} is a file, but the results need a folder.")
+        if (figures := folder / FIGURES).is_symlink() or (figures.exists() and not figures.is_dir()):
+            raise PLSError(f"{figures} is in the way: the figures need an ordinary folder of that name.")
+    return Outputs(folder, tuple(inputs), are_results=True)
+
+
+def check_folder(folder: Path, names: list[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuse now what would be refused after the work."""
+    results_in(folder, inputs).check(names)

@@ -1,21 +1,38 @@
-"""The tables of a results folder."""
+"""The tables of a results folder and of the page."""
+
+import csv
+from pathlib import Path
+from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from ..engine.model import Model
-from ..engine.selection import selected, vip
-from ..engine.summary import component_table, selecting_sides
+from ..io.text.cells import NUMBER
+from ..model import summary
+from ..model.inspection import selected, vip
+from ..model.model import Model
+from ..model.summary import component_table, selecting_sides
+from ..plot.chart import capitalised
+from ..responses.base import WORDS
 from ..runtime import memory
-from ..validation.crossval import Validation
-from ..validation.testing import Evaluation
+from ..runtime.parallel import checkpoint, default_threads, results_in_order
+from ..validation.cross_validation import Validation
+from ..validation.metrics import HEADINGS, MEANINGS
+from ..validation.test_set import Evaluation
 from .results import Results
 
 MOST_COEFFICIENTS = 20_000_000
 PER_BLOCK = ("weights_x", "loadings_x", "loadings_y", "vip", "selected", "selected_groups")
 LABELLED = ("selected", "vip")
-
 Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
+SHORT_HEADINGS = {"auc": "AUC", "p_value": "p", "vip": "VIP", **HEADINGS}
+MOST_ROWS = 5000  # of the signature
+FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
+BATCH_CELLS, LEAST_ROWS = 400_000, 50
+MOST_THREADS = 8  # each holds a batch as text
 
 
 def _by_component(values: np.ndarray, index: pd.Index) -> pd.DataFrame:
@@ -174,3 +191,110 @@ def tables(results: Results) -> dict[str, pd.DataFrame]:
         for name, table in found.items()
         if table is not None
     }
+
+
+class TextTable(NamedTuple):
+    head: list[str]
+    rows: list[tuple[str, ...]]
+    numeric: list[bool]  # whether each column is
+
+
+def _heading(name: str) -> str:
+    if name in SHORT_HEADINGS:
+        return SHORT_HEADINGS[name]
+    return capitalised(WORDS.get(name, name.replace("_", " ")))
+
+
+def _cell(name: str, value: object) -> str:
+    if pd.isna(value):
+        return ""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.1%}" if name.endswith((" variance", " share")) else f"{value:.4g}"
+
+
+def _text_table(frame: pd.DataFrame) -> TextTable:
+    """A column's standard deviation shares its cells."""
+    names, columns = [name for name in frame if not name.endswith("_sd")], []
+    for name in names:
+        cells = [_cell(name, value) for value in frame[name].tolist()]
+        if f"{name}_sd" in frame:
+            spreads = zip(cells, frame[f"{name}_sd"], strict=True)
+            cells = [text if pd.isna(spread) else f"{text} ± {spread:.2g}" for text, spread in spreads]
+        columns.append(cells)
+    numeric = [frame[name].dtype.kind in "iuf" for name in names]
+    return TextTable([_heading(name) for name in names], list(zip(*columns, strict=True)), numeric)
+
+
+def signature_table(signature: pd.DataFrame) -> TextTable:
+    """Without the columns that say nothing. Of too many rows, the largest weights of each block and component."""
+    ranks = signature.groupby(["block", "component"], dropna=False).cumcount().to_numpy()
+    shown = signature.iloc[np.sort(np.argsort(ranks, kind="stable")[:MOST_ROWS])].dropna(axis=1, how="all")
+    return _text_table(shown.drop(columns="label") if (shown["label"] == shown["feature"]).all() else shown)
+
+
+def result_tables(results: Results) -> dict[str, TextTable]:
+    """By title."""
+    frames = {"Components": summary.component_table(results.model)}
+    if results.validation is not None:
+        baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
+        frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table
+        if results.validation.blocks is not None:
+            frames["Cross-validation of each block's own answer, and of the vote"] = results.validation.blocks
+    if results.permutation is not None and results.permutation.components is not None:
+        frames["Permutation test by component"] = results.permutation.components
+    if results.permutation is not None and results.permutation.figures is not None:
+        frames["Permutation test of R2Y and Q²"] = results.permutation.figures.rename(HEADINGS)
+    return {title: _text_table(frame.reset_index()) for title, frame in frames.items() if len(frame)}
+
+
+def meanings(results: Results) -> list[str]:
+    """Of the figures in the tables that their headings do not explain."""
+    shown = [] if results.validation is None else results.validation.table.columns
+    return [f"{HEADINGS[name]} is {meaning}." for name, meaning in MEANINGS.items() if name in shown]
+
+
+def _inert(cells: pa.Array) -> pa.Array:
+    """An apostrophe goes before text that a spreadsheet would run as a formula."""
+    runs = pc.and_not(pc.match_substring_regex(cells, FORMULA), pc.match_substring_regex(cells, NUMBER))
+    return pc.if_else(runs, pc.replace_substring_regex(cells, "^", "'", max_replacements=1), cells)
+
+
+def _column(values: pd.Series) -> pa.Array:
+    if values.dtype.kind in "iuf":
+        return pa.array(values.to_numpy(values.dtype.newbyteorder("=")), from_pandas=True)
+    return _inert(pa.array(values.astype(str).to_numpy(object), pa.string(), mask=values.isna().to_numpy()))
+
+
+def _needs_quotes(table: pa.Table) -> bool:
+    texts = [cells for cells in table.columns if cells.type == pa.string()]
+    return any(pc.any(pc.match_substring_regex(cells, '[,"\r\n]')).as_py() for cells in texts)
+
+
+def write_csv(frame: pd.DataFrame, target: Path | IO[str], threads: int | None = None) -> None:
+    """Numbers are written in full. The index is not written."""
+    if isinstance(target, Path):
+        with target.open("w", encoding="utf-8", newline="") as file:
+            _write(frame, file, f"Writing {target.name}", threads)
+    else:
+        _write(frame, target, None, threads)
+
+
+def _write(frame: pd.DataFrame, target: IO[str], label: str | None, threads: int | None) -> None:
+    header = _inert(pa.array([str(name) for name in frame.columns]))
+    csv.writer(target, lineterminator="\n").writerow(header.to_pylist())
+    columns = {}
+    for j in range(frame.shape[1]):
+        checkpoint()
+        columns[str(j)] = _column(frame.iloc[:, j])
+    table = pa.table(columns)
+    options = pa.csv.WriteOptions(include_header=False, quoting_style="needed" if _needs_quotes(table) else "none")
+
+    def lines(batch: pa.RecordBatch) -> str:
+        sink = pa.BufferOutputStream()
+        pa.csv.write_csv(batch, sink, options)
+        return str(sink.getvalue(), "utf-8")
+
+    batches = table.to_batches(max(LEAST_ROWS, BATCH_CELLS // table.num_columns))
+    with results_in_order(lines, batches, min(MOST_THREADS, threads or default_threads()), label) as texts:
+        target.writelines(texts)

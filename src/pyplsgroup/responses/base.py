@@ -12,13 +12,13 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.block import Matrix
-from ..data.facts import column_of
+from ..data.matrix import Matrix
+from ..data.metadata import column_of
 from ..data.study import Fold, Study
-from ..prepare.chain import Restorer
-from ..prepare.roles import Design
-from ..prepare.step import Step
-from ..products.scaling import Scale
+from ..preprocessing.design import Design
+from ..preprocessing.recipe import Restorer
+from ..preprocessing.step import Step
+from ..products.moments import Scale
 from ..solver.prediction import Predictor
 from .intervals import LINEAR_INFLATION, Range, Sample
 

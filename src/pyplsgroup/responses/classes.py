@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..data.block import Matrix
+from ..data.matrix import Matrix
 from ..data.study import Study
 from ..errors import listing
-from ..prepare.chain import Restorer
-from ..prepare.repeated import ByStudy
-from ..prepare.roles import BALANCED, Design
-from ..prepare.step import Step
-from ..products.scaling import Scale
+from ..preprocessing.design import BALANCED, Design
+from ..preprocessing.levels import ByStudy
+from ..preprocessing.recipe import Restorer
+from ..preprocessing.step import Step
+from ..products.moments import Scale
 from ..runtime.jit import kernel
-from ..solver.classes import winners
-from ..solver.prediction import Predictor
+from ..solver.prediction import Predictor, winners
 from .base import (
     NO_MODEL,
     Baseline,

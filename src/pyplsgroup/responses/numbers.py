@@ -7,20 +7,18 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 
-from ..data.block import Matrix
 from ..data.chunks import Execution
+from ..data.matrix import Matrix
 from ..data.study import Study
 from ..errors import counted, listing
-from ..prepare.chain import Restorer
-from ..prepare.columns import Present
-from ..prepare.imputation import MeanImputation, imputation_for
-from ..prepare.preparation import with_imputation
-from ..prepare.repeated import ResponseByStudy
-from ..prepare.roles import Design
-from ..prepare.step import FittedStep, Step
+from ..preprocessing.columns import Present
+from ..preprocessing.design import Design
+from ..preprocessing.levels import ResponseByStudy
+from ..preprocessing.missing import MeanImputation, imputation_for
+from ..preprocessing.recipe import Restorer, with_imputation
+from ..preprocessing.step import FittedStep, Step
 from ..products import routes
-from ..products.moments import Wanted
-from ..products.scaling import Scale
+from ..products.moments import Scale, Wanted
 from ..solver.prediction import Predictor
 from .base import Baseline, Estimate, Figures, Measure, Outputs, Response, Spreads, Truth, mean_loss, mean_present
 from .intervals import Range, Sample, column_means, ratio

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from ..data.block import Matrix
+from ..data.matrix import Matrix
 from ..data.study import Study
-from ..prepare.roles import Design
+from ..preprocessing.design import Design
 from .base import Estimate, Figures, Measure, Outputs, Spreads, Truth
 from .intervals import Range, Sample
 from .numbers import Numbers

@@ -11,7 +11,10 @@ from functools import cache
 from typing import TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
+
+from ..errors import check_count
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -201,3 +204,8 @@ def map_tasks(
     """The result of the work for each item, in order."""
     items = list(items)
     return reduce_tasks(lambda item: [work(item)], items, list.__iadd__, threads, label) if items else []
+
+
+def generator(seed: int, *stream: int) -> np.random.Generator:
+    """Each repeat or resample has its own stream, so that threads can take them in any order."""
+    return np.random.default_rng([check_count("seed", seed, 0, 2**63), *stream])

@@ -8,7 +8,7 @@ import numpy as np
 from ..products.cross import Cross
 from ..runtime.parallel import checkpoint
 from . import kernels
-from .flags import every
+from .kernels import every
 from .settings import Settings
 from .shrinkage import Shrinker
 from .thresholds import Scratch

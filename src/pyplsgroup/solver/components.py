@@ -11,13 +11,12 @@ from ..errors import counted
 from ..products.routes import Products
 from ..runtime.parallel import progress, serial_blas
 from .alternation import Candidates, alternate
-from .block import BlockComponents
-from .flags import every, some
+from .kernels import every, some
 from .modes import SVD, ByXScores
 from .prediction import Predictor
 from .settings import Settings
+from .side import BlockComponents, Whitening
 from .solution import SideSolution, Solution
-from .whitening import Whitening
 
 SPENT = 1e-12  # a correlation this small is the end of the components
 # If the components so far hold all of X but this share, as one wild row can, the rest may still have signal.

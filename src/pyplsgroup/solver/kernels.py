@@ -141,3 +141,11 @@ def shrink_to_unit(
             row[j] = 0.0
         for k in range(count):
             row[scratch.support[k]] = scratch.work[k] * factor
+
+
+def every(flags: np.ndarray) -> bool:
+    return int(np.count_nonzero(flags)) == flags.size
+
+
+def some(flags: np.ndarray) -> bool:
+    return bool(np.count_nonzero(flags))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..products.cross import Cross
 from ..products.moments import Wanted
-from .block import BlockComponents, Part
+from .side import BlockComponents, Part
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..products.plan import Demand
+from ..products.costs import Demand
 from .modes import Mode
 from .shrinkage import Shrinkage
 

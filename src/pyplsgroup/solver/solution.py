@@ -8,8 +8,8 @@ import numpy as np
 
 from ..data.sparse import Chunk
 from ..errors import PLSError
+from ..products.moments import SampleSize
 from ..products.projection import centred_product
-from ..products.size import SampleSize
 from .modes import REGRESSION, Mode
 from .prediction import ClassScores, Predictor
 

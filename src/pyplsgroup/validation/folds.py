@@ -1,220 +1,85 @@
-"""Splitting the rows into folds. Every draw is made in sorted-ID order, so row order changes nothing."""
+"""One cross-validation: every fold's held-out outputs, and the score that they add up to."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Protocol, TypeAlias, cast, runtime_checkable
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ..data.study import Fold, Study
-from ..errors import PLSError, check_count, counted
-from .foldcolumn import FoldColumn
-from .units import Units, by_study, check_classes, explained, strata_of, studies_of, units_of
+from ..data.study import Fold
+from ..model.heldout import CalibrationRequest, Fixed, HeldOut, hold_out
+from ..model.method import CHAINS
+from ..products.moments import Moments
+from ..responses.base import Estimate, Measure, Outputs, Truth
+from ..runtime.parallel import map_tasks
+from .driver import FoldLoop, Pooling
+from .problem import AnyProblem, ForeignProblem
+from .search import choose_within, tunable
 
-MAX_RESAMPLES = 1_000_000
-Splits: TypeAlias = Iterable[tuple[ArrayLike, ArrayLike]]  # the training rows and the test rows of each fold
-
-
-@runtime_checkable
-class Splitter(Protocol):
-    """One of scikit-learn's, such as `GroupKFold`."""
-
-    def split(self, X: np.ndarray, y: np.ndarray | None, groups: np.ndarray | None) -> Splits: ...
+LABEL = "Cross-validation"
 
 
-Folds: TypeAlias = int | str | Splitter | Splits | FoldColumn | ArrayLike
+@dataclass(frozen=True, eq=False)
+class FoldResults:
+    folds: list[Fold]
+    held: list[HeldOut]  # one for each batch of the folds, in their order
+    all_moments: Moments | None = None  # of every row, if they came by the way
+
+    def estimate(self, measure: Measure) -> Estimate:
+        return measure.estimate([measure.tally(each.at(), each.truth) for each in self.held], self.folds)
+
+    def baseline(self, measure: Measure) -> float:
+        tallies = [measure.baseline_tally(each.truth, each.means) for each in self.held]
+        return float(measure.estimate(tallies, self.folds).score)
 
 
-class _Unstated(int):
-    """A number of folds that the user did not give, so that a design with studies may have its own."""
+def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, request: CalibrationRequest) -> HeldOut:
+    """Other steps, or other components than the model's, would give distances on another scale."""
+    as_tuned = replace(loop.problem, method=request.method, search=None)
+    (own,) = hold_out(loop.single(k, as_tuned), False, request).calibration_rows
+    held.calibration_rows = [replace(held.calibration_rows[0], distances=own.distances)]
+    return held
 
 
-DEFAULT_FOLDS: int = _Unstated(5)
+def _tuned_fold(loop: FoldLoop, k: int, request: CalibrationRequest | None) -> HeldOut:
+    """Tune on the fold's training rows, and hold out with what that chose."""
+    problem = loop.problem
+    assert problem.search is not None
+    training = problem.study.take(loop.folds[k].train(len(problem.study)))
+    choice = choose_within(problem.with_study(training))
+    final = choice.final_params(problem.method)
+    tuned = problem.with_params(choice.params if problem.method.nested else final)
+    held = hold_out(loop.single(k, tuned), False, request, choice.best.count)
+    options = tunable(problem.method)
+    held.params = {options[name].name: final[name] for name in problem.search.grid}
+    if request is None or not problem.method.linear:
+        return held
+    tunes_steps = any(chain in name for chain in CHAINS for name in problem.search.grid)
+    return held if problem.method.nested and not tunes_steps else _with_own_distances(loop, k, held, request)
 
 
-def generator(seed: int, *stream: int) -> np.random.Generator:
-    """Each repeat or resample has its own stream, so that threads can take them in any order."""
-    return np.random.default_rng([check_count("seed", seed, 0, 2**63), *stream])
+def _foreign_fold(problem: ForeignProblem, fold: Fold) -> HeldOut:
+    study = problem.study
+    training, test = study.take(fold.train(len(study))), study.take(fold.test)
+    found = problem.predict(training, test)
+    outputs = Outputs(found.values[None], None if found.classes is None else found.classes[None])
+    means = np.average(training.y[:], axis=0, weights=training.x.weights)
+    return Fixed(truth=Truth.of(test, None, test.x.weights), means=means[None, None], counts=[], outputs=outputs)
 
 
-def _from_splits(splits: Splits, study: Study) -> list[Fold]:
-    """A new repeat starts whenever a row is tested again."""
-    n, folds, repeat = len(study), [], 0
-    tested = np.zeros(n, bool)
-    for k, pair in enumerate(splits, 1):
-        try:
-            train, test = (np.unique(np.arange(n)[np.asarray(part)]) for part in pair)
-        except (IndexError, TypeError, ValueError):
-            raise PLSError(f"Fold {k} is not a pair (train, test) of row positions below {n}.") from None
-        if not len(test) or np.isin(test, train).any():
-            raise PLSError(f"Fold {k} has no test rows, or has some that it also trains on.")
-        if study.subjects is not None and np.isin(study.subjects[test], study.subjects[train]).any():
-            message = f"Fold {k} has a {study.subject_name} on both sides. Give a number, or a splitter for groups."
-            raise PLSError(explained(message, study))
-        if tested[test].any():
-            repeat, tested[:] = repeat + 1, False
-        tested[test] = True
-        folds.append(Fold(test, repeat, None if len(train) + len(test) == n else train))
-    if not folds:
-        raise PLSError("`folds` gave no folds.")
-    return folds
-
-
-def _dealt(units: Units, count: int, repeat: int, shuffled: np.ndarray | None) -> list[Fold]:
-    """The units are dealt out like cards: as they come, or in the `shuffled` order within each stratum."""
-    fold_of_unit = np.arange(len(units))
-    if shuffled is not None:
-        fold_of_unit[units.by_stratum(shuffled)] = np.arange(len(units)) % count
-    return _numbered(fold_of_unit[units.of_row], repeat)
-
-
-def _numbered(fold_of_row: np.ndarray, repeat: int = 0) -> list[Fold]:
-    by_fold, ends = fold_of_row.argsort(kind="stable"), np.bincount(fold_of_row).cumsum().tolist()
-    return [Fold(by_fold[start:end], repeat) for start, end in pairwise([0, *ends])]
-
-
-@dataclass(frozen=True)
-class Scheme:
-    """`folds` is a number, "loo", a `FoldColumn`, a scikit-learn splitter, or a list of (train, test) rows."""
-
-    folds: Folds = DEFAULT_FOLDS
-    repeats: int = 1
-    seed: int = 0
-
-    @property
-    def portable_folds(self) -> int | str:
-        """What `folds` becomes on other rows, which given folds would not fit."""
-        if isinstance(self.folds, str):
-            return self.folds
-        if isinstance(self.folds, FoldColumn):
-            return self.folds.count()
-        return int(self.folds) if isinstance(self.folds, int | np.integer) else 5
-
-    @property
-    def is_none(self) -> bool:
-        """Whether nothing is held out, which only a permutation test of singular values allows."""
-        return isinstance(self.folds, str) and self.folds.lower() == "none"
-
-    @property
-    def is_drawn(self) -> bool:
-        """Whether the folds are made here. If so, their number does not depend on the responses."""
-        return isinstance(self.folds, int | np.integer | str | FoldColumn)
-
-    @property
-    def _is_loo(self) -> bool:
-        return isinstance(self.folds, str) and self.folds.lower() == "loo"
-
-    def _leaves_studies_out(self, study: Study) -> bool:
-        is_open = self._is_loo or isinstance(self.folds, _Unstated)
-        return is_open and study.leaves_studies_out and bool(studies_of(study).any())
-
-    def _leaves_one_out(self, study: Study) -> bool:
-        """Also where the default would be more folds than there are subjects."""
-        has_default = isinstance(self.folds, _Unstated) and study.subjects is not None
-        return self._is_loo or (has_default and 1 < len(units_of(study)) < DEFAULT_FOLDS)
-
-    def settled(self, study: Study) -> "Scheme":
-        """With no default left to work out."""
-        return replace(self, folds="loo") if self._leaves_studies_out(study) or self._leaves_one_out(study) else self
-
-    def check(self, study: Study) -> None:
-        """Every class must be in training whenever it is tested."""
-        check_classes(study)
-        if isinstance(self.folds, FoldColumn):
-            self.folds.check(study)
-        if self._leaves_studies_out(study):
-            check_classes(by_study(study), "Give a number of folds, so that no study is left out whole.")
-
-    def describe(self, study: Study) -> str:
-        if self._leaves_studies_out(study):
-            return f"leave one {by_study(study).subject_name} out"
-        if self._leaves_one_out(study):
-            return "leave-one-out" if study.subjects is None else f"leave one {study.subject_name} out"
-        if isinstance(self.folds, FoldColumn):
-            text = f"{self.folds.count(study)} folds " + (f"from {self.folds.name}" if self.folds.name else "as given")
-        elif isinstance(self.folds, Splitter):
-            text = type(self.folds).__name__
-        else:
-            text = "given folds" if isinstance(self.folds, Iterable) else f"{self.folds} folds"
-        if self.repeats > 1:
-            text += f" × {counted(self.repeats, 'repeat')}"
-        return text if study.subjects is None else f"{text}, by {study.subject_name}"
-
-    def inner(self, study: Study) -> "Scheme":
-        """The scheme for tuning on part of the rows."""
-        if self._leaves_studies_out(study):
-            return self
-        is_column = isinstance(self.folds, FoldColumn)
-        if isinstance(self.folds, FoldColumn) and self.folds.count(study) > 1:
-            return self
-        folds = self.portable_folds
-        if is_column or (self._is_loo and study.leaves_studies_out):  # only one is left
-            folds = int(DEFAULT_FOLDS)
-        is_predefined = hasattr(self.folds, "test_fold")
-        if isinstance(folds, str) or (isinstance(self.folds, Splitter) and not is_predefined):
-            return self
-        return Scheme(min(folds, len(units_of(study))), self.repeats, self.seed)
-
-    def draw(self, study: Study) -> list[Fold]:
-        check_count("repeats", self.repeats, most=10_000)
-        if isinstance(self.folds, FoldColumn):
-            if self.repeats > 1:
-                raise PLSError("`repeats` does not apply to a column of folds, which would be the same each time.")
-            folds = _numbered(self.folds.codes(study))
-        elif not self.is_drawn and isinstance(self.folds, Splitter | Iterable):
-            folds = self._given(cast(Splitter | Splits, self.folds), study)
-        else:
-            folds = self._drawn(study)
-        for fold in folds:
-            training = len(study) - len(fold.test) if fold.given_train is None else len(fold.given_train)
-            if training < 2:
-                raise PLSError(
-                    f"With {counted(len(study), 'sample')}, a training fold has fewer than 2 rows. "
-                    "Use more folds or rows."
-                )
-        return folds
-
-    def _given(self, given: Splitter | Splits, study: Study) -> list[Fold]:
-        if self.repeats > 1:
-            raise PLSError("`repeats` does not apply to a splitter or to given folds.")
-        if not isinstance(given, Splitter):
-            return _from_splits(given, study)
-        codes = None if study.labels is None else study.labels.strata()
-        try:
-            splits = list(given.split(np.empty((len(study), 1)), codes, study.subjects))
-        except ValueError as error:
-            raise PLSError(f"{type(given).__name__} cannot split these data: {error}") from None
-        return _from_splits(splits, study)
-
-    def _drawn(self, study: Study) -> list[Fold]:
-        leaves_studies_out = self._leaves_studies_out(study)
-        units = units_of(by_study(study) if leaves_studies_out else study)
-        if leaves_studies_out or self._leaves_one_out(study):  # there is nothing to repeat
-            return _dealt(units, len(units), 0, None)
-        count = check_count("folds (a number, or loo)", self.folds, 2)
-        if count > len(units):
-            message = f"folds is {count}, but there are only {units.counted()}. Use fewer folds, or loo."
-            raise PLSError(explained(message, study))
-        folds = []
-        for repeat in range(self.repeats):
-            folds += _dealt(units, count, repeat, generator(self.seed, repeat).permutation(len(units)))
-        return folds
-
-    def draw_permuted(self, study: Study, shuffles: list[np.ndarray]) -> list[list[Fold]]:
-        """What `draw` gives with each shuffle of the responses."""
-        if isinstance(self.folds, Splitter):
-            return [self.draw(study.with_responses_of(permutation_indices)) for permutation_indices in shuffles]
-        folds = self.draw(study)
-        count = self.settled(study).folds
-        if study.labels is None or not isinstance(count, int | np.integer):
-            return [folds] * len(shuffles)
-        units, count, drawn = units_of(study), int(count), []
-        orders = [generator(self.seed, repeat).permutation(len(units)) for repeat in range(self.repeats)]
-        for permutation_indices in shuffles:
-            own = replace(
-                units, strata=strata_of(replace(study, labels=study.labels.take(permutation_indices)), units.of_row)
-            )
-            drawn.append([fold for repeat, order in enumerate(orders) for fold in _dealt(own, count, repeat, order)])
-        return drawn
+def cross(
+    problem: AnyProblem,
+    folds: list[Fold],
+    every_count: bool = True,
+    request: CalibrationRequest | None = None,
+    pooling: Pooling | None = None,
+) -> FoldResults:
+    """For a problem that is `ready`. `pooling` is one that these folds share with others."""
+    if isinstance(problem, ForeignProblem):
+        return FoldResults(folds, map_tasks(partial(_foreign_fold, problem), folds, None, LABEL))
+    if problem.search is None:
+        loop = FoldLoop.of(problem, folds) if pooling is None else FoldLoop(problem, folds, pooling)
+        held = loop.map_batches(lambda batch: hold_out(batch, every_count, request), LABEL)
+    else:
+        loop = FoldLoop(problem, folds)
+        held = loop.map_folds(lambda k: _tuned_fold(loop, k, request), LABEL)
+    return FoldResults(folds, held, loop.all_moments)

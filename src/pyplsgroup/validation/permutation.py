@@ -1,26 +1,39 @@
 """`permutation_test`: how often unrelated responses would score as well."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from ..engine.notebook import card, flat
-from ..engine.selection import component_index
+from ..data.matrix import Matrix
+from ..data.study import Fold
 from ..errors import PLSError, check_count, counted, warn
-from ..responses.base import SINGULAR_VALUE, in_words
+from ..model.batches import Batch
+from ..model.inspection import component_index
+from ..model.summary import card, flat
+from ..products import costs
+from ..products.moments import standardised
+from ..products.pool import Pool
+from ..responses.base import SINGULAR_VALUE, Measure, in_words
+from ..responses.intervals import ratio
+from ..runtime import memory
+from ..runtime.parallel import serial_blas
+from ..solver.components import Solver
 from ..solver.modes import SVD
-from .explained import HEADINGS, Q2, R2Y, CumulativeQ2
-from .folds import MAX_RESAMPLES, Scheme
-from .grid import ready
-from .measures import measure_for
-from .nullscores import SCORE, Scoring
+from ..solver.shrinkage import Shrinkage
+from .driver import Draws, Pooling, Run
+from .folds import cross
+from .metrics import HEADINGS, Q2, R2Y, CumulativeQ2, has_one_fit, measure_for
 from .problem import AnyProblem, Problem
+from .search import as_tuned, choose_within, ready
 from .shuffling import Shuffler
-from .singular import SingularValues
+from .splits import MAX_RESAMPLES, Scheme
 
 NEEDED_ARRANGEMENTS = 20  # with fewer, p cannot reach 0.05
 FEWEST_ARRANGEMENTS = 40  # two classes score alike when swapped, so with fewer p cannot be held to reach 0.05
+LABEL = "Permutations"
+SCORE = "score"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,3 +188,152 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     if names := [name for name in (R2Y, Q2) if name in real]:
         return replace(result, figures=_figures(real[names], permuted[names]), null_figures=permuted[names])
     return result
+
+
+def permuted_fits(shuffler: Shuffler, n: int, label: str) -> Draws:
+    """Each to all the rows."""
+    return Draws(n, lambda ks: [Fold.refit(permutation_indices=shuffler.permutation_indices(k)) for k in ks], label)
+
+
+def _r2y(batch: Batch) -> np.ndarray:
+    """Of each model, on its own training rows."""
+    if not batch.method.nested:
+        return np.array([solution.explained(solution.y).sum() for solution in batch.solutions()])
+    predictor = batch.method.solver(batch.products, batch.settings).run().predictor()
+    norms = np.atleast_2d(batch.products.y.scaling.norms)
+    return np.nan_to_num(ratio((predictor.head * predictor.products).sum(axis=(1, 2)), np.vecdot(norms, norms)))
+
+
+def _fitted_r2y(run: Run) -> np.ndarray:
+    return np.concatenate([_r2y(batch) for batch in run.batches(as_tuned)])
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """How each arrangement of one problem's responses is judged: by its score, and by Q² and R2Y where they apply."""
+
+    problem: AnyProblem
+    scheme: Scheme
+    measure: Measure
+    q2: CumulativeQ2 | None
+
+    def _held_out(self, run: Run) -> np.ndarray:
+        """For each draw, the score and then any Q². Tuning is done inside each fold."""
+        folds, tallies, of_q2 = run.folds[: len(run.folds) // run.draws], [], []
+        for held in cross(run.problem, run.folds, False, pooling=run.pooling).held:
+            outputs = held.at()
+            tallies.append(self.measure.tally(outputs, held.truth))
+            if self.q2 is not None:
+                of_q2.append(self.q2.tally(outputs.values, held.means, held.truth))
+
+        def by_draw(parts: list[np.ndarray]) -> np.ndarray:
+            return np.concatenate(parts).reshape(run.draws, len(folds), *parts[0].shape[1:])
+
+        columns = [self.measure.estimate([by_draw(tallies)], folds).score]
+        if self.q2 is not None:
+            each, repeats = by_draw(of_q2), np.array([fold.repeat for fold in folds])
+            columns.append(np.mean([self.q2.of_repeat(each[:, repeats == r]) for r in np.unique(repeats)], axis=0))
+        return np.column_stack(columns)
+
+    def _table(self, held_out: np.ndarray, r2y: Callable[[], np.ndarray]) -> pd.DataFrame:
+        table = pd.DataFrame(held_out, columns=[SCORE] if self.q2 is None else [SCORE, Q2])
+        return table.assign(**{R2Y: r2y()}) if has_one_fit(self.problem) else table
+
+    def observed(self) -> pd.Series:
+        problem = self.problem
+        held_out = self._held_out(Run(problem, self.scheme.draw(problem.study), 1, None))
+        with serial_blas:
+            return self._table(held_out, lambda: _fitted_r2y(Run(problem, [Fold.refit()], 1, None))).iloc[0]
+
+    def null(self, shuffler: Shuffler, n: int) -> pd.DataFrame:
+        """For permutations 0 to n − 1."""
+        problem, scheme = self.problem, self.scheme
+
+        def folds(ks: range) -> list[Fold]:
+            shuffles = [shuffler.permutation_indices(k) for k in ks]
+            drawn = zip(scheme.draw_permuted(problem.study, shuffles), shuffles, strict=True)
+            return [
+                Fold(fold.test, fold.repeat, fold.given_train, permutation_indices)
+                for own, permutation_indices in drawn
+                for fold in own
+            ]
+
+        real = scheme.draw(problem.study)
+        held_out = Draws(n, folds, LABEL, len(real), real[-1].repeat + 1).results(problem, self._held_out)
+        return self._table(held_out, lambda: permuted_fits(shuffler, n, "Permuted fits").results(problem, _fitted_r2y))
+
+
+def _settled(problem: Problem) -> Problem:
+    """After any tuning, and with all its components."""
+    return problem if problem.search is None else problem.with_params(choose_within(problem).params)
+
+
+def _rival_values(shuffled: Solver, real_u: np.ndarray, real_v: np.ndarray) -> np.ndarray:
+    """Models × real components: the largest singular value of each M without the real components before that one.
+
+    The shuffled value of the same rank would be too small: a real component takes the first rank from the noise.
+    """
+    settings, cross, sizes = shuffled.settings, shuffled.cross, shuffled.products.sizes
+    values = np.zeros((len(sizes), len(real_u)))
+    same_columns = shuffled.x.weights.shape[-1] == real_u.shape[-1]  # a pipeline may choose its own
+    for h in range(len(real_u)):
+        found = shuffled.propose(settings.x.sparsity[h : h + 1], settings.y.sparsity[h : h + 1])
+        values[:, h] = np.vecdot(cross.transposed_times(found.u), found.v)[:, 0]
+        u, v = (np.tile(weights[h], (len(sizes), 1, 1)) for weights in (real_u, real_v))
+        if same_columns:
+            cross.deflate_x(u, u)
+        cross.deflate_y(v, v)
+    return values / np.array([size.freedom for size in sizes])[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class _Pooled:
+    """How permutations are solved side by side."""
+
+    pooling: Pooling
+    u: np.ndarray  # the real X weights, over the pool's columns
+
+
+class SingularValues:
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self._real = real = _settled(problem).task.solver().run()
+        count = real.counts[0]
+        self.observed = real.strengths[0, :count]
+        self._u, self._v = real.x.weights[0, :count], real.y.weights[0, :count]
+
+    def _in_row_space(self, n: int) -> _Pooled | None:
+        """With no penalty on X, its columns may be turned freely. A wide X then needs only as many as it has rows."""
+        problem, settings = self.problem, self._real.settings
+        if problem.search is not None or problem.front is not None or problem.fold_task.recipe.y:
+            return None
+        task = problem.task
+        x, y = task.prepared.x, task.prepared.y
+        is_free = settings.x.penalty is None and settings.x.members is None and x.weights is None
+        if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
+            return None
+        scaling = self._real.products.x.scaling
+        rows = np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u])
+        with serial_blas:
+            turned = np.asarray(np.linalg.qr(rows.T, "r")).T
+        narrow = Matrix(np.ascontiguousarray(turned[: len(x)]))
+        size = costs.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
+        if size is None:
+            return None
+        settings = replace(settings, x=Shrinkage.none(settings.components))
+        return _Pooled(Pooling(Pool(narrow, y, False, task.recipe.scale), size, settings), turned[len(x) :])
+
+    def null(self, shuffler: Shuffler, n: int) -> np.ndarray:
+        """Permutations × components."""
+        turned = self._in_row_space(n)
+
+        def of_batch(batch: Batch) -> np.ndarray:
+            u = turned.u if turned and batch.settings is turned.pooling.settings else self._u
+            return _rival_values(batch.method.solver(batch.products, batch.settings), u, self._v)
+
+        def work(run: Run) -> np.ndarray:
+            return np.concatenate([of_batch(batch) for batch in run.batches(_settled)])
+
+        return permuted_fits(shuffler, n, "Singular values").results(
+            self.problem, work, turned.pooling if turned else None
+        )

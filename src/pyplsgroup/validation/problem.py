@@ -9,23 +9,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.block import Matrix
 from ..data.chunks import Execution
-from ..data.facts import as_labels, column_of
 from ..data.join.subjects import copies, is_subject_header, linked, repeats, turns_off
+from ..data.matrix import Matrix
+from ..data.metadata import as_labels, column_of
 from ..data.study import Fold, Study, check_enough
-from ..engine.method import Method
-from ..engine.model import Model
-from ..engine.provenance import GridValues, TunedBy
-from ..engine.task import Task, task_for
 from ..errors import PLSError, counted, listing
-from ..prepare.imputation import usable_rows
-from ..prepare.levels import Levels, refuse_case_twins
-from ..prepare.roles import Design
+from ..model.method import Method
+from ..model.model import GridValues, Model, TunedBy
+from ..model.task import Task, task_for
+from ..preprocessing.design import Design
+from ..preprocessing.levels import Levels, refuse_case_twins
+from ..preprocessing.missing import usable_rows
 from ..responses.base import Outputs, Response
 from ..responses.classes import Classes
 from ..responses.numbers import Numbers
-from .folds import Scheme
+from .splits import Scheme
 from .units import DISTINCT_ROW, lies_within, per_row
 
 NO_DESIGN = Design()

@@ -1,19 +1,22 @@
 """Refitting on resampled rows, for stability and the bootstrap."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
+import pandas as pd
 
 from ..data.study import Fold
 from ..errors import PLSError
-from ..solver.solution import Solution
-from .batches import Batch, SingleFold
-from .foldloop import Draws, Run
-from .grid import ready
+from ..model.batches import Batch, SingleFold
+from ..model.layout import Columns
+from ..model.task import Task
+from ..solver.shrinkage import Shrinkage
+from ..solver.solution import SideSolution, Solution
+from .driver import Draws, Run
 from .problem import AnyProblem, require_pls
-from .search import as_tuned
+from .search import as_tuned, ready
 from .units import check_classes, units_of
 
 R = TypeVar("R")
@@ -67,3 +70,41 @@ def with_components(matrix: np.ndarray, components: int) -> np.ndarray:
     if matrix.shape[1] >= components:
         return matrix[:, :components]
     return np.pad(matrix, ((0, 0), (0, components - matrix.shape[1])))
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    columns: Columns
+    shrinkage: Shrinkage
+    name: str  # of the block, or Y
+
+    def part(self, solution: Solution) -> SideSolution:
+        if self.columns.side == "Y":
+            return solution.y
+        return solution.blocks[self.name].x.with_components(solution.components)
+
+
+def sides_of_x(task: Task) -> list[Side]:
+    return [Side(own.layout.x, own.settings.x, name) for name, own in task.blocks.items()]
+
+
+def side_of_y(task: Task) -> Side:
+    return Side(task.layout.y, task.settings.y, "Y")
+
+
+def notes_of_links(task: Task) -> list[str]:
+    """Why resampling states no count for chance, if it cannot."""
+    if not task.settings.links_blocks:
+        return []
+    return [
+        "The blocks are linked, so a feature can stand out for agreeing with another block, even if it has nothing to "
+        "do with Y. So there is no count of what chance would give. With design=0, only Y counts."
+    ]
+
+
+def as_one(task: Task, tables: Mapping[Side, pd.DataFrame]) -> pd.DataFrame:
+    """The table of X or Y, or those of the blocks with a column `block`."""
+    side, table = next(iter(tables.items()))
+    return (
+        table if side.columns.side == "Y" else task.layout.stacked({side.name: table for side, table in tables.items()})
+    )

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..data.facts import column_of
 from ..data.join.subjects import row_hashes
+from ..data.metadata import column_of
 from ..data.study import Study
 from ..errors import PLSError
-from ..prepare.levels import Levels
-from ..prepare.roles import Design
-from .folds import generator
+from ..preprocessing.design import Design
+from ..preprocessing.levels import Levels
+from ..runtime.parallel import generator
 from .problem import NO_DESIGN
 from .units import lies_within, studies_of, units_of
 

@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from ..engine.notebook import MOST_ROWS, card, flat
-from ..engine.selection import group_norms
-from ..engine.singletons import singleton_warnings
 from ..errors import PLSError, check_count, check_number, counted, listing, warn
+from ..model.inspection import group_norms
+from ..model.layout import singleton_warnings
+from ..model.summary import MOST_ROWS, card, flat
+from ..runtime.parallel import generator
 from ..solver.solution import Solution
-from .folds import MAX_RESAMPLES, generator
-from .intervals import chance_in_words
+from .percentiles import chance_in_words
 from .problem import AnyProblem
-from .refitting import Refitter, with_components
-from .sides import Side, as_one, notes_of_links, side_of_y, sides_of_x
+from .refitting import Refitter, Side, as_one, notes_of_links, side_of_y, sides_of_x, with_components
+from .splits import MAX_RESAMPLES
 from .units import scarcity
 
 SUBSAMPLE = 1  # a random stream

@@ -9,18 +9,16 @@ import numpy as np
 import pandas as pd
 
 from ..data.study import Fold
-from ..engine.method import CHAINS, Method
-from ..engine.model import Model
-from ..engine.notebook import card
-from ..engine.provenance import GridValues
 from ..errors import PLSError, warn
+from ..model.method import CHAINS, Method
+from ..model.model import GridValues, Model
+from ..model.summary import card
 from ..parameters import Count
-from ..prepare.transforms import as_parameter, as_transforms
+from ..preprocessing.transforms import as_parameter, as_transforms
 from ..responses.base import NO_MODEL, in_words
-from .grid import COUNT, STAGED, of_component, ready, stages, tunable
+from .baseline import Verdict
 from .problem import Problem
-from .search import Choice, run_search
-from .verdict import Verdict
+from .search import COUNT, STAGED, Choice, of_component, ready, run_search, stages, tunable
 
 
 def _written(value: object) -> str:

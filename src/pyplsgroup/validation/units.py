@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..data.facts import column_of
+from ..data.metadata import column_of
 from ..data.study import Study
 from ..data.table import as_text
 from ..errors import PLSError, counted, listing
-from ..prepare.levels import Levels
+from ..preprocessing.levels import Levels
 
 FEWEST_UNITS, FEWEST_IN_A_STRATUM = 10, 3  # to resample without a warning
 DISTINCT_ROW = "distinct row"  # the unit, where rows have copies

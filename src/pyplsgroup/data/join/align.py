@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import LeftOut, PLSError, counted, listing
-from ..lazy import in_one_order
+from ..frames import in_one_order
 from ..table import Table, as_text, check_distinct
 from .ids import column_key, holds_counts, is_distinct, joint_key, possible_ids, with_key, with_own_keys
 from .keys import BEYOND_CHANCE, Key, Link

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...errors import PLSError, listing
-from ..block import CHUNK_CELLS
+from ..matrix import CHUNK_CELLS
 from ..stores import SideBySide, pick
 from ..table import Table, as_text
 from .keys import BEYOND_CHANCE, LIKE_AN_ID, NO_NAME, Key, are_whole

@@ -8,8 +8,8 @@ from operator import add
 import numpy as np
 import pandas as pd
 
-from ..block import Matrix
 from ..chunks import Execution, reduce_rows
+from ..matrix import Matrix
 from ..sparse import Chunk, SparseChunk
 
 SUBJECT_HEADER = re.compile(

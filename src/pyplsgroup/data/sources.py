@@ -1,0 +1,207 @@
+"""Where a model's columns came from, and finding them again in new data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import PLSError, counted, listing
+from .join.ids import with_id_named, with_ids_as_column, with_own_keys
+from .matrix import Matrix, Origin
+from .spectral import places_of
+from .stores import Store, is_dask, side_by_side
+from .table import Table
+
+STAND_INS = "(stand-ins)"  # a fact of new rows in which some columns that no prediction reads were made up
+ReadValue = str | int | bool
+BY_NAME = "by name"  # a `format` that stored models may have: text is a plain table, whatever its first line
+
+
+class WithStandIns:
+    """Some columns in their places, and between them 0.5, which every step on single cells accepts."""
+
+    def __init__(self, given: Store, present: np.ndarray) -> None:
+        self.given, self.present = given, present
+        self.shape, self.dtype = (given.shape[0], len(present)), np.dtype(float)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        given = np.asarray(self.given[rows], float)
+        out = np.full((len(given), len(self.present)), 0.5)
+        out[np.isnan(given).all(axis=1)] = np.nan  # an empty row stays empty
+        out[:, self.present] = given
+        return out
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The read options. None means that one was not given. Each field's metadata hold its help text."""
+
+    id: str | bool | None = field(default=None, metadata={"help": "The column of sample IDs, or false for none."})
+    samples_in: str | None = field(default=None, metadata={"help": "rows or columns."})
+    sheet: str | None = field(default=None, metadata={"help": "The sheet of a workbook."})
+    skip: int | None = field(default=None, metadata={"help": "Lines to pass over first."})
+    header: bool | None = field(default=None, metadata={"help": "true or false."})
+    sep: str | None = field(default=None, metadata={"help": "The separator."})
+    decimal: str | None = field(default=None, metadata={"help": "The decimal mark."})
+    fill: bool | None = field(default=None, metadata={"help": "true takes what a short line lacks as missing."})
+    encoding: str | None = field(default=None, metadata={"help": "For text that is not UTF-8."})
+    format: str | None = field(default=None, metadata={"help": "The format, if the file does not show it."})
+    layer: str | None = field(default=None, metadata={"help": "Which of a file's matrices to read."})
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, ReadValue]) -> "ReadOptions":
+        """The reverse of `given`."""
+        return cls(**given)  # type: ignore[arg-type]  # which value has which type depends on its name
+
+    def given(self) -> dict[str, ReadValue]:
+        """The options that were given, by name."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def inheriting(self, other: "ReadOptions") -> "ReadOptions":
+        """These options, with the other's for any that were not given."""
+        return ReadOptions.from_given(other.given() | self.given())
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some of a model's columns came from."""
+
+    name: str
+    width: int
+    columns: list[str] | None = None
+    read: dict[str, ReadValue] = field(default_factory=dict)  # read options, which new files inherit
+    id_name: str | None = None  # the header of its sample IDs
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions.from_given(self.read)
+
+    def column_names(self) -> list[str]:
+        """The columns' own names, or else the source's name, numbered if there are several."""
+        if self.columns:
+            return self.columns
+        if self.width == 1:
+            return [self.name]
+        return [f"{self.name}{j + 1}" for j in range(self.width)]
+
+    def recognised(self, table: Table) -> Table:
+        """A new table, in which the ID of training is so again, and no column that the model needs is lost to it."""
+        if self.columns is not None and table.id_name in self.columns:
+            table = with_ids_as_column(table)
+        return with_own_keys(with_id_named(table, self.id_name))
+
+    def needs(self) -> np.ndarray:
+        """For each column, whether new rows must have it."""
+        return np.ones(self.width, bool)
+
+    def block(self, table: Table, rows: np.ndarray | None, owner: str) -> Matrix:
+        """These columns of a table, under the model's names for them."""
+        places = self.find(table, owner)
+        block = table.block(places[places >= 0], rows)
+        if (places < 0).any():
+            metadata = {**block.metadata, STAND_INS: np.ones(len(block))}
+            block = replace(block, values=WithStandIns(block.values, places >= 0), metadata=metadata, origin=Origin())
+        is_renamed = self.columns is not None and block.columns is not None and block.columns.tolist() != self.columns
+        return replace(block, columns=pd.Index(self.columns)) if is_renamed else block
+
+    def find(self, table: Table, owner: str) -> np.ndarray:
+        """The positions of these columns in a table, or -1 where that does no harm. `owner` names the model."""
+        if self.columns is not None and table.columns is not None and not table.vector:
+            places = places_of(self.columns, table.columns)
+            lacking = (places < 0) & (self.needs() | (places < 0).all())
+            if not lacking.any():
+                return places
+            absent = np.array(self.columns, object)[lacking & self.needs() if self.needs().any() else lacking]
+            message = f"{table.name} lacks {counted(len(absent), 'column')} that the model needs: "
+            message += f"{listing(absent, 20)}."
+            if table.ids is not None and table.ids.isin(self.columns).any():
+                message += " Its rows have those names: see the read option `samples_in`."
+            raise PLSError(message)
+        if table.width != self.width and len(table.data_columns()) == self.width:
+            return table.data_columns()
+        if table.width != self.width:
+            raise PLSError(
+                f"{table.name} has {table.width} features, but {owner} is expecting {self.width} features as input."
+            )
+        if table.columns is not None and _are_shuffled_numbers(table.columns):
+            raise PLSError(
+                f"The columns of {table.name} are numbered out of order ({listing(table.columns, 4)}), but {owner} was "
+                "fitted without column names. Sort them or, to take them as they stand, pass an array."
+            )
+        return np.arange(self.width)
+
+
+@dataclass(frozen=True)
+class SparseSource(Source):
+    """For a model that reads only some of the columns."""
+
+    needed: np.ndarray = field(kw_only=True, compare=False)
+
+    def needs(self) -> np.ndarray:
+        return self.needed
+
+
+def _are_shuffled_numbers(names: pd.Index) -> bool:
+    """Whether these are the numbers that pandas gives to unnamed columns, in another order."""
+    if "0" not in names:
+        return False
+    numbers = pd.RangeIndex(len(names)).astype(str)
+    return not names.equals(numbers) and bool(names.isin(numbers).all())
+
+
+def source_of(block: Matrix, name: str, read: ReadOptions | None = None, id_name: str | None = None) -> Source:
+    """What a model remembers of a block, to find its columns again."""
+    columns = None if block.columns is None else block.columns.tolist()
+    return Source(name, block.shape[1], columns, read.given() if read else {}, id_name)
+
+
+def joint_names(sources: Sequence[Source]) -> pd.Index | None:
+    """Column names over several sources. Those that would clash are qualified, as in `genes$TP53`."""
+    if len(sources) == 1:
+        return None if sources[0].columns is None else pd.Index(sources[0].columns)
+    plain: list[str] = []
+    owners: list[str] = []
+    for source in sources:
+        own = source.column_names()
+        plain += own
+        owners += [source.name] * len(own)
+    names = list(plain)
+    for j in np.flatnonzero(pd.Index(plain).duplicated(keep=False)):
+        names[j] = f"{owners[j]}${plain[j]}"
+    return pd.Index(names)
+
+
+def join(blocks: Sequence[Matrix], sources: Sequence[Source]) -> Matrix:
+    """Aligned blocks side by side."""
+    if len(blocks) == 1:
+        return blocks[0]
+    distinct_names = dict.fromkeys(block.name for block in blocks)
+    name = " + ".join(distinct_names)
+    metadata = {key: fact for block in blocks for key, fact in block.metadata.items()}
+    if all(is_dask(block.values) for block in blocks):
+        lazy: list = [block.values for block in blocks]
+        return Matrix(np.hstack(lazy), name, joint_names(sources), metadata=metadata)  # NumPy hands this to Dask
+    named = [block for block in blocks if block.ids is not None]
+    ids = named[0].sample_ids if named else None
+    return Matrix(side_by_side(blocks), name, joint_names(sources), ids, metadata=metadata)
+
+
+def check_matrix(table: Table) -> Table:
+    """The table itself, if it has two dimensions and is not empty."""
+    if table.vector:
+        raise PLSError(
+            f"{table.name} has one dimension, but needs samples by features. "
+            "Reshape your data with reshape(1, -1) for one sample, or reshape(-1, 1) for one feature."
+        )
+    if not table.width:
+        raise PLSError(f"{table.name} has 0 feature(s) (shape=({len(table)}, 0)) while a minimum of 1 is required.")
+    if not len(table):
+        raise PLSError(f"{table.name} has 0 samples.")
+    return table
+
+
+def match_sources(
+    tables: Mapping[str, Table], rows: Mapping[str, np.ndarray | None], sources: Sequence[Source], owner: str
+) -> Matrix:
+    """The model's columns from tables by name, with each one's aligned rows."""
+    return join([source.block(tables[source.name], rows[source.name], owner) for source in sources], sources)

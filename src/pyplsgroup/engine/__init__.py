@@ -1,1 +1,0 @@
-"""Fitting a study, the fitted model, and the model file. Nothing here imports scikit-learn."""

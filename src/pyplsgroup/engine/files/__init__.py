@@ -1,1 +1,0 @@
-"""The model file: an .npz of plain arrays and one JSON document. Nothing in it is ever run."""

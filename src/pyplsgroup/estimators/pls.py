@@ -1,0 +1,148 @@
+"""The four PLS methods, with optional penalties on X and on Y."""
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from ..methods import pls
+from ..model.options import CcaOptions, DiscriminantOptions, PenalisedOptions, RegressionOptions
+from .base import LinearEstimator
+from .docstrings import documented
+
+
+@documented(without=["classes_"])
+class PLSR(RegressionOptions, RegressorMixin, LinearEstimator):
+    """PLS regression of one or several responses.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = pls.PLSR(1, x_penalty=pls.Lasso(keep=3)).fit(X, y)
+    >>> list(model.selected()["feature"])
+    ['bmi', 's5', 'bp']
+    >>> model.predict(X[:5]).shape
+    (5,)
+    """
+
+    _method_type = pls.Regression
+
+    score = LinearEstimator.score
+
+
+@documented()
+class PLSDA(DiscriminantOptions, ClassifierMixin, LinearEstimator):
+    """PLS discriminant analysis: a regression on the class indicators, and a `distance` to pick the class.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = pls.PLSDA(2, distance="mahalanobis").fit(X, y)
+    >>> model.predict(X[[0, 60, 120]]).tolist()
+    [0, 1, 2]
+    """
+
+    _method_type = pls.Discriminant
+
+    score = LinearEstimator.score
+
+
+@documented(without=["classes_"])
+class PLSW2A(PenalisedOptions, LinearEstimator):
+    """Wold's two-block mode A, R's canonical mode: each block is deflated by its own scores.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> x_scores, y_scores = pls.PLSW2A(2).fit(X, Y).transform(X, Y)
+    >>> x_scores.shape, y_scores.shape
+    ((20, 2), (20, 2))
+    """
+
+    _method_type = pls.Canonical
+
+
+@documented(without=["classes_"])
+class PLSC(PenalisedOptions, LinearEstimator):
+    """PLS-SVD, or PLS correlation: the singular vectors of XᵀY.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> pls.PLSC(2).fit(X, Y).singular_values_.round(2).tolist()
+    [1.13, 0.08]
+    """
+
+    _method_type = pls.Svd
+
+    @property
+    def singular_values_(self) -> np.ndarray:
+        """The covariance of each pair of scores; without a penalty, the singular values of XᵀY / (n − 1)."""
+        return self._model.solution.strengths
+
+
+@documented(without=["classes_"])
+class RCCA(CcaOptions, LinearEstimator):
+    """Canonical correlation analysis, with a ridge added to each block's covariance.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    {attributes}
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_linnerud
+    >>> X, Y = load_linnerud(return_X_y=True, as_frame=True)
+    >>> pls.RCCA(2).fit(X, Y).correlations_.round(2).tolist()
+    [0.8, 0.2]
+    """
+
+    _method_type = pls.Cca
+
+    @property
+    def correlations_(self) -> np.ndarray:
+        """The (regularised) canonical correlations."""
+        return self._model.solution.strengths

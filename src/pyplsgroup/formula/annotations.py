@@ -1,0 +1,124 @@
+"""The columns that a spec's `report` names. They are looked up after the model is bound, and so cannot change it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..data.join.align import align
+from ..data.metadata import as_labels, read_metadata
+from ..data.study import default_names
+from ..data.table import Table, as_text
+from ..errors import PLSError, listing
+from ..plot.chart import MARKERS, check_markers
+from ..report.results import LEADING, Annotations
+from .binding import Bound
+from .nodes import ReportSettings, Term
+from .scope import ID, Pick, Scope
+from .words import error_at, pointing_at
+
+SEARCHED = 20  # columns of a table in which the features' names are looked for
+
+
+def _classes_name(bound: Bound) -> str | None:
+    source = bound.label_source
+    if source is None:
+        return None
+    return str(source.columns[0]) if source.columns and len(source.columns) == 1 else "Class"
+
+
+def _fitted_rows(bound: Bound) -> np.ndarray:
+    """Among those that are bound, of which `missing` may drop some."""
+    numbered = replace(bound.study, subjects=np.arange(len(bound.study)))
+    return np.asarray(bound.method.study_of(numbered, None).subjects)
+
+
+def _table_rows(scope: Scope, bound: Bound, name: str) -> np.ndarray:
+    """A table's row for each bound sample. One that the model does not use may lack some, which get -1."""
+    lead = next(iter(bound.rows))
+    places = np.arange(len(scope.table(name)))
+    if name not in bound.rows:
+        mine, theirs = align([scope.table(lead), scope.table(name)], drop=True).rows
+        found = np.full(len(scope.table(lead)), -1)
+        found[slice(None) if mine is None else mine] = places if theirs is None else theirs
+        places, name = found, lead
+    return places if bound.rows[name] is None else places[bound.rows[name]]
+
+
+def _sample_column(scope: Scope, bound: Bound, name: str | None) -> pd.Series | None:
+    """For the fitted rows. `class` stands for the classes, unless a column has that name."""
+    if name is None:
+        return None
+    try:
+        pick = scope.find_labels(name)
+    except PLSError:
+        if name.lower() != "class" or bound.study.labels is None:
+            raise
+        labels = bound.study.gathered().take(_fitted_rows(bound)).labels
+        assert labels is not None
+        return pd.Series(labels.classes[labels.codes], name=_classes_name(bound))
+    table, column = scope.table(pick.table), int(pick.columns[0])
+    with pointing_at(name):
+        values = as_labels(scope.labels(pick)) if column == ID else read_metadata(table, column, name)
+        rows = _table_rows(scope, bound, pick.table)[_fitted_rows(bound)]
+    header = name if table.columns is None or column == ID else table.columns[column]
+    return pd.Series(values, name=str(header)).reindex(rows).reset_index(drop=True)
+
+
+def _labels_by_feature(table: Table, pick: Pick, scope: Scope, names: pd.Index) -> pd.Series | None:
+    """From a table whose IDs, or one of whose first columns, are the features' names."""
+    positions = [j for j in range(min(table.width, SEARCHED)) if j != pick.columns[0]]
+    keys = [as_text(list(table.labels(j))) for j in positions] + ([] if table.ids is None else [as_text(table.ids)])
+    best = max(reversed(keys), key=lambda key: key.isin(names).sum(), default=None)
+    return pd.Series(as_labels(scope.labels(pick)), best) if best is not None and best.isin(names).any() else None
+
+
+def _feature_labels(scope: Scope, bound: Bound, name: str) -> np.ndarray | None:
+    """One for each column of X, or None if the column named is about the samples."""
+    study, (table, dollar, header) = bound.study, name.partition("$")
+    term = Term(header, table) if dollar and table in scope.data else Term(name)
+    names = default_names("X", study.x.shape[1]) if study.x.columns is None else study.x.columns
+    plain = names.map(lambda each: each.split("$", 1)[-1])  # a name that two tables share has its table's in front
+    is_of_x = term.table is None or term.table in (source.name for source in study.x_sources)
+    if study.features is not None and term.name in study.features and is_of_x:
+        labels = study.features[term.name]
+    else:
+        with pointing_at(name):
+            pick = scope.find(term, features=True)
+        if pick.table in bound.rows or len(pick.columns) != 1:
+            return None
+        labels = _labels_by_feature(scope.table(pick.table), pick, scope, names.append(plain))
+        if labels is None and pick.table in scope.about_features:
+            raise error_at(name, f"{pick.table} names none of the features, which are {listing(names, 3)}.")
+        if labels is None:
+            return None
+    labels = labels.dropna()
+    labels = labels[~labels.index.duplicated() & (labels != "")]
+    return as_labels(labels.reindex(names.where(names.isin(labels.index), plain)).to_numpy(object))
+
+
+def _default_marker(bound: Bound) -> pd.Series | None:
+    """The studies of a model that has them, so that a batch effect shows."""
+    name = bound.method.design.study
+    if name is None or len(pd.unique(bound.study.x.metadata[name])) > len(MARKERS):
+        return None
+    return pd.Series(bound.study.x.metadata[name][_fitted_rows(bound)], name=name.split("$", 1)[-1])
+
+
+def annotations(settings: ReportSettings, scope: Scope, bound: Bound) -> Annotations:
+    colour, marker, labels = settings.get("colour"), settings.get("marker"), settings.get("labels")
+    markers = _default_marker(bound) if marker is None and colour is None else _sample_column(scope, bound, marker)
+    if marker is not None and markers is not None:
+        with pointing_at(marker):
+            check_markers(markers)
+    of_features = None if labels is None else _feature_labels(scope, bound, labels)
+    of_samples = _sample_column(scope, bound, labels) if of_features is None else None
+    return Annotations(
+        classes_name=_classes_name(bound),
+        colour=_sample_column(scope, bound, colour),
+        marker=markers,
+        sample_labels=None if of_samples is None else pd.Series(as_labels(of_samples.to_numpy())),
+        feature_labels=of_features,
+        components=settings.get("components", LEADING),
+        with_pdf=settings.get("pdf", False),
+    )

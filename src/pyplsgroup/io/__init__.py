@@ -1,0 +1,1 @@
+"""Reading: whatever holds a matrix, from a file or from memory, becomes a `Table`."""

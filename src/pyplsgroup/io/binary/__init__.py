@@ -1,0 +1,1 @@
+"""Binary arrays and tables."""

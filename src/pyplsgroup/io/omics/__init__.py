@@ -1,0 +1,1 @@
+"""The formats of omics programs, which fix their own layout."""

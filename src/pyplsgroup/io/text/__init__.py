@@ -1,0 +1,1 @@
+"""Tables of text cells: delimited files and spreadsheets."""

@@ -1,0 +1,1 @@
+"""PLS on the features that a small attention network learns."""

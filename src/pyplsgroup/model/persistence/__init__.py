@@ -1,0 +1,1 @@
+"""The model file: an .npz of plain arrays and one JSON document."""

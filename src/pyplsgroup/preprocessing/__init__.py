@@ -1,0 +1,1 @@
+"""The steps, which are learnt from training rows, and the design."""

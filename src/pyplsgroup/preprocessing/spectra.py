@@ -1,0 +1,180 @@
+"""The transforms for spectra, which take out scatter, baselines and noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..data.chunks import Execution
+from ..data.matrix import CellError, Matrix, Stage
+from ..data.spectral import gaps_in
+from ..errors import PLSError, counted
+from ..parameters import Count, Option, Simpler, parameter, required
+from ..products import routes
+from ..products.moments import Wanted
+from ..runtime.jit import summing_kernel
+from .step import Learnt
+from .transforms import Transform
+
+FLAT = 1e-14  # a row whose spread is at most this share of its level has none
+
+
+@summing_kernel
+def _standardise_rows(chunk: np.ndarray, means: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """In place, passing over gaps. Returns each row's deviation."""
+    deviations = np.empty(len(chunk))
+    for i in range(len(chunk)):
+        row, mean, squares = chunk[i], means[i], 0.0
+        for j in range(len(row)):
+            value = row[j] - mean
+            squares += 0.0 if np.isnan(value) else value * value
+        deviations[i] = np.sqrt(squares / (counts[i] - 1))
+        factor = 1 / deviations[i]
+        for j in range(len(row)):
+            row[j] = (row[j] - mean) * factor
+    return deviations
+
+
+class Snv(Transform):
+    """The standard normal variate: each row less its mean, over its deviation. It passes over gaps."""
+
+    name = "snv"
+    in_prose = "standard normal variate correction"
+    citation = (
+        "Barnes RJ, Dhanoa MS, Lister SJ (1989). Standard normal variate transformation and de-trending of "
+        "near-infrared diffuse reflectance spectra. Applied Spectroscopy 43(5):772–777."
+    )
+    mixes_columns = True
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        mean, counts = chunk.mean(axis=1), np.full(len(chunk), chunk.shape[1])
+        if not np.isfinite(mean).all():
+            if np.isinf(chunk).any():
+                return chunk  # reported as it stands
+            gaps = np.isnan(chunk)
+            counts = counts - gaps.sum(axis=1)
+            mean = chunk.sum(axis=1, where=~gaps) / counts
+        spread = _standardise_rows(chunk, mean, counts) > FLAT * np.abs(mean)
+        if not spread.all():
+            raise CellError("snv needs spread within each row, and {place} has none.", int(spread.argmin()))
+        return chunk
+
+
+class Msc(Transform):
+    """Multiplicative scatter correction: a row that is about a + b·(the training mean) becomes (row − a) / b."""
+
+    name = "msc"
+    in_prose = "multiplicative scatter correction"
+    citation = (
+        "Geladi P, MacDougall D, Martens H (1985). Linearization and scatter-correction for near-infrared "
+        "reflectance spectra of meat. Applied Spectroscopy 39(3):491–500."
+    )
+    learns = ("reference",)
+    mixes_columns = True
+
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
+        reference = routes.measure(block, Matrix(np.zeros((len(block), 1))), Wanted(yx=False), execution).x.mean
+        if np.ptp(reference) <= FLAT * np.abs(reference).max():
+            raise PLSError(f"msc needs a mean spectrum with some shape, and that of {block.name} is flat.")
+        return {"reference": reference}
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        level = learnt["reference"].mean()
+        shape = learnt["reference"] - level
+        mean = chunk.mean(axis=1)
+        chunk -= mean[:, None]
+        along = chunk @ shape
+        flat = np.abs(along) <= FLAT * np.abs(mean) * np.abs(shape).sum()
+        if flat.any():
+            raise CellError("msc needs each row to follow the mean spectrum, and {place} is flat.", int(flat.argmax()))
+        chunk *= (shape @ shape / along)[:, None]
+        chunk += level
+        return chunk
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        return super().is_valid(learnt, width) and np.ptp(learnt["reference"]) > 0
+
+
+@summing_kernel
+def _slide(chunk: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """Write the weighted sum of each full window of a row at the window's middle."""
+    half = len(weights) // 2
+    for i in range(len(chunk)):
+        middle = out[i, half : out.shape[1] - half]
+        for j in range(len(middle)):
+            middle[j] = weights[0] * chunk[i, j]
+        for k in range(1, len(weights), 2):  # two at a time, which halves the stores
+            first, second, a, b = chunk[i, k:], chunk[i, k + 1 :], weights[k], weights[k + 1]
+            for j in range(len(middle)):
+                middle[j] += a * first[j] + b * second[j]
+
+
+def band_starts(block: Matrix) -> np.ndarray:
+    """The columns that follow a gap: in the numbers of the headers, or where a filter has left columns out."""
+    stored = block.stored_columns()
+    is_gap = np.diff(stored) != 1
+    if block.columns is not None:
+        is_gap |= gaps_in(tuple(block.columns.astype(str).tolist()))[stored[:-1]]
+    return np.flatnonzero(is_gap) + 1
+
+
+@dataclass(frozen=True)
+class Savgol(Transform):
+    """The Savitzky–Golay filter, with unit spacing. Each end takes the polynomial of its own window."""
+
+    window: int = required(Option("window", Count(3), Simpler.LARGER))
+    order: int = required(Option("order", Count(0), Simpler.SMALLER))
+    deriv: int = parameter(0, Option("deriv", Count(0), Simpler.SMALLER))
+
+    name = "savgol"
+    in_prose = "Savitzky–Golay filtering ({window} points, polynomial order {order}, derivative order {deriv})"
+    citation = (
+        "Savitzky A, Golay MJE (1964). Smoothing and differentiation of data by simplified least squares procedures. "
+        "Analytical Chemistry 36(8):1627–1639."
+    )
+    mixes_columns = True
+
+    def check(self) -> None:
+        super().check()
+        if self.window % 2 == 0 or not self.deriv <= self.order < self.window:
+            raise PLSError(
+                f"{self.written()} needs an odd window, an order below that, and a deriv of at most the order."
+            )
+
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
+        """Where each band starts, if the axis has gaps."""
+        starts = band_starts(block)
+        return {"starts": starts} if len(starts) else {}
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        starts = learnt.get("starts", np.zeros(0, int))
+        is_list = set(learnt) <= {"starts"} and starts.ndim == 1 and starts.dtype.kind == "i"
+        return is_list and np.diff([0, *starts, width]).min() > 0
+
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
+        ends = [0, *learnt.get("starts", ()), block.shape[1]]
+        if self.window > (widths := np.diff(ends)).min():
+            where = block.name
+            if len(widths) > 1:
+                first = block.column_place(block.stored_columns()[ends[widths.argmin()]])
+                where = f"the band that starts at {first}. It never filters across a gap in the axis"
+            columns = counted(widths.min(), "column")
+            raise PLSError(f"{self.written()} has a window wider than the {columns} of {where}.")
+        return super().stage(learnt, block, execution)
+
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        """Column j holds the weights that give the j-th value of a row as long as the window."""
+        from scipy.signal import savgol_filter
+
+        return savgol_filter(np.eye(self.window), self.window, self.order, self.deriv, mode="interp")
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        if "starts" in learnt:
+            return np.hstack([self.apply({}, band.copy()) for band in np.hsplit(chunk, learnt["starts"])])
+        matrix, window, half = self._matrix, self.window, self.window // 2
+        out = np.empty(chunk.shape)
+        out[:, :half] = chunk[:, :window] @ matrix[:, :half]
+        out[:, -half:] = chunk[:, -window:] @ matrix[:, -half:]
+        _slide(chunk, matrix[:, half].copy(), out)
+        return out

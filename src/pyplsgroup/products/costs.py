@@ -1,0 +1,251 @@
+"""The cost model: which route a fit takes, and how folds share their work."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data import cluster
+from ..data.chunks import Execution, stays_sparse, stored_per_row
+from ..data.matrix import CHUNK_CELLS, Matrix
+from ..data.stores import Indicator, holds_sparse, is_dask
+from ..errors import PLSError
+from ..runtime import memory
+from ..runtime.parallel import default_threads
+from .bytes import HAS_VNNI
+from .cross import LANCZOS_FROM
+from .gathering import THIN, chunk_rows, is_tiled, sums_classes, sums_stored
+from .moments import Wanted
+from .sides import is_small
+from .tiles import HALF_RATE
+
+ROUTES = ("moments", "passes", "factored")
+# Core-seconds on a recent x86 server. Only their ratios matter. benchmarks/routes.py checks the choices.
+FLOP = 1 / 42e9  # in BLAS
+TILED_FLOP = FLOP if HALF_RATE else FLOP / 2
+BYTE_FLOP = FLOP / (8 if HAS_VNNI else 2)
+BYTE = 1 / 13e9  # streamed from memory
+CACHED_BYTES = 2**24  # which are read again at the speed of arithmetic
+CELL = 0.33e-9  # one cell in a fused pass
+CENTRE = 2.2e-9  # writing a centred cell for BLAS, which then packs it
+COPY = 2e-9  # converting, transposing or gathering one cell of 8 bytes
+MERGE = 3e-9  # one cell of a matrix that is made, and added to another
+STAGE = 3e-9  # a step on one cell
+STORED = 1e-9  # one stored value of a sparse matrix in one loop, or one pair of them in XᵀX
+CALL = 5e-5  # starting a pass
+ITERATIONS = 10  # of the alternating loop
+LANCZOS_STEPS = 100
+PACK = 2  # the fused passes that a product by BLAS costs, however few vectors it multiplies
+FIT, COMPONENT = 1.2e-3, 1.3e-4  # Python's seconds in a fold and in each component, for one model or for a batch
+POOL_CELLS = 2**24  # the largest X that is copied for batches to share
+CACHED_CELLS, BATCH_CELLS = 2**20, 2**25  # what the models of a batch should hold, and the most that they may
+BATCH_VECTORS = 25  # from which a product with X runs near full speed
+
+
+@dataclass(frozen=True)
+class Demand:
+    """What a fit will ask of the data."""
+
+    wanted: Wanted  # the products that the moments route must form
+    components: int
+    rounds: int = 1  # products with XᵀX, or with YᵀY, for each component
+    whitens: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    route: str
+    wanted: Wanted
+    seconds: float
+    bytes: float
+    gathering: float  # the seconds that pass before the first component
+
+
+def cell_seconds(cells: int, itemsize: int) -> float:
+    """For one of so many cells that are read again and again."""
+    return CELL if cells * itemsize <= CACHED_BYTES else max(CELL, itemsize * BYTE)
+
+
+def _reading_seconds(block: Matrix) -> float:
+    """What it takes to make every chunk."""
+    (n, p), values = block.shape, block.values
+    if block.in_place or isinstance(values, Indicator):
+        return 0.0
+    is_gathered = isinstance(values, np.ndarray) and values.flags.c_contiguous and not block.stages
+    return n * p * (COPY * (values.dtype.itemsize / 8 if is_gathered else 1) + STAGE * len(block.stages))
+
+
+def _stored_seconds(block: Matrix, loops: float) -> float:
+    """For so many loops over the values of a block that stays sparse."""
+    return len(block) * stored_per_row(block) * (loops * STORED + len(block.stages) * (STAGE + COPY))
+
+
+def must_stay_sparse(block: Matrix) -> bool:
+    """Whether it has sparse values, and a dense copy would be more than a chunk."""
+    return holds_sparse(block.values) and len(block) * block.shape[1] > CHUNK_CELLS
+
+
+def _pass_seconds(block: Matrix) -> float:
+    n, p = block.shape
+    if stays_sparse(block) and not is_small(block):
+        return CALL + _stored_seconds(block, 3)
+    arithmetic = n * p * cell_seconds(n * p, block.dtype.itemsize)
+    return arithmetic + (CALL / 5 if is_small(block) else CALL + _reading_seconds(block))
+
+
+def _gathering(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> tuple[float, float]:
+    """The seconds and the bytes that the moments take."""
+    (n, p), q = x.shape, y.shape[1]
+    rows = min(n, chunk_rows(x, y, wanted, execution))
+    chunks, threads = -(-n // rows), execution.threads or default_threads()
+    result = p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy
+    held = 8 * result * min(chunks, threads + 3) + 24 * p * q * wanted.yx
+    if sums_stored(x, y, wanted):
+        stored = stored_per_row(x)
+        seconds = _stored_seconds(x, 4 + q / 4 * wanted.yx + stored / 2 * wanted.xx) + n * q * q * wanted.yy * FLOP
+        return seconds + chunks * (CALL + 2 * result * MERGE), held + 32 * rows * (stored + q) * min(chunks, threads)
+    by_classes, weighted = sums_classes(x, y, wanted), x.weights is not None
+    multiplied = 0 if by_classes else q  # the columns of Y that are centred
+    if wanted.xx and not weighted and x.dtype.itemsize == 1:
+        flop, centred = BYTE_FLOP, multiplied > THIN and y.dtype.itemsize > 1
+    elif not weighted and is_tiled(wanted, rows, p, multiplied):
+        flop, centred = TILED_FLOP, False
+    else:
+        flop, centred = FLOP, wanted.xx or weighted or (wanted.yx and multiplied > THIN)
+    seconds = _reading_seconds(x) + n * p * (2 * CELL + CENTRE * centred) + chunks * (CALL + result * MERGE)
+    seconds += n * (p * p * wanted.xx + multiplied * (2 * p * wanted.yx + q * wanted.yy)) * flop
+    buffers = rows * (q + 8 * multiplied + p * (8 * centred + x.dtype.itemsize * (not x.in_place)))
+    return seconds, held + buffers * min(chunks, threads)
+
+
+def route_plans(x: Matrix, y: Matrix, demand: Demand, execution: Execution) -> list[Plan]:
+    """What each route would cost. The moments route is the first."""
+    (n, p), q = x.shape, y.shape[1]
+    full, components = demand.wanted, min(demand.components, n)
+    products = components * demand.rounds
+    sweeps = products * ((_pass_seconds(x) if full.xx else 0) + (_pass_seconds(y) if full.yy else 0))
+    gram_cells = full.xx * p * p + full.yy * q * q
+    grams = products * gram_cells * cell_seconds(gram_cells, 8)
+
+    short, step = min(p, q), ITERATIONS * 16 * BYTE
+    matrix = components * p * q * step
+    if short < LANCZOS_FROM:
+        matrix += components * p * q * short * FLOP
+    else:
+        matrix += p * q * short * FLOP + components * LANCZOS_STEPS * short * short * CELL / 2
+    factors = components * (3 * n * min(n, q) * (p + 2 * q) * FLOP + n * (p + q) * step) + 10 * CALL
+    factor_bytes = 24 * n * (p + q) + 8 * min(n, q) * (p + 4 * n)
+
+    whitening = 32 * (p * min(n, p) + q * min(n, q)) if demand.whitens else 0
+    common = whitening + 8 * (p + q) * (8 * components + 20)
+    all_seconds, all_bytes = _gathering(x, y, full, execution)
+    cross_seconds, cross_bytes = _gathering(x, y, Wanted(), execution)
+    copying = 2 * _reading_seconds(x) + n * (p + q) * (2 * CELL + COPY)
+    plans = [
+        Plan("moments", full, all_seconds + matrix + grams, all_bytes + common, all_seconds),
+        Plan("passes", Wanted(), cross_seconds + matrix + sweeps, cross_bytes + common, cross_seconds),
+        Plan("factored", Wanted(yx=False), copying + factors + sweeps, factor_bytes + common, copying),
+    ]
+    return plans[:2] if execution.route is None and (must_stay_sparse(x) or must_stay_sparse(y)) else plans
+
+
+def choose(x: Matrix, y: Matrix, demand: Demand, execution: Execution) -> Plan:
+    """The fastest route that fits in memory."""
+    plans = route_plans(x, y, demand, execution)
+    forced = execution.device == "cuda"
+    if forced and execution.route not in (None, "moments"):
+        raise PLSError(f"device=cuda computes the moments, so route={execution.route} does not apply.")
+    route = execution.route or ("moments" if forced else None)
+    if route is None and cluster.is_wanted((x, y)):
+        plans = plans[:1] if memory.fits(plans[0].bytes) else plans[:2]  # one trip, and no rows gathered
+    plans = [plan for plan in plans if route in (None, plan.route)]
+    for plan in sorted(plans, key=lambda plan: plan.seconds):
+        if memory.fits(plan.bytes, share=0.8):
+            return plan
+    least = min(plans, key=lambda plan: plan.bytes)
+    what = f"Fitting {len(x):,} × {x.shape[1]:,} against {y.shape[1]:,} columns by the {least.route} route"
+    advice = (
+        "Leave out `route` to let another be chosen."
+        if execution.route
+        else "Use fewer columns, components or threads."
+    )
+    memory.reserve(least.bytes, what, advice)
+    return least
+
+
+def _some_rows(x: Matrix, y: Matrix, rows: int) -> tuple[Matrix, Matrix]:
+    """Blocks that cost what a fold of so many rows does. They are not to be read."""
+    places = np.broadcast_to(0, max(rows, 1))
+    return replace(x, rows=places), replace(y, rows=places)
+
+
+def _one_by_one(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> float:
+    """The seconds for these models, whose held-out rows make up so many passes."""
+    held_out = len(x) * passes // models if passes < models else 0
+    plans = route_plans(*_some_rows(x, y, len(x) - held_out), demand, execution)
+    return models * min(plan.seconds for plan in plans)
+
+
+def _merging(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> float:
+    """The same, when each fold's moments are gathered once and merged with those of the others."""
+    part = route_plans(*_some_rows(x, y, len(x) * passes // models), demand, execution)[0]
+    whole = route_plans(x, y, demand, execution)[0]
+    each = part.gathering + whole.seconds - whole.gathering + 4 * CALL
+    return models * each + _stored_moments(x, y, demand, models) / 8 * MERGE
+
+
+def _stored_moments(x: Matrix, y: Matrix, demand: Demand, folds: int) -> int:
+    """In bytes."""
+    p, q, wanted = x.shape[1], y.shape[1], demand.wanted
+    return 24 * folds * (p * q + p * p * wanted.xx + q * q * wanted.yy)
+
+
+def _moments_fit(x: Matrix, y: Matrix, demand: Demand, execution: Execution, folds: int) -> bool:
+    return memory.fits(route_plans(x, y, demand, execution)[0].bytes + _stored_moments(x, y, demand, folds), share=0.3)
+
+
+def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, folds: int, passes: int) -> bool:
+    """Whether so many passes that keep every fold's moments beat fitting the folds one by one."""
+    if execution.route not in (None, "moments") or not _moments_fit(x, y, demand, execution, folds):
+        return False
+    if execution.route or execution.device == "cuda":
+        return True
+    return _merging(x, y, demand, execution, folds, passes) < _one_by_one(x, y, demand, execution, folds, passes)
+
+
+def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int) -> int | None:
+    """How many of these models to solve side by side from a `Pool`, or None if that cannot be done.
+
+    The answer does not depend on the number of threads.
+    """
+    (n, p), q, components = x.shape, y.shape[1], demand.components
+    if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
+        return None
+    cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4)  # that each model holds
+    if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(x.values) or is_dask(y.values):
+        return None
+    if must_stay_sparse(x) or must_stay_sparse(y):
+        return None
+    efficient = BATCH_VECTORS if demand.wanted.xx else BATCH_VECTORS // 2
+    size = min(max(CACHED_CELLS // cells, efficient), BATCH_CELLS // cells)
+    if models * cells > CACHED_CELLS // 4:  # worth two threads
+        size = -(-models // (2 * -(-models // (2 * size))))
+    if not memory.fits(16 * n * p + 8 * size * cells * (execution.threads or default_threads()), share=0.3):
+        return None
+    return size
+
+
+def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
+    """The `batch_size`, or None if a pool is not the fastest way. The moments would take so many `passes`."""
+    size = batch_size(x, y, demand, execution, models)
+    if size is None:
+        return None
+    (n, p), q, components = x.shape, y.shape[1], demand.components
+    alone = FIT + components * COMPONENT
+    rival = _one_by_one(x, y, demand, execution, models, passes)
+    if passes < models and _moments_fit(x, y, demand, execution, models):
+        rival = min(rival, _merging(x, y, demand, execution, models, passes))
+    products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
+    streamed = -(-models // size) * ((3 + products) * n * p * PACK * cell_seconds(n * p, 8) + alone)
+    each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)
+    each += components * p * q * ITERATIONS * 16 * BYTE
+    return size if 2 * n * p * COPY + streamed + models * each < models * alone + rival else None

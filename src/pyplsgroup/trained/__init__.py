@@ -1,1 +1,0 @@
-"""Gradient PLS and attention PLS, whose components are trained together."""

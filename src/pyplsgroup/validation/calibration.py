@@ -1,0 +1,136 @@
+"""Learning a model's calibration from the rows that a cross-validation held out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..errors import warn
+from ..model.calibration import LEVEL, Calibration, bound, softmax
+from ..model.diagnostics import imputed_shares
+from ..model.heldout import CalibrationRequest
+from ..model.model import Model, model_of
+from ..runtime.parallel import serial_blas
+from .baseline import trains_on_tested_studies
+from .folds import FoldResults, cross
+from .problem import Problem, for_resampling
+from .search import ready
+from .splits import Scheme
+from .tuning import tune
+from .units import lies_within, studies_of
+
+MOST_ROWS = 20_000  # of a repeat that are looked at, which fixes a 95% level to about 0.15 points
+MOST_ERRORS = 2_000  # that are kept for each response
+OFFSET_SPREAD = 3.0  # the prior SD of a class's offset, which keeps it finite where classes are separated
+FURTHEST = 1e3  # in typical gaps, by which a class's decision value may trail the best
+
+
+def calibration_request(model: Model, problem: Problem) -> CalibrationRequest:
+    return CalibrationRequest(model.method, model.components, min(1.0, MOST_ROWS / len(problem.study)))
+
+
+def _limits(distances: np.ndarray, samples: int) -> np.ndarray:
+    """Each is the same quantile of its own distance, such that `LEVEL` of the rows are within them all."""
+    columns = distances.reshape(len(distances), -1)
+    ranks = np.array([np.searchsorted(np.sort(column), column) + 1 for column in columns.T])
+    share = bound(ranks.max(axis=0), LEVEL, samples) / len(columns)
+    return np.quantile(distances, share, axis=0, method="interpolated_inverted_cdf")
+
+
+def _sorted_sizes(residuals: np.ndarray) -> np.ndarray:
+    """Evenly spaced quantiles of each response's absolute errors: all of them, unless they are many."""
+    count = min(len(residuals), MOST_ERRORS)
+    sizes, places = np.zeros((count, residuals.shape[1])), np.arange(1, count + 1) / count
+    for k, column in enumerate(np.abs(residuals).T):
+        if len(known := np.sort(column[~np.isnan(column)])):
+            sizes[:, k] = np.interp(places, np.arange(1, len(known) + 1) / len(known), known)
+    return sizes
+
+
+def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndarray:
+    """The slope, and then each class's offset, of a softmax that is fitted to the true classes.
+
+    One sample's worth of each label is spread over the other classes, so that no errors do not mean certainty.
+    """
+    from scipy.optimize import minimize  # slow to import, and needed only here
+
+    gaps, classes = decisions - decisions.max(axis=1, keepdims=True), decisions.shape[1]
+    typical = -np.median(gaps[gaps < 0]) if (gaps < 0).any() else 1.0
+    gaps = np.maximum(gaps / typical, -FURTHEST)
+    targets = np.full(gaps.shape, 1 / (samples + 2) / max(classes - 1, 1))
+    targets[np.arange(len(codes)), codes] = (samples + 1) / (samples + 2)
+    ridge = 1 / (samples * OFFSET_SPREAD**2)
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, offsets = parameters[0], parameters[1:]
+        logits = slope * gaps + offsets
+        chances = softmax(logits)
+        log_sums = logits.max(axis=1) - np.log(chances.max(axis=1))
+        excess = (chances - targets) / len(gaps)
+        value = np.mean(log_sums - np.vecdot(targets, logits)) + ridge * (offsets @ offsets) / 2
+        return value, np.append(np.vdot(excess, gaps), excess.sum(axis=0) + ridge * offsets)
+
+    bounds = [(0, None)] + [(None, None)] * classes
+    options = {"ftol": 1e-15, "gtol": 1e-10}
+    serial_blas.find_libraries()
+    with serial_blas:
+        found = minimize(loss, np.zeros(classes + 1), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return np.append(found[0] / typical, found[1:])
+
+
+def _within_studies(problem: Problem, scheme: Scheme) -> tuple[Problem, Scheme] | None:
+    """Other folds, if these hold out whole studies. New rows of a known study lie further out than a new study's."""
+    study = problem.study
+    if study.study_column is None or trains_on_tested_studies(study, scheme.draw(study)):
+        return None
+    if study.subjects is not None and lies_within(studies_of(study), study.subjects):
+        study = for_resampling(replace(study, subjects=None), None, problem.design)
+        if study.subjects is not None and lies_within(studies_of(study), study.subjects):
+            return None
+    return problem.with_study(replace(study, leaves_studies_out=False)), Scheme(seed=scheme.seed)
+
+
+def with_calibration(model: Model, problem: Problem, scheme: Scheme, fold_results: FoldResults | None = None) -> Model:
+    """A crossing with the model's watch saves making one. Repeats add rows, but no samples."""
+    if other := _within_studies(problem, scheme):
+        (problem, scheme), fold_results = other, None
+    if fold_results is None:
+        fold_results = cross(ready(problem), scheme.draw(problem.study), False, calibration_request(model, problem))
+    study, calibration_rows = problem.study, [fold for held in fold_results.held for fold in held.calibration_rows]
+    distances = np.concatenate([fold.distances for fold in calibration_rows])
+    decisions = np.concatenate([fold.decisions for fold in calibration_rows])
+    truth = np.concatenate([fold.truth for fold in calibration_rows])
+    tested = np.concatenate([fold.test for fold in fold_results.folds])
+    samples = min(len(truth), len(pd.unique(tested if study.subjects is None else study.subjects[tested])))
+    unit = "sample" if study.subjects is None else study.subject_name
+    distance = model.method.distance if model.method.classifies else "max"
+    calibration = Calibration(samples, unit, scheme.describe(study), distance, knows_studies=True)
+    if study.has_gaps and problem.front is None:
+        typical = np.nanmedian(imputed_shares(model, model.rows(study.x)), axis=0).max()
+        calibration = replace(calibration, most_gaps=float(1 + typical) / 2)
+    if model.method.linear:
+        calibration = replace(calibration, limits=_limits(distances, samples), largest=distances.max(axis=0))
+    if model.method.classifies:
+        parameters = _logistic(decisions, truth, samples)
+        calibration = replace(calibration, slope=parameters[:1], offsets=parameters[1:])
+    else:
+        scored = -(-samples * np.count_nonzero(~np.isnan(truth), axis=0) // len(truth))  # rounded up
+        scored[model.preparation.y.filtered_out(len(scored))] = 0
+        calibration = replace(calibration, errors=_sorted_sizes(truth - decisions), scored=scored)
+    return replace(model, calibration=calibration)
+
+
+def calibrate(problem: Problem, scheme: Scheme, formula: str | None) -> Model:
+    """Fitted to all the rows. What is tuned is tuned again in each fold."""
+    scheme.check(problem.study)
+    problem = ready(problem)
+    scheme.draw(problem.study)  # so that folds which cannot be had are refused before the fit
+    if problem.search is not None:
+        model = model_of(tune(problem, formula))
+    else:
+        model = problem.task.fit() if formula is None else problem.task.fit().with_formula(formula)
+    model = with_calibration(model, problem, scheme)
+    assert model.calibration is not None
+    for warning in model.calibration.doubts():
+        warn(warning)
+    return model

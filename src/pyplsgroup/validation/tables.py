@@ -1,0 +1,198 @@
+"""A cross-validation's figures for every component count, repeat by repeat."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..data.study import default_names
+from ..model.heldout import HeldOut
+from ..responses.base import Figures, Measure, Outputs, Spreads, Truth
+from ..runtime.parallel import map_tasks, serial_blas
+from ..solver.solution import Solution
+from . import metrics
+from .folds import FoldResults
+from .metrics import Q2, R2X, R2Y, CumulativeQ2, has_one_fit, truth_variances
+from .problem import AnyProblem, Problem
+
+FINAL = -1  # stands for the count of the model as tuned in each fold, or of one that has no components
+
+
+class Tables(NamedTuple):
+    metrics: dict[str, float]
+    by_count: pd.DataFrame
+    details: pd.DataFrame
+
+
+def _joined(parts: list[np.ndarray]) -> np.ndarray:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+class HeldRows:
+    """The held-out rows of every fold, end to end."""
+
+    def __init__(self, problem: AnyProblem, fold_results: FoldResults, measure: Measure) -> None:
+        self.problem, self.fold_results, self.measure = problem, fold_results, measure
+        folds = fold_results.folds
+        sizes = [len(fold.test) for fold in folds]
+        repeats = np.array([fold.repeat for fold in folds])
+        self.rows = np.concatenate([fold.test for fold in folds])  # in the study
+        self.repeat = np.repeat(repeats, sizes)
+        self.fold = np.repeat(np.arange(len(folds)) - np.searchsorted(repeats, repeats), sizes)  # within its repeat
+        ends = np.cumsum(np.bincount(self.repeat))
+        self.repeats = [slice(start, end) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
+        truths = [each.truth for each in fold_results.held]
+        cells = [truth.values if truth.codes is None else truth.codes for truth in truths]
+        self.truth = _joined([truth.unpadded(np.asarray(own)) for truth, own in zip(truths, cells, strict=True)])
+        weights = [truth.unpadded(truth.weights) for truth in truths if truth.weights is not None]
+        self.weights = _joined(weights) if weights else None
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        """What is predicted for each row with no component."""
+        parts = []
+        for held in self.fold_results.held:
+            parts.append(
+                held.truth.unpadded(np.broadcast_to(held.means, (*held.truth.present.shape, held.truth.width)))
+            )
+        return _joined(parts)
+
+    @cached_property
+    def _values(self) -> np.ndarray | None:
+        truths = [each.truth for each in self.fold_results.held]
+        parts = [truth.unpadded(truth.values) for truth in truths if truth.values is not None]
+        return _joined(parts) if parts else None
+
+    def truth_of(self, rows: slice) -> Truth:
+        """Of these rows, as if they were one fold."""
+        present, width = np.ones((1, rows.stop - rows.start), bool), self.fold_results.held[0].truth.width
+        weights = None if self.weights is None else self.weights[None, rows]
+        if self._values is None:
+            return Truth(present, width, codes=self.truth[None, rows], weights=weights)
+        return Truth(present, width, self._values[None, rows], weights=weights)
+
+    def names(self) -> pd.Index:
+        """Of the classes or responses."""
+        study = self.problem.study
+        if study.classes is not None:
+            return pd.Index(study.classes, name="class")
+        return (default_names("Y", study.y.shape[1]) if study.y.columns is None else study.y.columns).rename("response")
+
+    def _of_batch(self, held: HeldOut, count: int) -> Outputs:
+        if count == 0:
+            return self.measure.no_model(held.truth, held.means)
+        return held.at(None if count == FINAL else count)
+
+    def outputs(self, count: int) -> Outputs:
+        """With this many components; 0 is no model."""
+        values, classes = [], []
+        for held in self.fold_results.held:
+            outputs = self._of_batch(held, count)
+            values.append(held.truth.unpadded(outputs.values))
+            if outputs.classes is not None:
+                classes.append(held.truth.unpadded(outputs.classes))
+        return Outputs(_joined(values), _joined(classes) if classes else None)
+
+
+def _fit_to_all(problem: AnyProblem, fold_results: FoldResults) -> Solution | None:
+    """If one regression, which needs no tuning, serves every count."""
+    if not isinstance(problem, Problem) or not has_one_fit(problem):
+        return None
+    if not problem.method.nested or problem.search is not None:
+        return None
+    with serial_blas:
+        return problem.fold_task.solver(fold_results.all_moments).run().solutions()[0]
+
+
+def _fitted_errors(problem: Problem, solution: Solution, variances: np.ndarray) -> np.ndarray | None:
+    """Mean squared residuals of the fit to all rows, with 0, 1, … components."""
+    if problem.method.recipe.without_imputation().y:
+        return None  # they would not be in the units of the held-out errors
+    explained = np.zeros((problem.task.settings.components + 1, len(variances)))
+    explained[1 : solution.components + 1] = np.square(solution.correlations(solution.y)).T
+    return variances * np.maximum(1 - np.cumsum(explained, axis=0), 0)
+
+
+class _Scorer:
+    def __init__(self, held: HeldRows) -> None:
+        self.held, self.response = held, held.problem.response
+        problem, solution = held.problem, _fit_to_all(held.problem, held.fold_results)
+        self.shares: dict[str, np.ndarray] = {}  # of X and of Y, that each component explains
+        if solution is not None:
+            self.shares = {R2X: solution.explained(solution.x), R2Y: solution.explained(solution.y)}
+        self.q2 = CumulativeQ2.of(problem, held.fold_results.folds)
+        self.variances, self.fitted_errors = np.zeros(0), None
+        if "r2" in self.response.measures:
+            known = None if self.q2 is None else self.q2.variances
+            self.variances = truth_variances(problem, held.fold_results.folds) if known is None else known
+            if isinstance(problem, Problem) and solution is not None:
+                self.fitted_errors = _fitted_errors(problem, solution, self.variances)
+
+    def __call__(self, count: int) -> list[Figures]:
+        """For each repeat."""
+        outputs = self.held.outputs(count)
+        found = [self._of_repeat(count, outputs, rows) for rows in self.held.repeats]
+        for figures, rows in zip(found, self.held.repeats, strict=True):
+            figures.overall.update({name: float(shares[:count].sum()) for name, shares in self.shares.items()})
+            if self.q2 is not None:
+                means = self.held.means[None, rows]
+                values = outputs.values[None, rows] if count else means
+                figures.overall[Q2] = float(self.q2.of_repeat(self.q2.tally(values, means, self.held.truth_of(rows))))
+        return found
+
+    def _of_repeat(self, count: int, outputs: Outputs, rows: slice) -> Figures:
+        own = Outputs(outputs.values[rows], None if outputs.classes is None else outputs.classes[rows])
+        weights = None if self.held.weights is None else self.held.weights[rows]
+        before = self.fitted_errors[count - 1] if count > 0 and self.fitted_errors is not None else None
+        return self.response.figures(self.held.truth[rows], own, weights, Spreads(self.variances, before))
+
+
+def tabulate(held: HeldRows) -> Tables:
+    problem = held.problem
+    counts = held.fold_results.held[0].counts
+    search = problem.search
+    if isinstance(problem, Problem) and search is not None and (not problem.method.nested or "ortho" in search.grid):
+        counts = []  # each fold has fitted only the count that it chose
+    as_specified = bool(counts) and problem.search is None and problem.response.predicts
+    own = counts[-1] if as_specified else FINAL
+    counts = list(dict.fromkeys([0, *counts, own]))
+    by_count = map_tasks(_Scorer(held), counts, problem.threads, "Scoring")  # each is a list, by repeat
+
+    overall = np.array(
+        [[[each.overall.get(name, np.nan) for name in _names(by_count)] for each in r] for r in by_count]
+    )
+    index = pd.Index(counts, name="components")
+    table = pd.DataFrame(metrics.mean_over_repeats(overall), index, _names(by_count))
+    if len(held.repeats) > 1:
+        spreads = pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns)
+        table = table.join(spreads.drop(columns=[R2X, R2Y], errors="ignore").add_suffix("_sd"))  # those have no folds
+    details = _details(by_count, counts, held.names()) if problem.response.predicts else pd.DataFrame()
+    return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
+
+
+def by_block(held: HeldRows, of_vote: dict[str, float]) -> pd.DataFrame | None:
+    """For a model of several blocks, the figures of each alone and of their vote."""
+    folds = held.fold_results.held
+    if not folds[0].blocks:
+        return None
+    names, rows = list(folds[0].blocks), []
+    for name in names:
+        alone: list[HeldOut] = [replace(each.blocks[name], chosen=each.chosen) for each in folds]
+        rows.append(tabulate(HeldRows(held.problem, replace(held.fold_results, held=alone), held.measure)).metrics)
+    return pd.DataFrame([*rows, of_vote], pd.Index([*names, "vote"], name="block"))
+
+
+def _names(by_count: list[list[Figures]]) -> list[str]:
+    return list(dict.fromkeys(name for repeats in by_count for name in repeats[0].overall))
+
+
+def _details(by_count: list[list[Figures]], counts: list[int], names: pd.Index) -> pd.DataFrame:
+    """A row for each count and class or response."""
+    absent, columns = np.full(len(names), np.nan), {}
+    for figure in dict.fromkeys(name for repeats in by_count for name in repeats[0].each):
+        values = np.array([[figures.each.get(figure, absent) for figures in repeats] for repeats in by_count])
+        columns[figure] = metrics.mean_over_repeats(values).ravel()
+    labels = pd.Index(["final" if count == FINAL else count for count in counts], name="components")
+    return pd.DataFrame(columns, pd.MultiIndex.from_product([labels, names]))
