@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import pyplsgroup as pls
-from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.io.opening import read_table
 from pyplsgroup.r import bridge
 

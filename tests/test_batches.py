@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from pyplsgroup import PLSError
-from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.io.opening import read_table
 from pyplsgroup.io.text import splitting
 from pyplsgroup.io.text.cells import MISSING, NUMBER

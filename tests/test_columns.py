@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.io.opening import read_table
 
 from .helpers import close, study

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.io.binary.arrays import write_npy
 from pyplsgroup.io.omics.genepattern import read_gmt
 from pyplsgroup.io.opening import read_table

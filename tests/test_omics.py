@@ -187,9 +187,9 @@ def test_what_is_said_about_samples_is_data_only_where_named():
     assert_is_the_data(bound("snps.npy").study)
 
 
-def test_columns_about_samples_may_be_in_ranges():
+def test_columns_about_samples_start_no_range():
     assert_is_the_data(bound("{path: snps.raw, id: IID}", "group ~ X - FID:PHENOTYPE, method=PLS-DA").study)
-    with pytest.raises(pls.PLSError, match=r"write SEX \+ PHENOTYPE \+ G1 \+ G2"):
+    with pytest.raises(pls.PLSError, match="SEX describes the samples, so it starts no range"):
         bound("snps.raw", "group ~ SEX:G2, method=PLS-DA")
 
 

@@ -257,8 +257,8 @@ def test_a_link_leads_to_no_file_of_the_users(files):
 SIGNALLED = """
 import itertools, os, sys
 from pyplsgroup.cli import main
-from pyplsgroup.report import gallery
-gallery.exhibits, calls, step = lambda results: [], itertools.count(), getattr(os, sys.argv[1])
+from pyplsgroup.report import figures
+figures.exhibits, calls, step = lambda results: [], itertools.count(), getattr(os, sys.argv[1])
 def signalling(*arguments):
     if next(calls) == int(sys.argv[2]):
         os.kill(os.getpid(), int(sys.argv[3]))

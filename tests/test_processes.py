@@ -156,7 +156,7 @@ def test_a_blas_that_is_loaded_during_a_hold_is_held_and_restored():
     code = """
         import numpy as np
         from threadpoolctl import threadpool_info
-        from pyplsgroup.products.eigen import top_eigenvectors
+        from pyplsgroup.products.cross import top_eigenvectors
         from pyplsgroup.runtime.parallel import serial_blas
 
         def threads():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 import pyplsgroup as pls
-from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.formula.files import spec_from_text
 from pyplsgroup.formula.nodes import Condition, Cuts, Formula, Input, Side, Spec, Term, Tune
 from pyplsgroup.products.gathering import of_chunk

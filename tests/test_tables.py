@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.data.sources import ReadOptions
+from pyplsgroup.data.read_options import ReadOptions
 from pyplsgroup.io import reader as spool
 from pyplsgroup.io.opening import read_table
 from pyplsgroup.io.text import splitting

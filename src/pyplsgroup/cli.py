@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .data.sources import ReadOptions
+from .data.read_options import ReadOptions
 from .errors import PLSError, PLSWarning, nearest
 from .runtime.files import Terminated, check_output, output, replacing, terminable
 from .runtime.process import importing, prepare_streams, printing, show, tell

@@ -130,3 +130,8 @@ def require(module: str, extra: str) -> ModuleType:
             f"This needs {module.split('.')[0]} ({error}). "
             f'Install it from the pyplsgroup folder with: pip install ".[{extra}]"'
         ) from error
+
+
+def capitalised(words: str) -> str:
+    """The later letters are left as they are."""
+    return words[0].upper() + words[1:]

@@ -121,3 +121,9 @@ def check_parameters(holder: object) -> None:
     """Check each described field of a dataclass."""
     for name, option in options_of(type(holder)).items():
         option.check(name, getattr(holder, name))
+
+
+def public(kind: type[T]) -> type[T]:
+    """A pickle then names the class as users do, so it may move within the package."""
+    kind.__module__ = __package__
+    return kind

@@ -15,6 +15,8 @@ from .join.align import align
 from .stores import pick
 from .table import Table, as_text, refuse_sheet_errors
 
+MARKERS = "os^DvP*X<>hpd"
+
 
 def column_of(name: str) -> str:
     """The name without any `factor(…)` around it, which asks for numbers to be read as labels."""
@@ -133,3 +135,8 @@ def only_columns(table: Table, names: pd.Index | None) -> Table:
     if table.columns is None or names is None:
         return table
     return _without(table, np.flatnonzero(~table.columns.isin(names)).tolist())
+
+
+def check_markers(column: pd.Series) -> None:
+    if (count := column.nunique()) > len(MARKERS):
+        raise PLSError(f"{column.name} has {count:,} values, and there are {len(MARKERS)} markers. Use it as `colour`.")

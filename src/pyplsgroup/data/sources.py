@@ -9,13 +9,12 @@ import pandas as pd
 from ..errors import PLSError, counted, listing
 from .join.ids import with_id_named, with_ids_as_column, with_own_keys
 from .matrix import Matrix, Origin
+from .read_options import ReadOptions, ReadValue
 from .spectral import places_of
 from .stores import Store, is_dask, side_by_side
 from .table import Table
 
 STAND_INS = "(stand-ins)"  # a fact of new rows in which some columns that no prediction reads were made up
-ReadValue = str | int | bool
-BY_NAME = "by name"  # a `format` that stored models may have: text is a plain table, whatever its first line
 
 
 class WithStandIns:
@@ -31,36 +30,6 @@ class WithStandIns:
         out[np.isnan(given).all(axis=1)] = np.nan  # an empty row stays empty
         out[:, self.present] = given
         return out
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """The read options. None means that one was not given. Each field's metadata hold its help text."""
-
-    id: str | bool | None = field(default=None, metadata={"help": "The column of sample IDs, or false for none."})
-    samples_in: str | None = field(default=None, metadata={"help": "rows or columns."})
-    sheet: str | None = field(default=None, metadata={"help": "The sheet of a workbook."})
-    skip: int | None = field(default=None, metadata={"help": "Lines to pass over first."})
-    header: bool | None = field(default=None, metadata={"help": "true or false."})
-    sep: str | None = field(default=None, metadata={"help": "The separator."})
-    decimal: str | None = field(default=None, metadata={"help": "The decimal mark."})
-    fill: bool | None = field(default=None, metadata={"help": "true takes what a short line lacks as missing."})
-    encoding: str | None = field(default=None, metadata={"help": "For text that is not UTF-8."})
-    format: str | None = field(default=None, metadata={"help": "The format, if the file does not show it."})
-    layer: str | None = field(default=None, metadata={"help": "Which of a file's matrices to read."})
-
-    @classmethod
-    def from_given(cls, given: Mapping[str, ReadValue]) -> "ReadOptions":
-        """The reverse of `given`."""
-        return cls(**given)  # type: ignore[arg-type]  # which value has which type depends on its name
-
-    def given(self) -> dict[str, ReadValue]:
-        """The options that were given, by name."""
-        return {name: value for name, value in vars(self).items() if value is not None}
-
-    def inheriting(self, other: "ReadOptions") -> "ReadOptions":
-        """These options, with the other's for any that were not given."""
-        return ReadOptions.from_given(other.given() | self.given())
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from ..io.arguments import match
 from ..model.layout import Layout
 from ..model.method import Method
 from ..model.model import Model, NewData, ScorePair
-from ..model.persistence.writing import save
+from ..model.persistence import reading
+from ..model.persistence.writing import save, to_bytes
 from ..model.stream import Stream, absorb, fit_chunks
 from ..model.summary import card, model_card
 from ..model.task import fit as fit_method
@@ -48,6 +49,21 @@ class Holder(Attributes, Trusting, TransformerMixin, BaseEstimator):
 
     def __pls_model__(self) -> Model:
         return self._model
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle holds a model file, which every later release reads, with any moments for `partial_fit`."""
+        state = dict(super().__getstate__())
+        if (fitted := state.get("_fitted")) is not None:
+            lends_moments = isinstance(fitted, Model) and fitted.moments is not None and not fitted.streamed
+            state["_fitted"] = to_bytes(replace(fitted, streamed=True) if lends_moments else fitted), lends_moments
+        return state
+
+    def __setstate__(self, state: dict) -> None:
+        super().__setstate__(state)
+        if "_fitted" in state:
+            stored, lent_moments = state["_fitted"]
+            fitted = reading.load("in a pickle", stored)
+            self._fitted = replace(fitted, streamed=False) if isinstance(fitted, Model) and lent_moments else fitted
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fitted")

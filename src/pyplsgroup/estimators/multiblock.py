@@ -10,6 +10,7 @@ from ..methods.multiblock import method
 from ..methods.multiblock.model import MultiblockModel
 from ..model.model import NewData
 from ..model.options import BlockDiscriminantOptions, BlockOptions
+from ..parameters import public
 from ..responses.numbers import prediction_columns
 from ..validation.test_set import block_columns
 from .base import Estimator, holding
@@ -61,6 +62,7 @@ class BlockEstimator(Estimator):
         return pd.DataFrame(columns | block_columns(model, rows, n_components), rows.sample_names())
 
 
+@public
 @documented(without=["classes_"])
 class BlockPLSR(BlockOptions, RegressorMixin, BlockEstimator):
     """Regression on several blocks, whose scores are linked to Y's and to each other.
@@ -91,6 +93,7 @@ class BlockPLSR(BlockOptions, RegressorMixin, BlockEstimator):
     score = BlockEstimator.score
 
 
+@public
 @documented()
 class BlockPLSDA(BlockDiscriminantOptions, ClassifierMixin, BlockEstimator):
     """DIABLO: discriminant analysis of several blocks, each of which picks a class before they vote.

@@ -5,10 +5,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ..methods import pls
 from ..model.options import CcaOptions, DiscriminantOptions, PenalisedOptions, RegressionOptions
+from ..parameters import public
 from .base import LinearEstimator
 from .docstrings import documented
 
 
+@public
 @documented(without=["classes_"])
 class PLSR(RegressionOptions, RegressorMixin, LinearEstimator):
     """PLS regression of one or several responses.
@@ -38,6 +40,7 @@ class PLSR(RegressionOptions, RegressorMixin, LinearEstimator):
     score = LinearEstimator.score
 
 
+@public
 @documented()
 class PLSDA(DiscriminantOptions, ClassifierMixin, LinearEstimator):
     """PLS discriminant analysis: a regression on the class indicators, and a `distance` to pick the class.
@@ -65,6 +68,7 @@ class PLSDA(DiscriminantOptions, ClassifierMixin, LinearEstimator):
     score = LinearEstimator.score
 
 
+@public
 @documented(without=["classes_"])
 class PLSW2A(PenalisedOptions, LinearEstimator):
     """Wold's two-block mode A, R's canonical mode: each block is deflated by its own scores.
@@ -90,6 +94,7 @@ class PLSW2A(PenalisedOptions, LinearEstimator):
     _method_type = pls.Canonical
 
 
+@public
 @documented(without=["classes_"])
 class PLSC(PenalisedOptions, LinearEstimator):
     """PLS-SVD, or PLS correlation: the singular vectors of XᵀY.
@@ -119,6 +124,7 @@ class PLSC(PenalisedOptions, LinearEstimator):
         return self._model.solution.strengths
 
 
+@public
 @documented(without=["classes_"])
 class RCCA(CcaOptions, LinearEstimator):
     """Canonical correlation analysis, with a ridge added to each block's covariance.

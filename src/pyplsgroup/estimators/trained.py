@@ -12,6 +12,7 @@ from ..methods.attention.network import AttentionSolution
 from ..methods.gradient import TrainedSolution
 from ..model.model import Model, NewData
 from ..model.options import AttentionOptions, GradientOptions
+from ..parameters import public
 from .base import Estimator, LinearEstimator
 from .docstrings import documented
 
@@ -39,6 +40,7 @@ class Head:
     y_rotations_ = y_weights_
 
 
+@public
 @documented()
 class GradientPLS(GradientOptions, Head, LinearEstimator):
     """Gradient PLS, a linear model whose components are fitted together.
@@ -66,6 +68,7 @@ class GradientPLS(GradientOptions, Head, LinearEstimator):
     _method_type = gradient.Gradient
 
 
+@public
 @documented(without=["coef_", "intercept_", "x_rotations_"])
 class AttentionPLS(AttentionOptions, Head, Estimator):
     """A gradient PLS head on features from self-attention and a feed-forward network. Fitting needs JAX.

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.join.align import align
-from ..data.metadata import as_labels, read_metadata
+from ..data.metadata import MARKERS, as_labels, check_markers, read_metadata
 from ..data.study import default_names
 from ..data.table import Table, as_text
 from ..errors import PLSError, listing
-from ..plot.chart import MARKERS, check_markers
 from ..report.results import LEADING, Annotations
 from .binding import Bound
 from .nodes import ReportSettings, Term

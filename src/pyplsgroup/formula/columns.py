@@ -158,9 +158,6 @@ def without_ids(scope: Scope, side: Side, picks: list[Pick], predictors: bool = 
         for name in named:
             if name in table.id_columns and LIKE_AN_ID.fullmatch(name):
                 raise error_at(name, f"{name} holds the sample IDs. If it is data, set the read option `id: false`.")
-        if table.columns is not None:
-            ranges = [scope.find(term) for term in terms if term.last and term.name in table.sample_columns]
-            named += [header for each in ranges if each.table == pick.table for header in table.columns[each.columns]]
         columns = pick.columns[np.isin(pick.columns, table.data_columns(named))]
         if predictors and table.columns is not None:
             is_named = table.columns[columns].isin(named)

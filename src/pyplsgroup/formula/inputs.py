@@ -9,7 +9,7 @@ from typing import TypeAlias, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.sources import ReadOptions, ReadValue
+from ..data.read_options import ReadOptions, ReadValue
 from ..data.sparse import is_mapping
 from ..data.stores import is_dask, is_frame
 from ..data.table import Data, Grouping, Table

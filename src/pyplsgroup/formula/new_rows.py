@@ -10,7 +10,8 @@ from ..data.join.align import align, identify
 from ..data.join.subjects import turns_off
 from ..data.matrix import Matrix
 from ..data.metadata import column_of, holder_of, read_metadata, with_metadata
-from ..data.sources import ReadOptions, Source, match_sources
+from ..data.read_options import ReadOptions
+from ..data.sources import Source, match_sources
 from ..data.study import Labels, ResponseData, Study, class_response
 from ..data.table import Table
 from ..errors import PLSError, listing, nearest

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypedDict, runtime_checkable
 
 from ..data.join.subjects import turns_off
-from ..data.sources import ReadOptions
+from ..data.read_options import ReadOptions
 from .words import Span, Word, span_of
 
 SECTIONS_BY_RANK = ("validate", "tuning", "test", "permutation", "stability", "bootstrap")  # whose `by` the others take

@@ -173,8 +173,8 @@ class Scope(NamedData):
             return np.array([first])
         if last < 0:
             raise error_at(term.last, f"{table.name} has no column {str(term.last)!r}. {nearest(term.last, columns)}")
-        if term.name in table.sample_columns and term.last not in table.sample_columns:
-            return np.r_[first : table.width, : last + 1]  # in the file, the columns about samples come first
+        if term.name in table.sample_columns and not term.minus:
+            raise error_at(term.name, f"{term.name} describes the samples, so it starts no range. Name each column.")
         if last < first:
             raise error_at(term.last, f"{term.last} comes before {term.name} in {table.name}.")
         return np.arange(first, last + 1)

@@ -11,7 +11,7 @@ from typing import TypeGuard
 
 from ..data.frames import from_object
 from ..data.join.ids import possible_ids, with_ids, with_own_keys
-from ..data.sources import BY_NAME, ReadOptions
+from ..data.read_options import BY_NAME, ReadOptions
 from ..data.table import Data, Table, stack
 from ..errors import PLSError, reading
 from ..runtime.files import PathLike

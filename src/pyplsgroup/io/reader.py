@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..data.sources import ReadOptions
+from ..data.read_options import ReadOptions
 from ..data.table import Table
 from ..errors import PLSError
 from ..runtime.files import PathLike

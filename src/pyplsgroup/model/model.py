@@ -80,7 +80,7 @@ class Model:
     calibration: Calibration | None = None  # what held-out rows showed of this very fit
 
     def __getstate__(self) -> dict[str, object]:
-        """A pickle never holds the training rows."""
+        """What is sent to a worker never holds the training rows."""
         return {each.name: getattr(self, each.name) for each in fields(self)} | {"training": None}
 
     @property

@@ -19,6 +19,7 @@ from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
+from ..data.metadata import MARKERS
 from ..data.table import as_text
 from ..errors import PLSError, check_count, counted
 from ..model.inspection import selected
@@ -68,7 +69,6 @@ OF_SAMPLES = (  # by another column than the classes
 )
 INK = "#6b8096"  # for marks that stand for no class, group or block
 ORANGE, GREY, PALE = OF_CLASSES[5], "#8a8a8a", "#c8c8c8"
-MARKERS = "os^DvP*X<>hpd"
 DASHES = ("-", "--", "-.", ":")
 GOLDEN = 0.381966  # of a turn: hues this far apart never repeat
 Palette = dict[str, str]  # colours, by name
@@ -152,11 +152,6 @@ def fitted(value: object, size: float, width: float) -> str:
             break
         most -= math.ceil(excess / size)
     return literal(value, max(most, FEWEST_LETTERS))
-
-
-def capitalised(words: str) -> str:
-    """The later letters are left as they are."""
-    return words[0].upper() + words[1:]
 
 
 def component_column(model: Model, component: int) -> int:
@@ -246,11 +241,6 @@ def colour(k: int, first: tuple[str, ...] = OF_CLASSES) -> str:
 
 def marker(k: int) -> str:
     return MARKERS[k % len(MARKERS)]
-
-
-def check_markers(column: pd.Series) -> None:
-    if (count := column.nunique()) > len(MARKERS):
-        raise PLSError(f"{column.name} has {count:,} values, and there are {len(MARKERS)} markers. Use it as `colour`.")
 
 
 def dashes(k: int) -> str:

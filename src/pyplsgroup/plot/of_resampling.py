@@ -8,7 +8,7 @@ from matplotlib.container import Container
 from matplotlib.patches import Patch
 from matplotlib.ticker import NullFormatter
 
-from ..errors import PLSError, check_choice
+from ..errors import PLSError, capitalised, check_choice
 from ..model import inspection
 from ..model.inspection import Features
 from ..model.model import Model, model_of
@@ -30,7 +30,6 @@ from .chart import (
     axes,
     bars,
     block_palette,
-    capitalised,
     class_palette,
     colour,
     dashes,

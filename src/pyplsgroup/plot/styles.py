@@ -10,13 +10,14 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba, to_rgba_array
 
+from ..data import metadata
 from ..data.matrix import Matrix
-from ..data.metadata import as_labels
+from ..data.metadata import MARKERS, as_labels
 from ..data.study import Labels, Study, order_by_value
 from ..data.table import as_text
 from ..model.model import Model
 from . import chart
-from .chart import GREY, INK, MARKERS, PALE, Dots, Palette, Points
+from .chart import GREY, INK, PALE, Dots, Palette, Points
 from .legends import MOST_ENTRIES, colour_scale, dot, key
 
 FEW_NUMBERS = 10  # distinct whole numbers, up to which a column is taken for categories, such as batches
@@ -129,7 +130,7 @@ class Samples:
         if colour is not None and not self._is_response(colour):
             found = replace(found, colour=_colouring(colour))
         if marker is not None and not (self._is_response(marker) and self.classes is not None):
-            chart.check_markers(marker)
+            metadata.check_markers(marker)
             found = replace(found, marker=Categories.of_column(marker, chart.OF_SAMPLES[::-1]))  # for heat maps
         if colour is not None and marker is not None and colour.name == marker.name and found.marker is not None:
             found = replace(found, colour=found.marker)

@@ -50,7 +50,8 @@ def _learn_levels(block: Matrix, name: str) -> np.ndarray:
     if name == column_of(name) and not numeric.all() and numeric.sum() > max(2, len(levels) / 2):
         row = int(np.argmax(block.metadata[name] == levels[~numeric][0]))
         raise PLSError(
-            f"The covariate {name!r} is mostly numbers, but for {block.place(row)} it is {block.metadata[name][row]!r}. "
+            f"The covariate {name!r} is mostly numbers, but for {block.place(row)} it is "
+            f"{block.metadata[name][row]!r}. "
             f"Correct that cell or, if they are all labels, write factor({name})."
         )
     return levels

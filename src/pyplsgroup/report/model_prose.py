@@ -12,18 +12,7 @@ from ..parameters import options_of
 from ..preprocessing.missing import Imputation
 from ..solver.penalties import Lasso, stored_kind
 from ..solver.prediction import Vote
-from .references import (
-    ALGORITHM,
-    CCA,
-    DIABLO,
-    OPLS,
-    PLS,
-    PLS_DA,
-    PLS_SVD,
-    RIDGE_CCA,
-    SPARSE_PLS_DA,
-    Bibliography,
-)
+from .references import ALGORITHM, CCA, DIABLO, OPLS, PLS, PLS_DA, PLS_SVD, RIDGE_CCA, SPARSE_PLS_DA, Bibliography
 
 SCALINGS = {True: "centring and scaling to unit variance", False: "centring", "pareto": "centring and Pareto scaling"}
 METHODS = {  # by the names in model files

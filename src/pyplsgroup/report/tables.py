@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from ..errors import capitalised
 from ..io.text.cells import NUMBER
 from ..model import summary
 from ..model.inspection import selected, vip
 from ..model.model import Model
 from ..model.summary import component_table, selecting_sides
-from ..plot.chart import capitalised
 from ..responses.base import WORDS
 from ..runtime import memory
 from ..runtime.parallel import checkpoint, default_threads, results_in_order

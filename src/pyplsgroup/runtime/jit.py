@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-import pickle
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -18,16 +17,11 @@ import platformdirs
 from llvmlite import ir
 from numba.core import cgutils
 from numba.core.base import BaseContext
-from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.registry import CPUDispatcher
-from numba.core.runtime import rtsys
-from numba.core.serialize import dumps
 from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, is_jitted
 
 P = ParamSpec("P")
 R = TypeVar("R")
-
 REORDER = {"reassoc", "contract"}
 COMPILING = not numba.config.DISABLE_JIT  # NUMBA_DISABLE_JIT=1 runs kernels as Python, for debuggers and coverage
 
@@ -87,59 +81,6 @@ def _source_stamp(module: ModuleType) -> bytes:
     return digest.digest()
 
 
-class _CheckedFiles(IndexDataCacheFile):
-    """numba's cache files, where one that is damaged or stale counts as absent.
-
-    Damaged machine code would still unpickle, so each entry has a checksum. numba writes its index first, and on
-    a full disk that may be left pointing to an older entry, so each entry also says what it was compiled from.
-    """
-
-    def save(self, key: object, data: object) -> None:
-        entry = dumps((self._source_stamp, key, data))
-        super().save(key, (hashlib.sha256(entry).digest(), entry))
-
-    def load(self, key: object) -> object:
-        try:
-            found = super().load(key)
-            if found is None:
-                return None
-            checksum, entry = found
-            if checksum != hashlib.sha256(entry).digest():
-                return None
-            stamp, saved_key, data = pickle.loads(entry)
-        except Exception:  # unpickling damaged bytes can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-        return data if (stamp, saved_key) == (self._source_stamp, key) else None
-
-
-class _KernelCache(FunctionCache):
-    """A kernel's compiled forms on disk. Whatever goes wrong here costs only a compilation."""
-
-    def __init__(self, function: Callable[..., object]) -> None:
-        super().__init__(function)
-        stamp = _source_stamp(sys.modules[function.__module__])
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
-
-    def load_overload(self, signature: Signature, context: BaseContext) -> object:
-        """numba would first load its whole compiler, and SciPy with it. Machine code needs only the runtime."""
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-    def save_overload(self, signature: Signature, compiled: object) -> None:
-        with suppress(Exception):  # a full disk, or a damaged index that could not be replaced
-            super().save_overload(signature, compiled)
-
-
-class _Kernel(CPUDispatcher):
-    """What `numba.njit` makes, with the cache above."""
-
-    def enable_caching(self) -> None:
-        self._cache = _KernelCache(self.py_func)
-
-
 @contextmanager
 def _in_cache_folder() -> Iterator[None]:
     """Point numba at the user's cache folder, unless NUMBA_CACHE_DIR names another.
@@ -166,10 +107,17 @@ def _compile(function: Callable[P, R], summing: bool) -> Callable[P, R]:
         return np.errstate(all="ignore")(function)  # compiled code does not warn either
     # Kernels release the GIL and run on Python threads. numba's own thread layers are
     # either not fork-safe (OpenMP) or not thread-safe (workqueue).
-    compiled = _Kernel(function, locals={}, targetoptions=_options(summing) | {"nopython": True, "nogil": True})
-    with suppress(RuntimeError, OSError), _in_cache_folder():  # no writable cache folder, or no source file
-        compiled.enable_caching()
-    return compiled
+    options: dict = _options(summing) | {"nopython": True, "nogil": True}
+    with suppress(RuntimeError, OSError), _in_cache_folder():
+        try:
+            from .kernel_cache import CachedKernel
+
+            compiled = CachedKernel(function, locals={}, targetoptions=options)
+            compiled.keep_on_disk(_source_stamp(sys.modules[function.__module__]))
+        except (ImportError, AttributeError, TypeError):  # numba's private classes have changed
+            return numba.jit(function, cache=True, **options)
+        return compiled
+    return numba.jit(function, **options)  # there is no writable cache folder, or no source file
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:

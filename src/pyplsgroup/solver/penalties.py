@@ -8,7 +8,7 @@ import numpy as np
 
 from ..data.groups import Groups
 from ..errors import PLSError, nearest
-from ..parameters import Count, Number, Option, Simpler, parameter
+from ..parameters import Count, Number, Option, Simpler, parameter, public
 from . import thresholds
 
 PENALTIES: dict[str, type["Penalty"]] = {}  # by the names that model files use
@@ -101,6 +101,7 @@ def stored_kind(penalty: Penalty) -> type[Penalty]:
     raise PLSError(f"{type(penalty).__name__} is not a usable penalty: it defines no `shrink`.")
 
 
+@public
 class Lasso(Penalty):
     """Selects single columns (sPLS).
 
@@ -128,6 +129,7 @@ class Lasso(Penalty):
     kernel = thresholds.LASSO
 
 
+@public
 class GroupLasso(Penalty):
     """Selects whole groups of columns (gPLS). The estimator needs the block's groups.
 
@@ -154,6 +156,7 @@ class GroupLasso(Penalty):
     needs_groups = True
 
 
+@public
 @dataclass(eq=False, repr=False)
 class SparseGroupLasso(Penalty):
     """Selects groups, and columns within them (sgPLS). The estimator needs the block's groups.
@@ -185,6 +188,7 @@ class SparseGroupLasso(Penalty):
     needs_groups = True
 
 
+@public
 @dataclass(eq=False, repr=False)
 class SubgroupLasso(SparseGroupLasso):
     """Selects groups, and subgroups and columns within them (sgsPLS). The estimator needs groups and subgroups.

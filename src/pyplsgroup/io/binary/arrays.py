@@ -20,7 +20,7 @@ import pyarrow as pa
 from ...data.frames import from_array
 from ...data.join.ids import is_mostly_words, with_ids
 from ...data.matrix import Matrix
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.stores import SideBySide, Store
 from ...data.table import Table, TextCell, as_text, check_distinct
 from ...errors import PLSError, reading

@@ -11,7 +11,7 @@ import pyarrow as pa
 from ...data.frames import frame_numbers
 from ...data.join.ids import with_ids, with_index
 from ...data.matrix import CHUNK_CELLS
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import Table, TextCell, check_distinct
 from ...errors import reading
 from ..reader import Reader, Spool

@@ -17,7 +17,7 @@ import pandas as pd
 from ...data.frames import from_frame
 from ...data.join.keys import Key
 from ...data.matrix import Origin
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.stores import SideBySide, Store
 from ...data.table import Table, as_text, check_distinct
 from ...errors import PLSError, counted, nearest

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.join.ids import with_ids
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.stores import pick
 from ...data.table import Table, check_distinct
 from ...errors import PLSError, listing
@@ -24,6 +24,7 @@ from .annotated import Annotated
 HEADER = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 _KINDS = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 COUNTERS = [prefix + kind for prefix in ("__", "X__", "") for kind in _KINDS]  # R adds the X; early versions had no __
+COUNTERS += ["N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]  # STAR's
 STRANDS = ["unstranded", "forward", "reverse"]  # STAR's three columns
 _SURE = [counter for counter in COUNTERS if counter not in ("ambiguous", "not_aligned")]  # these could be anything
 _COUNTER_IN_HEADER = re.compile(r".\W(X?__)?(no_feature|alignment_not_unique|N_noFeature)\b")
@@ -82,7 +83,6 @@ FEATURECOUNTS = Reader(
     title="featureCounts' table",
     first_line=r'"?# Program:featureCounts|' + "\t".join(HEADER) + "\t",
 )
-COUNTERS += ["N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]  # STAR's
 
 
 def has_counters(table: Table) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from ...data.frames import from_frame
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import Table
 from ...errors import PLSError, counted, listing, reading
 from ..reader import Reader

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import Table
 from ...errors import PLSError, listing
 from ..reader import Reader

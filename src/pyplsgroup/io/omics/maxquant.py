@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import Table
 from ...errors import PLSError, counted, listing, warn
 from ..reader import Reader

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ...data.frames import from_object
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.sparse import SparseRows
 from ...data.stores import is_dask
 from ...data.table import Table

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.stores import Coded, Store
 from ...data.table import Table, check_distinct
 from ...errors import PLSError, nearest, reading

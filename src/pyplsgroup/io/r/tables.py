@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...data.frames import from_frame, from_object
 from ...data.join.ids import with_ids, with_index
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import Table, check_distinct
 from ...errors import PLSError, listing, nearest, reading
 from ..reader import Reader

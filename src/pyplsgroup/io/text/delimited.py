@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import Table
 from ...errors import PLSError, reading
 from ..reader import Reader

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import FILL_ADVICE, SHORT_LINE, number_advice
 from ...errors import PLSError, counted, reading, warn
 from ..reader import Spool

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ...data.join.ids import with_ids
 from ...data.matrix import Origin
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.stores import SideBySide
 from ...data.table import Table, TextCell, check_distinct, transposed
 from ...errors import PLSError

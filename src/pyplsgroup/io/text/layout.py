@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data.join.ids import ID_HEADERS
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...errors import PLSError, counted
 from .cells import MISSING, PROBED, Row, find_decimal, is_number, is_text
 

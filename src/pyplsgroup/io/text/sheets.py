@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from ...data.sources import ReadOptions
+from ...data.read_options import ReadOptions
 from ...data.table import UNCALCULATED, Table
 from ...errors import PLSError, counted, listing, nearest, reading
 from ..reader import Reader

@@ -11,7 +11,8 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 import pandas as pd
 
-from ...data.sources import BY_NAME, Source
+from ...data.read_options import BY_NAME
+from ...data.sources import Source
 from ...errors import PLSError, listing
 from ...preprocessing.covariates import Adjust
 from ...preprocessing.levels import ByStudy, ResponseByStudy, pooled_divisor

@@ -1,5 +1,6 @@
 """Reading a model file, which may be damaged or forged. A fault is a ValueError, which `load` words."""
 
+import io
 import json
 import math
 import zipfile
@@ -106,9 +107,9 @@ def _provenance(about: dict) -> Provenance:
     return Provenance(list(about["notes"]), identity=identity, formula=about["formula"], tuned_by=tuned_by)
 
 
-def _contents(path: PathLike) -> tuple[dict, Arrays]:
+def _contents(path: PathLike, stored: bytes | None) -> tuple[dict, Arrays]:
     """The document and the arrays, in the current format."""
-    arrays = read_arrays(path)
+    arrays = read_arrays(path, stored)
     if "about" not in arrays:
         raise PLSError(f"{path} is not a pyplsgroup model.")
     about = json.loads(arrays["about"].tobytes())
@@ -154,15 +155,15 @@ def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     return model
 
 
-def load(path: PathLike) -> Model | Stream:
-    """A stream that was saved before it could be solved is still a stream."""
+def load(path: PathLike, stored: bytes | None = None) -> Model | Stream:
+    """A stream that was saved before it could be solved is still a stream. `stored` stands for the file's bytes."""
     with reading(path, "model file"):
-        return _fitted(path, *_contents(path))
+        return _fitted(path, *_contents(path, stored))
 
 
-def read_arrays(path: PathLike) -> dict[str, np.ndarray]:
+def read_arrays(path: PathLike, stored: bytes | None) -> dict[str, np.ndarray]:
     arrays = {}
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(path if stored is None else io.BytesIO(stored)) as archive:
         reserve(sum(member.file_size for member in archive.infolist()), f"Loading {path}")
         for member in archive.infolist():
             with archive.open(member) as file:

@@ -1,5 +1,6 @@
 """Writing a model file."""
 
+import io
 import json
 import re
 import zipfile
@@ -140,12 +141,17 @@ def _is_model_file(path: Path) -> bool:
         return False
 
 
+def to_bytes(fitted: Model | Stream) -> bytes:
+    contents, buffer = _contents(fitted), io.BytesIO()
+    named: dict = {"about": np.frombuffer(json.dumps(contents.about).encode(), np.uint8), **contents.arrays}
+    np.savez(buffer, **named)
+    return buffer.getvalue()
+
+
 def save(fitted: Model | Stream, path: PathLike) -> None:
     """A stream may be saved before it can be solved, with one class seen, say."""
-    contents = _contents(fitted)
-    document = np.frombuffer(json.dumps(contents.about).encode(), np.uint8)
+    contents = to_bytes(fitted)
     with replacing(path, fitted.provenance.paths) as scratch, scratch.open("wb") as file:
         if Path(path).exists() and Path(path).stat().st_size and not _is_model_file(Path(path)):
             raise PLSError(f"{path} is not a model file, and will not be overwritten. Remove it, or save elsewhere.")
-        named: dict = {"about": document, **contents.arrays}
-        np.savez(file, **named)
+        file.write(contents)
