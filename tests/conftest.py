@@ -1,7 +1,7 @@
 import matplotlib
 import pytest
 
-from pyplsgroup.report import figures as gallery
+from pyplsgroup.report import figures
 
 from .helpers import study
 
@@ -10,7 +10,7 @@ matplotlib.use("Agg")
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr(gallery, "exhibits", lambda results: [])
+    monkeypatch.setattr(figures, "exhibits", lambda results: [])
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Writes the AnnData file that tests/test_objects.py reads. Run it in this folder, with anndata installed."""
+"""Writes the AnnData file that the tests read. Run it in this folder, with anndata installed."""
 
 import anndata
 import numpy as np

@@ -12,7 +12,7 @@ from ..data.table import Table, as_text
 from ..errors import PLSError, listing
 from ..report.results import LEADING, Annotations
 from .binding import Bound
-from .nodes import ReportSettings, Term
+from .nodes import Spec, Term
 from .scope import ID, Pick, Scope
 from .words import error_at, pointing_at
 
@@ -104,7 +104,8 @@ def _default_marker(bound: Bound) -> pd.Series | None:
     return pd.Series(bound.study.x.metadata[name][_fitted_rows(bound)], name=name.split("$", 1)[-1])
 
 
-def annotations(settings: ReportSettings, scope: Scope, bound: Bound) -> Annotations:
+def annotations(spec: Spec, scope: Scope, bound: Bound) -> Annotations:
+    settings = spec.report
     colour, marker, labels = settings.get("colour"), settings.get("marker"), settings.get("labels")
     markers = _default_marker(bound) if marker is None and colour is None else _sample_column(scope, bound, marker)
     if marker is not None and markers is not None:
@@ -120,4 +121,6 @@ def annotations(settings: ReportSettings, scope: Scope, bound: Bound) -> Annotat
         feature_labels=of_features,
         components=settings.get("components", LEADING),
         with_pdf=settings.get("pdf", False),
+        sections=spec.sections,
+        test_conditions=" and ".join(map(str, spec.test_conditions())).replace('"', ""),
     )

@@ -70,7 +70,7 @@ def prepare(spec: Spec) -> Prepared:
         test = open_test(spec, bound)
     if test is not None and test.truth is not None:
         refuse_shared_rows(bound.study.x, test.x, _compared_columns(bound, test), bound.method.execution)
-    return Prepared(bound, test, annotations(spec.report, scope, bound))
+    return Prepared(bound, test, annotations(spec, scope, bound))
 
 
 def _compared_columns(bound: Bound, test: TestSet) -> np.ndarray | None:

@@ -178,15 +178,6 @@ def _failures(results: Results) -> list[str]:
     return found
 
 
-def _unexplained_outliers(test: Evaluation | None) -> list[str]:
-    """Those that chance explains have a note."""
-    if test is None or "outlier" not in test.predictions or any("Outside the model's" in note for note in test.notes):
-        return []
-    count = int(test.predictions["outlier"].sum())
-    text = f"Outside the model's range: {count:,} of {counted(len(test.predictions), 'test sample')}."
-    return [f"{text} Do not trust these predictions: see the columns t2, q and outlier."] if count else []
-
-
 def _once(messages: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(messages))
 
@@ -200,7 +191,6 @@ def answer(results: Results) -> Answer:
         [
             *_failures(r),
             *summary.doubts(r.model),
-            *_unexplained_outliers(r.test),
             *(warning for section in sections for warning in section.doubts),
         ]
     )

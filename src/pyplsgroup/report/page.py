@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+from dataclasses import replace
 from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
@@ -47,7 +48,7 @@ def _of_prediction(results: Results) -> list[str]:
         fitted = [f"{name} {share:.3f}" for name, share in summary.explained_in_all(results.model).items()]
         found.append(", ".join([*fitted, f"{HEADINGS[Q2]} {validation.metrics[Q2]:.3f}."]))
     if results.tuning is not None:
-        found.append(results.tuning.summary().partition("\nNote:")[0].replace("\n", " "))
+        found.append(replace(results.tuning, notes=[]).summary().replace("\n", " "))
     found += [result.summary().split("\n")[0] for result in (results.test, results.permutation) if result is not None]
     if added := summary.beyond_covariates(results.model):
         found.append(added)
@@ -74,7 +75,7 @@ def render(results: Results, exhibits: list[Exhibit], beside: list[str]) -> str:
         has_later_scores=model.components > results.annotations.components,
         signature=None if signature is None or signature.empty else signature_table(signature),
         signature_rows=0 if signature is None else len(signature),
-        resampling=[result.summary().partition("\nNote:")[0] for result in resampled],
+        resampling=[replace(result, notes=[]).summary() for result in resampled],
         methods=methods_paragraph(results),
         tables=result_tables(results),
         meanings=meanings(results),

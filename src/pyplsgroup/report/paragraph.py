@@ -13,7 +13,8 @@ from ..model.options import AttentionOptions
 from ..responses.base import NO_MODEL, SINGULAR_VALUE
 from ..responses.intervals import LEVEL
 from ..validation.bootstrap import PROCRUSTES
-from ..validation.search import COUNT, STAGED, by_component
+from ..validation.search import COUNT, by_component, stages
+from ..validation.splits import DescribedFolds
 from ..validation.stability import STABLE
 from . import model_prose
 from . import model_prose as references
@@ -24,7 +25,6 @@ from .references import BOOTSTRAP, NESTING, PERMUTATION, STABILITY, Bibliography
 from .results import Results
 
 MOST_NAMED = 8  # classes or responses
-DRAWN_FOLDS = re.compile(r"(?P<folds>\d+) folds(?: × (?P<repeats>[\d,]+) repeats)?(?:, by (?P<by>.+))?")
 COUNTS = {COUNT: "the number of components", "ortho": "the number of orthogonal components"}
 MOST_VALUES = 10  # of a grid that are listed
 
@@ -33,12 +33,6 @@ MOST_VALUES = 10  # of a grid that are listed
 class Paragraph:
     text: str  # with citations such as [1] and [2, 3]
     references: list[str]  # in the order of their numbers, and without them
-
-
-def _section(results: Results, name: str) -> str:
-    """What the spec has between the brackets of a section, without quotes; or nothing."""
-    found = re.search(rf"^{name}\((.*)\)$", results.spec, re.MULTILINE)
-    return "" if found is None else found[1].replace('"', "")
 
 
 def _features(model: Model) -> str:
@@ -86,28 +80,26 @@ def _data(results: Results) -> list[str]:
 def _test_set(results: Results) -> list[str]:
     if results.test is None:
         return []
-    settings, samples = _section(results, "test"), counted(int(results.test.metrics["n"]), "sample")
+    settings, samples = results.annotations.sections.get("test"), counted(int(results.test.metrics["n"]), "sample")
     start = f"The final model was {'applied to' if results.test.judgement is None else 'evaluated on'}"
-    if "read(" in settings:
+    if settings is None:
         return [f"{start} a separate test set of {samples}."]
-    where = re.search(r"where=c\((.*)\)", settings)
     how = "drawn at random" + " within each class" * results.model.method.classifies
     how += ", as whole subjects" * results.test.has_subjects
-    how = how if where is None else f"those with {where[1]}"
+    how = f"those with {where}" if (where := results.annotations.test_conditions) else how
     return [f"{start} a test set of {samples} ({how}), which took no part in preparation, tuning or fitting."]
 
 
 def _seeds(results: Results) -> str:
     """Words to end a sentence with, if anything was drawn."""
     drawn = (results.validation, results.tuning, results.permutation, results.stability, results.bootstrap)
-    options, own = results.model.method.options, []
+    options, sections, own = results.model.method.options, results.annotations.sections, []
     for name in ("test", "tuning", "permutation", "stability", "bootstrap"):
-        found = re.search(r"(?:^|, )seed=(\d+)(?:,|$)", _section(results, name))
-        if found is not None and int(found[1]) != results.seed:
-            own.append(f"{name}: {found[1]}")
+        if (seed := sections.get(name, {}).get("seed", results.seed)) != results.seed:
+            own.append(f"{name}: {seed}")
     if isinstance(options, AttentionOptions):
         own += [f"network: {options.random_state or 0}"] * ((options.random_state or 0) != results.seed)
-    elif not any(drawn) and "fraction=" not in _section(results, "test"):
+    elif not any(drawn) and "fraction" not in sections.get("test", {}):
         return ""
     return f", with the random seed {results.seed}" + (f" ({', '.join(own)})" if own else "")
 
@@ -140,17 +132,17 @@ def methods_paragraph(results: Results) -> Paragraph:
 
 def _crossing(scheme: str, model: Model) -> str:
     """A scheme's own words, such as "5 folds × 2 repeats", as a paper would have them."""
-    if scheme.startswith("leave"):
-        return re.sub(r"^leave one (.+) out$", r"leave-one-\1-out", scheme) + " cross-validation"
-    drawn = DRAWN_FOLDS.fullmatch(scheme)
-    if drawn is None:
+    assert isinstance(scheme, DescribedFolds)
+    if scheme.leaves_one_out:
+        return f"leave-one-{'' if scheme.by is None else scheme.by + '-'}out cross-validation"
+    if scheme.drawn is None:
         return f"cross-validation ({scheme})"
-    details = [] if drawn["repeats"] is None else [f"{drawn['repeats']} repeats"]
-    if drawn["by"] is not None:
-        details.append(f"keeping the samples of each {drawn['by']} together")
+    details = [f"{scheme.repeats:,} repeats"] if scheme.repeats > 1 else []
+    if scheme.by is not None:
+        details.append(f"keeping the samples of each {scheme.by} together")
     elif model.method.classifies:
         details.append("stratified by class")
-    return f"{drawn['folds']}-fold cross-validation" + (f" ({', '.join(details)})" if details else "")
+    return f"{scheme.drawn}-fold cross-validation" + (f" ({', '.join(details)})" if details else "")
 
 
 def _values(values: list[float]) -> str:
@@ -189,7 +181,8 @@ def tuning(results: Results) -> list[str]:
     found = [f"{what[0].upper()}{what[1:]} {'was' if len(by.grid) == 1 else 'were'} chosen"]
     found[0] += f" by {_crossing(tuned.scheme, model)}, taking {rule}."
     if any(model.method.described()[name].per_component for name in by.grid) and model.components > 1:
-        found.append(f"The penalties were tuned one component{' and one block' * (STAGED in tuned.notes)} at a time.")
+        by_block = len(stages(model.method, by.grid)) > 1
+        found.append(f"The penalties were tuned one component{' and one block' * by_block} at a time.")
     if tuned.measure == "correlation" and COUNT in by.grid:
         found.append("Components were kept for as long as their held-out correlation exceeded two standard errors.")
     return found
@@ -228,12 +221,9 @@ def permutation(results: Results, papers: Bibliography) -> list[str]:
     if test.measure != SINGULAR_VALUE:
         tuned = ", with tuning repeated for each permutation," * (results.tuning is not None)
         what = f"{measure_in_words(test.measure, model)} in {_crossing(test.scheme, model)}{tuned}"
-    shuffled = test.shuffled.partition(", with their ")[0].replace("between the", "among the")
-    if covariates := model.method.design.covariates:
-        shuffled += f", together with {series(map(column_of, covariates))}, against the adjusted features"
     found = [
         f"The {what} was tested against {counted(len(test.null), 'permutation')} of the "
-        f"{'class labels' if model.method.classifies else 'responses'}, which were shuffled {shuffled}; "
+        f"{'class labels' if model.method.classifies else 'responses'}, which were shuffled {test.shuffled}; "
         f"the p-value counted the observed data as one more permutation{papers.cite(PERMUTATION)}."
     ]
     if test.components is not None and len(test.components) > 1:

@@ -1,7 +1,7 @@
 """What a run found, as the tables and the page are made from it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -52,6 +52,8 @@ class Annotations:
     feature_labels: np.ndarray | None = None  # one for each column of X; a gap stands for its name
     components: int = LEADING
     with_pdf: bool = False
+    sections: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # as written; no `test` if it is files
+    test_conditions: str = ""  # that held the test rows out
 
 
 @dataclass(frozen=True, eq=False)

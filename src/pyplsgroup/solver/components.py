@@ -151,8 +151,8 @@ class Solver:
         """Add every component that the settings ask for."""
         settings = self.settings
         with serial_blas, progress("Components", settings.components) as tick:
-            for x_sparsity, y_sparsity in zip(settings.x.sparsity, settings.y.sparsity, strict=True):
-                self.advance(x_sparsity, y_sparsity)
+            for h in range(settings.components):
+                self.advance(settings.x.sparsity[h], settings.y.sparsity[h])
                 tick()
         for m in np.flatnonzero(~self.alive):
             count = self.counts[m]

@@ -172,11 +172,12 @@ class Scheme:
         if self._leaves_studies_out(study):
             check_classes(by_study(study), "Give a number of folds, so that no study is left out whole.")
 
-    def describe(self, study: Study) -> str:
+    def describe(self, study: Study) -> "DescribedFolds":
+        by = None if study.subjects is None else study.subject_name
         if self._leaves_studies_out(study):
-            return f"leave one {by_study(study).subject_name} out"
+            return DescribedFolds.leaving_out(by_study(study).subject_name)
         if self._leaves_one_out(study):
-            return "leave-one-out" if study.subjects is None else f"leave one {study.subject_name} out"
+            return DescribedFolds.leaving_out(by)
         if isinstance(self.folds, FoldColumn):
             text = f"{self.folds.count(study)} folds " + (f"from {self.folds.name}" if self.folds.name else "as given")
         elif isinstance(self.folds, Splitter):
@@ -185,7 +186,10 @@ class Scheme:
             text = "given folds" if isinstance(self.folds, Iterable) else f"{self.folds} folds"
         if self.repeats > 1:
             text += f" × {counted(self.repeats, 'repeat')}"
-        return text if study.subjects is None else f"{text}, by {study.subject_name}"
+        described = DescribedFolds(text if by is None else f"{text}, by {by}")
+        described.drawn = int(self.folds) if isinstance(self.folds, int | np.integer) else None
+        described.repeats, described.by = self.repeats, by
+        return described
 
     def inner(self, study: Study) -> "Scheme":
         """The scheme for tuning on part of the rows."""
@@ -263,3 +267,18 @@ class Scheme:
             )
             drawn.append([fold for repeat, order in enumerate(orders) for fold in _dealt(own, count, repeat, order)])
         return drawn
+
+
+class DescribedFolds(str):
+    """Such as "5 folds × 2 repeats", with the values that a report puts in its own words."""
+
+    drawn: int | None = None  # how many, if they were drawn at random
+    repeats: int = 1
+    by: str | None = None  # what was kept together
+    leaves_one_out: bool = False
+
+    @classmethod
+    def leaving_out(cls, by: str | None) -> "DescribedFolds":
+        described = cls("leave-one-out" if by is None else f"leave one {by} out")
+        described.by, described.leaves_one_out = by, True
+        return described

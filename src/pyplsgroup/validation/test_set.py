@@ -73,6 +73,7 @@ class Trust:
     interval: diagnostics.Interval | None = None
     probabilities: np.ndarray | None = None
     distances: dict[str, np.ndarray] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -144,7 +145,8 @@ class Evaluation:
                 self.notes.append(f"Predicted without the block {name!r}: {counted(lacking, 'sample')}.")
         self.notes += self.doubts
         trust, self._rows = trust_in(model, test.x), test.x
-        self.notes += trust.notes
+        self.notes += trust.warnings + trust.notes
+        self.doubts += trust.warnings
         self.predictions = pd.DataFrame({"sample": test.x.sample_names()} | columns | trust_columns(model, trust))
 
     def __pls_rows__(self) -> Matrix:
@@ -370,7 +372,8 @@ def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: M
         text += f" Most of the values of {listing(imputed, 5)} were imputed."
     is_far = len(imputed) or (distances > FAR * calibration.largest).any()
     if is_far or count > len(table) * rate + SURPRISE * np.sqrt(variance):
-        warn(f"{text} Do not trust these predictions: see the columns t2, q and outlier.")
+        trust.warnings.append(f"{text} Do not trust these predictions: see the columns t2, q and outlier.")
+        warn(trust.warnings[-1])
     else:
         trust.notes.append(f"{text} About {rate:.0%} of ordinary samples are, by chance.")
 
