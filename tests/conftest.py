@@ -7,6 +7,20 @@ from .helpers import study
 
 matplotlib.use("Agg")
 
+# Left out of the quick tier: what draws, trains networks, starts processes, simulates, or crosses many cases.
+SLOW = (
+    *("test_cli", "test_docs", "test_examples", "test_real_data", "test_released", "report/", "plot/test_publication"),
+    *("runtime/", "data/test_cluster", "data/test_sparse", "data/test_join", "io/test_omics", "io/test_splitting"),
+    *("methods/test_attention", "methods/test_multiblock", "model/test_signature", "preprocessing/test_combinations"),
+    *("solver/test_components", "solver/test_properties", "validation/test_grid", "validation/test_tuning"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(SLOW):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture
 def no_plots(monkeypatch):

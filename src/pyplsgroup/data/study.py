@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..errors import PLSError, listing
 from .matrix import Matrix
+from .metadata import column_of
 from .sources import Source, source_of
 from .stores import Indicator, Store, is_dask
 from .table import Table, as_text, comparable, one_form_each, refuse_sheet_errors, warn_of_lookalikes
@@ -110,14 +111,17 @@ class Study:
         )
 
     def with_responses_of(self, permutation_indices: np.ndarray) -> "Study":
-        """Row i keeps its X, and has the response of row `donors[i]`. Each keeps its own covariates.
+        """Row i keeps its X, and has the response of row `permutation_indices[i]`. Each keeps its own covariates.
 
-        A weight goes with its response, on which it often depends.
+        A weight goes with its response, on which it often depends. X also gets the response's metadata, as `twin`s.
         """
         labels = None if self.labels is None else self.labels.take(permutation_indices)
         y = replace(self.y, metadata=self.x.metadata) if self.x.metadata else self.y
         x = self.x if self.x.weights is None else replace(self.x, weights=self.x.weights[permutation_indices])
-        return replace(self, x=x, y=y.take(permutation_indices), labels=labels)
+        twins = {twin(name): column[permutation_indices] for name, column in x.metadata.items()}
+        return replace(
+            self, x=replace(x, metadata={**x.metadata, **twins}), y=y.take(permutation_indices), labels=labels
+        )
 
     def with_classes(self, classes: np.ndarray, strict: bool = True) -> "Study":
         """The same labels, numbered by other classes. A label outside them is an error, or else has no number."""
@@ -140,6 +144,12 @@ class Study:
         if self.labels is None or not is_dask(self.labels.codes):
             return self
         return replace(self, labels=Labels(self.labels.classes, np.asarray(self.labels.codes)))
+
+
+def twin(name: str) -> str:
+    """The name under which a row of X has a column of its permuted response. A `factor(…)` stays one."""
+    own = f"{column_of(name)} of the response"
+    return own if name == column_of(name) else f"factor({own})"
 
 
 def default_names(side: str, width: int) -> pd.Index:

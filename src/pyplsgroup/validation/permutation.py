@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.matrix import Matrix
-from ..data.study import Fold
+from ..data.study import Fold, twin
 from ..errors import PLSError, check_count, counted, warn
 from ..model.batches import Batch
 from ..model.inspection import component_index
@@ -195,6 +195,23 @@ def permuted_fits(shuffler: Shuffler, n: int, label: str) -> Draws:
     return Draws(n, lambda ks: [Fold.refit(permutation_indices=shuffler.permutation_indices(k)) for k in ks], label)
 
 
+def _adjusted_for_twins(problem: AnyProblem) -> AnyProblem:
+    """Classes are not adjusted, so the error in X's adjustment, which follows the covariates, can predict them by luck.
+
+    Permuted classes get the same luck if X is adjusted for their covariates too, as in Freedman and Lane's test.
+    """
+    if not (isinstance(problem, Problem) and problem.response.is_labels and problem.design.covariates):
+        return problem
+    method, blocks = problem.method, problem.task.layout.named_blocks
+
+    def doubled(block: str | None) -> list[str]:
+        covariates = method.for_block(block).design.covariates
+        return [*covariates, *map(twin, covariates)]
+
+    adjust = {name: doubled(name) for name in blocks} or doubled(None)
+    return replace(problem, method=method.with_params({"adjust": adjust}))
+
+
 def _r2y(batch: Batch) -> np.ndarray:
     """Of each model, on its own training rows."""
     if not batch.method.nested:
@@ -247,7 +264,7 @@ class Scoring:
 
     def null(self, shuffler: Shuffler, n: int) -> pd.DataFrame:
         """For permutations 0 to n − 1."""
-        problem, scheme = self.problem, self.scheme
+        problem, scheme = _adjusted_for_twins(self.problem), self.scheme
 
         def folds(ks: range) -> list[Fold]:
             shuffles = [shuffler.permutation_indices(k) for k in ks]
