@@ -150,7 +150,7 @@ class Matrix:
 
     def take(self, rows: np.ndarray) -> "Matrix":
         stages = tuple(stage.take(rows) for stage in self.stages)
-        metadata = {name: fact[rows] for name, fact in self.metadata.items()}
+        metadata = {name: column[rows] for name, column in self.metadata.items()}
         weights = None if self.weights is None else self.weights[rows]
         if is_dask(self.values):
             ids = None if self.ids is None else self.ids[rows]

@@ -1,6 +1,6 @@
 """Sample metadata: the columns that describe the rows, such as covariates, subjects, studies and weights.
 
-A fact is an array of floats, with NaN for a gap, or of text, with None. It goes by its name in the formula.
+Each is an array of floats, with NaN for a gap, or of text, with None. It goes by its name in the formula.
 """
 
 import re
@@ -28,9 +28,9 @@ class LabelName(str):
     """The name of a column of subjects or studies. They may be typed as numbers, yet 1.1 and 1.10 are two."""
 
 
-def as_labels(fact: np.ndarray) -> np.ndarray:
-    """A fact as text without surrounding spaces, so that 7, 7.0, "7" and "7 " are one label. A blank is missing."""
-    codes, distinct = pd.factorize(fact)
+def as_labels(values: np.ndarray) -> np.ndarray:
+    """A column as text without surrounding spaces, so that 7, 7.0, "7" and "7 " are one label. A blank is missing."""
+    codes, distinct = pd.factorize(values)
     if distinct.dtype == object:
         distinct = np.array(distinct.tolist())  # numbers held as objects get their own type
     return np.array([*(label.strip() or None for label in as_text(distinct)), None], object)[codes]
@@ -85,19 +85,19 @@ def _absent(name: str, tables: Sequence[Table]) -> PLSError:
 
 
 def with_metadata(table: Table, names: Sequence[str], others: Mapping[str, Table] | None = None) -> Table:
-    """The table with these facts, found by name in it or in other tables of the same samples."""
+    """The table with these metadata, found by name in it or in other tables of the same samples."""
     others, metadata = others or {}, dict(table.metadata)
     for name in names:
         if name not in metadata:
             holder, column = holder_of(name, table, others)
-            fact = read_metadata(holder, column, name)
+            values = read_metadata(holder, column, name)
             rows = None if holder is table else align([table, holder]).rows[1]
-            metadata[name] = fact if rows is None else fact[rows]
+            metadata[name] = values if rows is None else values[rows]
     return replace(table, metadata=metadata)
 
 
 def holder_of(name: str, table: Table, others: Mapping[str, Table]) -> tuple[Table, int]:
-    """The table that has a fact, and its column there."""
+    """The table that has a metadata column, and its place there."""
     alone = others.get(column_of(name))
     if alone is not None and alone.width == 1:
         return alone, 0
@@ -125,7 +125,7 @@ def _without(table: Table, columns: Sequence[int]) -> Table:
 
 
 def split_off(table: Table, names: Sequence[str]) -> Table:
-    """The table with these columns as facts, and no longer among its own."""
+    """The table with these columns as metadata, and no longer among its own."""
     columns = [_position(table, name) for name in names]
     return _without(with_metadata(table, names), [column for column in columns if column is not None])
 

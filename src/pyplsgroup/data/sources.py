@@ -14,7 +14,7 @@ from .spectral import places_of
 from .stores import Store, is_dask, side_by_side
 from .table import Table
 
-STAND_INS = "(stand-ins)"  # a fact of new rows in which some columns that no prediction reads were made up
+STAND_INS = "(stand-ins)"  # metadata of new rows in which some columns that no prediction reads were made up
 
 
 class WithStandIns:
@@ -146,7 +146,7 @@ def join(blocks: Sequence[Matrix], sources: Sequence[Source]) -> Matrix:
         return blocks[0]
     distinct_names = dict.fromkeys(block.name for block in blocks)
     name = " + ".join(distinct_names)
-    metadata = {key: fact for block in blocks for key, fact in block.metadata.items()}
+    metadata = {key: column for block in blocks for key, column in block.metadata.items()}
     if all(is_dask(block.values) for block in blocks):
         lazy: list = [block.values for block in blocks]
         return Matrix(np.hstack(lazy), name, joint_names(sources), metadata=metadata)  # NumPy hands this to Dask

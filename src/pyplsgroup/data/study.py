@@ -85,7 +85,7 @@ class Study:
     features: pd.DataFrame | None = None  # what X's files say about its columns, by their names
     metadata_sources: list[Source] = field(
         default_factory=list
-    )  # the files that facts came from, with how they were read
+    )  # the files that metadata came from, with how they were read
 
     @classmethod
     def of(

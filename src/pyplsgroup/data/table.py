@@ -57,7 +57,7 @@ class Table:
     padded: frozenset[str] = frozenset()  # numeric columns written like codes, such as 01
     respelt: Callable[[], Iterable[str]] = tuple  # finds the numeric columns that may have 1.10 beside 1.1
     factors: frozenset[str] = frozenset()  # columns whose type says that they hold labels, even if those are numbers
-    metadata: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see facts.py
+    metadata: dict[str, np.ndarray] = field(default_factory=dict)  # which its blocks carry; see metadata.py
     keys: tuple[Key, ...] = ()  # all that tells the rows apart; the first gives `ids`
     id_columns: frozenset[str] = frozenset()  # keys that are still among the columns, and are not data
     sample_columns: frozenset[str] = frozenset()  # columns that describe the samples, and are data only where named

@@ -204,8 +204,8 @@ def with_fact_columns(
     metadata = {}
     for name, pick in picks.items():
         column, own_rows = int(pick.columns[0]), rows[pick.table]
-        fact = as_labels(scope.labels(pick)) if column == ID else read_metadata(scope.table(pick.table), column, name)
-        metadata[name] = fact if own_rows is None else fact[own_rows]
+        values = as_labels(scope.labels(pick)) if column == ID else read_metadata(scope.table(pick.table), column, name)
+        metadata[name] = values if own_rows is None else values[own_rows]
     holders = dict.fromkeys(pick.table for pick in picks.values())
     sources = [Source(str(name), 0, None, scope.read_options(name).given()) for name in holders]
     return replace(study, x=replace(study.x, metadata=metadata), metadata_sources=sources)

@@ -49,8 +49,8 @@ def metadata_columns(scope: Scope, names: Sequence[str], lead: str) -> dict[str,
 def with_picked_metadata(x: Matrix, scope: Scope, picks: Mapping[str, Pick], rows: Rows) -> Matrix:
     metadata = {}
     for name, pick in picks.items():
-        fact, own_rows = read_metadata(scope.table(pick.table), int(pick.columns[0]), name), rows[pick.table]
-        metadata[name] = fact if own_rows is None else fact[own_rows]
+        column, own_rows = read_metadata(scope.table(pick.table), int(pick.columns[0]), name), rows[pick.table]
+        metadata[name] = column if own_rows is None else column[own_rows]
     return replace(x, metadata={**x.metadata, **metadata})
 
 
@@ -251,7 +251,7 @@ def _open(scope: Scope, name: str, needs_facts: bool) -> Table:
 
 
 def _has_metadata(scope: Scope, name: str, needed: Sequence[str]) -> bool:
-    headers = [column_of(fact).split("$", 1)[-1] for fact in needed]
+    headers = [column_of(column).split("$", 1)[-1] for column in needed]
     if not headers or name in headers:
         return bool(headers)
     columns = scope.table(name).columns

@@ -146,7 +146,7 @@ class Model:
         return new_rows(data, self.layout_for_new_rows, self.method)
 
     def rows(self, data: NewData) -> Matrix:
-        """New rows of X as they are, in the model's columns, with their facts. A user's new study is a warning."""
+        """New rows of X as they are, in the model's columns, with their metadata. A user's new study is a warning."""
         rows = self._matched(data)
         if not isinstance(data, Matrix):
             for remark in self.remarks(rows):
@@ -303,7 +303,7 @@ def opened_tables(data: Mapping[str, Data | Table], layout: Layout, names: list[
 
 
 def new_rows(data: NewData, layout: Layout, method: Method) -> Matrix:
-    """Facts are found by name: in the one table, or in any table of a mapping."""
+    """Metadata are found by name: in the one table, or in any table of a mapping."""
     names, sources = method.design.for_new_rows, layout.x.sources
     if not names or isinstance(data, Matrix):
         return match(data, sources, method.name)

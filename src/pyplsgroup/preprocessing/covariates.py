@@ -22,11 +22,11 @@ EXPLAINED = 1 - 1e-13  # of a column that the covariates explain this well, the 
 
 
 def _numbers(block: Matrix, name: str) -> np.ndarray:
-    fact = metadata_column(block, name)
-    numbers = fact if fact.dtype.kind == "f" else pd.to_numeric(fact, errors="coerce").astype(float)
+    column = metadata_column(block, name)
+    numbers = column if column.dtype.kind == "f" else pd.to_numeric(column, errors="coerce").astype(float)
     if np.isnan(numbers).any():
         row = int(np.isnan(numbers).argmax())
-        raise PLSError(f"The covariate {name!r} is a number, but for {block.place(row)} it is {fact[row]!r}.")
+        raise PLSError(f"The covariate {name!r} is a number, but for {block.place(row)} it is {column[row]!r}.")
     return numbers
 
 

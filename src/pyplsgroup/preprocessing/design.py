@@ -20,7 +20,7 @@ from .missing import NoRowsError, without_rows
 from .step import FittedStep, Step
 
 BALANCED = "balanced"
-SAMPLE_WEIGHT = "sample_weight"  # the fact that holds the weights passed to `fit`
+SAMPLE_WEIGHT = "sample_weight"  # the metadata column that holds the weights passed to `fit`
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Design:
 
     @property
     def for_new_rows(self) -> list[str]:
-        """The facts that a prediction needs."""
+        """The metadata that a prediction needs."""
         return [*self.covariates, *(LabelName(name) for name in (self.subject, self.study) if name is not None)]
 
     @property
@@ -75,7 +75,7 @@ class Design:
         return Multilevel(self.subject), AdjustWithinSubjects(self.covariates, self.subject, self.study)
 
     def with_complete_metadata(self, study: Study) -> Study:
-        """Without the rows that lack a fact."""
+        """Without the rows that lack any of them."""
         lacking = np.zeros(len(study), bool)
         for name in self.for_training:
             lacking |= pd.isna(study.x.metadata[name])
@@ -122,11 +122,11 @@ class Design:
 
 
 def _weights(block: Matrix, name: str) -> np.ndarray:
-    fact = metadata_column(block, name)
-    weights = fact if fact.dtype.kind == "f" else pd.to_numeric(fact, errors="coerce").astype(float)
+    column = metadata_column(block, name)
+    weights = column if column.dtype.kind == "f" else pd.to_numeric(column, errors="coerce").astype(float)
     if not (valid := weights >= 0).all():
         row = int(valid.argmin())
-        shown = f"negative ({weights[row]:g})" if weights[row] < 0 else repr(fact[row])
+        shown = f"negative ({weights[row]:g})" if weights[row] < 0 else repr(column[row])
         raise OptionError(
             f"A weight is a number of at least 0, but {name!r} is {shown} for {block.place(row)}.", "weights"
         )
@@ -134,7 +134,7 @@ def _weights(block: Matrix, name: str) -> np.ndarray:
 
 
 def checked_weights(block: Matrix, names: Sequence[str]) -> np.ndarray:
-    """The product of these facts."""
+    """The product of these columns."""
     weights = np.prod([_weights(block, name) for name in dict.fromkeys(names)], axis=0)
     if not weights.any():
         raise NoRowsError("Every sample weight is zero, so no row is left.")

@@ -1,4 +1,4 @@
-"""A fact that sorts the rows into levels, such as subjects or studies, and a block's sums within each."""
+"""A column that sorts the rows into levels, such as subjects or studies, and a block's sums within each."""
 
 import re
 from dataclasses import dataclass
@@ -20,16 +20,16 @@ from .step import Learnt, Step, Undo, has_shapes
 
 
 def metadata_column(block: Matrix, name: str) -> np.ndarray:
-    """A fact, which must have a value for every row."""
+    """A column, which must have a value for every row."""
     if name not in block.metadata:
         raise PLSError(f"The model needs the column {column_of(name)!r} for each row of {block.name}.")
-    fact = block.metadata[name]
-    bad = ~np.isfinite(fact) if fact.dtype.kind == "f" else pd.isna(fact)
+    column = block.metadata[name]
+    bad = ~np.isfinite(column) if column.dtype.kind == "f" else pd.isna(column)
     if bad.any():
         row = int(bad.argmax())
-        state = "missing" if pd.isna(fact[row]) else "infinite"
+        state = "missing" if pd.isna(column[row]) else "infinite"
         raise PLSError(f"{column_of(name)!r} is {state} for {block.place(row)}.")
-    return fact
+    return column
 
 
 @dataclass(frozen=True, eq=False)

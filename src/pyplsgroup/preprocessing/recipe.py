@@ -190,7 +190,7 @@ class Recipe:
         return balanced(study, study if training is None else training) if self.balances else study.x.weights
 
     def weighted_blocks(self, study: Study) -> tuple[Matrix, Matrix]:
-        """X and Y, with the same weights, and each with its facts."""
+        """X and Y, with the same weights, and each with its metadata."""
         x, y = study.x, study.y
         weights = self.weights(study)
         if weights is None and not x.metadata:

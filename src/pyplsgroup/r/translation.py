@@ -41,10 +41,10 @@ class RBlock:
 
 @dataclass(frozen=True)
 class Handover:
-    """The one fact that sorts the rows into subjects or studies."""
+    """The one column that sorts the rows into subjects or studies."""
 
     option: str  # `multilevel` or `study`, which mixOmics calls the same
-    fact: str
+    column: str
 
     @classmethod
     def of(cls, method: Method) -> "Handover | None":
@@ -62,7 +62,7 @@ class Handover:
 
     def levels(self, rows: Matrix) -> pd.Categorical:
         """Each row's subject or study."""
-        levels = Levels.of(rows, self.fact)
+        levels = Levels.of(rows, self.column)
         return pd.Categorical(levels.names[levels.codes])
 
     def fit_arguments(self, rows: Matrix) -> dict[str, object]:

@@ -183,7 +183,7 @@ def _once(messages: Iterable[str]) -> list[str]:
 
 
 def answer(results: Results) -> Answer:
-    """Failed checks come first, then doubts about the fit and its resampling."""
+    """Failed checks come first, then warnings about the fit and its resampling."""
     r = results
     sections = [each for each in (r.test, r.validation, r.permutation, r.tuning, r.stability, r.bootstrap) if each]
     said = [*summary.notes(r.model), *(note for section in sections for note in section.notes)]

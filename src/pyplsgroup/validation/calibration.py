@@ -91,7 +91,7 @@ def _within_studies(problem: Problem, scheme: Scheme) -> tuple[Problem, Scheme] 
 
 
 def with_calibration(model: Model, problem: Problem, scheme: Scheme, fold_results: FoldResults | None = None) -> Model:
-    """A crossing with the model's watch saves making one. Repeats add rows, but no samples."""
+    """Fold results that had the model's request save a second run. Repeats add rows, but no samples."""
     if other := _within_studies(problem, scheme):
         (problem, scheme), fold_results = other, None
     if fold_results is None:

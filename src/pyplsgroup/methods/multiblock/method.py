@@ -298,7 +298,7 @@ def sources_at(sources: Sequence[Source], columns: np.ndarray) -> list[Source]:
 def tables_of_blocks(
     data: Mapping[str, Data], y: Data, blocks: BlockLabels, metadata: Sequence[str]
 ) -> dict[str, Table]:
-    """The entries that are blocks. The first has the facts, which may be columns of any entry, and no block keeps."""
+    """The entries that are blocks. The first has the metadata, which any entry may hold, and no block keeps."""
     opened = [open_table(value, str(name)) for name, value in data.items()]
     tables = dict(zip(map(str, data), identify([*opened, open_table(y, "Y")]), strict=False))
     if blocks is not None and not (isinstance(blocks, list | tuple) and set(blocks) <= set(tables)):
@@ -306,10 +306,10 @@ def tables_of_blocks(
     if not tables:
         raise PLSError("X is a mapping with no blocks.")
     names = list(tables) if blocks is None else list(blocks)
-    holders = {fact: holder_of(fact, tables[names[0]], tables)[0] for fact in metadata}
+    holders = {column: holder_of(column, tables[names[0]], tables)[0] for column in metadata}
     found: dict[str, Table] = {}
     for name in names:
-        own = [fact for fact, holder in holders.items() if holder is tables[name]]
+        own = [column for column, holder in holders.items() if holder is tables[name]]
         table = tables[name] if found else with_metadata(tables[name], metadata, tables)
         table = split_off(table, own)
         if len(table.data_columns()) or not own:

@@ -50,7 +50,7 @@ def _from_table(data: Data | Table, layout: Layout, method: Method) -> Matrix:
         needed = np.concatenate([source.needs() for source in block.layout.x.sources])
         wanted = SparseSource(block.name, len(block.columns), names[block.columns].tolist(), needed=needed)
         parts[block.name] = wanted.block(table, None, method.name)
-    metadata = {key: fact for part in parts.values() for key, fact in part.metadata.items()}
+    metadata = {key: column for part in parts.values() for key, column in part.metadata.items()}
     return Matrix(joined(parts, layout, len(table)), table.name, names, parts[block.name].sample_ids, metadata=metadata)
 
 
@@ -129,9 +129,9 @@ def _together(
     for name, block in present.items():
         own = places[name]
         parts[name] = block.take(own) if (own >= 0).all() else Padded(block, own)
-        for key, fact in block.metadata.items():
-            gaps = np.full(len(own), None if fact.dtype == object else np.nan)
-            metadata[key] = np.where(own >= 0, fact[own], metadata.get(key, gaps))
+        for key, column in block.metadata.items():
+            gaps = np.full(len(own), None if column.dtype == object else np.nan)
+            metadata[key] = np.where(own >= 0, column[own], metadata.get(key, gaps))
     return Matrix(joined(parts, layout, len(own)), " + ".join(present), layout.x.given_names, ids, metadata=metadata)
 
 
