@@ -2,6 +2,7 @@
 
 import gzip
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -179,10 +180,14 @@ def test_10x(tenx):
 
 def test_10x_that_is_cut_off(tenx):
     whole = tenx.read_bytes()
-    for length in range(len(whole)):
+    expected = pls.read(tenx)
+    for length in range(whole.rindex(b" ") + 2):
         tenx.write_bytes(whole[:length])
-        with pytest.raises(pls.PLSError, match=r"GSM1_matrix\.mtx"):
+        with pytest.raises(pls.PLSError, match=r"GSM1_matrix\.mtx"), warnings.catch_warnings(action="ignore"):
             pls.read(tenx)
+    tenx.write_bytes(whole.rstrip())
+    with pytest.warns(pls.PLSWarning, match="no line end"):
+        assert pls.read(tenx).equals(expected)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from ...data.stores import is_dask
 from ...data.table import Table
 from ...errors import PLSError, counted, listing, nearest, reading, require
 from ..reader import Reader
-from ..text.fixed import lines_of
+from ..text.fixed import lines_of, warn_of_open_end
 from ..text.splitting import open_text
 from .annotated import Annotated
 
@@ -60,8 +60,7 @@ def read_matrix(path: Path) -> "coo_array":
     rows, columns, count = map(int, sizes.groups())
     if len(entries) != count:
         raise PLSError(f"{path.name} is cut off or damaged: it announces {count:,} entries, but has {len(entries):,}.")
-    if not lines.last.endswith("\n"):  # a last number that has lost digits would pass for a smaller one
-        raise PLSError(f"{path.name} is cut off: its last line does not end.")
+    warn_of_open_end(path, lines.last)
     for axis, size in (("row", rows), ("column", columns)):
         if len(outside := np.flatnonzero((entries[axis] < 1) | (entries[axis] > size))):
             raise PLSError(
