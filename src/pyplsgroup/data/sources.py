@@ -66,11 +66,13 @@ class Source:
     def block(self, table: Table, rows: np.ndarray | None, owner: str) -> Matrix:
         """These columns of a table, under the model's names for them."""
         places = self.find(table, owner)
+        if self.columns is None:
+            return table.block(places, rows)
         block = table.block(places[places >= 0], rows)
         if (places < 0).any():
             metadata = {**block.metadata, STAND_INS: np.ones(len(block))}
             block = replace(block, values=WithStandIns(block.values, places >= 0), metadata=metadata, origin=Origin())
-        is_renamed = self.columns is not None and block.columns is not None and block.columns.tolist() != self.columns
+        is_renamed = block.columns is not None and block.columns.tolist() != self.columns
         return replace(block, columns=pd.Index(self.columns)) if is_renamed else block
 
     def find(self, table: Table, owner: str) -> np.ndarray:

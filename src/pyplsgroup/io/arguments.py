@@ -41,6 +41,8 @@ def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source
 
 def _as_one_source(sources: Sequence[Source], name: str) -> Source:
     """All the sources side by side. Its columns have names only if all of theirs do."""
+    if len(sources) == 1:
+        return sources[0]
     width = sum(source.width for source in sources)
     names = joint_names(sources) if all(source.columns for source in sources) else None
     needed = np.concatenate([source.needs() for source in sources])

@@ -148,7 +148,7 @@ class Model:
     def rows(self, data: NewData) -> Matrix:
         """New rows of X as they are, in the model's columns, with their metadata. A user's new study is a warning."""
         rows = self._matched(data)
-        if not isinstance(data, Matrix):
+        if rows.metadata and not isinstance(data, Matrix):
             for remark in self.remarks(rows):
                 warn(remark)
         return rows

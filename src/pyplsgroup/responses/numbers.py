@@ -82,14 +82,18 @@ def regression_figures(errors: np.ndarray, variances: np.ndarray, before: np.nda
     return Figures(overall, each)
 
 
+def _medians(values: np.ndarray) -> np.ndarray:
+    """Of each column's cells that are present, or NaN if none is. It is many times quicker than `nanmedian`."""
+    return np.sort(values, axis=0)[np.count_nonzero(~np.isnan(values), axis=0) // 2, np.arange(values.shape[1])]
+
+
 def gross_errors(names: pd.Index, rows: np.ndarray, errors: np.ndarray, where: str) -> list[str]:
     """`errors` has a column for each response, with NaN for a gap. Repeats give a row several times."""
     from scipy.special import stdtrit
 
-    typical = np.ma.masked_invalid(errors[:: -(-len(errors) // TYPICAL_ROWS)])
-    centres = np.ma.median(typical, axis=0)
-    spreads = (1.4826 * np.ma.median(np.abs(typical - centres), axis=0)).filled(0)
-    sizes = np.nan_to_num(np.abs(errors - centres.filled(0)))
+    typical = slice(None, None, -(-len(errors) // TYPICAL_ROWS))
+    sizes = np.abs(errors - _medians(errors[typical]))
+    spreads, sizes = 1.4826 * _medians(sizes[typical]), np.nan_to_num(sizes)
     sizes = (sizes / np.where(spreads > 1e-9 * sizes.max(axis=0), spreads, np.inf)).max(axis=1)
     sizes = np.bincount(rows, sizes) / np.maximum(np.bincount(rows), 1)
     limit = max(GROSS, -stdtrit(EFFICIENCY * len(names), RISK / 2 / len(names) / errors.shape[1]))

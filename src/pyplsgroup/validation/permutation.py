@@ -1,6 +1,5 @@
 """`permutation_test`: how often unrelated responses would score as well."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -190,11 +189,6 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     return result
 
 
-def permuted_fits(shuffler: Shuffler, n: int, label: str) -> Draws:
-    """Each to all the rows."""
-    return Draws(n, lambda ks: [Fold.refit(permutation_indices=shuffler.permutation_indices(k)) for k in ks], label)
-
-
 def _adjusted_for_twins(problem: AnyProblem) -> AnyProblem:
     """Classes are not adjusted, so the error in X's adjustment, which follows the covariates, can predict them by luck.
 
@@ -221,10 +215,6 @@ def _r2y(batch: Batch) -> np.ndarray:
     return np.nan_to_num(ratio((predictor.head * predictor.products).sum(axis=(1, 2)), np.vecdot(norms, norms)))
 
 
-def _fitted_r2y(run: Run) -> np.ndarray:
-    return np.concatenate([_r2y(batch) for batch in run.batches(as_tuned)])
-
-
 @dataclass(frozen=True, eq=False)
 class Scoring:
     """How each arrangement of one problem's responses is judged: by its score, and by Q² and R2Y where they apply."""
@@ -234,8 +224,8 @@ class Scoring:
     measure: Measure
     q2: CumulativeQ2 | None
 
-    def _held_out(self, run: Run) -> np.ndarray:
-        """For each draw, the score and then any Q². Tuning is done inside each fold."""
+    def _figures(self, run: Run) -> np.ndarray:
+        """For each draw, the score, and then any Q² and R2Y. Tuning is done inside each fold."""
         folds, tallies, of_q2 = run.folds[: len(run.folds) // run.draws], [], []
         for held in cross(run.problem, run.folds, False, pooling=run.pooling).held:
             outputs = held.at()
@@ -250,17 +240,17 @@ class Scoring:
         if self.q2 is not None:
             each, repeats = by_draw(of_q2), np.array([fold.repeat for fold in folds])
             columns.append(np.mean([self.q2.of_repeat(each[:, repeats == r]) for r in np.unique(repeats)], axis=0))
+        if has_one_fit(run.problem):
+            fits = [Fold.refit(None, fold.permutation_indices) for fold in run.folds[:: len(folds)]]
+            columns.append(np.concatenate([_r2y(batch) for batch in run._replace(folds=fits).batches(as_tuned)]))
         return np.column_stack(columns)
 
-    def _table(self, held_out: np.ndarray, r2y: Callable[[], np.ndarray]) -> pd.DataFrame:
-        table = pd.DataFrame(held_out, columns=[SCORE] if self.q2 is None else [SCORE, Q2])
-        return table.assign(**{R2Y: r2y()}) if has_one_fit(self.problem) else table
+    def _table(self, figures: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(figures, columns=[SCORE, Q2, R2Y][: figures.shape[1]])
 
     def observed(self) -> pd.Series:
-        problem = self.problem
-        held_out = self._held_out(Run(problem, self.scheme.draw(problem.study), 1, None))
         with serial_blas:
-            return self._table(held_out, lambda: _fitted_r2y(Run(problem, [Fold.refit()], 1, None))).iloc[0]
+            return self._table(self._figures(Run(self.problem, self.scheme.draw(self.problem.study), 1, None))).iloc[0]
 
     def null(self, shuffler: Shuffler, n: int) -> pd.DataFrame:
         """For permutations 0 to n − 1."""
@@ -276,8 +266,7 @@ class Scoring:
             ]
 
         real = scheme.draw(problem.study)
-        held_out = Draws(n, folds, LABEL, len(real), real[-1].repeat + 1).results(problem, self._held_out)
-        return self._table(held_out, lambda: permuted_fits(shuffler, n, "Permuted fits").results(problem, _fitted_r2y))
+        return self._table(Draws(n, folds, LABEL, len(real), real[-1].repeat + 1).results(problem, self._figures))
 
 
 def _settled(problem: Problem) -> Problem:
@@ -351,6 +340,5 @@ class SingularValues:
         def work(run: Run) -> np.ndarray:
             return np.concatenate([of_batch(batch) for batch in run.batches(_settled)])
 
-        return permuted_fits(shuffler, n, "Singular values").results(
-            self.problem, work, turned.pooling if turned else None
-        )
+        draws = Draws(n, lambda ks: [Fold.refit(None, shuffler.permutation_indices(k)) for k in ks], "Singular values")
+        return draws.results(self.problem, work, turned.pooling if turned else None)

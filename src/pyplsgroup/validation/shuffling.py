@@ -50,13 +50,11 @@ def _like_sizes(sizes: np.ndarray) -> np.ndarray:
     return np.array(bands)[ranks]
 
 
-def _shuffle(permutation_indices: np.ndarray, items: np.ndarray, pools: np.ndarray, rng: np.random.Generator) -> None:
-    """Give each of the items a donor from its own pool. `permutation_indices` and `pools` are indexed by item."""
-
-    def by_pool(these: np.ndarray) -> np.ndarray:
-        return these[np.argsort(pools[these], kind="stable")]
-
-    permutation_indices[by_pool(items)] = by_pool(rng.permutation(items))
+def _shuffled(items: np.ndarray, pools: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each entry of `pools`, a partner from its own pool if it is among the items, or else itself."""
+    partners, drawn = np.arange(len(pools)), rng.permutation(items)
+    partners[items[pools[items].argsort(kind="stable")]] = drawn[pools[drawn].argsort(kind="stable")]
+    return partners
 
 
 def _log_arrangements(pools: np.ndarray, responses: np.ndarray) -> float:
@@ -94,6 +92,7 @@ class Shuffler:
         self.sizes = np.bincount(units.of_row)
         self.starts = np.cumsum(self.sizes) - self.sizes  # of each unit, in `rows`
         self.first_rows = self.rows[self.starts]
+        self.places = np.argsort(self.rows) - self.starts[units.of_row]  # of each row, among its unit's
         states = _combined(self.responses, strata)
         self.is_steady = np.bincount(units.of_row, states != states[self.first_rows][units.of_row]) == 0
         self.varying_rows = units.order[~self.is_steady[units.of_row[units.order]]]
@@ -112,16 +111,9 @@ class Shuffler:
     def permutation_indices(self, k: int) -> np.ndarray:
         """For each row, the row whose response it has in permutation k."""
         rng = generator(self.seed, PERMUTATION, k)
-        between, within = np.arange(len(self.units)), np.arange(len(self.rows))
-        _shuffle(between, self.exchanging, self.pools, rng)
-        _shuffle(within, self.varying_rows, self.cells, rng)
-        own = self.units.of_row[self.rows]
-        other, places = between[own], np.arange(len(own)) - self.starts[own]
-        permutation_indices = np.empty_like(within)
-        permutation_indices[self.rows] = self.rows[
-            self.starts[other] + places % self.sizes[other]
-        ]  # a smaller one gives rows twice
-        return within[permutation_indices]
+        other = _shuffled(self.exchanging, self.pools, rng)[self.units.of_row]
+        rows = self.rows[self.starts[other] + self.places % self.sizes[other]]  # a smaller subject gives rows twice
+        return _shuffled(self.varying_rows, self.cells, rng)[rows] if len(self.varying_rows) else rows
 
     def arrangements(self) -> float:
         """How many different ones there are."""
