@@ -19,7 +19,7 @@ def one_step(X, y, keep, design, loadings):
     """For each component, the weights after one round from `loadings`, and a warning if they moved."""
     penalties = {name: pls.Lasso(own) for name, own in keep.items()}
     method = BlockDiscriminant.of({"x_penalty": penalties, "design": design, "max_iter": 1, "tol": 1e-16})
-    solver = task_for(method, method.study_of(X, y)).solver()
+    solver = task_for(method, method.study_of(X, y)).block_solver()
     for h, sparsities in enumerate(zip(solver.settings.x.sparsity, solver.settings.y.sparsity, strict=True)):
         solver.start = Proposals(
             [loadings[name][None, :, h].copy() for name in (*BLOCKS, "Y")], np.zeros(1), np.ones(1)

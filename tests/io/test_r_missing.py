@@ -1,6 +1,7 @@
 """R stores NA as a signalling NaN, which reaches us unchanged in binary files."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pyplsgroup as pls
@@ -27,3 +28,12 @@ def test_the_na_of_r_is_missing_like_any_nan(missing, transform, route):
     if missing == "mean":
         close(found.y_mean_, np.nanmean(Y, axis=0))
         close(found.predict(x_from_r), expected.predict(X))
+
+
+def test_nor_does_it_trouble_the_search_for_ids_and_copies():
+    X, Y = latent(n=30, p=5, q=2)
+    X = X.round()
+    X.view(np.uint64)[[1, 7], [0, 3]] = R_NA
+    frames = pd.DataFrame(X, copy=False).add_prefix("g"), pd.DataFrame(np.where(np.isnan(X), np.nan, X)).add_prefix("g")
+    found, expected = (pls.cross_validate("Y ~ X, missing=mean", {"X": each, "Y": Y}).score for each in frames)
+    assert found == expected

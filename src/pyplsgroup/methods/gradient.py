@@ -215,7 +215,7 @@ class Joint(Method):
     @property
     def response(self) -> Response:
         is_discriminant = self.options.discriminant is True or self.options.discriminant is np.True_
-        return (Classes if is_discriminant else Numbers)(self.options.distance)
+        return Classes(self.options.distance) if is_discriminant else Numbers()
 
     def check(self) -> None:
         super().check()

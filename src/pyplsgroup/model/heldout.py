@@ -124,7 +124,7 @@ class CalibrationRequest:
     def collect(self, batch: Batch, solutions: list[Solution], count: int | None) -> list[CalibrationRows]:
         """For each fold of the batch. `count` is the number of components that it predicts with."""
         method, found = batch.method, []
-        distance, execution = method.distance if method.classifies else "max", method.execution
+        distance, execution = method.distance, method.execution
         for solution, test in zip(solutions, batch.prepared_tests(), strict=True):
             rows = self._chosen(len(test.truth))
             blocks = [block.take(rows) for block in test.blocks]

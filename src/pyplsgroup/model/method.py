@@ -18,7 +18,7 @@ from ..errors import OptionError, PLSError
 from ..io.arguments import from_arguments, identified
 from ..io.opening import open_table
 from ..parameters import Option, check_parameters, options_of
-from ..preprocessing.design import BALANCED, Design, with_sample_weight
+from ..preprocessing.design import Design, with_sample_weight
 from ..preprocessing.missing import usable_rows
 from ..preprocessing.recipe import Recipe
 from ..preprocessing.transforms import as_transforms, with_step_param
@@ -179,10 +179,7 @@ class Method:
     def check(self) -> None:
         """The options that can be checked without data."""
         check_parameters(self.options)
-        if self.classifies and self.options.y_transform:
-            raise OptionError("Classes take no transform, so transform.y (y_transform) does not apply.", "transform.y")
-        if not self.classifies and self.options.weights == BALANCED:
-            raise OptionError("weights=balanced evens out classes, so it needs a -DA method.", "weights")
+        self.response.check(bool(self.options.y_transform), self.design)
 
     @property
     def missing(self) -> str:

@@ -149,7 +149,7 @@ def headline(model: Model) -> str:
     samples, features = counted(model.solution.size.rows, "sample"), counted(model.layout.x.width, "feature")
     if model.layout.named_blocks:
         features += f" in {counted(len(model.blocks), 'block')}"
-    responses = counted(model.layout.y.width, "class" if model.method.classifies else "response")
+    responses = counted(model.layout.y.width, model.method.response.noun)
     return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
 
 

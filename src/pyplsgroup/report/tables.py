@@ -42,7 +42,7 @@ def _by_component(values: np.ndarray, index: pd.Index) -> pd.DataFrame:
 def _names(model: Model, side: str) -> pd.Index:
     if side == "x":
         return model.layout.x.names.rename("feature")
-    return model.layout.y.names.rename("class" if model.method.classifies else "response")
+    return model.layout.y.names.rename(model.method.response.noun)
 
 
 def _weights(model: Model, side: str) -> pd.DataFrame:

@@ -209,6 +209,10 @@ class Response(ABC):
     predicts: ClassVar[bool] = True  # if not, each component is judged alone, and there is no Q²
 
     @abstractmethod
+    def check(self, is_transformed: bool, design: Design) -> None:
+        """Refuse what has no meaning for it."""
+
+    @abstractmethod
     def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
         """Those that make the Y which the solver gets. Predictions are led back through them."""
 

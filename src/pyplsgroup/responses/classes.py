@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.matrix import Matrix
 from ..data.study import Study
-from ..errors import listing
+from ..errors import OptionError, listing
 from ..preprocessing.design import BALANCED, Design
 from ..preprocessing.levels import ByStudy
 from ..preprocessing.recipe import Restorer
@@ -176,6 +176,10 @@ class Classes(Response):
     noun = "class"
     measures = ("balanced_error", "error")
     is_labels = True
+
+    def check(self, is_transformed: bool, design: Design) -> None:
+        if is_transformed:
+            raise OptionError("Classes take no transform, so transform.y (y_transform) does not apply.", "transform.y")
 
     def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
         return () if design.study is None else (ByStudy(design.study, scale),)

@@ -10,9 +10,9 @@ import pandas as pd
 from ..data.chunks import Execution
 from ..data.matrix import Matrix
 from ..data.study import Study
-from ..errors import counted, listing
+from ..errors import OptionError, counted, listing
 from ..preprocessing.columns import Present
-from ..preprocessing.design import Design
+from ..preprocessing.design import BALANCED, Design
 from ..preprocessing.levels import ResponseByStudy
 from ..preprocessing.missing import MeanImputation, imputation_for
 from ..preprocessing.recipe import Restorer, with_imputation
@@ -125,6 +125,10 @@ def _leading_share(y: Matrix, weights: np.ndarray) -> float:
 
 class Numbers(Response):
     measures: ClassVar[tuple[str, ...]] = ("rmse", "r2")
+
+    def check(self, is_transformed: bool, design: Design) -> None:
+        if design.weights == BALANCED:
+            raise OptionError("weights=balanced evens out classes, so it needs a -DA method.", "weights")
 
     def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
         steps = with_imputation(transforms, imputation_for(missing) and MeanImputation()) + design.projection

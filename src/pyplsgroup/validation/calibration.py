@@ -103,8 +103,7 @@ def with_calibration(model: Model, problem: Problem, scheme: Scheme, fold_result
     tested = np.concatenate([fold.test for fold in fold_results.folds])
     samples = min(len(truth), len(pd.unique(tested if study.subjects is None else study.subjects[tested])))
     unit = "sample" if study.subjects is None else study.subject_name
-    distance = model.method.distance if model.method.classifies else "max"
-    calibration = Calibration(samples, unit, scheme.describe(study), distance, knows_studies=True)
+    calibration = Calibration(samples, unit, scheme.describe(study), model.method.distance, knows_studies=True)
     if study.has_gaps and problem.front is None:
         typical = np.nanmedian(imputed_shares(model, model.rows(study.x)), axis=0).max()
         calibration = replace(calibration, most_gaps=float(1 + typical) / 2)

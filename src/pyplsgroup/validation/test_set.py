@@ -219,14 +219,14 @@ class Evaluation:
         overall, each = numbers.regression_figures(errors, variances)
         truth, restore = replace(test.truth, x=test.x), model.preparation.y.restorer(test.x, model.layout.y.width)
         without_x = restore(np.tile(model.solution.y.mean, (len(test.x), 1)))
-        if model.method.mode.symmetric and not gaps and model.components:
+        if not model.method.response.predicts and not gaps and model.components:
             t, w = (np.asarray(scores)[:, 0] for scores in model.score_pair(test.truth))
             self.judgement = of_scores(model, truth, t, w)
             self.metrics["correlation"] = self.judgement.score
         else:
             self.judgement = of_responses(model, truth, observed, predicted, without_x)
         self.metrics |= overall
-        if not model.method.mode.symmetric:
+        if model.method.response.predicts:
             everyone = np.arange(len(test.x))
             self.doubts += gross_errors(test.x.sample_names(), everyone, predicted - observed, "in the test set")
         if model.method.design.covariates and model.method.design.study is None:
@@ -340,7 +340,7 @@ def _spread(values: np.ndarray, whole: np.ndarray) -> np.ndarray:
 def _add_uncertainty(trust: Trust, model: Model, calibration: Calibration, rows: Matrix) -> None:
     whole = np.asarray(model.presence(rows).all(axis=0))
     what = "probabilities" if model.method.classifies else "interval"
-    if model.method.classifies and model.method.distance != calibration.distance:
+    if model.method.distance != calibration.distance:
         trust.notes.append(f"No probabilities: they were learnt with distance={calibration.distance}.")
         return
     if not whole.all():

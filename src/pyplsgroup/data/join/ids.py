@@ -179,7 +179,8 @@ def with_own_keys(table: Table) -> Table:
 
 
 def _head(table: Table, rows: int = PROBED_ROWS) -> np.ndarray:
-    return np.asarray(table.values[: min(rows, max(BEYOND_CHANCE, CHUNK_CELLS // table.width))], float)
+    head = np.asarray(table.values[: min(rows, max(BEYOND_CHANCE, CHUNK_CELLS // table.width))], float)
+    return np.where(np.isnan(head), np.nan, head)  # R's NA would signal
 
 
 def _distinct_share(head: np.ndarray) -> np.ndarray:

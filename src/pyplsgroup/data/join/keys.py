@@ -20,7 +20,8 @@ LIKE_AN_ID = re.compile(
 
 
 def are_whole(numbers: np.ndarray) -> np.ndarray:
-    return np.isfinite(numbers) & (numbers == np.floor(numbers))
+    with np.errstate(invalid="ignore"):  # R's NA is a signalling NaN
+        return np.isfinite(numbers) & (numbers == np.floor(numbers))
 
 
 @dataclass(frozen=True, eq=False)
