@@ -26,6 +26,13 @@ def test_a_repeating_column_of_subjects_is_the_default(header):
     assert pls.cross_validate(DA, biopsies(header), by="none").score < 0.1
 
 
+def test_every_kind_of_resampling_says_so():
+    sparse, table = "y ~ f*, method=sPLS-DA, ncomp=1, keepX=", biopsies()
+    results = pls.tune(f"{sparse}tune(1, 9)", table), pls.permutation_test(DA, table, n=3)
+    for result in (*results, pls.stability(f"{sparse}3", table, n=3), pls.bootstrap(DA, table, n=3)):
+        assert "default `by`" in result.summary() and "default `by`" not in str(result.doubts)
+
+
 @pytest.mark.parametrize("header", ["subject_age", "family_history", "batch"])
 def test_other_headers_are_no_subjects(header):
     assert pls.cross_validate(DA, biopsies(header)).scheme == "5 folds"

@@ -158,7 +158,7 @@ def test_check_finds_a_new_level_in_the_test_set(files):
 def test_what_a_condition_can_split(files):
     SHEET[:36].assign(kind=np.where(SHEET["lab"] == "C", "z", LABELS)[:36]).to_csv("samples.csv")
     result = run_text(files, f"{READS}kind ~ X + age, method=PLS-DA\ntest(where=c(lab == C, age > 0))")
-    assert list(result.model.classes_) == ["a", "b"] and "not in training" in result.test.notes[0]
+    assert list(result.model.classes_) == ["a", "b"] and "not in training" in result.test.notes[-1]
     with pytest.raises(pls.PLSError, match="share 18 values of subject"):
         run_text(files, f"{READS}fat ~ X\ntest(where=class == a)")
     assert run_text(files, f"{READS}fat ~ X\ntest(where=class == a, by=none)").test.metrics["n"] == 18

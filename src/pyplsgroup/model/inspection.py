@@ -146,7 +146,7 @@ class Features:
         names = model.columns(side).names.to_numpy(object)
         if side == "X":  # without a block's name, which a clash puts in front
             names = names.copy()
-            for block in model.layout.named_blocks.values():
+            for block in model.layout.blocks.values():
                 names[block.columns] = block.layout.x.names
         return cls(model, names if labels is None else np.where(pd.isna(labels), names, labels), side)
 

@@ -58,7 +58,7 @@ def _clouds(features: Features, chosen: list[int]) -> list[_Cloud]:
     y = _cloud(Features.of(model, "Y"), chosen, solution.correlations(solution.y), label, paint)._replace(marker="^")
     of_x, palette = solution.correlations(solution.x), colours.block_palette(model)
     blocks = [
-        _cloud(own, chosen, of_x[model.layout.named_blocks[name].columns], name, [palette[name]])
+        _cloud(own, chosen, of_x[model.layout.blocks[name].columns], name, [palette[name]])
         for name, own in features.blocks.items()
     ]
     return [y, *(blocks or [_cloud(features, chosen, of_x, features.block or "X", [INK])])]

@@ -295,5 +295,5 @@ def coefficients(
     given = Given.of(model)
     features, values = given.classed_features(None, None, "x", block, labels), given.model.coefficients()
     if block is not None:
-        values = values[given.model.layout.named_blocks[block].columns]
+        values = values[given.model.layout.blocks[block].columns]
     return draw_coefficients(features, values, group_palette(given.model), response, top, bootstrap, ax).ax

@@ -73,13 +73,8 @@ class Results:
     annotations: Annotations
 
     @cached_property
-    def scores(self) -> np.ndarray:
-        """Of X, for the rows that were fitted. They take a pass over the data."""
-        return np.asarray(self.model.scores(self.study.x))
-
-    @cached_property
     def block_scores(self) -> np.ndarray:
-        """Blocks × rows × components."""
+        """Blocks × rows × components, for the rows that were fitted. They take a pass over the data."""
         return self.model.block_scores(self.study.x)
 
     @cached_property

@@ -55,8 +55,10 @@ def _weights(model: Model, side: str) -> pd.DataFrame:
     return table
 
 
-def _stacked(by_block: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """One under another, with the block in the index. Only some may have the column `group`."""
+def _stacked(model: Model, by_block: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """One under another, with any name of a block in the index. Only some may have the column `group`."""
+    if not model.layout.named_blocks:
+        return pd.concat(by_block.values())
     widest = max(by_block.values(), key=lambda table: table.shape[1])
     return pd.concat({name: table.reindex(columns=widest.columns) for name, table in by_block.items()}, names=["block"])
 
@@ -67,15 +69,10 @@ def _coefficients(model: Model) -> pd.DataFrame | None:
     if size > MOST_COEFFICIENTS or not memory.fits(40 * size):
         return None
     values, responses = model.coefficients(), _names(model, "y")
-    if model.layout.named_blocks:
-        intercept = pd.DataFrame([model.intercept()], pd.Index(["(intercept)"], name="feature"), responses)
-        parts = {
-            name: pd.DataFrame(values[block.columns], _names(model.blocks[name], "x"), responses)
-            for name, block in model.layout.named_blocks.items()
-        }
-        return _stacked({"": intercept} | parts)
-    rows = pd.Index(["(intercept)", *model.layout.x.names], name="feature")
-    return pd.DataFrame(np.vstack([model.intercept(), values]), rows, responses)
+    parts = {"": pd.DataFrame([model.intercept()], pd.Index(["(intercept)"], name="feature"), responses)}
+    for name, block in model.layout.blocks.items():
+        parts[name] = pd.DataFrame(values[block.columns], _names(model.blocks[name], "x"), responses)
+    return _stacked(model, parts)
 
 
 def _of_model(model: Model) -> Tables:
@@ -101,19 +98,17 @@ def _of_blocks(model: Model) -> Tables:
     found = own[max(own, key=lambda name: model.blocks[name].components)] | {"components": component_table(model)}
     for stem in PER_BLOCK:
         parts = {name: table for name, each in own.items() if (table := each.get(stem)) is not None}
-        found[stem] = _stacked(parts) if parts else None
+        found[stem] = _stacked(model, parts) if parts else None
     return found
 
 
 def _scores(results: Results) -> Tables:
     model, study = results.model, results.study
     samples = study.x.sample_names()
-    if model.layout.named_blocks:
+    if model.method.response.predicts:
         by_block = zip(model.blocks.items(), results.block_scores, strict=True)
         own = {name: _by_component(scores[:, : block.components], samples) for (name, block), scores in by_block}
-        return {"scores_x": _stacked(own)}
-    if not model.method.mode.symmetric:
-        return {"scores_x": _by_component(results.scores, samples)}
+        return {"scores_x": _stacked(model, own)}
     pair = model.score_pair(study)
     return {"scores_x": _by_component(pair.x, samples), "scores_y": _by_component(pair.y, samples)}
 
@@ -180,7 +175,7 @@ def _labelled(table: pd.DataFrame, features: pd.DataFrame) -> pd.DataFrame:
 def tables(results: Results) -> dict[str, pd.DataFrame]:
     """By the stem of the file's name. An index that has a name becomes the first columns."""
     model = results.model
-    found = _of_blocks(model) if model.layout.named_blocks else _of_model(model)
+    found = _of_blocks(model)
     if model.method.linear:
         found |= {"coefficients": _coefficients(model), "signature": results.signature}
     found |= _scores(results) | _of_sections(results)

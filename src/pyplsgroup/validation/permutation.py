@@ -54,7 +54,7 @@ class Permutation:
     shuffled : str
         How the responses were shuffled, in words.
     notes : list of str
-        Any warning that there are too few samples or subjects to shuffle.
+        Any warning that there are too few samples or subjects to shuffle, and where the subjects came from.
     doubts : list of str
         Those of the notes that are warnings.
     figures : DataFrame or None
@@ -84,11 +84,7 @@ class Permutation:
     figures: pd.DataFrame | None = None
     null_figures: pd.DataFrame | None = None
     scheme: str = "no folds"
-
-    @property
-    def doubts(self) -> list[str]:
-        """Each of its notes is a warning."""
-        return self.notes
+    doubts: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         """The p-value in a sentence, and those of R2Y and Q² or of the components.
@@ -118,7 +114,7 @@ class Permutation:
     def _repr_html_(self) -> str:
         figures = None if self.figures is None else flat(self.figures.rename(HEADINGS))
         tables = {"R2Y and Q²": figures, "Components": None if self.components is None else flat(self.components)}
-        return card(self.summary().partition("\n")[0], (), tables, self.doubts)
+        return card(self.summary().partition("\n")[0], (), tables, self.doubts, self.notes)
 
 
 def _p_values(observed: np.ndarray, null: np.ndarray) -> np.ndarray:
@@ -162,9 +158,10 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
         problem = ready(problem)
     judge = None if scheme.is_none else measure_for(problem, measure, scheme.draw(problem.study))
     shuffler = Shuffler(problem.study, scheme.seed, problem.design)
-    notes, shuffled, components = _scarcity(shuffler), shuffler.describe(), None
-    for note in notes:
-        warn(note)
+    warnings, shuffled, components = _scarcity(shuffler), shuffler.describe(), None
+    for warning in warnings:
+        warn(warning)
+    notes = [*warnings, *problem.study.subject_notes]
     if isinstance(problem, Problem) and problem.method.mode is SVD:
         values = SingularValues(problem)
         if not len(values.observed):
@@ -175,14 +172,24 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
         components = pd.DataFrame(columns, component_index(len(p_values)))
         if judge is None:
             first = float(values.observed[0])
-            return Permutation(SINGULAR_VALUE, first, float(p_values[0]), null[:, 0], components, shuffled, notes)
+            return Permutation(
+                SINGULAR_VALUE, first, float(p_values[0]), null[:, 0], components, shuffled, notes, doubts=warnings
+            )
     assert judge is not None
     scoring = Scoring(problem, scheme, judge, CumulativeQ2.of(problem, scheme.draw(problem.study)))
     real, permuted = scoring.observed(), scoring.null(shuffler, n)
     score, null = float(real[SCORE]), permuted[SCORE].to_numpy(copy=True)
     p_value = float(_p_values(np.array(-judge.sign * score), -judge.sign * null))
     result = Permutation(
-        judge.name, score, p_value, null, components, shuffled, notes, scheme=scheme.describe(problem.study)
+        judge.name,
+        score,
+        p_value,
+        null,
+        components,
+        shuffled,
+        notes,
+        scheme=scheme.describe(problem.study),
+        doubts=warnings,
     )
     if names := [name for name in (R2Y, Q2) if name in real]:
         return replace(result, figures=_figures(real[names], permuted[names]), null_figures=permuted[names])

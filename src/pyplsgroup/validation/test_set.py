@@ -125,7 +125,7 @@ class Evaluation:
     """
 
     def __init__(self, model: Model, test: TestSet) -> None:
-        self.notes = list(test.notes)
+        self.notes = [*test.notes, *(() if test.truth is None else test.truth.subject_notes)]
         self.doubts: list[str] = []
         self.has_subjects = test.truth is not None and test.truth.subjects is not None
         self.judgement: Judgement | None = None

@@ -215,7 +215,7 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     model = tuned.task.fit()
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
     edges = _edges(problem, search.grid, params)
-    notes, doubts = list(edges), [note for note, warns in edges.items() if warns]
+    notes, doubts = [*edges, *problem.study.subject_notes], [note for note, warns in edges.items() if warns]
     for warning in doubts:
         warn(warning)
     if len(stages(method, search.grid)) > 1:
