@@ -175,7 +175,7 @@ def _validate(case):
 
     def forced(way):
         with _answering(
-            pooled_batch=lambda *arguments: sharing.batch_size(*arguments[:-1]) if way == WAYS[0] else None,
+            pooled_batch=lambda *arguments: sharing.batch_size(*arguments) if way == WAYS[0] else None,
             shares_moments=lambda *_: way == WAYS[1],
         ):
             work()

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import pyplsgroup as pls
-from pyplsgroup.products.pool import Pool
+from pyplsgroup.model.pooled import Pool
 
 from ..helpers import classes, cli, close, latent, run_text
 
@@ -26,14 +26,14 @@ MODELS = {
 @pytest.fixture
 def served(monkeypatch):
     """For each batch that was asked of a pool, whether the pool served it."""
-    answers, products = [], Pool.products
+    answers, batch = [], Pool.batch
 
-    def watched(pool, resamples):
-        found = products(pool, resamples)
+    def watched(pool, folds):
+        found = batch(pool, folds)
         answers.append(found is not None)
         return found
 
-    monkeypatch.setattr(Pool, "products", watched)
+    monkeypatch.setattr(Pool, "batch", watched)
     return answers
 
 
@@ -125,12 +125,11 @@ def test_a_large_offset_costs_no_digits(served):
     same_table(far, near)
 
 
-def test_a_fold_far_from_most_rows_is_fitted_alone(served):
+def test_a_fold_far_from_most_rows_loses_no_digits(served):
     X, Y = latent()
     X[:45, 0] += 1e8
     folds = [(np.arange(45, 60), np.arange(45)), (np.arange(45), np.arange(45, 60))]
     together, alone = both_ways(served, pls.cross_validate, MODELS["PLS"], X, Y, folds=folds)
-    assert not any(served)
     same_table(together.predictions(), alone.predictions())
 
 

@@ -9,19 +9,19 @@ import numpy as np
 
 from ..data.chunks import map_rows
 from ..data.matrix import Matrix
-from ..data.study import Fold, Study
+from ..data.study import Study
 from ..preprocessing.recipe import Restorer
 from ..preprocessing.step import Undo
 from ..products.moments import Moments
-from ..products.pool import Pool, PooledProducts, Resamples
 from ..products.projection import centred_product
 from ..products.routes import Products
 from ..responses.base import Truth
+from ..solver.components import Solver
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from ..solver.solution import Solution
 from .method import Method
-from .task import ClassSums, Task, with_class_sums
+from .task import ClassSums, Task
 
 
 class PreparedTest(NamedTuple):
@@ -72,8 +72,12 @@ class Batch(ABC):
         """Those that a predictor must be given, because it cannot work them out."""
         return None
 
-    def with_centroids(self, solutions: list[Solution]) -> list[Solution]:
-        """The solver's solutions, with whatever else they need to pick classes."""
+    def solutions_of(self, solver: Solver) -> list[Solution]:
+        """With whatever else they need to pick classes."""
+        solutions, classes = solver.solutions(), self.class_scores(solver.x.rotations(solver.x.adjusted))
+        if classes is not None:
+            for solution, weights, sums in zip(solutions, np.atleast_2d(classes.weights), classes.sums, strict=True):
+                solution.class_weights, solution.class_sums = weights, sums[: solution.components]
         return solutions
 
     def solutions(self) -> list[Solution]:
@@ -123,12 +127,6 @@ class SingleFold(Batch):
         y = replace(self.test.y, metadata=self.test.y.metadata or self.test.x.metadata)
         return self.task.prepared.preparation.y.on(y, self.method.execution)
 
-    def with_centroids(self, solutions: list[Solution]) -> list[Solution]:
-        if not self.task.changes_indicators or self.method.distance == "max":
-            return solutions
-        x, y = self.task.prepared.x, self.task.study.y
-        return [with_class_sums(solution, x, y, self.method) for solution in solutions]
-
     def _prepared_truth(self) -> np.ndarray:
         if self.test.labels is not None:
             return self.test.labels.codes
@@ -172,61 +170,3 @@ class SingleFold(Batch):
 def fold_of(task: Task, test: Study, moments: Moments | None = None) -> SingleFold:
     """Another kind of task registers its own."""
     return SingleFold(task, test, moments)
-
-
-def _resamples(folds: list[Fold], rows: int) -> Resamples:
-    counts, permutation_indices = np.ones((len(folds), rows), int), np.tile(np.arange(rows), (len(folds), 1))
-    for m, fold in enumerate(folds):
-        if fold.given_train is None:
-            counts[m][fold.test] = 0
-        else:
-            counts[m] = np.bincount(fold.given_train, minlength=rows)
-        if fold.permutation_indices is not None:
-            permutation_indices[m] = fold.permutation_indices
-    return Resamples(counts, permutation_indices)
-
-
-class PooledFolds(Batch):
-    """Folds that have no step to learn, as weights on the rows of one pool."""
-
-    def __init__(
-        self, task: Task, folds: list[Fold], permutation_indices: np.ndarray, products: PooledProducts
-    ) -> None:
-        self.method, self.settings, self.study = task.method, task.settings, task.study
-        self._products, self._donors, self._prepared = products, permutation_indices, task.prepared
-        sizes = np.array([len(fold.test) for fold in folds])
-        self._present = np.arange(sizes.max()) < sizes[:, None]
-        self._places = np.zeros(self._present.shape, int)  # of the held-out rows
-        self._places[self._present] = np.concatenate([fold.test for fold in folds])
-
-    @classmethod
-    def of(cls, task: Task, pool: Pool, folds: list[Fold]) -> "PooledFolds | None":
-        """None if the pool cannot serve them all to full accuracy."""
-        resamples = _resamples(folds, len(task.study))
-        products = pool.products(resamples)
-        return None if products is None else cls(task, folds, resamples.permutation_indices, products)
-
-    @property
-    def products(self) -> PooledProducts:
-        return self._products
-
-    @cached_property
-    def truth(self) -> Truth:
-        study, rows = self.study, np.take_along_axis(self._donors, self._places, axis=1)
-        weights = None if study.x.weights is None else study.x.weights[rows]
-        if study.labels is not None:
-            return Truth(self._present, study.y.shape[1], codes=study.labels.codes[rows], weights=weights)
-        values = np.where(self._present[..., None], study.y[:].astype(float)[rows], np.nan)
-        return Truth(self._present, study.y.shape[1], values, weights=weights)
-
-    def prepared_tests(self) -> list[PreparedTest]:
-        truth = self.truth.values if self.truth.codes is None else self.truth.codes
-        assert truth is not None
-        folds = zip(self._places, self._present, truth, strict=True)
-        return [PreparedTest([self._prepared.x.take(rows[present])], own[present]) for rows, present, own in folds]
-
-    def x_scores(self, rotations: np.ndarray) -> np.ndarray:
-        return self.products.x.scores_of(self._places, rotations)
-
-    def y_scores(self, rotations: np.ndarray) -> np.ndarray:
-        return self.products.y.scores_of(self._places, rotations)

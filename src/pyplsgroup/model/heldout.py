@@ -161,7 +161,7 @@ def solve_batch(batch: Batch, every_count: bool) -> Solved:
     counts = list(range(1, most + 1))
     if method.nested:
         solver = method.solver(batch.products, batch.settings).run()
-        return Solved(_nested(batch, solver, counts), lambda: batch.with_centroids(solver.solutions()))
+        return Solved(_nested(batch, solver, counts), lambda: batch.solutions_of(solver))
     assert isinstance(batch, SingleFold)
     by_count = {count: batch.solution(count) for count in (counts if every_count and method.linear else [most])}
     return Solved(_refitted(batch, by_count), lambda: [by_count[most]])

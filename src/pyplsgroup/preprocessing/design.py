@@ -193,5 +193,10 @@ def balanced(study: Study, training: Study) -> np.ndarray:
     """The rows' weights, scaled so that every class has the same total in training, and the whole keeps its own."""
     assert study.labels is not None and training.labels is not None
     totals = np.bincount(np.asarray(training.labels.codes), training.x.row_weights(), study.y.shape[1])
-    even = totals.sum() / np.count_nonzero(totals)
-    return study.x.row_weights() * even / np.where(totals > 0, totals, even)[np.asarray(study.labels.codes)]
+    return study.x.row_weights() * class_factors(totals)[np.asarray(study.labels.codes)]
+
+
+def class_factors(totals: np.ndarray) -> np.ndarray:
+    """What evens out the classes' total weights, which are the last axis."""
+    even = totals.sum(axis=-1, keepdims=True) / np.count_nonzero(totals, axis=-1, keepdims=True)
+    return even / np.where(totals > 0, totals, even)

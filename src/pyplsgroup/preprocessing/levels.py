@@ -13,6 +13,7 @@ from ..data.matrix import Matrix, Stage, spans
 from ..data.metadata import as_labels, column_of
 from ..errors import PLSError, listing
 from ..products.moments import DOUBLE_ROUNDING, Scale
+from ..products.pool import BatchRows, NeedsSingleFolds
 from ..runtime.jit import kernel
 from ..runtime.memory import reserve
 from ..runtime.parallel import checkpoint
@@ -117,6 +118,11 @@ def _add_by_level(
             squares[j] += weight * value * value
 
 
+def _freedom(totals: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Of levels that have so many rows, with these total weights."""
+    return totals - np.minimum(1.0, totals / np.maximum(rows, 1))
+
+
 @dataclass(frozen=True, eq=False)
 class Within:
     """Each level's weighted means and deviations. Where a column is constant in a level, they are exact."""
@@ -134,9 +140,13 @@ class Within:
             checkpoint()
         if not np.isfinite(sums).all():
             block.refuse_non_finite()
-        offsets = sums[:, 1] / totals[:, None]
+        return cls.of_sums(sums, totals, np.bincount(levels.codes))
+
+    @classmethod
+    def of_sums(cls, sums: np.ndarray, totals: np.ndarray, rows: np.ndarray) -> "Within":
+        offsets = sums[:, 1] / np.where(totals > 0, totals, 1.0)[:, None]
         means, squares = sums[:, 0] + offsets, np.maximum(sums[:, 2] - sums[:, 1] * offsets, 0.0)
-        freedom = totals - np.minimum(1.0, totals / np.bincount(levels.codes))
+        freedom = _freedom(totals, rows)
         deviations = np.sqrt(squares / np.where(freedom > 0, freedom, 1.0)[:, None])
         return cls(means, np.where(deviations > DOUBLE_ROUNDING * np.abs(means), deviations, 0.0))
 
@@ -161,6 +171,57 @@ def centring(block: Matrix, levels: Levels, execution: Execution) -> Stage:
     return standardising(levels, within.means, within.deviations.any(axis=0, keepdims=True).astype(float))
 
 
+class BatchLevels:
+    """A column's levels in each model of a batch. A level that a model only tests is measured by those rows."""
+
+    def __init__(self, rows: BatchRows, name: str) -> None:
+        levels, resamples = Levels.of(rows.block, name), rows.resamples
+        self.shape = models, count = len(resamples.counts), len(levels)
+        self.cells = rows.by_model(levels.codes, name) + count * np.arange(models)[:, None]
+        self.is_known = self._sums(resamples.counts) > 0
+        is_trained = self.is_known.take(self.cells)
+        self.weights = np.where(is_trained, resamples.weights, resamples.is_tested)
+        self.totals = self._sums(self.weights)
+        self.rows = self._sums(np.where(is_trained, resamples.counts, resamples.is_tested))
+        self.is_new = ~self.is_known & (self.rows > 0)
+
+    def _sums(self, of_rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.cells.ravel(), of_rows.ravel(), self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def within(self, values: np.ndarray) -> Within:
+        """Models × levels × columns, from models × rows × columns."""
+        width, size = values.shape[-1], self.totals.size
+        totals, sums = np.zeros(size), np.zeros((size, 3, width))
+        chunk = values.reshape(self.cells.size, width)
+        chunk.flags.writeable = False  # as the kernel has been compiled for
+        _add_by_level(chunk, self.cells.ravel(), self.weights.ravel(), totals, sums)
+        found = Within.of_sums(sums, totals, self.rows.ravel())
+        return Within(found.means.reshape(*self.shape, width), found.deviations.reshape(*self.shape, width))
+
+    def squares(self, values: np.ndarray) -> np.ndarray:
+        """Of each model's training rows, about their levels' means."""
+        freedom = _freedom(self.totals, self.rows) * self.is_known
+        return (freedom[:, None] @ np.square(self.within(values).deviations))[:, 0]
+
+    def varies(self, within: Within) -> np.ndarray:
+        """Whether each column varies within any of the known levels. For a new level, it is taken to."""
+        known = self.is_known[..., None]
+        return (within.deviations * known).any(axis=1, keepdims=True) | ~known
+
+    def standardise(self, values: np.ndarray, means: np.ndarray, factors: np.ndarray) -> None:
+        """In place."""
+        chunk, shape = values.reshape(self.cells.size, values.shape[-1]), (self.totals.size, values.shape[-1])
+        standardise_by_level(chunk, self.cells.ravel(), means.reshape(shape), factors.reshape(shape))
+
+    def centre(self, values: np.ndarray) -> None:
+        """In place, as `centring` does."""
+        within = self.within(values)
+        self.standardise(values, within.means, self.varies(within).astype(float))
+
+    def of_rows(self, by_level: np.ndarray) -> np.ndarray:
+        return by_level.reshape(self.totals.size, -1).take(self.cells, axis=0)
+
+
 @dataclass(frozen=True)
 class Multilevel(Step):
     """Takes each subject's mean off its rows. New subjects use their own, so nothing is learnt."""
@@ -172,7 +233,17 @@ class Multilevel(Step):
         "Westerhuis JA, van Velzen EJ, Hoefsloot HC, Smilde AK (2010). Multivariate paired data analysis: "
         "multilevel PLSDA versus OPLSDA. Metabolomics 6(1):119–128."
     )
-    mixes_rows = True
+    mixes_rows = has_batch_form = True
+
+    def is_alike_in_folds(self, is_weighted: bool) -> bool:
+        """No fold splits a subject. Held-out rows have no weights, though."""
+        return not is_weighted
+
+    def in_batch(self, rows: BatchRows) -> None:
+        subjects = BatchLevels(rows, self.subject)
+        if (subjects.rows == 1).any():
+            raise NeedsSingleFolds
+        subjects.centre(rows.own())
 
     def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         subjects = Levels.of(block, self.subject)
@@ -206,7 +277,7 @@ class ByStudy(Step):
         "BMC Bioinformatics 18:128."
     )
     learns: ClassVar[tuple[str, ...]] = ("studies", "means", "divisors")
-    mixes_rows = True
+    mixes_rows = has_batch_form = True
 
     def places(self, learnt: Learnt, rows: Matrix) -> np.ndarray:
         """Each row's study among the known ones, or -1."""
@@ -239,6 +310,20 @@ class ByStudy(Step):
             own = Within.of(block, studies, execution)
             means[new], divisors[new] = own.means[new], self._divisors(own)[new]
         return standardising(studies, means, 1 / np.where(divisors > 0, divisors, np.inf))
+
+    def in_batch(self, rows: BatchRows) -> Undo | None:
+        studies = BatchLevels(rows, self.study)
+        if (studies.is_new & (studies.rows == 1)).any():
+            raise NeedsSingleFolds
+        within = studies.within(rows.own())
+        divisors = self._divisors(within) if self.scale else studies.varies(within).astype(float)
+        studies.standardise(rows.own(), within.means, 1 / np.where(divisors > 0, divisors, np.inf))
+        return self._undo_in_batch(studies, within.means, divisors) if rows.is_response else None
+
+    def _undo_in_batch(self, studies: BatchLevels, means: np.ndarray, divisors: np.ndarray) -> Undo:
+        known = studies.is_known[..., None]
+        factor, shift = studies.of_rows(np.where(known, divisors, 1.0)), studies.of_rows(means * known)
+        return Undo(factor=factor, shift=shift, complete=not studies.is_new.any())
 
     def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         """A new study's class indicators stay standardised, as in MINT."""
@@ -280,7 +365,8 @@ class ByStudy(Step):
 def pooled_divisor(divisors: np.ndarray, freedom: np.ndarray, scale: Scale) -> np.ndarray:
     """What the studies' pooled deviation gives for a divisor. `freedom` has a number for each study."""
     power = 4 if scale == "pareto" else 2  # which makes a divisor a variance
-    return (freedom @ divisors**power / (freedom.sum() or 1)) ** (1 / power)
+    total = freedom.sum(axis=-1, keepdims=True)
+    return ((freedom[..., None] * divisors**power).sum(axis=-2) / np.where(total > 0, total, 1.0)) ** (1 / power)
 
 
 @dataclass(frozen=True)
@@ -290,15 +376,22 @@ class ResponseByStudy(ByStudy):
     name = "study_response"
     citation = ByStudy.citation
     learns = (*ByStudy.learns, "pooled")
+    has_batch_form = True
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
         learnt, codes = super().learn(block, execution), Levels.of(block, self.study).codes
-        totals = np.bincount(codes, block.row_weights())
-        freedom = totals - np.minimum(1.0, totals / np.bincount(codes))
+        freedom = _freedom(np.bincount(codes, block.row_weights()), np.bincount(codes))
         return learnt | {"pooled": pooled_divisor(learnt["divisors"], freedom, self.scale)}
 
     def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         return self.undo_as_typical(learnt, rows)
+
+    def _undo_in_batch(self, studies: BatchLevels, means: np.ndarray, divisors: np.ndarray) -> Undo:
+        known = studies.is_known[..., None]
+        pooled = pooled_divisor(divisors, _freedom(studies.totals, studies.rows) * studies.is_known, self.scale)
+        factors = np.where(known, divisors, pooled[:, None])
+        shifts = np.where(known, means, means.mean(axis=1, keepdims=True, where=known))
+        return Undo(factor=studies.of_rows(factors), shift=studies.of_rows(shifts))
 
     def margin(self, learnt: Learnt, rows: Matrix, level: float) -> np.ndarray:
         """How far the mean of each row's study may be from the one assumed, in standardised units: 0 if it is known."""

@@ -11,6 +11,8 @@ from ..data.matrix import Matrix
 from ..data.sparse import Chunk, SparseChunk
 from ..data.study import Study, default_names
 from ..errors import LeftOut, PLSError, counted, listing, warn
+from ..products.pool import BatchRows
+from ..runtime.jit import kernel
 from .columns import Present, column_medians, column_squares, whole
 from .step import STEPS, Learnt, Step, Undo, has_shapes
 
@@ -47,9 +49,34 @@ class Imputation(Step):
         return f"imputation of any missing values with {self.filling}"
 
 
+@kernel
+def _fill_with_means(rows: np.ndarray, weights: np.ndarray) -> None:
+    """Each model's gaps, by its own weights. A mean is exact for a constant column, and 0 for an empty one."""
+    models, count, width = rows.shape
+    for m in range(models):
+        origin, sums, totals = np.zeros(width), np.zeros(width), np.zeros(width)
+        for i in range(count):
+            for j in range(width):
+                value, weight = rows[m, i, j], weights[m, i]
+                is_used = weight > 0 and not np.isnan(value)
+                origin[j] = value if is_used and totals[j] == 0 else origin[j]
+                sums[j] += weight * (value - origin[j]) if is_used else 0.0
+                totals[j] += weight if is_used else 0.0
+        for j in range(width):
+            origin[j] += sums[j] / totals[j] if totals[j] > 0 else 0.0
+        for i in range(count):
+            for j in range(width):
+                rows[m, i, j] = origin[j] if np.isnan(rows[m, i, j]) else rows[m, i, j]
+
+
 class MeanImputation(Imputation):
     name = "mean"
     filling = MEANS
+    has_batch_form = True
+
+    def in_batch(self, rows: BatchRows) -> Undo:
+        _fill_with_means(rows.own(), rows.resamples.weights)
+        return Undo()
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
         return {"fill": Present.of(block, execution).mean}

@@ -5,6 +5,7 @@ Centring and scaling come after the last step. The routes fold them into their p
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -170,6 +171,15 @@ class Recipe:
     def is_row_wise(self) -> bool:
         """Whether a row is prepared alike whatever the other rows are. If so, folds may share their sums."""
         return not self.balances and not any(step.learns or step.mixes_rows for step in (*self.x, *self.y))
+
+    def split(self, is_weighted: bool) -> tuple["Recipe", "Recipe"]:
+        """The first steps, which all folds can share, and the rest, which each must learn."""
+
+        def shared(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+            return tuple(takewhile(lambda step: step.is_alike_in_folds(is_weighted or self.balances), steps))
+
+        x, y = shared(self.x), shared(self.y)
+        return Recipe(x, y, self.scale), replace(self, x=self.x[len(x) :], y=self.y[len(y) :])
 
     def has_steps_of(self, other: "Recipe") -> bool:
         return (self.x, self.y, self.balances) == (other.x, other.y, other.balances)

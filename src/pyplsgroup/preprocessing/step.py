@@ -10,6 +10,7 @@ import numpy as np
 from ..data.chunks import Execution
 from ..data.matrix import Matrix, Stage
 from ..parameters import check_parameters
+from ..products.pool import BatchRows
 
 Learnt: TypeAlias = dict[str, np.ndarray]
 
@@ -35,12 +36,15 @@ class Undo:
     """How to take one step off predictions for some rows: function(values) × factor + shift."""
 
     function: Callable[[np.ndarray], np.ndarray] | None = None
-    factor: np.ndarray | None = None  # these have a row per row
+    factor: np.ndarray | None = None  # these have a row per row, and in a batch a first axis for the model
     shift: np.ndarray | None = None
     complete: bool = True  # False if some rows keep the step
 
     def rows(self, span: slice | np.ndarray) -> "Undo":
-        factor, shift = (None if part is None else part[span] for part in (self.factor, self.shift))
+        return self.mapped(lambda part: part[..., span, :])
+
+    def mapped(self, pick: Callable[[np.ndarray], np.ndarray]) -> "Undo":
+        factor, shift = (None if part is None else pick(part) for part in (self.factor, self.shift))
         return Undo(self.function, factor, shift, self.complete)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
@@ -60,12 +64,15 @@ class Step:
     mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it, and a prediction needs every column
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
     keeps_zeros: ClassVar[bool] = False  # whether it treats every cell alike and leaves 0 as 0: sparse stays sparse
+    has_batch_form: ClassVar[bool] = False  # whether it has `in_batch`
+    shares_rows: ClassVar[bool] = False  # and whether that seldom needs a copy of X for each model
     in_prose: ClassVar[str] = ""  # for a methods paragraph, to follow "prepared by"; {name} stands for a parameter
     citation: ClassVar[str] = ""  # the paper to cite for it
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):  # a new step, which its parent's words would not describe
+        if "name" in vars(cls):  # a new step, which its parent's words and batch form would not fit
             STEPS[cls.name] = cls
+            cls.has_batch_form = vars(cls).get("has_batch_form", False)
             cls.in_prose, cls.citation = vars(cls).get("in_prose", ""), vars(cls).get("citation", "")
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
@@ -83,6 +90,17 @@ class Step:
     def undo(self, learnt: Learnt, rows: Matrix) -> Undo | None:
         """For a step on Y: how to take it off predictions for these rows of X. None if that cannot be done."""
         return None
+
+    def is_alike_in_folds(self, is_weighted: bool) -> bool:
+        """Whether every fold would change a row in the same way, so that they can share the result."""
+        return not (self.learns or self.mixes_rows)
+
+    def in_batch(self, rows: BatchRows) -> Undo | None:
+        """Learn from each model's training rows, and change all its rows. For a response, give the `undo` too.
+
+        For anything unusual it may raise `NeedsSingleFolds`.
+        """
+        raise NotImplementedError
 
     def kept(self, learnt: Learnt) -> np.ndarray | None:
         """For a filter, the positions of the columns that it passes on."""

@@ -14,8 +14,11 @@ from ..data.matrix import CellError, Matrix, Stage, first_cell
 from ..data.sparse import Chunk, SparseChunk
 from ..errors import PLSError, nearest
 from ..parameters import Count, Domain, Number, Option, Simpler, required
+from ..products.pool import BatchRows, NeedsSingleFolds
 from .columns import Present, column_squares
 from .step import STEPS, Learnt, Step, Undo
+
+TIE = 1e-11  # variances that are this close, as a share, differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -171,9 +174,19 @@ class Sqrt(Transform):
 @dataclass(frozen=True)
 class Filter(Transform):
     learns = ("passes",)  # 1 or 0 for each column
+    shares_rows = True
 
     def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
         raise NotImplementedError
+
+    def passing_in_batch(self, rows: BatchRows) -> np.ndarray:
+        raise NotImplementedError
+
+    def in_batch(self, rows: BatchRows) -> None:
+        passes = self.passing_in_batch(rows) & (rows.passes is None or rows.passes)
+        if rows.is_response or not passes.any(axis=1).all():
+            raise NeedsSingleFolds
+        rows.keep(passes)
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
         passes = self.passing(block, execution)
@@ -209,12 +222,21 @@ class PresentFilter(Filter):
     share: float = required(Option("share", Number(0, 1), Simpler.LARGER))
 
     name = "present"
+    has_batch_form = True
     in_prose = "retention of those that were present and not zero in at least {share:.1%} of the samples"
 
     def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
         blocks = [block, Matrix(block.row_weights()[:, None])]
         found = reduce_rows(_weight_found, blocks, add, execution, takes_sparse=True)
-        return found >= self.share * block.row_weights().sum() * (1 - 1e-12)
+        return self._enough(found / block.row_weights().sum())
+
+    def passing_in_batch(self, rows: BatchRows) -> np.ndarray:
+        values, resamples = rows.values(), rows.resamples
+        found = resamples.weights[:, None] @ ((values > 0) | (values < 0)).astype(float)
+        return self._enough(found[:, 0] / resamples.totals)
+
+    def _enough(self, shares: np.ndarray) -> np.ndarray:
+        return shares >= self.share * (1 - 1e-12)
 
 
 @dataclass(frozen=True)
@@ -224,6 +246,7 @@ class VariableFilter(Filter):
     count: int = required(Option("count", Count(1), Simpler.SMALLER))
 
     name = "variable"
+    has_batch_form = True
     in_prose = "retention of the {count:,} with the largest variance"
 
     def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
@@ -232,7 +255,15 @@ class VariableFilter(Filter):
         if not np.isfinite(squares).all():
             block.refuse_non_finite()
         freedom = present.count - min(1.0, block.row_weights().mean())
-        variances = squares / np.where(freedom > 0, freedom, np.inf)
-        passes = np.zeros(len(variances), bool)
-        passes[np.argsort(-variances, kind="stable")[: self.count]] = True
-        return passes
+        return self._largest(squares / np.where(freedom > 0, freedom, np.inf))
+
+    def passing_in_batch(self, rows: BatchRows) -> np.ndarray:
+        return self._largest(np.where(rows.passes is None or rows.passes, rows.squares(), -1.0))
+
+    def _largest(self, variances: np.ndarray) -> np.ndarray:
+        """Along the last axis."""
+        count = min(self.count, variances.shape[-1])
+        last = np.partition(variances, -count)[..., -count, None]
+        is_tied = np.abs(variances - last) <= TIE * np.abs(last)
+        is_above = (variances > last) & ~is_tied
+        return is_above | (is_tied & (is_tied.cumsum(axis=-1) <= count - is_above.sum(axis=-1, keepdims=True)))

@@ -38,6 +38,7 @@ PACK = 2  # the fused passes that a product by BLAS costs, however few vectors i
 FIT, COMPONENT = 1.2e-3, 1.3e-4  # Python's seconds in a fold and in each component, for one model or for a batch
 POOL_CELLS = 2**24  # the largest X that is copied for batches to share
 CACHED_CELLS, BATCH_CELLS = 2**20, 2**25  # what the models of a batch should hold, and the most that they may
+COPIED_CELLS = 2**21  # what they should hold if each has its own X
 BATCH_VECTORS = 25  # from which a product with X runs near full speed
 
 
@@ -212,21 +213,31 @@ def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, f
     return _merging(x, y, demand, execution, folds, passes) < _one_by_one(x, y, demand, execution, folds, passes)
 
 
-def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int) -> int | None:
+@dataclass(frozen=True)
+class Resampling:
+    models: int
+    passes: int  # over the rows, that their moments would take
+    learns: bool = False  # whether each has steps of its own
+    copies_x: bool = False  # and needs its own X for them, even in a batch
+
+
+def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> int | None:
     """How many of these models to solve side by side from a `Pool`, or None if that cannot be done.
 
     The answer does not depend on the number of threads.
     """
-    (n, p), q, components = x.shape, y.shape[1], demand.components
+    (n, p), q, components, models = x.shape, y.shape[1], demand.components, work.models
     if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
         return None
-    cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4)  # that each model holds
+    cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4) + n * p * work.copies_x  # that each model holds
     if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(x.values) or is_dask(y.values):
         return None
     if must_stay_sparse(x) or must_stay_sparse(y):
         return None
     efficient = BATCH_VECTORS if demand.wanted.xx else BATCH_VECTORS // 2
     size = min(max(CACHED_CELLS // cells, efficient), BATCH_CELLS // cells)
+    if work.copies_x:  # no product is shared, only Python's time
+        size = max(COPIED_CELLS // cells, 1)
     if models * cells > CACHED_CELLS // 4:  # worth two threads
         size = -(-models // (2 * -(-models // (2 * size))))
     if not memory.fits(16 * n * p + 8 * size * cells * (execution.threads or default_threads()), share=0.3):
@@ -234,12 +245,12 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, model
     return size
 
 
-def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, models: int, passes: int) -> int | None:
-    """The `batch_size`, or None if a pool is not the fastest way. The moments would take so many `passes`."""
-    size = batch_size(x, y, demand, execution, models)
-    if size is None:
-        return None
-    (n, p), q, components = x.shape, y.shape[1], demand.components
+def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> int | None:
+    """The `batch_size`, or None if a pool is not the fastest way."""
+    size = batch_size(x, y, demand, execution, work)
+    if size is None or work.learns:  # a single fold takes the steps anew in every pass
+        return size
+    (n, p), q, components, models, passes = x.shape, y.shape[1], demand.components, work.models, work.passes
     alone = FIT + components * COMPONENT
     rival = _one_by_one(x, y, demand, execution, models, passes)
     if passes < models and _moments_fit(x, y, demand, execution, models):

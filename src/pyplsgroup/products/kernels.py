@@ -57,6 +57,36 @@ def centre_weighted(
 
 
 @kernel
+def centre_each(rows: np.ndarray, weights: np.ndarray, means: np.ndarray, squares: np.ndarray) -> None:
+    """Centre each model's rows in place, by its own weights, and write their means and squares.
+
+    Measuring from a training row keeps a constant column exactly zero.
+    """
+    models, count, width = rows.shape
+    origin = np.empty(width)
+    for m in range(models):
+        first, total, offset, square = 0, 0.0, means[m], squares[m]
+        while weights[m, first] == 0:
+            first += 1
+        for j in range(width):
+            origin[j], offset[j], square[j] = rows[m, first, j], 0.0, 0.0
+        for i in range(count):
+            weight = weights[m, i]
+            total += weight
+            for j in range(width):
+                offset[j] += weight * (rows[m, i, j] - origin[j])
+        for j in range(width):
+            offset[j] /= total
+        for i in range(count):
+            weight = weights[m, i]
+            for j in range(width):
+                value = rows[m, i, j] = (rows[m, i, j] - origin[j]) - offset[j]
+                square[j] += weight * value * value
+        for j in range(width):
+            offset[j] += origin[j]
+
+
+@kernel
 def subtract(chunk: np.ndarray, mean: np.ndarray, out: np.ndarray) -> None:
     for i in range(chunk.shape[0]):
         for j in range(chunk.shape[1]):

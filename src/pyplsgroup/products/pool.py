@@ -1,24 +1,30 @@
 """Many resamples of the same rows at once.
 
 A fold or resample is a row of weights, and a permutation a choice of responses. So one matrix product with X serves a
-whole batch of models, each with its own centring and scaling.
+whole batch of models, each with its own centring, scaling, filter and covariates. Where that cannot be, each model
+gets its own copy of the rows.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from ..data.matrix import Matrix
-from .cross import Cross
-from .moments import SampleSize, Scale, Scaling, is_single
-from .routes import Products
+from . import kernels
+from .costs import BATCH_CELLS
+from .moments import SampleSize, Scale, Scaling
 from .sides import SideProducts
 
 GATHER = 20  # copying a row costs as much as multiplying it by about this many vectors
 CALL = 100_000  # and a product of its own costs a model as much as this many cells
 TYPICAL_OF = 9  # rows, whose median is the origin
-CANCELLING = 1e3  # the most by which a column's squares about the origin may exceed those about a model's mean
+CANCELLING = 1e3  # the most by which a column's squares about the origin may exceed those that a model leaves
+
+
+class NeedsSingleFolds(Exception):
+    """A batch has met something that only a fold by itself can deal with, or explain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,121 +32,234 @@ class Resamples:
     """Each array is models × rows."""
 
     counts: np.ndarray  # how often each row is trained on
+    is_tested: np.ndarray
+    row_weights: np.ndarray
     permutation_indices: np.ndarray  # the row whose response and weight each row has
 
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """In training."""
+        return self.counts * self.row_weights
 
-class SharedRows(SideProducts):
-    """Each model weights the same rows in its own way."""
+    @cached_property
+    def totals(self) -> np.ndarray:
+        return self.weights.sum(axis=1, keepdims=True)
 
-    def __init__(self, rows: np.ndarray, weights: np.ndarray, offset: np.ndarray, scaling: Scaling) -> None:
-        self.rows, self.scaling = rows, scaling
-        self.weights = weights[:, None]
-        self.shares = self.weights / self.weights.sum(axis=-1, keepdims=True)
-        self.offset = offset  # each model's means, less the origin of the rows
+    @cached_property
+    def sizes(self) -> list[SampleSize]:
+        return list(map(SampleSize, self.counts.sum(axis=1).tolist(), self.totals[:, 0].tolist()))
+
+    @cached_property
+    def freedom(self) -> np.ndarray:
+        return np.array([size.freedom for size in self.sizes])[:, None]
+
+
+class SharedRows:
+    """One side of a study, in float64, for all the batches."""
+
+    def __init__(self, block: Matrix) -> None:
+        self.block = block
+
+    def less(self, origin: np.ndarray | float) -> np.ndarray:
+        out = np.empty(self.block.shape)
+        for span in self.block.spans():
+            np.subtract(self.block.chunk(span), origin, out=out[span], dtype=float)
+        return out
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self.less(0.0)
+
+    @cached_property
+    def origin(self) -> np.ndarray:
+        """A typical row, which no outlier can move."""
+        sample = self.block.take(np.linspace(0, len(self.block) - 1, TYPICAL_OF).astype(int)).chunk()
+        return np.sort(sample, axis=0)[TYPICAL_OF // 2].astype(float)
+
+    @cached_property
+    def shifted(self) -> np.ndarray:
+        return self.less(self.origin)
+
+    @cached_property
+    def squared(self) -> np.ndarray:
+        return np.square(self.shifted)
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnSums:
+    """Models × columns, over the training rows."""
+
+    mean: np.ndarray
+    squares: np.ndarray  # about the mean
+
+
+class BatchRows:
+    """One side's rows, training and held-out, as the steps so far have left them in each model of a batch.
+
+    The models share the rows for as long as they can. Filters and covariates are then only noted, and applied to
+    the products.
+    """
+
+    def __init__(self, shared: SharedRows, resamples: Resamples, is_response: bool, twins: Collection[str]) -> None:
+        self.block, self.resamples, self.is_response, self._twins = shared.block, resamples, is_response, twins
+        self.passes: np.ndarray | None = None  # models × columns, after a filter
+        self._shared = shared
+        self._basis: np.ndarray | None = None  # models × directions × rows, to be taken out of the shared rows
+        self._sums: ColumnSums | None = None  # of the shared rows, less those directions
+        self._own = shared.values.take(resamples.permutation_indices, axis=0) if is_response else None
+
+    def by_model(self, values: np.ndarray, name: str) -> np.ndarray:
+        """What comes from this column of metadata, with a first axis for the model. It may go with the response."""
+        if self.is_response or name in self._twins:
+            return values.take(self.resamples.permutation_indices, axis=0)
+        return np.broadcast_to(values, (len(self.resamples.counts), *values.shape))
+
+    def values(self) -> np.ndarray:
+        """To be read only, and only in the columns that have passed the filters. It may lack the model's axis."""
+        return self._shared.values if self._own is None and self._basis is None else self.own()
+
+    def own(self) -> np.ndarray:
+        """Models × rows × columns, to be changed in place."""
+        if self._own is None:
+            models, values = len(self.resamples.counts), self._shared.values
+            if models * values.size > BATCH_CELLS:
+                raise NeedsSingleFolds
+            self._own = np.repeat(values[None], models, axis=0)
+            if self.passes is not None:
+                self.keep(self.passes)
+            if self._basis is not None:
+                self.centre()
+                self._own -= self._basis.mT @ ((self._basis * self.resamples.weights[:, None]) @ self._own)
+        return self._own
+
+    def centre(self) -> ColumnSums:
+        """Take each model's means off its own rows."""
+        own = self.own()
+        sums = ColumnSums(np.empty(own.shape[::2]), np.empty(own.shape[::2]))
+        kernels.centre_each(own, self.resamples.weights, sums.mean, sums.squares)
+        if not np.isfinite(sums.squares).all():
+            raise NeedsSingleFolds
+        return sums
+
+    def keep(self, passes: np.ndarray) -> None:
+        """Each model's other columns become zeros."""
+        self.passes = passes
+        if self._own is not None:
+            np.copyto(self._own, 0.0, where=~passes[:, None])
+
+    def take_out(self, basis: np.ndarray) -> bool:
+        """Leave the residuals from centred, orthonormal directions, if the shared rows can give them."""
+        sums = self._shared_sums(basis) if self._own is None and self._basis is None else None
+        if sums is not None:
+            self._basis, self._sums = basis, sums
+        return sums is not None
+
+    def _shared_sums(self, basis: np.ndarray | None = None) -> ColumnSums | None:
+        """None if a model lies so far from the origin, or so near the basis, that it would lose digits."""
+        shared, weights, totals = self._shared, self.resamples.weights, self.resamples.totals
+        offset, about_origin = (weights / totals) @ shared.shifted, weights @ shared.squared
+        if not np.isfinite(about_origin).all():
+            raise NeedsSingleFolds
+        squares = about_origin - totals * np.square(offset)
+        if basis is not None:
+            squares -= np.square(_times(basis * weights[:, None], shared.shifted)).sum(axis=1)
+        cancelled = about_origin > CANCELLING * squares
+        for m in np.flatnonzero(cancelled.any(axis=1)):
+            if np.ptp(shared.shifted[np.ix_(weights[m] > 0, cancelled[m])], axis=0).any():
+                return None
+            squares[m, cancelled[m]] = 0.0  # those columns are constant in this model
+        return ColumnSums(shared.origin + offset, squares)
+
+    def _sums_if_shared(self) -> ColumnSums | None:
+        if self._own is None and self._sums is None:
+            self._sums = self._shared_sums()
+        return self._sums if self._own is None else None
+
+    def squares(self) -> np.ndarray:
+        """Of each model's columns, about their means."""
+        if (sums := self._sums_if_shared()) is None:
+            sums = self.centre()
+            self.own()[:] += sums.mean[:, None]
+        return sums.squares
+
+    def products(self, scale: Scale, single: bool) -> "BatchProducts":
+        """After the last step."""
+        resamples, sums = self.resamples, self._sums_if_shared()
+        if sums is None:
+            sums = self.centre()
+            scaling = Scaling.of(sums.mean, sums.squares, resamples.freedom, scale, single)
+            return BatchProducts(self.own(), resamples.weights, scaling)
+        mean, squares = sums.mean if self._basis is None else np.zeros(sums.mean.shape), sums.squares
+        if self.passes is not None:
+            mean, squares = mean * self.passes, squares * self.passes
+        scaling = Scaling.of(mean, squares, resamples.freedom, scale, single)
+        return SharedProducts(self._shared, resamples.weights, scaling, self._basis)
+
+
+def _times(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """A matrix that the models share takes all their vectors in one product."""
+    if matrix.ndim == 3:
+        return vectors @ matrix
+    return (vectors.reshape(-1, len(matrix)) @ matrix).reshape(*vectors.shape[:-1], matrix.shape[1])
+
+
+class BatchProducts(SideProducts):
+    """Each model has its own centred rows, and its own weights for them."""
+
+    def __init__(self, rows: np.ndarray, weights: np.ndarray, scaling: Scaling) -> None:
+        self.rows, self.weights, self.scaling = rows, weights[:, None], scaling
         self.factor = 1 / scaling.divisor[:, None]
 
-    def _scores(self, w: np.ndarray) -> np.ndarray:
-        """Of every row. They are centred after the product, where that costs least."""
-        unscaled = (w * self.factor).reshape(-1, w.shape[-1])
-        scores = (unscaled @ self.rows.T).reshape(*w.shape[:-1], len(self.rows))
-        scores -= np.vecdot(scores, self.shares)[..., None]
-        return scores
+    def residuals(self, t: np.ndarray) -> np.ndarray:
+        """Each row of `t`, without anything that is still to be taken out of the rows."""
+        return t
 
-    def transposed_times(self, centred: np.ndarray) -> np.ndarray:
-        """Xᵀt, weighted, for each row t of `centred`."""
-        weighted = (centred * self.weights).reshape(-1, len(self.rows))
-        products = (weighted @ self.rows).reshape(*centred.shape[:-1], self.rows.shape[1])
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        """Of every row."""
+        return self.residuals(_times(w * self.factor, self.rows.mT))
+
+    def transposed_times(self, residuals: np.ndarray) -> np.ndarray:
+        """Xᵀt, weighted, for each row t of `residuals`."""
+        products = _times(np.multiply(residuals, self.weights, order="C"), self.rows)
         products *= self.factor
         return products
 
     def gram(self, w: np.ndarray) -> np.ndarray:
-        return self.transposed_times(self._scores(w))
+        return self.transposed_times(self.scores(w))
 
     def squares(self, w: np.ndarray) -> np.ndarray:
-        scores = self._scores(w)
+        scores = self.scores(w)
         return np.vecdot(scores * self.weights, scores)
 
     def score_gram(self, w: np.ndarray) -> np.ndarray:
-        scores = self._scores(w)
+        scores = self.scores(w)
         return (scores * self.weights) @ scores.mT
 
     def scores_of(self, places: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Models × places × weights: the scores of each model's own choice of rows."""
-        if w.shape[1] * len(self.rows) <= GATHER * places.shape[1] + CALL / w.shape[2]:
-            return np.take_along_axis(self._scores(w), places[:, None], axis=-1).mT
-        unscaled = w * self.factor
-        scores = np.array([self.rows[own] @ weights.T for own, weights in zip(places, unscaled, strict=True)])
-        return scores - np.vecdot(unscaled, self.offset[:, None])[:, None]
+        return np.take_along_axis(self.scores(w), places[:, None], axis=-1).mT
 
 
-class OwnRows(SideProducts):
-    """Each model has its own standardised copy of a narrow block: models × columns × rows."""
+class SharedProducts(BatchProducts):
+    """The means and the covariates come out of the scores, where that costs least."""
 
-    def __init__(self, columns: np.ndarray, weights: np.ndarray, scaling: Scaling) -> None:
-        self.columns, self.weights, self.scaling = columns, weights[:, None], scaling
+    def __init__(self, shared: SharedRows, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
+        super().__init__(shared.shifted, weights, scaling)
+        self.shares, self.basis = self.weights / self.weights.sum(axis=-1, keepdims=True), basis
 
-    @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray, freedom: np.ndarray, scale: Scale, single: bool) -> "OwnRows":
-        """`values` is overwritten. Measuring from a training row keeps a constant column exactly zero."""
-        origin = np.take_along_axis(values, weights.argmax(axis=1)[:, None, None], axis=-1)
-        values -= origin
-        offset = np.vecdot(values, weights[:, None]) / weights.sum(axis=1, keepdims=True)
-        values -= offset[..., None]
-        squares = np.vecdot(values * weights[:, None], values)
-        scaling = Scaling.of(origin[..., 0] + offset, squares, freedom, scale, single)
-        values /= scaling.divisor[..., None]
-        return cls(values, weights, scaling)
-
-    def gram(self, w: np.ndarray) -> np.ndarray:
-        return (w @ self.columns * self.weights) @ self.columns.mT
-
-    def scores_of(self, places: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """As in `SharedRows`."""
-        return (w @ np.take_along_axis(self.columns, places[:, None], axis=-1)).mT
-
-
-@dataclass(frozen=True)
-class PooledProducts(Products):
-    x: SharedRows
-    y: OwnRows
-
-
-class Pool:
-    """Two blocks, held in float64. X is measured from a typical row, which no outlier can move."""
-
-    def __init__(self, x: Matrix, y: Matrix, x_scale: Scale, y_scale: Scale) -> None:
-        self.x_scale, self.y_scale, self.weights = x_scale, y_scale, x.row_weights()
-        self.x_is_single, self.y_is_single = is_single(x), is_single(y)
-        self.y = np.ascontiguousarray(y.chunk().T, float)
-        self.x = np.empty(x.shape)
-        sample = x.take(np.linspace(0, len(x) - 1, TYPICAL_OF).astype(int)).chunk()
-        self.origin = np.sort(sample, axis=0)[TYPICAL_OF // 2].astype(float)
-        with np.errstate(invalid="ignore", over="ignore"):
-            for span in x.spans():
-                np.subtract(x.chunk(span), self.origin, out=self.x[span])
-            self.x_squared = np.square(self.x)
+    def residuals(self, t: np.ndarray) -> np.ndarray:
+        t = t - np.vecdot(t, self.shares)[..., None]
+        if self.basis is not None:
+            t -= (t @ (self.basis * self.weights).mT) @ self.basis
+        return t
 
     @cached_property
-    def is_finite(self) -> bool:
-        with np.errstate(invalid="ignore", over="ignore"):
-            return bool(np.isfinite(self.x_squared.sum()) and np.isfinite(np.vdot(self.y, self.y)))
+    def _offset(self) -> np.ndarray:
+        return _times(self.shares, self.rows)
 
-    def products(self, resamples: Resamples) -> PooledProducts | None:
-        """None if a model lies so far from the origin that it would lose digits."""
-        weights = resamples.counts * self.weights[resamples.permutation_indices]
-        totals, rows = weights.sum(axis=1), resamples.counts.sum(axis=1)
-        sizes = list(map(SampleSize, rows.tolist(), totals.tolist()))
-        freedom = np.array([size.freedom for size in sizes])[:, None]
-        offset = (weights / totals[:, None]) @ self.x
-        about_origin = weights @ self.x_squared
-        squares = about_origin - totals[:, None] * np.square(offset)
-        cancelled = about_origin > CANCELLING * squares
-        for m in np.flatnonzero(cancelled.any(axis=1)):
-            if np.ptp(self.x[np.ix_(weights[m] > 0, cancelled[m])], axis=0).any():
-                return None
-            squares[m, cancelled[m]] = 0.0  # those columns are constant in this model
-        scaling = Scaling.of(self.origin + offset, squares, freedom, self.x_scale, self.x_is_single)
-        x = SharedRows(self.x, weights, offset, scaling)
-        responses = np.ascontiguousarray(self.y[:, resamples.permutation_indices].swapaxes(0, 1))
-        y = OwnRows.of(responses, weights, freedom, self.y_scale, self.y_is_single)
-        return PooledProducts(x, y, Cross(x.transposed_times(y.columns)), sizes, "pooled")
+    def scores_of(self, places: np.ndarray, w: np.ndarray) -> np.ndarray:
+        if self.basis is not None or w.shape[1] * len(self.rows) <= GATHER * places.shape[1] + CALL / w.shape[2]:
+            return super().scores_of(places, w)
+        unscaled = w * self.factor
+        scores = np.array([self.rows[own] @ weights.T for own, weights in zip(places, unscaled, strict=True)])
+        return scores - np.vecdot(unscaled, self._offset)[:, None]

@@ -10,12 +10,11 @@ import numpy as np
 
 from ..data.matrix import spans
 from ..data.study import Fold
-from ..model.batches import Batch, PooledFolds, SingleFold, fold_of
+from ..model.batches import Batch, SingleFold, fold_of
+from ..model.pooled import Pool
 from ..products import costs, routes
 from ..products.moments import Moments, merge
-from ..products.pool import Pool
 from ..runtime.parallel import checkpoint, default_threads, map_tasks, reduce_tasks
-from ..solver.settings import Settings
 from .problem import AnyProblem, Problem
 
 R = TypeVar("R")
@@ -36,28 +35,25 @@ def _are_partitions(folds: list[Fold], rows: int) -> bool:
     )
 
 
-def _can_share(problem: Problem) -> bool:
-    """Whether every fold would prepare a row alike, and needs only products of the rows."""
-    return problem.front is None and problem.method.from_products and problem.fold_task.recipe.is_row_wise
+def _needs_only_products(problem: Problem) -> bool:
+    return problem.front is None and problem.method.from_products
 
 
 class Pooling(NamedTuple):
     pool: Pool
     size: int  # of a batch
-    settings: Settings | None = None  # if the pool's columns are not those of X
 
     @classmethod
     def of(cls, problem: Problem, models: int, passes: int) -> "Pooling | None":
         """For so many folds or resamples, if solving them side by side is possible and pays."""
-        if not _can_share(problem) or not problem.method.nested or problem.fold_task.recipe.y:
-            return None
-        task = problem.fold_task
-        x, y = task.prepared.x, task.prepared.y
-        size = costs.pooled_batch(x, y, task.settings.demand, problem.method.execution, models, passes)
-        if size is None:
-            return None
-        pool = Pool(x, y, task.recipe.scale, task.recipe.scale)
-        return cls(pool, size) if pool.is_finite else None  # a single fold finds the cell, and says where it is
+        pool = Pool.of(problem.fold_task) if _needs_only_products(problem) and problem.method.nested else None
+        return None if pool is None else cls.with_pool(pool, models, passes)
+
+    @classmethod
+    def with_pool(cls, pool: Pool, models: int, passes: int) -> "Pooling | None":
+        work = costs.Resampling(models, passes, not pool.task.recipe.is_row_wise, pool.copies_x)
+        size = costs.pooled_batch(pool.x.block, pool.y.block, pool.settings.demand, pool.task.method.execution, work)
+        return None if size is None else cls(pool, size)
 
 
 class FoldLoop:
@@ -84,7 +80,9 @@ class FoldLoop:
 
     def _shares_moments(self) -> bool:
         problem = self.problem
-        if not _can_share(problem) or not _are_partitions(self.folds, len(problem.study)):
+        if not _needs_only_products(problem) or not problem.fold_task.recipe.is_row_wise:
+            return False
+        if not _are_partitions(self.folds, len(problem.study)):
             return False
         task = problem.fold_task
         x, y, demand = task.prepared.x, task.prepared.y, task.settings.demand
@@ -127,12 +125,9 @@ class FoldLoop:
 
     def batches(self, run: slice) -> Iterator[Batch]:
         """Those of one of the `runs`: all its folds together if that can be, and otherwise each alone."""
-        if self.pooling is not None:
-            pooled = PooledFolds.of(self.problem.fold_task, self.pooling.pool, self.folds[run])
-            if pooled is not None:
-                pooled.settings = self.pooling.settings or pooled.settings
-                yield pooled
-                return
+        if self.pooling is not None and (pooled := self.pooling.pool.batch(self.folds[run])) is not None:
+            yield pooled
+            return
         for k in range(run.start, run.stop):
             checkpoint()
             yield self.single(k)

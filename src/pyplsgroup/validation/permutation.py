@@ -10,10 +10,9 @@ from ..data.study import Fold, twin
 from ..errors import PLSError, check_count, counted, warn
 from ..model.batches import Batch
 from ..model.inspection import component_index
+from ..model.pooled import Pool
 from ..model.summary import card, flat
-from ..products import costs
 from ..products.moments import standardised
-from ..products.pool import Pool
 from ..responses.base import SINGULAR_VALUE, Measure, in_words
 from ..responses.intervals import ratio
 from ..runtime import memory
@@ -318,10 +317,11 @@ class SingularValues:
     def _in_row_space(self, n: int) -> _Pooled | None:
         """With no penalty on X, its columns may be turned freely. A wide X then needs only as many as it has rows."""
         problem, settings = self.problem, self._real.settings
-        if problem.search is not None or problem.front is not None or problem.fold_task.recipe.y:
+        if problem.search is not None or problem.front is not None:
             return None
-        task = problem.task
-        x, y = task.prepared.x, task.prepared.y
+        x, task = problem.task.prepared.x, problem.fold_task
+        if (pool := Pool.of(replace(task, recipe=replace(task.recipe, x=())))) is None:  # X's steps ignore Y
+            return None
         is_free = settings.x.penalty is None and settings.x.members is None and x.weights is None
         if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
             return None
@@ -330,18 +330,15 @@ class SingularValues:
         with serial_blas:
             turned = np.asarray(np.linalg.qr(rows.T, "r")).T
         narrow = Matrix(np.ascontiguousarray(turned[: len(x)]))
-        size = costs.pooled_batch(narrow, y, settings.demand, task.method.execution, n, n)
-        if size is None:
-            return None
-        settings = replace(settings, x=Shrinkage.none(settings.components))
-        return _Pooled(Pooling(Pool(narrow, y, False, task.recipe.scale), size, settings), turned[len(x) :])
+        pooling = Pooling.with_pool(pool.with_x(narrow, replace(settings, x=Shrinkage.none(settings.components))), n, n)
+        return None if pooling is None else _Pooled(pooling, turned[len(x) :])
 
     def null(self, shuffler: Shuffler, n: int) -> np.ndarray:
         """Permutations × components."""
         turned = self._in_row_space(n)
 
         def of_batch(batch: Batch) -> np.ndarray:
-            u = turned.u if turned and batch.settings is turned.pooling.settings else self._u
+            u = turned.u if turned and batch.settings is turned.pooling.pool.settings else self._u
             return _rival_values(batch.method.solver(batch.products, batch.settings), u, self._v)
 
         def work(run: Run) -> np.ndarray:
