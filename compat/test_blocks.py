@@ -22,10 +22,10 @@ def one_step(X, y, keep, design, loadings):
     solver = task_for(method, method.study_of(X, y)).block_solver()
     for h, sparsities in enumerate(zip(solver.settings.x.sparsity, solver.settings.y.sparsity, strict=True)):
         solver.start = Proposals(
-            [loadings[name][None, :, h].copy() for name in (*BLOCKS, "Y")], np.zeros(1), np.ones(1)
+            [loadings[name][None, None, :, h].copy() for name in (*BLOCKS, "Y")], np.zeros(1), np.ones(1)
         )
         solver.advance(*sparsities)
-    return {name: block.weights.T for name, block in solver.x.items()}, solver.warnings
+    return {name: block.weights[0].T for name, block in solver.x.items()}, solver.warnings[0]
 
 
 @pytest.mark.parametrize(

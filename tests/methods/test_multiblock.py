@@ -8,7 +8,7 @@ import pytest
 from sklearn.model_selection import KFold, cross_val_predict
 
 import pyplsgroup as pls
-from pyplsgroup.methods.multiblock import block as row_products
+from pyplsgroup.methods.multiblock import products as row_products
 from pyplsgroup.validation import search as grid
 
 from ..helpers import close
@@ -117,8 +117,8 @@ def test_a_wide_block_takes_the_same_steps_through_its_rows_products(size, param
     def fitted():
         return diablo(tol=1e-6, **params).fit(wide(size), CLASSES, sample_weight=np.arange(45) % 4 + 1)
 
-    formed, form = [], row_products.Rows.row_products
-    monkeypatch.setattr(row_products.Rows, "row_products", lambda *given: formed.append(1) or form(*given))
+    formed, form = [], row_products.SingleRows.row_products
+    monkeypatch.setattr(row_products.SingleRows, "row_products", lambda *given: formed.append(1) or form(*given))
     monkeypatch.setattr(row_products, "SLAB_CELLS", 45 * 100)
     by_products = fitted()
     monkeypatch.setattr(row_products, "WIDE", np.inf)
@@ -382,3 +382,10 @@ def test_bad_data_name_the_block():
         model.predict({"mrna": NEW["mrna"], "Proteins": NEW["protein"]})
     with pytest.warns(pls.PLSWarning, match="no sample ID in common"):
         model.predict({"mrna": NEW["mrna"], "protein": NEW["protein"].rename(index=str.upper)})
+
+
+def test_hundreds_of_blocks():
+    rng, y = np.random.default_rng(0), np.arange(30) % 3
+    blocks = {f"b{k}": rng.normal(size=(30, 4)) + 3 * np.eye(4)[y] for k in range(300)}
+    model = pls.BlockPLSDA(2).fit(blocks, y)
+    assert len(model.blocks_) == 300 and (model.predict(blocks) == y).all()

@@ -62,8 +62,8 @@ def served(monkeypatch):
     """For each batch that was asked of a pool, whether the pool served it."""
     answers, batch = [], Pool.batch
 
-    def watched(pool, folds):
-        answers.append((found := batch(pool, folds)) is not None)
+    def watched(*arguments):
+        answers.append((found := batch(*arguments)) is not None)
         return found
 
     monkeypatch.setattr(Pool, "batch", watched)
@@ -71,7 +71,7 @@ def served(monkeypatch):
 
 
 def both_ways(served, analysis, text, data, **settings):
-    alone = analysis(f"{text}, route=passes", data, **settings)
+    alone = analysis(f"{text}, chunk.rows=1000", data, **settings)
     assert not served
     together = analysis(text, data, **settings)
     assert served and all(served)
@@ -161,3 +161,21 @@ def test_the_earlier_of_tied_variances_stay():
     data["X"] = (data["X"] - data["X"].mean(axis=0)) / data["X"].std(axis=0)
     model = pls.fit("a ~ X, transform.x=variable(6)", data)
     assert np.flatnonzero(model.x_weights_[:, 0]).tolist() == list(range(6))
+
+
+@pytest.mark.parametrize("names", [(), ("adjust", "balanced"), ("study", "variable"), ("multilevel", "gaps")])
+def test_several_blocks(served, names):
+    data = study(names)
+    data["Z"] = data["X"][:, :2] + np.random.default_rng(1).normal(size=(ROWS, 2))  # which is soon spent
+    options = ["ncomp=3, design=0.3, distance=centroid, keepX=list(X=5, Z=2)", *map(OPTIONS.get, names)]
+    text = ", ".join(["kind ~ X + Z, method=DIABLO", *options])
+    together, alone = both_ways(served, pls.cross_validate, text, data, folds=4, repeats=3)
+    same_table(together.predictions(), alone.predictions())
+    same_table(together.blocks, alone.blocks)
+    close(*(result.null for result in both_ways(served, pls.permutation_test, text, data, n=5)))
+    together, alone = both_ways(served, pls.tune, text.replace("X=5", "X=tune(2:7)"), data)
+    same_table(together.table, alone.table)
+    together, alone = both_ways(served, pls.bootstrap, text, data, n=12)
+    same_table(together.x_weights.drop(columns="ratio"), alone.x_weights.drop(columns="ratio"))
+    together, alone = both_ways(served, pls.calibrate, text, data, folds=4)
+    close(together.predict_proba(data), alone.predict_proba(data))

@@ -28,8 +28,8 @@ def served(monkeypatch):
     """For each batch that was asked of a pool, whether the pool served it."""
     answers, batch = [], Pool.batch
 
-    def watched(pool, folds):
-        found = batch(pool, folds)
+    def watched(*arguments):
+        found = batch(*arguments)
         answers.append(found is not None)
         return found
 

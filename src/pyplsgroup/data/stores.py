@@ -60,11 +60,9 @@ def pick(values: Store, columns: np.ndarray) -> Store:
     if isinstance(values, SparseRows):
         return values.pick(columns)
     if isinstance(values, SideBySide) and len(columns) > 0:
-        first_width, last_width = values.parts[0].shape[1], values.parts[-1].shape[1]
-        if columns.min() >= first_width:  # the first part is not needed
-            return pick(side_by_side(values.parts[1:]), columns - first_width)
-        if columns.max() < values.shape[1] - last_width:  # or the last
-            return pick(side_by_side(values.parts[:-1]), columns)
+        first, last = np.searchsorted(values.starts, [columns.min(), columns.max()], side="right") - 1
+        if last - first + 1 < len(values.parts):  # the others are not needed
+            return pick(side_by_side(values.parts[first : last + 1]), columns - values.starts[first])
     index = slice(columns[0], columns[-1] + 1) if consecutive else columns
     if is_dask(values):
         return values[:, index]
@@ -78,7 +76,8 @@ class SideBySide:
 
     def __init__(self, parts: Sequence[Store]) -> None:
         self.parts = parts
-        self.shape = (parts[0].shape[0], sum(part.shape[1] for part in parts))
+        self.starts = np.cumsum([0, *(part.shape[1] for part in parts)])
+        self.shape = (parts[0].shape[0], int(self.starts[-1]))
         self.dtype = np.result_type(*(part.dtype for part in parts))
 
     def __getitem__(self, rows: Rows) -> np.ndarray:

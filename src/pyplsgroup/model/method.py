@@ -1,6 +1,7 @@
 """What a method is: its options, its names, and how it gets from products or rows to a solution."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -54,6 +55,7 @@ class Method:
     solution_type: ClassVar[type[Solution]] = Solution
     linear: ClassVar[bool] = True  # in X, so that each feature has a weight
     from_products: ClassVar[bool] = True  # whether it needs only `Products`, and so no rows
+    pooled_candidates: ClassVar[float] = math.inf  # the most that are worth tuning in several folds at once
     nested: ClassVar[bool] = False  # whether the first h components are the model with h, so that it has a `solver`
 
     votes: ClassVar[bool] = False  # whether each block predicts alone, so that a row may lack some

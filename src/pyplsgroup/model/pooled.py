@@ -1,7 +1,8 @@
 """Folds that are solved side by side, as weights on the rows of one pool."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, singledispatch
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from ..data.matrix import Matrix
 from ..data.study import Fold, twin
 from ..errors import PLSError
 from ..preprocessing.design import class_factors
-from ..preprocessing.recipe import Chain, Recipe, Restorer
+from ..preprocessing.recipe import Chain, Restorer, learn_chain
+from ..preprocessing.step import Step
 from ..preprocessing.transforms import Filter
+from ..products import costs
 from ..products.cross import Cross
 from ..products.moments import Scale, is_single
 from ..products.pool import BatchProducts, BatchRows, NeedsSingleFolds, Resamples, SharedRows
@@ -18,8 +21,27 @@ from ..products.routes import Products
 from ..responses.base import Truth
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
-from .batches import Batch, PreparedTest, SingleFold
+from .batches import Batch, PreparedTest, fold_of
 from .task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class PooledBlock:
+    rows: SharedRows
+    steps: tuple[Step, ...]  # that each fold has still to learn
+    scale: Scale
+
+    @classmethod
+    def of(cls, task: Task) -> "PooledBlock | None":
+        study = task.study
+        recipe = task.recipe if study.has_gaps else task.recipe.without_imputation()
+        shared, rest = recipe.split(study.x.weights is not None)
+        narrows_groups = task.settings.x.groups is not None and any(isinstance(step, Filter) for step in rest.x)
+        if narrows_groups or not all(step.has_batch_form for step in rest.x):
+            return None
+        twins = {twin(name): column for name, column in study.x.metadata.items()}  # each batch permutes them
+        x = learn_chain(shared.x, study.x, study.has_gaps, task.method.execution)[0]
+        return cls(SharedRows(replace(x, metadata=twins | dict(x.metadata))), rest.x, rest.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,46 +49,45 @@ class Pool:
     """A study's rows, after the steps that are alike in every fold."""
 
     task: Task
-    x: SharedRows
-    y: SharedRows
-    rest: Recipe  # what each fold has still to learn
+    x: Mapping[str, PooledBlock]
+    y: PooledBlock
     y_chain: Chain  # the steps that Y has had
-    x_scale: Scale
-    settings: Settings
+    settings: Settings | None = None  # if its columns are not those of X
 
     @classmethod
     def of(cls, task: Task) -> "Pool | None":
         """None if a step has no form for a batch. No rows are held until a batch asks for them."""
-        study, execution = task.study, task.method.execution
+        study = task.study
         shared, rest = task.recipe.split(study.x.weights is not None)
-        narrows_groups = task.settings.x.groups is not None and any(isinstance(step, Filter) for step in rest.x)
-        if narrows_groups or not all(step.has_batch_form for step in (*rest.x, *rest.y)):
+        x = {name: block for name, own in task.blocks.items() if (block := PooledBlock.of(own))}
+        if len(x) < len(task.blocks) or not all(step.has_batch_form for step in rest.y):
             return None
-        prepared = shared.learn(study, execution)
-        twins = {twin(name): column for name, column in study.x.metadata.items()}  # each batch permutes them
-        x, y = SharedRows(replace(prepared.x, metadata=twins | dict(study.x.metadata))), SharedRows(prepared.y)
-        return cls(task, x, y, rest, prepared.preparation.y, rest.scale, task.settings)
+        y, chain = learn_chain(shared.y, shared.weighted_blocks(study)[1], study.has_gaps, task.method.execution)
+        return cls(task, x, PooledBlock(SharedRows(y), rest.y, rest.scale), chain)
 
     @cached_property
     def restorer(self) -> Restorer:
-        return self.y_chain.restorer(self.y.block, self.y.block.shape[1])
+        return self.y_chain.restorer(self.y.rows.block, self.y.rows.block.shape[1])
 
     @cached_property
     def truth(self) -> np.ndarray | None:
         """Y in the units that the `restorer` leads back to. None for plain classes."""
         study = self.task.study
-        if study.labels is not None and not self.rest.y:
+        if study.labels is not None and not self.y.steps:
             return None
         return self.y_chain.comparable(study.y, study.x, self.task.method.execution)
 
-    @property
-    def copies_x(self) -> bool:
-        """Whether each model is likely to need X to itself."""
-        return not all(step.shares_rows for step in self.rest.x)
+    def batch_size(self, models: int, passes: int) -> int | None:
+        """For so many folds or resamples, or None if a pool is not the fastest way."""
+        task, blocks = self.task, self.x.values()
+        x = task.study.x if task.method.votes else next(iter(blocks)).rows.block
+        copies_x = not all(step.shares_rows for block in blocks for step in block.steps)
+        work = costs.Resampling(models, passes, task.method.from_products and task.recipe.is_row_wise, copies_x)
+        return costs.pooled_batch(x, self.y.rows.block, task.settings.demand, task.method.execution, work)
 
     def with_x(self, x: Matrix, settings: Settings) -> "Pool":
-        """With another X, which has been scaled."""
-        return replace(self, x=SharedRows(x), x_scale=False, settings=settings)
+        """With another X, which has had its steps and its scaling."""
+        return replace(self, x={"X": PooledBlock(SharedRows(x), (), False)}, settings=settings)
 
     def resamples(self, folds: list[Fold]) -> Resamples:
         study = self.task.study
@@ -80,49 +101,49 @@ class Pool:
                 order[m] = fold.permutation_indices
         counts[is_tested] = 0
         weights = study.x.row_weights()[order]
-        if self.rest.balances and study.labels is not None:
+        if self.task.recipe.balances and study.labels is not None:
             classes = study.y.shape[1]
             cells = study.labels.codes[order] + classes * np.arange(models)[:, None]
             totals = np.bincount(cells.ravel(), (counts * weights).ravel(), models * classes)
             weights *= class_factors(totals.reshape(models, classes)).take(cells)
         return Resamples(counts, is_tested, weights, order)
 
-    def batch(self, folds: list[Fold]) -> "PooledFolds | None":
-        """None if it cannot serve them all. Single folds then do, or say what is wrong and where."""
+    def batch(self, task: Task, folds: list[Fold]) -> "PooledFolds | None":
+        """For a task with the same steps. None if it cannot serve them all: single folds do, or say what is wrong."""
         try:
             with np.errstate(invalid="ignore", over="ignore"):
-                return PooledFolds(self, folds)
+                return pooled_folds_of(task, self, folds)
         except (NeedsSingleFolds, PLSError):
             return None
 
 
 class PooledFolds(Batch):
-    def __init__(self, pool: Pool, folds: list[Fold]) -> None:
-        self.method, self.settings, self._pool, self._folds = pool.task.method, pool.settings, pool, folds
-        self._resamples = resamples = pool.resamples(folds)
+    def __init__(self, task: Task, pool: Pool, folds: list[Fold]) -> None:
+        self.task, self.method, self.settings = task, task.method, pool.settings or task.settings
+        self._pool, self._folds = pool, folds
+        self.resamples = pool.resamples(folds)
         sizes = np.array([len(fold.test) for fold in folds])
         self._present = np.arange(sizes.max()) < sizes[:, None]
         self._places = np.zeros(self._present.shape, int)  # of the held-out rows
         self._places[self._present] = np.concatenate([fold.test for fold in folds])
-        self._responses = np.take_along_axis(resamples.permutation_indices, self._places, axis=1)  # their rows
-        self._x = self._prepared_x()
-        self._y, self._restorer, self._true_values = self._prepared_y()
+        self._responses = np.take_along_axis(self.resamples.permutation_indices, self._places, axis=1)  # their rows
+        self.x = {name: self._prepared_x(block) for name, block in pool.x.items()}
+        self.y, self._restorer, self._true_values = self._prepared_y(pool.y)
 
     def _held_out(self, values: np.ndarray) -> np.ndarray:
         return np.take_along_axis(values, self._places[..., None], axis=1)
 
-    def _prepared_x(self) -> BatchProducts:
-        pool = self._pool
-        rows = BatchRows(pool.x, self._resamples, False, set(map(twin, pool.task.study.x.metadata)))
-        for step in pool.rest.x:
+    def _prepared_x(self, block: PooledBlock) -> BatchProducts:
+        rows = BatchRows(block.rows, self.resamples, False, set(map(twin, self.task.study.x.metadata)))
+        for step in block.steps:
             step.in_batch(rows)
-        return rows.products(pool.x_scale, is_single(pool.x.block) and not pool.rest.x)
+        return rows.products(block.scale, is_single(rows.block) and not block.steps)
 
-    def _prepared_y(self) -> tuple[BatchProducts, Restorer, np.ndarray | None]:
+    def _prepared_y(self, block: PooledBlock) -> tuple[BatchProducts, Restorer, np.ndarray | None]:
         """With what leads predictions back as far as they can go, and the held-out responses in those units."""
-        pool, rows = self._pool, BatchRows(self._pool.y, self._resamples, True, ())
+        pool, rows = self._pool, BatchRows(block.rows, self.resamples, True, ())
         restorer, truth = pool.restorer, None if pool.truth is None else pool.truth[self._responses]
-        for step in pool.rest.y:
+        for step in block.steps:
             undo = step.in_batch(rows)
             if undo is None:
                 restorer = Restorer(complete=False)
@@ -130,13 +151,16 @@ class PooledFolds(Batch):
                 restorer = Restorer((undo.mapped(self._held_out), *restorer.undos), restorer.complete and undo.complete)
             if truth is not None and (undo is None or not undo.complete):
                 truth = np.where(np.isnan(truth), np.nan, restorer(self._held_out(rows.own())))
-        return rows.products(pool.rest.scale, is_single(pool.y.block) and not pool.rest.y), restorer, truth
+        return rows.products(block.scale, is_single(rows.block) and not block.steps), restorer, truth
+
+    def indicators(self) -> np.ndarray:
+        """Of each row's class in each model."""
+        return self._pool.y.rows.values.take(self.resamples.permutation_indices, axis=0)
 
     @cached_property
     def products(self) -> Products:
-        responses = np.multiply(self._y.rows.mT, self._y.factor.mT, order="C")
-        cross = Cross(self._x.transposed_times(self._x.residuals(responses)))
-        return Products(self._x, self._y, cross, self._resamples.sizes, "pooled")
+        x, responses = self.x["X"], np.multiply(self.y.rows.mT, self.y.factor.mT, order="C")
+        return Products(x, self.y, Cross(x.transposed_times(x.residuals(responses))), self.resamples.sizes, "pooled")
 
     @property
     def restorer(self) -> Restorer:
@@ -144,31 +168,39 @@ class PooledFolds(Batch):
 
     @cached_property
     def truth(self) -> Truth:
-        study, values = self._pool.task.study, self._true_values
-        is_weighted = study.x.weights is not None or self._pool.rest.balances
+        study, values = self.task.study, self._true_values
+        is_weighted = study.x.weights is not None or self.task.recipe.balances
         return Truth(
             self._present,
             study.y.shape[1],
             None if values is None else np.where(self._present[..., None], values, np.nan),
             None if study.labels is None else study.labels.codes[self._responses],
-            np.take_along_axis(self._resamples.row_weights, self._places, axis=1) if is_weighted else None,
+            np.take_along_axis(self.resamples.row_weights, self._places, axis=1) if is_weighted else None,
         )
 
     def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
-        task, resamples = self._pool.task, self._resamples
-        if not task.changes_indicators or self.method.distance == "max":
+        if not self.task.changes_indicators or self.method.distance == "max":
             return None
-        members = self._pool.y.values.take(resamples.permutation_indices, axis=0) * resamples.weights[..., None]
-        return ClassScores(members.sum(axis=1), self._x.scores(rotations) @ members)
+        members = self.indicators() * self.resamples.weights[..., None]
+        return ClassScores(members.sum(axis=1), self.x["X"].scores(rotations) @ members)
 
     def prepared_tests(self) -> list[PreparedTest]:
         """Each fold learns its steps once more, since the batch may never have formed its rows."""
-        task, study = self._pool.task, self._pool.task.study
-        singles = (SingleFold(task.take(fold.train(len(study))), study.take(fold.test)) for fold in self._folds)
+        task, study = self.task, self.task.study
+        singles = (fold_of(task.take(fold.train(len(study))), study.take(fold.test)) for fold in self._folds)
         return [test for single in singles for test in single.prepared_tests()]
 
+    def block_scores(self, name: str, rotations: np.ndarray) -> np.ndarray:
+        return self.x[name].scores_of(self._places, rotations)
+
     def x_scores(self, rotations: np.ndarray) -> np.ndarray:
-        return self._x.scores_of(self._places, rotations)
+        return self.block_scores("X", rotations)
 
     def y_scores(self, rotations: np.ndarray) -> np.ndarray:
-        return self._y.scores_of(self._places, rotations)
+        return self.y.scores_of(self._places, rotations)
+
+
+@singledispatch
+def pooled_folds_of(task: Task, pool: Pool, folds: list[Fold]) -> PooledFolds:
+    """Another kind of task registers its own."""
+    return PooledFolds(task, pool, folds)

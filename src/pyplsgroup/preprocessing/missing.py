@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from ..data.chunks import Execution, map_rows, reduce_rows
-from ..data.matrix import Matrix
+from ..data.matrix import CHUNK_CELLS, Matrix, Stage, spans
 from ..data.sparse import Chunk, SparseChunk
 from ..data.study import Study, default_names
 from ..errors import LeftOut, PLSError, counted, listing, warn
@@ -245,6 +245,52 @@ def imputation_notes(study: Study, in_x: int, filling: str, execution: Execution
     return [f"{note}."] if in_x + in_y else []
 
 
+@kernel
+def _fill_from_nearest(rows: np.ndarray, distances: np.ndarray, donors: np.ndarray, fallback: np.ndarray) -> None:
+    """Each gap gets the mean of the nearest donors that have its column. Of those that tie, the earlier count.
+
+    `donors` is columns × donors. One that shares no column with a row is infinitely far.
+    """
+    nearest, values = np.empty(NEIGHBOURS), np.empty(NEIGHBOURS)
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            if not np.isnan(rows[i, j]):
+                continue
+            for k in range(NEIGHBOURS):
+                nearest[k], values[k] = np.inf, 0.0
+            found = 0
+            for donor in range(donors.shape[1]):
+                if distances[i, donor] < nearest[-1] and not np.isnan(donors[j, donor]):
+                    k, found = min(found, NEIGHBOURS - 1), min(found + 1, NEIGHBOURS)
+                    while k > 0 and distances[i, donor] < nearest[k - 1]:
+                        nearest[k], values[k], k = nearest[k - 1], values[k - 1], k - 1
+                    nearest[k], values[k] = distances[i, donor], donors[j, donor]
+            rows[i, j] = values.sum() / found if found else fallback[j]
+
+
+class _Donors:
+    """A distance is the mean squared difference over the columns that both rows have."""
+
+    def __init__(self, rows: np.ndarray, mean: np.ndarray) -> None:
+        self.columns, self.mean = np.ascontiguousarray(rows.T), mean  # distances keep more digits about the mean
+        self.present = 1.0 - np.isnan(self.columns)
+        self.centred = np.nan_to_num(self.columns - mean[:, None])
+        self.squares = np.square(self.centred)
+        self.fallback = mean + self.centred.sum(axis=1) / np.maximum(self.present.sum(axis=1), 1)
+
+    def fill(self, chunk: np.ndarray) -> np.ndarray:
+        wanting = np.flatnonzero(np.isnan(chunk).any(axis=1) & ~np.isinf(chunk).any(axis=1))
+        for span in spans(len(wanting), max(1, CHUNK_CELLS // self.columns.shape[1])):
+            rows = chunk[wanting[span]]
+            present, centred = 1.0 - np.isnan(rows), np.nan_to_num(rows - self.mean)
+            sums = np.square(centred) @ self.present + present @ self.squares - 2 * centred @ self.centred
+            shared = present @ self.present
+            distances = np.where(shared > 0, np.maximum(sums, 0) / np.maximum(shared, 1), np.inf)
+            _fill_from_nearest(rows, distances, self.columns, self.fallback)
+            chunk[wanting[span]] = rows
+        return chunk
+
+
 class NeighbourImputation(Imputation):
     """The model stores the training rows. One with weight w counts as that many, to the nearest whole number."""
 
@@ -254,7 +300,7 @@ class NeighbourImputation(Imputation):
     learns = ("fill", "donors")
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
-        donors = whole(block, "missing=knn", copies=4)
+        donors = whole(block, "missing=knn", copies=6)
         if np.isinf(donors).any():
             block.refuse_non_finite()
         copies = np.clip(np.round(block.row_weights()), 1, NEIGHBOURS).astype(int)
@@ -262,15 +308,8 @@ class NeighbourImputation(Imputation):
         order = np.arange(len(block)) if ids is None else np.asarray(ids.argsort(kind="stable"))  # settles ties
         return {"fill": Present.of(block, execution).mean, "donors": np.repeat(donors[order], copies[order], axis=0)}
 
-    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
-        rows = np.flatnonzero(np.isnan(chunk).any(axis=1) & ~np.isinf(chunk).any(axis=1))
-        if len(rows):
-            from sklearn.impute import KNNImputer
-
-            mean = learnt["fill"]  # distances keep more digits about it
-            imputer = KNNImputer(n_neighbors=NEIGHBOURS, keep_empty_features=True).fit(learnt["donors"] - mean)
-            chunk[rows] = np.where(np.isnan(chunk[rows]), imputer.transform(chunk[rows] - mean) + mean, chunk[rows])
-        return chunk
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
+        return Stage(_Donors(learnt["donors"], learnt["fill"]).fill)
 
     def is_valid(self, learnt: Learnt, width: int) -> bool:
         donors = learnt["donors"]

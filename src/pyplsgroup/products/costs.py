@@ -217,8 +217,8 @@ def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, f
 class Resampling:
     models: int
     passes: int  # over the rows, that their moments would take
-    learns: bool = False  # whether each has steps of its own
-    copies_x: bool = False  # and needs its own X for them, even in a batch
+    is_plain: bool = True  # whether each needs only the products of rows that are prepared alike
+    copies_x: bool = False  # whether each needs its own X, even in a batch
 
 
 def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> int | None:
@@ -248,7 +248,7 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work:
 def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> int | None:
     """The `batch_size`, or None if a pool is not the fastest way."""
     size = batch_size(x, y, demand, execution, work)
-    if size is None or work.learns:  # a single fold takes the steps anew in every pass
+    if size is None or not work.is_plain:  # a single fold would take its steps anew in every pass
         return size
     (n, p), q, components, models, passes = x.shape, y.shape[1], demand.components, work.models, work.passes
     alone = FIT + components * COMPONENT

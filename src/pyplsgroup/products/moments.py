@@ -139,6 +139,10 @@ class Scaling:
         """The scale, but infinite for a constant column, whose rounding errors then become exact zeros."""
         return np.where(self.varies, self.scale, np.inf)
 
+    def take(self, models: np.ndarray | int | None) -> "Scaling":
+        """Indexed on the model's axis. None gives one model that axis."""
+        return Scaling(self.mean[models], self.scale[models], self.norms[models])
+
     def columns(self, members: np.ndarray) -> "Scaling":
         return Scaling(self.mean[..., members], self.scale[..., members], self.norms[..., members])
 

@@ -193,7 +193,7 @@ class BatchRows:
         if self.passes is not None:
             mean, squares = mean * self.passes, squares * self.passes
         scaling = Scaling.of(mean, squares, resamples.freedom, scale, single)
-        return SharedProducts(self._shared, resamples.weights, scaling, self._basis)
+        return SharedProducts(self._shared.shifted, resamples.weights, scaling, self._basis)
 
 
 def _times(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -209,6 +209,9 @@ class BatchProducts(SideProducts):
     def __init__(self, rows: np.ndarray, weights: np.ndarray, scaling: Scaling) -> None:
         self.rows, self.weights, self.scaling = rows, weights[:, None], scaling
         self.factor = 1 / scaling.divisor[:, None]
+
+    def take(self, models: np.ndarray) -> "BatchProducts":
+        return BatchProducts(self.rows[models], self.weights[models, 0], self.scaling.take(models))
 
     def residuals(self, t: np.ndarray) -> np.ndarray:
         """Each row of `t`, without anything that is still to be taken out of the rows."""
@@ -243,9 +246,13 @@ class BatchProducts(SideProducts):
 class SharedProducts(BatchProducts):
     """The means and the covariates come out of the scores, where that costs least."""
 
-    def __init__(self, shared: SharedRows, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
-        super().__init__(shared.shifted, weights, scaling)
+    def __init__(self, rows: np.ndarray, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
+        super().__init__(rows, weights, scaling)
         self.shares, self.basis = self.weights / self.weights.sum(axis=-1, keepdims=True), basis
+
+    def take(self, models: np.ndarray) -> "SharedProducts":
+        basis = None if self.basis is None else self.basis[models]
+        return SharedProducts(self.rows, self.weights[models, 0], self.scaling.take(models), basis)
 
     def residuals(self, t: np.ndarray) -> np.ndarray:
         t = t - np.vecdot(t, self.shares)[..., None]

@@ -21,7 +21,16 @@ from .solution import SideSolution, Solution
 SPENT = 1e-12  # a correlation this small is the end of the components
 # If the components so far hold all of X but this share, as one wild row can, the rest may still have signal.
 DOMINATED, SPENT_IF_DOMINATED = 1e-6, 4e-15
+
+
 RAISE_LIMITS = "Raise max_iter (max.iter in a formula) or tol"
+
+
+def not_converged(component: int, settings: Settings) -> str:
+    return (
+        f"Component {component} did not converge in {counted(settings.max_iter, 'iteration')}. "
+        f"{RAISE_LIMITS}, or keep a different number of variables."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,10 +146,7 @@ class Solver:
                     "digits. Fit from arrays or files, which can be read again, or use fewer components."
                 )
         for m in np.flatnonzero(unconverged):
-            self.warnings[m].append(
-                f"Component {self.counts[m]} did not converge in {counted(self.settings.max_iter, 'iteration')}. "
-                f"{RAISE_LIMITS}, or keep a different number of variables."
-            )
+            self.warnings[m].append(not_converged(self.counts[m], self.settings))
 
     def advance(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> None:
         """Add one component, with one row of each sparsity."""

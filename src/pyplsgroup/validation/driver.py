@@ -35,8 +35,9 @@ def _are_partitions(folds: list[Fold], rows: int) -> bool:
     )
 
 
-def _needs_only_products(problem: Problem) -> bool:
-    return problem.front is None and problem.method.from_products
+def _can_share(problem: Problem) -> bool:
+    """Whether every fold would prepare a row alike, and needs only products of the rows."""
+    return problem.front is None and problem.method.from_products and problem.fold_task.recipe.is_row_wise
 
 
 class Pooling(NamedTuple):
@@ -46,14 +47,9 @@ class Pooling(NamedTuple):
     @classmethod
     def of(cls, problem: Problem, models: int, passes: int) -> "Pooling | None":
         """For so many folds or resamples, if solving them side by side is possible and pays."""
-        pool = Pool.of(problem.fold_task) if _needs_only_products(problem) and problem.method.nested else None
-        return None if pool is None else cls.with_pool(pool, models, passes)
-
-    @classmethod
-    def with_pool(cls, pool: Pool, models: int, passes: int) -> "Pooling | None":
-        work = costs.Resampling(models, passes, not pool.task.recipe.is_row_wise, pool.copies_x)
-        size = costs.pooled_batch(pool.x.block, pool.y.block, pool.settings.demand, pool.task.method.execution, work)
-        return None if size is None else cls(pool, size)
+        pool = Pool.of(problem.fold_task) if problem.front is None and problem.method.nested else None
+        size = None if pool is None else pool.batch_size(models, passes)
+        return None if pool is None or size is None else cls(pool, size)
 
 
 class FoldLoop:
@@ -80,9 +76,7 @@ class FoldLoop:
 
     def _shares_moments(self) -> bool:
         problem = self.problem
-        if not _needs_only_products(problem) or not problem.fold_task.recipe.is_row_wise:
-            return False
-        if not _are_partitions(self.folds, len(problem.study)):
+        if not _can_share(problem) or not _are_partitions(self.folds, len(problem.study)):
             return False
         task = problem.fold_task
         x, y, demand = task.prepared.x, task.prepared.y, task.settings.demand
@@ -125,7 +119,8 @@ class FoldLoop:
 
     def batches(self, run: slice) -> Iterator[Batch]:
         """Those of one of the `runs`: all its folds together if that can be, and otherwise each alone."""
-        if self.pooling is not None and (pooled := self.pooling.pool.batch(self.folds[run])) is not None:
+        pooled = None if self.pooling is None else self.pooling.pool.batch(self.problem.fold_task, self.folds[run])
+        if pooled is not None:
             yield pooled
             return
         for k in range(run.start, run.stop):

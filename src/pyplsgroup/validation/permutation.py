@@ -330,8 +330,9 @@ class SingularValues:
         with serial_blas:
             turned = np.asarray(np.linalg.qr(rows.T, "r")).T
         narrow = Matrix(np.ascontiguousarray(turned[: len(x)]))
-        pooling = Pooling.with_pool(pool.with_x(narrow, replace(settings, x=Shrinkage.none(settings.components))), n, n)
-        return None if pooling is None else _Pooled(pooling, turned[len(x) :])
+        pool = pool.with_x(narrow, replace(settings, x=Shrinkage.none(settings.components)))
+        size = pool.batch_size(n, n)
+        return None if size is None else _Pooled(Pooling(pool, size), turned[len(x) :])
 
     def null(self, shuffler: Shuffler, n: int) -> np.ndarray:
         """Permutations × components."""

@@ -229,7 +229,11 @@ def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, f
 def run_search(problem: Problem, search: Search) -> Choice:
     """For a problem that is `ready`."""
     check_choice("rule", search.rule, RULES)
-    loop = FoldLoop.of(problem, search.scheme.draw(problem.study))
+    folds, is_small = (
+        search.scheme.draw(problem.study),
+        _candidates(problem.method, search.grid) <= problem.method.pooled_candidates,
+    )
+    loop = FoldLoop.of(problem, folds) if is_small else FoldLoop(problem, folds)
     measure, options = measure_for(problem, search.measure, loop.folds), tunable(problem.method)
     names = [name for name in search.grid if name != COUNT and not options[name].per_component]
     whole = {name: of_component(search.grid[name]) for name in names}
@@ -323,6 +327,11 @@ def stages(method: Method, grid: Mapping[str, GridValues]) -> list[list[str]]:
     return list(by_block.values()) or [names]
 
 
+def _candidates(method: Method, grid: Mapping[str, GridValues]) -> int:
+    """The most that a component has at once."""
+    return max(math.prod(_longest(grid[name]) for name in names) for names in stages(method, grid))
+
+
 def ready(problem: Problem) -> Problem:
     """The problem with its grid checked against the data, and its parameters where the search starts."""
     if problem.search is None:
@@ -335,9 +344,7 @@ def ready(problem: Problem) -> Problem:
             raise PLSError(f"{name!r} cannot be tuned for this model. {nearest(name, options)}")
     grid = {name: _checked_grid(name, option, given[name]) for name, option in options.items() if name in given}
     whole = math.prod(len(values) for name, values in grid.items() if name != COUNT and not options[name].per_component)
-    combinations = whole * max(
-        math.prod(_longest(grid[name]) for name in each) for each in stages(problem.method, grid)
-    )
+    combinations = whole * _candidates(problem.method, grid)
     if combinations > MAX_GRID:
         raise PLSError(f"The tuning grid has {combinations:,} combinations, above the limit of {MAX_GRID:,}.")
     start = problem.with_params(starting_params(grid))

@@ -252,6 +252,7 @@ class _Joining:
         self.places: dict[int, np.ndarray | None] = {0: None}  # -1 for a sample that a table lacks
         self.joined_by: dict[int, str] = {}
         self.notes: list[str] = []
+        self._best: dict[int, tuple[int, Link]] = {}  # for a table that waits, its best link to one that is joined
 
     def leave_out_other_columns(self) -> None:
         """Where samples are in columns and a sheet's are all found, the columns that no sheet names are no samples."""
@@ -271,16 +272,16 @@ class _Joining:
     def add_next(self) -> None:
         """A table that is linked to one already joined or, if there is none, the next one by position."""
         waiting = [k for k in range(len(self.tables)) if k not in self.places]
-        links = [
-            (j, k, link)
-            for k in waiting
-            for j in self.places
-            for link in _links(self.tables[j].keys, self.tables[k].keys)
-        ]
-        if not links:
+        newest = next(reversed(self.places))
+        for k in waiting:
+            for link in _links(self.tables[newest].keys, self.tables[k].keys)[:1]:
+                if k not in self._best or link.weakness() < self._best[k][1].weakness():
+                    self._best[k] = newest, link
+        if not self._best:
             self._by_position(waiting[0])
             return
-        j, k, link = min(links, key=lambda each: each[2].weakness())
+        k = min(self._best, key=lambda k: (self._best[k][1].weakness(), k))
+        j, link = self._best.pop(k)
         anchor, table = self.tables[j], self.tables[k]
         if link.is_position:
             _check_position(anchor, table, link)

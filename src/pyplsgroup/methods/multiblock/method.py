@@ -59,6 +59,7 @@ class Multiblock(Method):
     solution_type = MultiblockSolution
     from_products = False
     nested = votes = True
+    pooled_candidates = 40  # more fill a batch by themselves
     block_type: ClassVar[type[Penalised]]
 
     def _by_block(self) -> dict[str, Mapping[str, object]]:

@@ -25,10 +25,10 @@ from ...products.routes import Products
 from ...runtime.parallel import serial_blas
 from ...solver.prediction import Ballot, Vote, vote
 from ...solver.settings import Settings
-from .block import Rows
 from .method import Multiblock, partition
+from .products import Rows, SingleRows
 from .rows import block_rows, joined, rows_with
-from .solution import MultiblockSolution, stacked_solution
+from .solution import MultiblockSolution, stacked_solutions
 from .solver import MultiblockRows, MultiblockSettings, MultiblockSolver
 
 
@@ -214,23 +214,23 @@ class MultiblockTask(Task):
                 task.check_new_rows(own.take(np.flatnonzero(present)))
 
     def block_rows(self) -> MultiblockRows:
-        y, execution, x = self.prepared.y, self.method.execution, {}
+        y, execution = self.prepared.y, self.method.execution
+        x: dict[str, Rows] = {}
         for name, task in self.blocks.items():
             block = task.prepared.x
             sums = routes.measure(block, y, Wanted(yx=False), execution)
             scaling = Scaling.of(sums.x.mean, sums.x.squares, sums.size.freedom, task.recipe.scale, is_single(block))
-            x[name] = Rows(block, scaling, execution)
+            x[name] = SingleRows(block, scaling, execution)
         scaling = Scaling.of(sums.y.mean, sums.y.squares, sums.size.freedom, self.recipe.scale, is_single(y))
-        indicators = None if self.study.labels is None else self.study.y[:] * np.sqrt(y.row_weights())[:, None]
-        return MultiblockRows(x, weighted_rows(y, scaling), scaling, sums.size, indicators)
+        indicators = None if self.study.labels is None else self.study.y[:] * np.sqrt(y.row_weights())[None, :, None]
+        return MultiblockRows(x, weighted_rows(y, scaling)[None], scaling.take(None), [sums.size], indicators)
 
     def block_solver(self) -> MultiblockSolver:
         return MultiblockSolver(self.block_rows(), self.prepared_settings)
 
     def solve(self, products: Products | None = None, settings: Settings | None = None) -> MultiblockSolution:
-        columns = {name: block.columns for name, block in self.layout.named_blocks.items()}
         with serial_blas:
-            return stacked_solution(self.block_solver().run(), columns, self.method.options.vote)
+            return stacked_solutions(self.block_solver().run(), self.layout, self.method.options.vote)[0]
 
     def fit(self) -> MultiblockModel:
         solution, blocks = self.solve(), {}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...model.layout import Layout
 from ...solver.modes import BLOCKS, REGRESSION
 from ...solver.prediction import voices, vote_weights
 from ...solver.solution import SideSolution, Solution
@@ -52,8 +53,8 @@ def _stacked(parts: list[np.ndarray], columns: Mapping[str, np.ndarray]) -> np.n
 
 def _solution_of_y(solver: MultiblockSolver, scores: np.ndarray) -> SideSolution:
     """Regressed on these rows of scores, which are those of the first components."""
-    y, scaling = solver.y, solver.data.y_scaling
-    weights, products = y.summed(y.weights).T, (scores @ y.rows).T
+    y, scaling = solver.y, solver.data.y_scaling.take(0)
+    weights, products = y.summed(y.weights)[0].T, (scores @ solver.data.y[0]).T
     lengths = np.linalg.norm(scores, axis=1)
     loadings = products / lengths @ np.linalg.pinv((scores @ scores.T) / lengths / lengths[:, None]) / lengths
     return SideSolution(
@@ -63,29 +64,39 @@ def _solution_of_y(solver: MultiblockSolver, scores: np.ndarray) -> SideSolution
 
 def _solution_of_block(solver: MultiblockSolver, block: Predictors) -> Solution:
     """With the components that the block held."""
-    scaling, data, count = block.rows.scaling, solver.data, block.components
-    scores = block.scores[:count]
-    products = block.rows.transposed_times(block.scores).T
-    weights, rotations, loadings = block.summed(block.weights).T, block.rotations.T, products / block.divisors
+    scaling, (size,), count = block.rows.scaling.take(0), solver.data.sizes, int(np.count_nonzero(block.squares))
+    scores, squares = block.scores[0, :count], block.squares[0, :count]
+    products = block.rows.transposed_times(scores[None])[0].T
+    weights, rotations = block.summed(block.weights)[0].T, block.rotations[0].T
     x = SideSolution(
-        scaling.mean, scaling.scale, scaling.norms, weights, rotations, loadings, block.group_norms(), products
+        scaling.mean,
+        scaling.scale,
+        scaling.norms,
+        weights,
+        rotations,
+        products / squares,
+        block.group_norms(),
+        products,
     ).with_components(count)
     y = _solution_of_y(solver, scores)
     assert y.products is not None
-    strengths = np.vecdot(y.products.T, y.weights.T) / data.size.freedom
-    iterations = np.array(solver.iterations[:count], int)
-    solution = Solution(REGRESSION, data.size, "passes", x, y, np.diag(block.squares[:count]), strengths, iterations)
-    if data.indicators is not None:
-        solution.class_weights = np.square(data.indicators).sum(axis=0)
-        solution.class_sums = scores @ data.indicators
+    strengths = np.vecdot(y.products.T, y.weights.T) / size.freedom
+    solution = Solution(REGRESSION, size, "passes", x, y, np.diag(squares), strengths, solver.iterations[0, :count])
+    if solver.data.indicators is not None:
+        solution.class_weights = np.square(solver.data.indicators[0]).sum(axis=0)
+        solution.class_sums = scores @ solver.data.indicators[0]
     return solution
 
 
-def stacked_solution(solver: MultiblockSolver, columns: Mapping[str, np.ndarray], rule: str) -> MultiblockSolution:
-    blocks = {name: _solution_of_block(solver, block) for name, block in solver.x.items()}
-    parts = [each.x.with_components(solver.count) for each in blocks.values()]
-    overlaps = np.array([solver.y.overlap(j) for j in range(len(blocks))])
-    scores = np.mean([block.scores for block in solver.x.values()], axis=0)
+def stacked_solutions(solver: MultiblockSolver, layout: Layout, rule: str) -> list[MultiblockSolution]:
+    columns = {name: block.columns for name, block in layout.named_blocks.items()}
+    return [_stacked_solution(solver.model(m), columns, rule) for m in range(len(solver.counts))]
+
+
+def _stacked_solution(solver: MultiblockSolver, columns: Mapping[str, np.ndarray], rule: str) -> MultiblockSolution:
+    blocks, count = {name: _solution_of_block(solver, block) for name, block in solver.x.items()}, solver.counts[0]
+    parts = [each.x.with_components(count) for each in blocks.values()]
+    scores = np.mean([block.scores[0, :count] for block in solver.x.values()], axis=0)
     x = SideSolution(
         mean=_stacked([part.mean for part in parts], columns),
         scale=_stacked([part.scale for part in parts], columns),
@@ -93,20 +104,20 @@ def stacked_solution(solver: MultiblockSolver, columns: Mapping[str, np.ndarray]
         weights=_stacked([part.weights for part in parts], columns),
         rotations=_stacked([part.rotations for part in parts], columns) / len(parts),
         loadings=_stacked([part.loadings for part in parts], columns),
-        products=_stacked([block.rows.transposed_times(scores).T for block in solver.x.values()], columns),
+        products=_stacked([block.rows.transposed_times(scores[None])[0].T for block in solver.x.values()], columns),
     )
     return MultiblockSolution(
         BLOCKS,
-        solver.data.size,
+        solver.data.sizes[0],
         "passes",
         x,
         _solution_of_y(solver, scores),
         scores @ scores.T,
-        np.mean([np.pad(each.strengths, (0, solver.count - each.components)) for each in blocks.values()], axis=0),
-        np.array(solver.iterations, int),
-        solver.warnings,
-        agreements=solver.agreements,
-        y_overlaps=overlaps,
+        np.mean([np.pad(each.strengths, (0, count - each.components)) for each in blocks.values()], axis=0),
+        solver.iterations[0, :count],
+        solver.warnings[0],
+        agreements=solver.agreements[:, 0, :count],
+        y_overlaps=solver.y.overlaps()[:, :count, :count],
         members=blocks,
         columns=columns,
         rule=rule,
