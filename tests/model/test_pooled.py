@@ -8,6 +8,7 @@ import pytest
 
 import pyplsgroup as pls
 from pyplsgroup.model.pooled import Pool
+from pyplsgroup.solver.sample_space import SampleSolver
 
 from ..helpers import close
 
@@ -179,3 +180,25 @@ def test_several_blocks(served, names):
     same_table(together.x_weights.drop(columns="ratio"), alone.x_weights.drop(columns="ratio"))
     together, alone = both_ways(served, pls.calibrate, text, data, folds=4)
     close(together.predict_proba(data), alone.predict_proba(data))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a ~ X, ncomp=4",
+        "a + b ~ X, ncomp=4, adjust=age + sex, weights=w",
+        "a ~ X, ncomp=3, scale=false, transform.x=variable(200)",
+        "sex ~ X, method=PLS-DA, ncomp=3, distance=centroid",
+        "sex ~ X, method=PLS-DA, ncomp=3, distance=mahalanobis, study=lab",
+        "a ~ X, ncomp=40",  # more than the rows hold
+    ],
+)
+@pytest.mark.parametrize("outlier", [0, 1e6])
+def test_wide_rows_are_solved_by_their_scores(served, monkeypatch, text, outlier):
+    data, runs, run = study(), [], SampleSolver.run
+    monkeypatch.setattr(SampleSolver, "run", lambda solver: runs.append(1) or run(solver))
+    data["X"] = np.hstack([data["X"], np.random.default_rng(1).normal(size=(ROWS, 300))])
+    data["X"][40] *= 1 + outlier
+    together, alone = both_ways(served, pls.cross_validate, text, data, folds=4, repeats=2)
+    assert runs and together.notes == alone.notes
+    pd.testing.assert_frame_equal(together.predictions(), alone.predictions(), rtol=1e-6)

@@ -12,6 +12,7 @@ from ..errors import OptionError
 from ..model.layout import Layout
 from ..model.method import Method
 from ..model.options import CcaOptions, DiscriminantOptions, Options, PenalisedOptions, RegressionOptions
+from ..products.pool import BatchProducts
 from ..products.routes import Products
 from ..responses.base import Response
 from ..responses.classes import Classes
@@ -19,6 +20,7 @@ from ..solver import modes
 from ..solver.components import Solver
 from ..solver.orthogonal import rotated
 from ..solver.penalties import Penalty
+from ..solver.sample_space import SampleSolver
 from ..solver.settings import Settings
 from ..solver.shrinkage import checked_shrinkage
 from ..solver.solution import Solution
@@ -103,6 +105,10 @@ class Predicting(Penalised):
     def settings(self, layout: Layout) -> Settings:
         settings = super().settings(layout)
         return settings if self.ortho is None else replace(settings, ortho=self.ortho)
+
+    def sample_solver(self, x: BatchProducts, y: BatchProducts, settings: Settings) -> SampleSolver | None:
+        is_plain = type(self).solver is Penalised.solver  # a subclass may solve in another way
+        return SampleSolver(x, y, settings) if is_plain and SampleSolver.suits(x, y, settings) else None
 
     def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
         solutions = super().solve_products(products, settings)

@@ -35,8 +35,14 @@ class PreparedTest(NamedTuple):
 class Batch(ABC):
     """The first axis of every array is the fold."""
 
+    task: Task
     method: Method
     settings: Settings
+
+    @property
+    def needs_class_scores(self) -> bool:
+        """Whether a predictor must be given them, because it cannot work them out."""
+        return self.task.changes_indicators and self.method.distance != "max"
 
     @property
     @abstractmethod
@@ -68,9 +74,9 @@ class Batch(ABC):
             return means[:, None]
         return self.restorer(np.broadcast_to(means[:, None], (*self.truth.present.shape, self.truth.width)))
 
+    @abstractmethod
     def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
-        """Those that a predictor must be given, because it cannot work them out."""
-        return None
+        """None unless it `needs_class_scores`."""
 
     def solutions_of(self, solver: Solver) -> list[Solution]:
         """With whatever else they need to pick classes."""
@@ -114,7 +120,7 @@ class SingleFold(Batch):
         return ClassSums.of(self.task.prepared.x, self.task.study.y, self.method.execution)
 
     def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
-        if not self.task.changes_indicators or self.method.distance == "max":
+        if not self.needs_class_scores:
             return None
         return self._class_sums.of_scores(rotations / self.products.x.scaling.scale)
 

@@ -12,7 +12,9 @@ from ..products.sides import GramProducts
 from ..responses.base import Measure, Outputs
 from ..solver.alternation import Candidates
 from ..solver.prediction import ClassScores, append_candidates
+from ..solver.sample_space import Scores
 from .batches import Batch
+from .pooled import PooledFolds
 
 CELLS_AT_ONCE = 2_000_000
 
@@ -42,6 +44,15 @@ class Path(ABC):
     @abstractmethod
     def tallies(self, grid: Sparsities, measure: Measure) -> np.ndarray:
         """For each candidate. A fold that holds no further component answers with those that it has."""
+
+
+class Regressed(NamedTuple):
+    """What each candidate would add. Each array starts with models × candidates."""
+
+    scores: np.ndarray  # of the held-out rows
+    y_loadings: np.ndarray
+    squares: np.ndarray
+    classes: ClassScores | None
 
 
 class SolverPath(Path):
@@ -89,9 +100,13 @@ class SolverPath(Path):
         pairs = np.stack([np.moveaxis(x_scores, -1, 0), np.moveaxis(y_scores, -1, 0)], axis=-1)
         return measure.tally(Outputs(pairs), self.batch.truth)
 
-    def _class_scores(self, candidates: np.ndarray) -> ClassScores | None:
-        """For the earlier components, and then each of these rotations."""
-        new = self.batch.class_scores(candidates)
+    def _regressed(self, found: Candidates) -> Regressed:
+        new = self.solver.regress(found)
+        scores, classes = self.batch.x_scores(new.rotations), self.batch.class_scores(new.rotations)
+        return Regressed(scores.mT, new.y_loadings, new.squares, classes)
+
+    def _class_scores(self, new: ClassScores | None) -> ClassScores | None:
+        """For the earlier components, and then each candidate."""
         if new is None:
             return None
         earlier = self.batch.class_scores(self.solver.x.rotations(self.solver.x.adjusted))
@@ -99,10 +114,10 @@ class SolverPath(Path):
         return ClassScores(new.weights, append_candidates(earlier.sums.mT, new.sums.swapaxes(0, 1)).mT)
 
     def _errors(self, found: Candidates, measure: Measure) -> np.ndarray:
-        truth, new = self.batch.truth, self.solver.regress(found)
-        new_scores = np.moveaxis(self.batch.x_scores(new.rotations), -1, 0)  # candidates first
+        truth, new = self.batch.truth, self._regressed(found)
+        new_scores = new.scores.swapaxes(0, 1)  # candidates first
         predictor = self.solver.predictor().with_candidates(new.y_loadings.swapaxes(0, 1), new.squares.T)
-        predictor = replace(predictor, given_classes=self._class_scores(new.rotations))
+        predictor = replace(predictor, given_classes=self._class_scores(new.classes))
         tallies = []
         for rows in spans(truth.present.shape[1], max(1, CELLS_AT_ONCE // predictor.head.size)):
             scores = append_candidates(self._scores[:, rows], new_scores[..., rows])
@@ -111,7 +126,25 @@ class SolverPath(Path):
         return np.sum(tallies, axis=0)
 
 
+class PooledPath(SolverPath):
+    """A candidate is deflated by its scores, which are shorter than its weights where that matters."""
+
+    batch: PooledFolds
+
+    def __init__(self, batch: PooledFolds) -> None:
+        super().__init__(batch)
+        self._earlier = Scores(batch.y)
+
+    def _regressed(self, found: Candidates) -> Regressed:
+        x, rows = self.solver.x, self.batch.x["X"]
+        for h in range(self._earlier.all.squares.shape[1], x.count):
+            self._earlier.append(rows.scores(x.summed(x.adjusted[:, h : h + 1])))
+        new = self._earlier.candidates(rows.scores(x.summed(found.u)))
+        held_out = self.batch.held_out(new.scores.mT).mT
+        return Regressed(held_out, new.y_loadings, new.squares, self.batch.class_sums(new.scores))
+
+
 @singledispatch
 def path_of(batch: Batch) -> Path:
     """Another kind of batch registers its own."""
-    return SolverPath(batch)
+    return PooledPath(batch) if isinstance(batch, PooledFolds) else SolverPath(batch)

@@ -17,6 +17,7 @@ from ..solver.solution import Solution
 from .batches import Batch, SingleFold
 from .diagnostics import Subspace, prepared_decisions
 from .method import Method
+from .pooled import PooledFolds
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,7 +143,7 @@ def hold_out(
     batch: Batch, every_count: bool = True, request: CalibrationRequest | None = None, chosen: int | None = None
 ) -> HeldOut:
     """`chosen` is the count to report, if tuning chose one."""
-    held, solutions = solve_batch(batch, every_count)
+    held, solutions = solve_batch(batch, every_count, request is not None)
     held.chosen = chosen
     if request is not None:
         held.calibration_rows = request.collect(batch, solutions(), chosen)
@@ -155,10 +156,16 @@ class Solved(NamedTuple):
 
 
 @singledispatch
-def solve_batch(batch: Batch, every_count: bool) -> Solved:
+def solve_batch(batch: Batch, every_count: bool, wants_solutions: bool) -> Solved:
     """Another kind of batch registers its own way."""
     method, most = batch.method, batch.settings.components
     counts = list(range(1, most + 1))
+    if isinstance(batch, PooledFolds) and not wants_solutions:
+        quicker = method.sample_solver(batch.x["X"], batch.y, batch.settings)
+        if quicker is not None:
+            scores = quicker.run().all.scores
+            predictor = replace(quicker.predictor(), given_classes=batch.class_sums(scores))
+            return Solved(_regression(batch, predictor, batch.held_out(scores.mT), counts, quicker.warnings), list)
     if method.nested:
         solver = method.solver(batch.products, batch.settings).run()
         return Solved(_nested(batch, solver, counts), lambda: batch.solutions_of(solver))
@@ -168,17 +175,23 @@ def solve_batch(batch: Batch, every_count: bool) -> Solved:
 
 
 def _nested(batch: Batch, solver: Solver, counts: list[int]) -> HeldOut:
-    truth, means, warnings = batch.truth, batch.baseline(np.atleast_2d(solver.y.scaling.mean)), solver.warnings
-    rotations = solver.x.rotations(solver.x.adjusted)
+    rotations, warnings = solver.x.rotations(solver.x.adjusted), solver.warnings
     scores = batch.x_scores(rotations)
-    if not batch.method.response.predicts:
-        y_scores = batch.y_scores(solver.y.rotations(solver.y.adjusted))
-        return Paired(truth=truth, means=means, counts=counts, warnings=warnings, x_scores=scores, y_scores=y_scores)
-    predictor = replace(solver.predictor(), given_classes=batch.class_scores(rotations))
+    if batch.method.response.predicts:
+        predictor = replace(solver.predictor(), given_classes=batch.class_scores(rotations))
+        return _regression(batch, predictor, scores, counts, warnings)
+    truth, means = batch.truth, batch.baseline(np.atleast_2d(solver.y.scaling.mean))
+    y_scores = batch.y_scores(solver.y.rotations(solver.y.adjusted))
+    return Paired(truth=truth, means=means, counts=counts, warnings=warnings, x_scores=scores, y_scores=y_scores)
+
+
+def _regression(
+    batch: Batch, predictor: Predictor, scores: np.ndarray, counts: list[int], warnings: list[list[str]]
+) -> Nested:
     return Nested(
         restorer=batch.restorer,
-        truth=truth,
-        means=means,
+        truth=batch.truth,
+        means=batch.baseline(predictor.mean),
         counts=counts,
         warnings=warnings,
         predictor=predictor,

@@ -23,6 +23,7 @@ from ..preprocessing.design import Design, with_sample_weight
 from ..preprocessing.missing import usable_rows
 from ..preprocessing.recipe import Recipe
 from ..preprocessing.transforms import as_transforms, with_step_param
+from ..products.pool import BatchProducts
 from ..products.routes import Products
 from ..responses.base import Response
 from ..responses.numbers import Numbers
@@ -30,6 +31,7 @@ from ..responses.second_block import SecondBlock
 from ..solver.components import Solver
 from ..solver.modes import Mode
 from ..solver.penalties import Penalty
+from ..solver.sample_space import SampleSolver
 from ..solver.settings import Settings
 from ..solver.shrinkage import penalty_options
 from ..solver.solution import Solution
@@ -231,6 +233,10 @@ class Method:
     def solver(self, products: Products, settings: Settings) -> Solver:
         """For a `nested` method: what finds one component after another, for each model of the products."""
         raise NotImplementedError
+
+    def sample_solver(self, x: BatchProducts, y: BatchProducts, settings: Settings) -> SampleSolver | None:
+        """A quicker way than the `solver` to the scores alone of a batch, if there is one."""
+        return None
 
     def solve_products(self, products: Products, settings: Settings) -> list[Solution]:
         """For a method that needs no rows: a solution for each model of the products."""

@@ -77,12 +77,13 @@ class Pool:
             return None
         return self.y_chain.comparable(study.y, study.x, self.task.method.execution)
 
-    def batch_size(self, models: int, passes: int) -> int | None:
+    def batch_size(self, models: int, passes: int, is_inner: bool = False) -> int | None:
         """For so many folds or resamples, or None if a pool is not the fastest way."""
         task, blocks = self.task, self.x.values()
         x = task.study.x if task.method.votes else next(iter(blocks)).rows.block
         copies_x = not all(step.shares_rows for block in blocks for step in block.steps)
-        work = costs.Resampling(models, passes, task.method.from_products and task.recipe.is_row_wise, copies_x)
+        is_plain = task.method.from_products and task.recipe.is_row_wise
+        work = costs.Resampling(models, passes, is_inner, is_plain, copies_x)
         return costs.pooled_batch(x, self.y.rows.block, task.settings.demand, task.method.execution, work)
 
     def with_x(self, x: Matrix, settings: Settings) -> "Pool":
@@ -130,7 +131,8 @@ class PooledFolds(Batch):
         self.x = {name: self._prepared_x(block) for name, block in pool.x.items()}
         self.y, self._restorer, self._true_values = self._prepared_y(pool.y)
 
-    def _held_out(self, values: np.ndarray) -> np.ndarray:
+    def held_out(self, values: np.ndarray) -> np.ndarray:
+        """From models × rows × anything."""
         return np.take_along_axis(values, self._places[..., None], axis=1)
 
     def _prepared_x(self, block: PooledBlock) -> BatchProducts:
@@ -148,9 +150,9 @@ class PooledFolds(Batch):
             if undo is None:
                 restorer = Restorer(complete=False)
             else:
-                restorer = Restorer((undo.mapped(self._held_out), *restorer.undos), restorer.complete and undo.complete)
+                restorer = Restorer((undo.mapped(self.held_out), *restorer.undos), restorer.complete and undo.complete)
             if truth is not None and (undo is None or not undo.complete):
-                truth = np.where(np.isnan(truth), np.nan, restorer(self._held_out(rows.own())))
+                truth = np.where(np.isnan(truth), np.nan, restorer(self.held_out(rows.own())))
         return rows.products(block.scale, is_single(rows.block) and not block.steps), restorer, truth
 
     def indicators(self) -> np.ndarray:
@@ -159,7 +161,7 @@ class PooledFolds(Batch):
 
     @cached_property
     def products(self) -> Products:
-        x, responses = self.x["X"], np.multiply(self.y.rows.mT, self.y.factor.mT, order="C")
+        x, responses = self.x["X"], self.y.standardised()
         return Products(x, self.y, Cross(x.transposed_times(x.residuals(responses))), self.resamples.sizes, "pooled")
 
     @property
@@ -179,10 +181,14 @@ class PooledFolds(Batch):
         )
 
     def class_scores(self, rotations: np.ndarray) -> ClassScores | None:
-        if not self.task.changes_indicators or self.method.distance == "max":
+        return self.class_sums(self.x["X"].scores(rotations)) if self.needs_class_scores else None
+
+    def class_sums(self, scores: np.ndarray) -> ClassScores | None:
+        """The `class_scores`, from the scores of every row."""
+        if not self.needs_class_scores:
             return None
         members = self.indicators() * self.resamples.weights[..., None]
-        return ClassScores(members.sum(axis=1), self.x["X"].scores(rotations) @ members)
+        return ClassScores(members.sum(axis=1), scores @ members)
 
     def prepared_tests(self) -> list[PreparedTest]:
         """Each fold learns its steps once more, since the batch may never have formed its rows."""

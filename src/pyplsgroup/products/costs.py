@@ -217,6 +217,7 @@ def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, f
 class Resampling:
     models: int
     passes: int  # over the rows, that their moments would take
+    is_inner: bool = False  # whether they lie within a fold or permutation, so that the threads are taken
     is_plain: bool = True  # whether each needs only the products of rows that are prepared alike
     copies_x: bool = False  # whether each needs its own X, even in a batch
 
@@ -238,7 +239,7 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work:
     size = min(max(CACHED_CELLS // cells, efficient), BATCH_CELLS // cells)
     if work.copies_x:  # no product is shared, only Python's time
         size = max(COPIED_CELLS // cells, 1)
-    if models * cells > CACHED_CELLS // 4:  # worth two threads
+    if models * cells > CACHED_CELLS // 4 and not work.is_inner:  # worth two threads
         size = -(-models // (2 * -(-models // (2 * size))))
     if not memory.fits(16 * n * p + 8 * size * cells * (execution.threads or default_threads()), share=0.3):
         return None
@@ -253,8 +254,8 @@ def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, wor
     (n, p), q, components, models, passes = x.shape, y.shape[1], demand.components, work.models, work.passes
     alone = FIT + components * COMPONENT
     rival = _one_by_one(x, y, demand, execution, models, passes)
-    if passes < models and _moments_fit(x, y, demand, execution, models):
-        rival = min(rival, _merging(x, y, demand, execution, models, passes))
+    if passes < models and (merging := _merging(x, y, demand, execution, models, passes)) < rival:
+        rival = merging if _moments_fit(x, y, demand, execution, models) else rival
     products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
     streamed = -(-models // size) * ((3 + products) * n * p * PACK * cell_seconds(n * p, 8) + alone)
     each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)

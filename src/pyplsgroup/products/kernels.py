@@ -189,6 +189,26 @@ def gram_times(chunk: np.ndarray, mean: np.ndarray, w: np.ndarray, weights: np.n
     return total
 
 
+@summing_kernel
+def sparse_scores(w: np.ndarray, factors: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """out = (w × each model's factors) @ columns, for weights that are mostly zeros."""
+    models, count, width = w.shape
+    used = np.empty(width + 1, np.uintp)
+    for m in range(models):
+        for c in range(count):
+            weights, scores, size = w[m, c], out[m, c], np.uintp(0)
+            for j in range(width):
+                used[size] = j
+                size += np.uintp(weights[j] != 0)
+            for i in range(len(scores)):
+                scores[i] = 0.0
+            for k in range(size):
+                j = used[k]
+                weight = weights[j] * factors[m, j]
+                for i in range(len(scores)):
+                    scores[i] += weight * columns[j, i]
+
+
 @kernel
 def pool(a: np.ndarray, b: np.ndarray, left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
     """out = a + b + left·rightᵀ. `out` may be `a`."""

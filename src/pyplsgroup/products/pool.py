@@ -19,6 +19,7 @@ from .sides import SideProducts
 
 GATHER = 20  # copying a row costs as much as multiplying it by about this many vectors
 CALL = 100_000  # and a product of its own costs a model as much as this many cells
+SPARSE, SPARSE_VECTORS = 6, 4  # with so many columns for each weight, and so many vectors, picking them out pays
 TYPICAL_OF = 9  # rows, whose median is the origin
 CANCELLING = 1e3  # the most by which a column's squares about the origin may exceed those that a model leaves
 
@@ -79,6 +80,10 @@ class SharedRows:
     @cached_property
     def shifted(self) -> np.ndarray:
         return self.less(self.origin)
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self.shifted.T)
 
     @cached_property
     def squared(self) -> np.ndarray:
@@ -193,7 +198,7 @@ class BatchRows:
         if self.passes is not None:
             mean, squares = mean * self.passes, squares * self.passes
         scaling = Scaling.of(mean, squares, resamples.freedom, scale, single)
-        return SharedProducts(self._shared.shifted, resamples.weights, scaling, self._basis)
+        return SharedProducts(self._shared, resamples.weights, scaling, self._basis)
 
 
 def _times(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -212,6 +217,10 @@ class BatchProducts(SideProducts):
 
     def take(self, models: np.ndarray) -> "BatchProducts":
         return BatchProducts(self.rows[models], self.weights[models, 0], self.scaling.take(models))
+
+    def standardised(self) -> np.ndarray:
+        """Models × columns × rows, for rows that are the models' own."""
+        return np.multiply(self.rows.mT, self.factor.mT, order="C")
 
     def residuals(self, t: np.ndarray) -> np.ndarray:
         """Each row of `t`, without anything that is still to be taken out of the rows."""
@@ -246,19 +255,27 @@ class BatchProducts(SideProducts):
 class SharedProducts(BatchProducts):
     """The means and the covariates come out of the scores, where that costs least."""
 
-    def __init__(self, rows: np.ndarray, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
-        super().__init__(rows, weights, scaling)
+    def __init__(self, shared: SharedRows, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
+        super().__init__(shared.shifted, weights, scaling)
+        self.shared = shared
         self.shares, self.basis = self.weights / self.weights.sum(axis=-1, keepdims=True), basis
 
     def take(self, models: np.ndarray) -> "SharedProducts":
         basis = None if self.basis is None else self.basis[models]
-        return SharedProducts(self.rows, self.weights[models, 0], self.scaling.take(models), basis)
+        return SharedProducts(self.shared, self.weights[models, 0], self.scaling.take(models), basis)
 
     def residuals(self, t: np.ndarray) -> np.ndarray:
         t = t - np.vecdot(t, self.shares)[..., None]
         if self.basis is not None:
             t -= (t @ (self.basis * self.weights).mT) @ self.basis
         return t
+
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        if w.shape[1] < SPARSE_VECTORS or SPARSE * np.count_nonzero(w[0]) > w[0].size:
+            return super().scores(w)
+        scores = np.empty((*w.shape[:-1], len(self.rows)))
+        kernels.sparse_scores(np.ascontiguousarray(w), self.factor[:, 0], self.shared.columns, scores)
+        return self.residuals(scores)
 
     @cached_property
     def _offset(self) -> np.ndarray:

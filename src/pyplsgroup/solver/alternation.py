@@ -7,13 +7,15 @@ import numpy as np
 
 from ..products.cross import Cross
 from ..runtime.parallel import checkpoint
-from . import kernels
+from . import kernels, screening
 from .kernels import every
 from .settings import Settings
 from .shrinkage import Shrinker
 from .thresholds import Scratch
 
 WORK_PER_CALL = 1e9  # cells of M that one kernel call may visit, so that Ctrl-C is heard
+SCREENING_GAIN = 10  # roughly, in that work
+SCREENED = 4  # candidates, from which putting the rows of M in order pays
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,21 +38,33 @@ def alternate(
     cross: Cross, u: np.ndarray, v: np.ndarray, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
 ) -> Candidates:
     """From the leading pair u and v, which may be overwritten, a candidate for each pair of rows of the sparsities."""
-    shape = len(u), len(x_sparsity)
+    shape, screened = (len(u), len(x_sparsity)), None
+    if _is_screened(cross, x_sparsity, settings):
+        screened, u = screening.Screened.of(cross.a, u[:, 0]), np.zeros((*shape, u.shape[-1]))
     if shape[1] > 1:
-        u, v = np.repeat(u, shape[1], axis=1), np.repeat(v, shape[1], axis=1)
+        u, v = u if screened else np.repeat(u, shape[1], axis=1), np.repeat(v, shape[1], axis=1)
     if not settings.is_penalised:  # the leading pair is already the answer
         return Candidates(u, v, *_at_once(shape))
     found = Candidates(u, v, np.zeros(shape, int), np.zeros(shape, bool))
     if settings.x.is_compiled and settings.y.is_compiled:
-        _in_kernel(cross, found, x_sparsity, y_sparsity, settings)
+        _in_kernel(cross, found, x_sparsity, y_sparsity, settings, screened)
     else:
         _in_numpy(cross, found, x_sparsity, y_sparsity, settings)
     return found
 
 
+def _is_screened(cross: Cross, x_sparsity: np.ndarray, settings: Settings) -> bool:
+    is_lasso = settings.x.penalty is not None and settings.x.groups is None and settings.x.is_compiled
+    return len(x_sparsity) >= SCREENED and cross.b is None and is_lasso and settings.y.is_compiled
+
+
 def _in_kernel(
-    cross: Cross, found: Candidates, x_sparsity: np.ndarray, y_sparsity: np.ndarray, settings: Settings
+    cross: Cross,
+    found: Candidates,
+    x_sparsity: np.ndarray,
+    y_sparsity: np.ndarray,
+    settings: Settings,
+    screened: screening.Screened | None,
 ) -> None:
     x = kernels.Weights.of(found.u, settings.x.for_kernel(settings.rules, is_x=True), x_sparsity)
     y = kernels.Weights.of(found.v, settings.y.for_kernel(settings.rules, is_x=False), y_sparsity)
@@ -58,8 +72,11 @@ def _in_kernel(
     scratch, inner = Scratch.of(max(len(x.raw), len(y.raw))), np.empty(cross.a.shape[1])
     work = len(x_sparsity) * (cross.a.size + b.size) + 20 * (found.u.size + found.v.size)
     stride = max(1, int(WORK_PER_CALL / work))
+    if screened is not None:
+        steps = min(SCREENING_GAIN * stride, settings.max_iter)
+        screening.alternate(screened, x, y, scratch, settings.limit, steps, found.iterations, found.converged)
     for start in range(0, settings.max_iter, stride):
-        steps = min(stride, settings.max_iter - start)
+        steps = min(start + stride, settings.max_iter)
         kernels.alternate(cross.a, b, x, y, scratch, inner, settings.limit, steps, found.iterations, found.converged)
         if every(found.converged):
             return

@@ -3,11 +3,13 @@
 It solves a batch of models side by side, so the first axis of every array is the model. One fit is a batch of one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import counted
+from ..products.cross import Cross
 from ..products.routes import Products
 from ..runtime.parallel import progress, serial_blas
 from .alternation import Candidates, alternate
@@ -31,6 +33,22 @@ def not_converged(component: int, settings: Settings) -> str:
         f"Component {component} did not converge in {counted(settings.max_iter, 'iteration')}. "
         f"{RAISE_LIMITS}, or keep a different number of variables."
     )
+
+
+def too_few(count: int, settings: Settings) -> str:
+    held = f"only {counted(count, 'component')}" if count else "no component (X and Y do not vary together)"
+    return f"The data hold {held}, fewer than the {settings.components} asked for."
+
+
+def holds_more(
+    cross: Cross, v: np.ndarray, x_norms: np.ndarray, y_norms: np.ndarray, explained: Callable[[], np.ndarray] | None
+) -> np.ndarray:
+    """Whether some column of X is still correlated with one of Y. The scores so far have `explained` so much of X."""
+    more = cross.exceeds(v, x_norms, SPENT * y_norms)
+    if every(more) or explained is None:
+        return more
+    dominated = explained() > (1 - DOMINATED) * np.vecdot(x_norms, x_norms)
+    return more | (dominated & cross.exceeds(v, x_norms, SPENT_IF_DOMINATED * y_norms))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,20 +103,15 @@ class Solver:
     def propose(self, x_sparsity: np.ndarray, y_sparsity: np.ndarray) -> Candidates:
         """Weights for each pair of rows of the sparsities. They are zero for a model that is spent."""
         u, v = self.cross.leading_pair()
-        self.alive &= self._holds_more(v)
+        explained = self._explained if self.deflation.by_scores else None
+        self.alive &= holds_more(self.cross, v, self._x_bounds, self._y_bounds, explained)
         found = alternate(self.cross, u, v, x_sparsity, y_sparsity, self.settings)
         if not every(self.alive):
             found.u[~self.alive] = found.v[~self.alive] = 0.0
         return found
 
-    def _holds_more(self, v: np.ndarray) -> np.ndarray:
-        """Whether some column of X is still correlated with one of Y."""
-        more = self.cross.exceeds(v, self._x_bounds, SPENT * self._y_bounds)
-        if every(more) or not self.deflation.by_scores:
-            return more
-        explained = np.vecdot(self._by_model(self._squares), np.vecdot(self.x.loadings, self.x.loadings))
-        dominated = explained > (1 - DOMINATED) * np.vecdot(self.x.norms, self.x.norms)
-        return more | (dominated & self.cross.exceeds(v, self._x_bounds, SPENT_IF_DOMINATED * self._y_bounds))
+    def _explained(self) -> np.ndarray:
+        return np.vecdot(self._by_model(self._squares), np.vecdot(self.x.loadings, self.x.loadings))
 
     def regress(self, found: Candidates) -> Regressions:
         w = ByXScores.adjusted(self.x, found.u)
@@ -161,9 +174,7 @@ class Solver:
                 self.advance(settings.x.sparsity[h], settings.y.sparsity[h])
                 tick()
         for m in np.flatnonzero(~self.alive):
-            count = self.counts[m]
-            held = f"only {counted(count, 'component')}" if count else "no component (X and Y do not vary together)"
-            self.warnings[m].append(f"The data hold {held}, fewer than the {settings.components} asked for.")
+            self.warnings[m].append(too_few(self.counts[m], settings))
         return self
 
     def _by_model(self, by_component: list[np.ndarray]) -> np.ndarray:

@@ -26,7 +26,7 @@ class Weights(NamedTuple):
 
 
 @inner_kernel(summing=True)
-def _dots(rows: np.ndarray, weights: np.ndarray, support: np.ndarray, count: int, out: np.ndarray) -> None:
+def dots(rows: np.ndarray, weights: np.ndarray, support: np.ndarray, count: int, out: np.ndarray) -> None:
     """out = rows @ weights, where the weights are zero outside the first `count` of `support`."""
     for i in range(len(rows)):
         total = 0.0
@@ -40,7 +40,7 @@ def _dots(rows: np.ndarray, weights: np.ndarray, support: np.ndarray, count: int
 
 
 @inner_kernel(summing=True)
-def _combine(rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def combine(rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """out = weights @ rows, four rows at a time. Past the end, the last is taken again with weight 0."""
     last = len(rows) - 1
     for j in range(len(out)):
@@ -55,7 +55,7 @@ def _combine(rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
 
 
 @inner_kernel(summing=True)
-def _replace_with_unit(
+def replace_with_unit(
     old: np.ndarray, old_support: np.ndarray, old_count: int, new: np.ndarray, support: np.ndarray, count: int
 ) -> float:
     """old ← new / ‖new‖, with its support. Returns the squared distance moved."""
@@ -91,7 +91,7 @@ def alternate(
     counts: np.ndarray,
     done: np.ndarray,
 ) -> None:
-    """Up to `steps` rounds of u ← unit(S(Mv)), v ← unit(S(Mᵀu)) for each model and candidate, until ‖Δu‖² ≤ limit.
+    """u ← unit(S(Mv)), v ← unit(S(Mᵀu)) for each model and candidate, until ‖Δu‖² ≤ limit or it has had `steps`.
 
     A model's M is aᵀb, or aᵀ where `b` is empty. `inner` has room for a column of `a`.
     """
@@ -100,27 +100,29 @@ def alternate(
     for m in range(models):
         first_level = 0.0  # the candidates start alike, so each one's first λ is a guess at the next one's
         for c in range(candidates):
+            if done[m, c]:
+                continue
             u, v = x.rows[m, c], y.rows[m, c]
             x_level, y_level, x_count, y_count = first_level, 0.0, p, q
             for j in range(p):
                 x.support[j] = j
             for j in range(q):
                 y.support[j] = j
-            for step in range(steps):
+            for step in range(steps - counts[m, c]):
                 if done[m, c]:
                     break
                 if factored:
-                    _dots(b[m], v, y.support, y_count, inner)
-                _combine(a[m], inner if factored else v, x.raw)
+                    dots(b[m], v, y.support, y_count, inner)
+                combine(a[m], inner if factored else v, x.raw)
                 x_level, count = shrink(x.raw, x.shape, x.sparsity[c], x_level, scratch)
                 first_level = x_level if step == 0 else first_level
-                done[m, c] = _replace_with_unit(u, x.support, x_count, x.raw, scratch.support, count) <= limit
+                done[m, c] = replace_with_unit(u, x.support, x_count, x.raw, scratch.support, count) <= limit
                 x_count = count
-                _dots(a[m], u, x.support, x_count, inner if factored else y.raw)
+                dots(a[m], u, x.support, x_count, inner if factored else y.raw)
                 if factored:
-                    _combine(b[m], inner, y.raw)
+                    combine(b[m], inner, y.raw)
                 y_level, count = shrink(y.raw, y.shape, y.sparsity[c], y_level, scratch)
-                _replace_with_unit(v, y.support, y_count, y.raw, scratch.support, count)
+                replace_with_unit(v, y.support, y_count, y.raw, scratch.support, count)
                 y_count = count
                 counts[m, c] += 1
 

@@ -48,7 +48,7 @@ class Pooling(NamedTuple):
     def of(cls, problem: Problem, models: int, passes: int) -> "Pooling | None":
         """For so many folds or resamples, if solving them side by side is possible and pays."""
         pool = Pool.of(problem.fold_task) if problem.front is None and problem.method.nested else None
-        size = None if pool is None else pool.batch_size(models, passes)
+        size = None if pool is None else pool.batch_size(models, passes, problem.is_inner)
         return None if pool is None or size is None else cls(pool, size)
 
 
@@ -175,10 +175,8 @@ class Draws:
         def run(span: slice) -> R:
             draws = range(self.count)[span]
             own, folds = problem, self.folds(draws)
-            if (
-                pooling is None and (permutation_indices := folds[0].permutation_indices) is not None
-            ):  # so that tuning sees them too
-                own = problem.with_study(problem.study.with_responses_of(permutation_indices))
+            if pooling is None and (order := folds[0].permutation_indices) is not None:  # so that tuning sees it too
+                own = problem.inner(problem.study.with_responses_of(order))
                 folds = [replace(fold, permutation_indices=None) for fold in folds]
             return work(Run(own, folds, len(draws), pooling))
 

@@ -45,7 +45,7 @@ def _tuned_fold(loop: FoldLoop, k: int, request: CalibrationRequest | None) -> H
     problem = loop.problem
     assert problem.search is not None
     training = problem.study.take(loop.folds[k].train(len(problem.study)))
-    choice = choose_within(problem.with_study(training))
+    choice = choose_within(problem.inner(training))
     final = choice.final_params(problem.method)
     tuned = problem.with_params(choice.params if problem.method.nested else final)
     held = hold_out(loop.single(k, tuned), False, request, choice.best.count)

@@ -69,6 +69,7 @@ class Problem:
     search: Search | None = None
     front: Front | None = None
     checked: Task | None = None  # for the same columns and groups, which saves resolving them again
+    is_inner: bool = False  # whether it is one of many that are worked on in parallel
 
     @property
     def response(self) -> Response:
@@ -101,6 +102,10 @@ class Problem:
 
     def with_study(self, study: Study) -> Self:
         return replace(self, study=study, checked=self.task if self.front is None else None)
+
+    def inner(self, study: Study) -> Self:
+        """For one fold or permutation."""
+        return replace(self.with_study(study), is_inner=True)
 
     def with_params(self, params: Mapping[str, object]) -> Self:
         """With no search."""
@@ -135,6 +140,8 @@ class ForeignProblem:
 
     def with_study(self, study: Study) -> Self:
         return replace(self, study=study)
+
+    inner = with_study
 
 
 AnyProblem: TypeAlias = Problem | ForeignProblem

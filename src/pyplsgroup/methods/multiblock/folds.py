@@ -52,7 +52,7 @@ class PooledBlocks(PooledFolds):
     def solver(self) -> MultiblockSolver:
         roots = np.sqrt(self.resamples.weights)[:, None]
         x: dict[str, Rows] = {name: PooledRows(products, roots) for name, products in self.x.items()}
-        y = self.y.rows * self.y.factor * roots.mT
+        y = (self.y.standardised() * roots).mT
         indicators = None if self.task.study.labels is None else self.indicators() * roots.mT
         data = MultiblockRows(x, y, self.y.scaling, self.resamples.sizes, indicators)
         return MultiblockSolver(data, self.task.settings)
@@ -151,6 +151,6 @@ path_of.register(Folds, MultiblockPath)
 
 
 @solve_batch.register
-def _(folds: Folds, every_count: bool) -> Solved:
+def _(folds: Folds, every_count: bool, wants_solutions: bool) -> Solved:
     held = _voted(folds, list(range(1, folds.settings.components + 1)))
     return Solved(held, lambda: [*stacked_solutions(folds.solver, folds.task.layout, held.rule)])
