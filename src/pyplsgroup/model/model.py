@@ -27,6 +27,7 @@ from ..products.moments import Moments
 from ..solver.prediction import Predictor, Vote
 from ..solver.solution import SideSolution, Solution
 from .calibration import Calibration
+from .few_rows import FewRows, is_few_rows
 from .layout import Columns, Layout
 from .method import Method
 
@@ -214,10 +215,20 @@ class Model:
         y_scores = y_scores - x_scores @ self.solution.y_overlap()
         return ScorePair(x_scores, y_scores[:, : self.solution.y_components])
 
+    def _of_few_rows(self, data: NewData, distance: str) -> np.ndarray | None:
+        return self._few_rows.decisions(data, distance) if is_few_rows(data) and self._few_rows else None
+
+    @cached_property
+    def _few_rows(self) -> FewRows | None:
+        is_plain = self.method.linear and not self.method.design.for_new_rows
+        return FewRows.of(self.preparation, self.solution) if is_plain else None
+
     def decisions(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
         """A value per row and class, largest for the class chosen. By default, with the method's distance."""
-        predictor = self.solution.predictor(self.checked_count(n_components))
-        rows, distance = self.rows(data), distance or self.method.distance
+        distance = distance or self.method.distance
+        if n_components is None and (quick := self._of_few_rows(data, distance)) is not None:
+            return quick
+        predictor, rows = self.solution.predictor(self.checked_count(n_components)), self.rows(data)
         task = partial(decisions_of, self.solution, predictor, distance)
         values = self._from_scores(task, self.preparation.x.on(rows, self.method.execution), "Predicting")
         return self.preparation.y.restorer(rows, self.layout.y.width)(values) if distance == "max" else values
@@ -227,7 +238,7 @@ class Model:
         return self.decisions(data, n_components, "max")
 
     def class_codes(self, data: NewData, n_components: int | None = None, distance: str | None = None) -> np.ndarray:
-        if not self.preparation.y.only_fills:
+        if is_few_rows(data) or not self.preparation.y.only_fills:
             return self.decisions(data, n_components, distance).argmax(axis=1)
         predictor = self.solution.predictor(self.checked_count(n_components))
         task = partial(_class_codes, self.solution, predictor, distance or self.method.distance)

@@ -20,19 +20,26 @@ FLAT = 1e-14  # a row whose spread is at most this share of its level has none
 
 
 @summing_kernel
-def _standardise_rows(chunk: np.ndarray, means: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """In place, passing over gaps. Returns each row's deviation."""
-    deviations = np.empty(len(chunk))
+def _standardise_rows(chunk: np.ndarray) -> int:
+    """In place, passing over gaps. Returns the first row that has no spread, or -1."""
     for i in range(len(chunk)):
-        row, mean, squares = chunk[i], means[i], 0.0
+        row, total, count, squares = chunk[i], 0.0, 0, 0.0
+        for j in range(len(row)):
+            total += 0.0 if np.isnan(row[j]) else row[j]
+            count += not np.isnan(row[j])
+        if not np.isfinite(total):
+            continue  # it is reported as it stands
+        mean = total / count
         for j in range(len(row)):
             value = row[j] - mean
             squares += 0.0 if np.isnan(value) else value * value
-        deviations[i] = np.sqrt(squares / (counts[i] - 1))
-        factor = 1 / deviations[i]
+        deviation = np.sqrt(squares / (count - 1))
+        if not deviation > FLAT * abs(mean):
+            return i
+        factor = 1 / deviation
         for j in range(len(row)):
             row[j] = (row[j] - mean) * factor
-    return deviations
+    return -1
 
 
 class Snv(Transform):
@@ -47,16 +54,8 @@ class Snv(Transform):
     mixes_columns = True
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
-        mean, counts = chunk.mean(axis=1), np.full(len(chunk), chunk.shape[1])
-        if not np.isfinite(mean).all():
-            if np.isinf(chunk).any():
-                return chunk  # reported as it stands
-            gaps = np.isnan(chunk)
-            counts = counts - gaps.sum(axis=1)
-            mean = chunk.sum(axis=1, where=~gaps) / counts
-        spread = _standardise_rows(chunk, mean, counts) > FLAT * np.abs(mean)
-        if not spread.all():
-            raise CellError("snv needs spread within each row, and {place} has none.", int(spread.argmin()))
+        if (flat := _standardise_rows(chunk)) >= 0:
+            raise CellError("snv needs spread within each row, and {place} has none.", flat)
         return chunk
 
 
@@ -96,17 +95,24 @@ class Msc(Transform):
 
 
 @summing_kernel
-def _slide(chunk: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """Write the weighted sum of each full window of a row at the window's middle."""
-    half = len(weights) // 2
+def _slide(chunk: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    """Row j of the matrix has the weights for the j-th value of a window. All but the ends are a window's middle."""
+    window, half, width = len(matrix), len(matrix) // 2, chunk.shape[1]
+    weights = matrix[half]
     for i in range(len(chunk)):
+        for j in range(half):
+            first = last = 0.0
+            for k in range(window):
+                first += matrix[j, k] * chunk[i, k]
+                last += matrix[window - 1 - j, k] * chunk[i, width - window + k]
+            out[i, j], out[i, width - 1 - j] = first, last
         middle = out[i, half : out.shape[1] - half]
         for j in range(len(middle)):
             middle[j] = weights[0] * chunk[i, j]
         for k in range(1, len(weights), 2):  # two at a time, which halves the stores
-            first, second, a, b = chunk[i, k:], chunk[i, k + 1 :], weights[k], weights[k + 1]
+            left, right, a, b = chunk[i, k:], chunk[i, k + 1 :], weights[k], weights[k + 1]
             for j in range(len(middle)):
-                middle[j] += a * first[j] + b * second[j]
+                middle[j] += a * left[j] + b * right[j]
 
 
 def band_starts(block: Matrix) -> np.ndarray:
@@ -164,17 +170,14 @@ class Savgol(Transform):
 
     @cached_property
     def _matrix(self) -> np.ndarray:
-        """Column j holds the weights that give the j-th value of a row as long as the window."""
+        """Row j holds the weights that give the j-th value of a row as long as the window."""
         from scipy.signal import savgol_filter
 
-        return savgol_filter(np.eye(self.window), self.window, self.order, self.deriv, mode="interp")
+        return savgol_filter(np.eye(self.window), self.window, self.order, self.deriv, mode="interp").T.copy()
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
         if "starts" in learnt:
             return np.hstack([self.apply({}, band.copy()) for band in np.hsplit(chunk, learnt["starts"])])
-        matrix, window, half = self._matrix, self.window, self.window // 2
         out = np.empty(chunk.shape)
-        out[:, :half] = chunk[:, :window] @ matrix[:, :half]
-        out[:, -half:] = chunk[:, -window:] @ matrix[:, -half:]
-        _slide(chunk, matrix[:, half].copy(), out)
+        _slide(chunk, self._matrix, out)
         return out
