@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import matplotlib
 import pytest
 
@@ -26,7 +28,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture
 def no_plots(monkeypatch):
-    monkeypatch.setattr(figures, "exhibits", lambda results: [])
+    monkeypatch.setattr(figures, "drawing", lambda results: nullcontext([]))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from functools import partial
 from importlib.resources import files
@@ -118,8 +119,10 @@ def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler:
     with importing():
         from .formula.run import run_spec
         from .report.record import json_text
+        from .runtime.forking import allowing_forks
 
-    analysis, written = run_spec(spec, out, scheduler)
+    with nullcontext() if scheduler else allowing_forks():  # a client has threads of its own
+        analysis, written = run_spec(spec, out, scheduler)
     if as_json:  # not read back from the folder, where another run may have followed this one
         show(json_text(analysis.metrics | ({} if written is None else {"files": written})))
     else:

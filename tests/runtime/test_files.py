@@ -258,7 +258,8 @@ SIGNALLED = """
 import itertools, os, sys
 from pyplsgroup.cli import main
 from pyplsgroup.report import figures
-figures.exhibits, calls, step = lambda results: [], itertools.count(), getattr(os, sys.argv[1])
+from contextlib import nullcontext
+figures.drawing, calls, step = lambda results: nullcontext([]), itertools.count(), getattr(os, sys.argv[1])
 def signalling(*arguments):
     if next(calls) == int(sys.argv[2]):
         os.kill(os.getpid(), int(sys.argv[3]))

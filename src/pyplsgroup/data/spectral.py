@@ -62,10 +62,13 @@ def gaps_in(headers: tuple[str, ...]) -> np.ndarray:
 
 def spectrum_of(headers: pd.Index) -> Spectrum | None:
     """The headers must differ in one number alone, which moves one way in even steps and does not merely count."""
-    if len(headers) < FEWEST_POINTS:
-        return None
-    text, numbers = _around_number(str(headers[0])), []
-    for header in map(str, headers):
+    return _spectrum_of(tuple(map(str, headers.tolist()))) if len(headers) >= FEWEST_POINTS else None
+
+
+@lru_cache(maxsize=2)
+def _spectrum_of(headers: tuple[str, ...]) -> Spectrum | None:
+    text, numbers = _around_number(headers[0]), []
+    for header in headers:
         found = numbers_in(header)
         if len(found) != 1 or _around_number(header) != text:
             return None

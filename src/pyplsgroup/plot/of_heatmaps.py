@@ -11,7 +11,6 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
-from scipy.cluster.hierarchy import leaves_list, linkage
 
 from ..data.chunks import Execution
 from ..data.matrix import Matrix
@@ -94,6 +93,8 @@ class Tree(NamedTuple):
         """By Euclidean distance."""
         if len(rows) < 2:
             return cls(np.arange(len(rows)), np.zeros((0, 4)))
+        from scipy.cluster.hierarchy import leaves_list, linkage  # slow to import
+
         merges = linkage(rows, method)
         return cls(leaves_list(merges), merges)
 

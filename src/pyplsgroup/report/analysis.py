@@ -13,7 +13,8 @@ from ..model.model import Model
 from ..model.persistence import writing
 from ..model.summary import card, headline, model_tables
 from ..runtime.files import PathLike, files_under
-from ..runtime.parallel import default_threads, meanwhile
+from ..runtime.forking import apart
+from ..runtime.parallel import default_threads
 from ..runtime.process import collector_paused
 from ..validation.bootstrap import Bootstrap
 from ..validation.cross_validation import Validation
@@ -188,13 +189,14 @@ def _write_tables(by_file: dict[str, pd.DataFrame], folder: Path) -> None:
         write_csv(table, folder / name, max(1, default_threads() - 1))  # drawing has the other
 
 
-def _write_figure(exhibit: "Exhibit", folder: Path) -> None:
+def _written(exhibit: "Exhibit", folder: Path) -> "Exhibit":
     path, figure = folder / exhibit.stem, exhibit.figure
     path.parent.mkdir(exist_ok=True)
     path.with_suffix(".svg").write_text(figure.svg, "utf-8")
     if figure.pdf is not None:
         path.with_suffix(".pdf").write_bytes(figure.pdf)
     write_csv(figure.table, path.with_suffix(".csv"))
+    return exhibit
 
 
 def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> list[str]:
@@ -202,12 +204,13 @@ def write_results(results: Results, folder: Path, inputs: Iterable[Path]) -> lis
     with results_in(folder, inputs).staged() as stage:
         writing.save(results.model, stage / "model.npz")
         by_file = {f"{name}.csv": table for name, table in tables(results).items()}
-        with meanwhile(partial(_write_tables, by_file, stage)):  # Arrow releases the GIL, which drawing needs
+        with apart(partial(_write_tables, by_file, stage), results.workers):
             with collector_paused():
-                from . import figures, page
-            exhibits = figures.exhibits(results)
-            for exhibit in exhibits:
-                _write_figure(exhibit, stage)
+                from . import figures
+            with figures.drawing(results) as drawn:
+                from . import page
+
+                exhibits = [_written(exhibit, stage) for exhibit in drawn]
             text = page.render(results, exhibits, sorted(["model.npz", *by_file]))
         written = files_under(stage)
         (stage / "report.html").write_text(text, "utf-8", "backslashreplace")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -24,6 +25,7 @@ from ..plot.of_samples import draw_attention, draw_paired_scores, draw_scores
 from ..plot.of_trust import draw_contributions, draw_distances, draw_intervals, draw_reliability
 from ..plot.printing import COLUMN, TWO_COLUMNS, Draw, Print, Size, printed
 from ..plot.styles import Samples
+from ..runtime.forking import forked
 from ..runtime.parallel import progress
 from ..runtime.process import collector_paused
 from ..validation.cross_validation import Validation
@@ -73,17 +75,27 @@ def _stem(name: str, taken: list[str]) -> str:
     return stem
 
 
-def exhibits(results: Results) -> list[Exhibit]:
-    plans, found = _plans(results), list[Exhibit]()
-    with progress("Figures", sum(map(len, plans.values()))) as tick:
-        for section, own in plans.items():
-            for plan in own:
-                stem = _stem(plan.name, [each.stem for each in found])
-                with collector_paused():
-                    figure = printed(plan.draw, plan.size, results.annotations.with_pdf)
-                found.append(Exhibit(section, stem, figure))
-                tick()
-    return found
+def _printed(plan: Plan, with_pdf: bool) -> Print:
+    with collector_paused():
+        return printed(plan.draw, plan.size, with_pdf)
+
+
+def _exhibits(plans: list[tuple[str, Plan]], prints: Iterator[Print]) -> Iterator[Exhibit]:
+    stems: list[str] = []
+    with progress("Figures", len(plans)) as tick:
+        for (section, plan), figure in zip(plans, prints, strict=True):
+            stems.append(_stem(plan.name, stems))
+            yield Exhibit(section, stems[-1], figure)
+            tick()
+
+
+@contextmanager
+def drawing(results: Results) -> Iterator[Iterator[Exhibit]]:
+    """The figures, in order. A command draws them in several processes."""
+    plans = [(section, plan) for section, own in _plans(results).items() for plan in own]
+    tasks = [partial(_printed, plan, results.annotations.with_pdf) for _, plan in plans]
+    with forked(tasks, results.workers) as prints:
+        yield _exhibits(plans, prints)
 
 
 def leading_responses(model: Model) -> pd.Index:

@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..data import cluster
 from ..data.study import Study
 from ..errors import PLSError
 from ..model.inspection import COLUMNS, Features
 from ..model.model import Model
 from ..runtime.files import Outputs, writing_in
+from ..runtime.parallel import default_threads
 from ..validation.bootstrap import Bootstrap
 from ..validation.cross_validation import Validation
 from ..validation.permutation import Permutation
@@ -71,6 +73,13 @@ class Results:
     permutation: Permutation | None
     bootstrap: Bootstrap | None
     annotations: Annotations
+
+    @property
+    def workers(self) -> int:
+        """The processes that may share the writing. One, if the data lie on a device or a cluster."""
+        execution = self.model.method.execution
+        is_elsewhere = execution.device != "cpu" or cluster.is_wanted([self.study.x, self.study.y])
+        return 1 if is_elsewhere else execution.threads or default_threads()
 
     @cached_property
     def block_scores(self) -> np.ndarray:

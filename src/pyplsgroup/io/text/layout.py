@@ -3,6 +3,7 @@
 import re
 import statistics
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -227,11 +228,15 @@ def is_header(rows: list[Row], name: str) -> bool:
 def is_second_header(rows: list[Row]) -> bool:
     """Whether the first row of data has numbers that describe the columns, as wavelengths do."""
     top, columns = rows[0].cells, _columns_below(rows)
-    numeric = [j for j, column in enumerate(columns) if is_number(top[j]) and not _is_mostly_text(column)]
+    found = (j for j, column in enumerate(columns) if is_number(top[j]) and not _is_mostly_text(column))
+    numeric = list(islice(found, 20))  # which nearly always settle it
     if len(rows) < 3 or len(numeric) < 2:
         return False
     if AXES.fullmatch(top[0]) and not any(AXES.fullmatch(cell) for cell in columns[0]):
         return True
+    if not _is_ordered(np.array(_as_numbers(top, numeric))):
+        return False
+    numeric += found
     numbers = np.array([_as_numbers(row.cells, numeric) for row in rows])
     if len(numeric) < 3 or (np.abs(numbers) > 1e150).any():
         return False
