@@ -39,7 +39,7 @@ def cuda_errors() -> Iterator[None]:
     except Exception as error:
         raise PLSError(
             f"CUDA failed ({type(error).__name__}: {error}). Check that the NVIDIA driver suits CuPy and that "
-            'the CUDA toolkit is installed, as by pip install ".[cuda]", or use device=cpu.'
+            'the CUDA toolkit is installed, as by pip install ".[cuda]" or ".[cuda13]", or use device=cpu.'
         ) from error
 
 

@@ -8,6 +8,7 @@ from operator import add
 import numpy as np
 import pandas as pd
 
+from ...runtime.jit import summing_kernel
 from ..chunks import Execution, reduce_rows
 from ..matrix import Matrix
 from ..sparse import Chunk, SparseChunk
@@ -17,6 +18,8 @@ SUBJECT_HEADER = re.compile(
     r"[ _.-]*(id|identifier|number|num|no|nr|code|#)?\.?",
     re.IGNORECASE,
 )
+GAP = -1e30  # stands for a missing cell
+MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)  # odd, with their bits well spread
 SCREENED_COLUMNS = 16  # rows that differ in these are not compared further
 TYPICAL_ROWS = 100  # which show how varied each column is
 BY_CHANCE = 0.001  # the most that two of the rows may be expected to agree, for an agreement to be a copy
@@ -59,7 +62,7 @@ def row_hashes(cells: np.ndarray) -> np.ndarray:
 def _rounded(cells: np.ndarray) -> np.ndarray:
     """Single precision hides the rounding of a trip through a text file."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.nan_to_num(cells.astype(np.float32), nan=-1e30)
+        return np.nan_to_num(cells.astype(np.float32), nan=GAP)
 
 
 def _screen(chunk: Chunk) -> list[np.ndarray]:
@@ -81,16 +84,35 @@ class _Variety:
         at_median = np.mean(ordered == self.median, axis=0)
         elsewhere = np.maximum(1 - at_median, 1 / count) / np.maximum(kinds - 1, 1)
         is_continuous = (kinds == count) & (count >= 8)
-        self.at_median, self.elsewhere = np.log(np.where(is_continuous, count**-2.0, [at_median, elsewhere]))
+        self.log_chances = np.log(np.where(is_continuous, count**-2.0, [at_median, elsewhere]))
 
-    def log_chances(self, cells: np.ndarray) -> np.ndarray:
-        return np.where(cells == self.median, self.at_median, self.elsewhere).sum(axis=1)
+
+@summing_kernel
+def _rare_hashes(
+    cells: np.ndarray, median: np.ndarray, chances: np.ndarray, seeds: np.ndarray, most: float
+) -> np.ndarray:
+    """Of the rows as `_rounded`, or 0 where their log chance is above `most`."""
+    hashes, row = np.empty(len(cells), np.uint64), np.empty(cells.shape[1], np.float32)
+    bits = row.view(np.uint32)
+    for i in range(len(cells)):
+        chance, total = 0.0, np.uint64(0)
+        for j in range(len(row)):
+            value = np.float32(cells[i, j])
+            row[j] = np.float32(GAP) if np.isnan(value) else np.float32(0) if value == 0 else value
+        for j in range(len(row)):
+            chance += chances[0, j] if row[j] == median[j] else chances[1, j]
+        for j in range(len(row)):
+            mixed = (seeds[j] ^ np.uint64(bits[j])) * MIXERS[0]
+            mixed = (mixed ^ (mixed >> np.uint64(31))) * MIXERS[1]
+            total += mixed ^ (mixed >> np.uint64(29))
+        hashes[i] = total if chance < most else np.uint64(0)
+    return hashes
 
 
 def _hashes_if_rare(chunk: np.ndarray, variety: _Variety, pairs: float) -> list[np.ndarray]:
     """0 for a row that chance could repeat."""
-    cells = _rounded(chunk)
-    return [row_hashes(cells) * (variety.log_chances(cells) < np.log(BY_CHANCE / pairs))]
+    seeds = pd.util.hash_array(np.arange(chunk.shape[1]))
+    return [_rare_hashes(chunk, variety.median, variety.log_chances, seeds, np.log(BY_CHANCE / pairs))]
 
 
 def copies(x: Matrix, execution: Execution) -> np.ndarray:
@@ -101,7 +123,7 @@ def copies(x: Matrix, execution: Execution) -> np.ndarray:
     if len(suspects):
         variety = _Variety(x.take(first[:: -(-len(x) // TYPICAL_ROWS)]).chunk())
         task = partial(_hashes_if_rare, variety=variety, pairs=len(x) ** 2 / 2)
-        hashes = np.concatenate(reduce_rows(task, [x.take(suspects)], add, execution))
+        hashes = np.concatenate(reduce_rows(task, [x if len(suspects) == len(x) else x.take(suspects)], add, execution))
         rare = suspects[hashes != 0]
         first[rare] = pd.Series(rare).groupby(hashes[hashes != 0]).transform("min")
     return first
