@@ -26,14 +26,14 @@ def _tcga_in_r():
     return bridge.evaluate(f"{TCGA}[c('mrna', 'mirna', 'protein')]"), bridge.evaluate(f"{TCGA}$subtype")
 
 
-def _tcga():
+def tcga():
     warnings.filterwarnings("ignore", "Tuning chose")
     blocks, subtype = map(bridge.from_r, _tcga_in_r())
     return blocks | {"y": subtype.astype(int)}
 
 
 def our_tuning():
-    return partial(pls.tune, FORMULA, _tcga(), folds=10, seed=1), lambda result: f"{result.optimistic_score:.4f}"
+    return partial(pls.tune, FORMULA, tcga(), folds=10, seed=1), lambda result: f"{result.optimistic_score:.4f}"
 
 
 def mixomics_tuning():
@@ -52,7 +52,7 @@ def tuning():
 
 
 def our_nested():
-    return partial(pls.cross_validate, FORMULA, _tcga(), folds=10, seed=1), lambda result: f"{result.score:.4f}"
+    return partial(pls.cross_validate, FORMULA, tcga(), folds=10, seed=1), lambda result: f"{result.score:.4f}"
 
 
 def nested():

@@ -78,6 +78,7 @@ def first():
 
 
 def report():
+    _race("`run --out` of sPLS-DA with 5 folds on 63 × 2,308", _small_study, ["--out", "results"])
     _race("`run --out` of PLS-DA with 20 components on 240,000 × 784 bytes", _tall_study, ["--out", "results"])
 
 

@@ -77,5 +77,32 @@ def small():
     race(f"{SMALL_FITS:,} fits of 60 × 401, 10 components", contestants, "Norm of the predictions")
 
 
+def our_row():
+    X, Y = simulated(60, 401)
+    predict = partial(pls.PLSR(10, x_transform=["savgol(11, 2)", "snv"]).fit(X, Y).predict, X[:1])
+    return _repeated(predict), lambda _: _size(predict())
+
+
+def ikpls_row():
+    from ikpls.numpy import PLS
+    from scipy.signal import savgol_filter
+
+    def prepared(rows):
+        rows = savgol_filter(rows, 11, 2)
+        return (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, ddof=1, keepdims=True)
+
+    def predict():
+        return model.predict(prepared(X[:1]), 10)
+
+    (X, Y), model = simulated(60, 401), PLS(algorithm=1, ddof=1)
+    model.fit(prepared(X), Y, 10)
+    return _repeated(predict), lambda _: _size(predict())
+
+
+def row():
+    contestants = {"pyplsgroup": our_row, "SciPy, NumPy and ikpls": ikpls_row}
+    race(f"{SMALL_FITS:,} predictions of one row, after savgol and snv", contestants, "Norm of the prediction")
+
+
 if __name__ == "__main__":
-    main(classes, small)
+    main(classes, small, row)

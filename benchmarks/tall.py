@@ -107,8 +107,14 @@ def ikpls_folds(jobs):
     return work, lambda result: f"{np.mean([fold[-1] for fold in result.values()]):.2%}"
 
 
+def bare_product():
+    X, _ = data.tall("float64")
+    return lambda: X.T @ X, lambda _: ""
+
+
 def folds():
     contestants = {
+        "NumPy's bare `X.T @ X`": bare_product,
         "pyplsgroup, one fit": partial(ours, "float64"),
         "pyplsgroup, one fit with route=moments": partial(ours, "float64", route="moments"),
         "pyplsgroup, 10 folds": partial(our_folds, "float64"),
