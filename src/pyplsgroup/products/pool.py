@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..data.matrix import Matrix
+from ..data.matrix import Matrix, spans
 from . import kernels
 from .costs import BATCH_CELLS
 from .moments import SampleSize, Scale, Scaling
@@ -20,6 +20,7 @@ from .sides import SideProducts
 GATHER = 20  # copying a row costs as much as multiplying it by about this many vectors
 CALL = 100_000  # and a product of its own costs a model as much as this many cells
 SPARSE, SPARSE_VECTORS = 6, 4  # with so many columns for each weight, and so many vectors, picking them out pays
+SLAB, SLAB_CELLS = 32, 2**16  # columns and cells that are squared at once, to stay in the cache
 TYPICAL_OF = 9  # rows, whose median is the origin
 CANCELLING = 1e3  # the most by which a column's squares about the origin may exceed those that a model leaves
 
@@ -85,9 +86,10 @@ class SharedRows:
     def columns(self) -> np.ndarray:
         return np.ascontiguousarray(self.shifted.T)
 
-    @cached_property
-    def squared(self) -> np.ndarray:
-        return np.square(self.shifted)
+    def squares(self, weights: np.ndarray) -> np.ndarray:
+        """Of the columns about the origin, for each row of weights."""
+        slabs = spans(self.shifted.shape[1], max(SLAB, SLAB_CELLS // len(self.shifted)))
+        return np.hstack([weights @ np.square(self.shifted[:, slab]) for slab in slabs])
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +164,7 @@ class BatchRows:
     def _shared_sums(self, basis: np.ndarray | None = None) -> ColumnSums | None:
         """None if a model lies so far from the origin, or so near the basis, that it would lose digits."""
         shared, weights, totals = self._shared, self.resamples.weights, self.resamples.totals
-        offset, about_origin = (weights / totals) @ shared.shifted, weights @ shared.squared
+        offset, about_origin = (weights / totals) @ shared.shifted, shared.squares(weights)
         if not np.isfinite(about_origin).all():
             raise NeedsSingleFolds
         squares = about_origin - totals * np.square(offset)

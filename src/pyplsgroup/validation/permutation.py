@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from ..data.matrix import Matrix
+from ..data.matrix import Matrix, spans
 from ..data.study import Fold, twin
 from ..errors import PLSError, check_count, counted, warn
 from ..model.batches import Batch
@@ -16,7 +16,7 @@ from ..products.moments import standardised
 from ..responses.base import SINGULAR_VALUE, Measure, in_words
 from ..responses.intervals import ratio
 from ..runtime import memory
-from ..runtime.parallel import serial_blas
+from ..runtime.parallel import map_tasks, serial_blas
 from ..solver.components import Solver
 from ..solver.modes import SVD
 from ..solver.shrinkage import Shrinkage
@@ -298,6 +298,17 @@ def _rival_values(shuffled: Solver, real_u: np.ndarray, real_v: np.ndarray) -> n
     return values / np.array([size.freedom for size in sizes])[:, None]
 
 
+def _turned(rows: np.ndarray, threads: int | None) -> np.ndarray:
+    """Rows with the same products, but no more columns than rows. QR is quicker on slabs that stay in the cache."""
+
+    def narrowed(columns: np.ndarray) -> np.ndarray:
+        return np.asarray(np.linalg.qr(columns.T, "r")).T
+
+    slabs = [rows[:, slab] for slab in spans(rows.shape[1], 10 * len(rows))]
+    with serial_blas:
+        return narrowed(np.hstack(map_tasks(narrowed, slabs, threads)))
+
+
 @dataclass(frozen=True, eq=False)
 class _Pooled:
     """How permutations are solved side by side."""
@@ -326,9 +337,7 @@ class SingularValues:
         if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
             return None
         scaling = self._real.products.x.scaling
-        rows = np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u])
-        with serial_blas:
-            turned = np.asarray(np.linalg.qr(rows.T, "r")).T
+        turned = _turned(np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u]), problem.threads)
         narrow = Matrix(np.ascontiguousarray(turned[: len(x)]))
         pool = pool.with_x(narrow, replace(settings, x=Shrinkage.none(settings.components)))
         size = pool.batch_size(n, n)
