@@ -85,8 +85,9 @@ def threads():
         race(f"Threads, from {dtype}", contestants, "Test accuracy")
 
 
-def _fold_numbers(y):
-    return np.random.default_rng(0).permutation(len(y)) % 10
+def _fold_numbers(X, y):
+    """Ours, which keep the copies of an image together."""
+    return pls.cross_validate(pls.PLSDA(1), X, y, folds=10).folds["fold"].to_numpy()
 
 
 def our_folds(dtype):
@@ -103,7 +104,7 @@ def ikpls_folds(jobs):
 
     X, y = data.tall("float64")
     model = PLS(algorithm=2, ddof=1)
-    work = partial(model.cross_validate, X, ONE_HOT[y], COMPONENTS, _fold_numbers(y), errors, n_jobs=jobs, verbose=0)
+    work = partial(model.cross_validate, X, ONE_HOT[y], COMPONENTS, _fold_numbers(X, y), errors, n_jobs=jobs, verbose=0)
     return work, lambda result: f"{np.mean([fold[-1] for fold in result.values()]):.2%}"
 
 

@@ -1,5 +1,6 @@
 """Tuning beside mixOmics and sgPLS, on the data that come with mixOmics: python -m benchmarks.tuning [PART…]"""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ GROUPS, ALPHAS, CUTS = [2, 5, 10, 20, 40], [0.1, 0.5, 0.9], np.arange(20, 3116, 
 
 
 def _srbct():
+    warnings.filterwarnings("ignore", "Tuning chose")
     X, y = data.from_mixomics("srbct", "gene", "class")
     return X, y[:, 0].astype(int)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from functools import cached_property, partial, singledispatch
+from functools import partial, singledispatch
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from ..products.moments import Moments
 from ..products.projection import centred_product
 from ..products.routes import Products
 from ..responses.base import Truth
+from ..runtime.parallel import own_property
 from ..solver.components import Solver
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
@@ -98,11 +99,11 @@ class SingleFold(Batch):
         self.moments = moments  # of the training rows, where the folds have shared a pass
         self.method, self.settings = task.method, task.prepared_settings
 
-    @cached_property
+    @own_property
     def products(self) -> Products:
         return self.task.products(self.moments)
 
-    @cached_property
+    @own_property
     def truth(self) -> Truth:
         weights = self.task.recipe.weights(self.test, self.task.study)
         if self.test.labels is not None and not self.task.changes_indicators:
@@ -110,12 +111,12 @@ class SingleFold(Batch):
         chain = self.task.prepared.preparation.y
         return Truth.of(self.test, chain.comparable(self.test.y, self.test.x, self.method.execution), weights)
 
-    @cached_property
+    @own_property
     def restorer(self) -> Restorer:
         rows = replace(self.test.x, metadata=self.test.y.metadata) if self.test.y.metadata else self.test.x
         return self.task.prepared.preparation.y.restorer(rows, self.test.y.shape[1])
 
-    @cached_property
+    @own_property
     def _class_sums(self) -> ClassSums:
         return ClassSums.of(self.task.prepared.x, self.task.study.y, self.method.execution)
 
@@ -124,11 +125,11 @@ class SingleFold(Batch):
             return None
         return self._class_sums.of_scores(rotations / self.products.x.scaling.scale)
 
-    @cached_property
+    @own_property
     def _test_x(self) -> Matrix:
         return self.task.prepared.preparation.x.on(self.test.x, self.method.execution)
 
-    @cached_property
+    @own_property
     def _test_y(self) -> Matrix:
         y = replace(self.test.y, metadata=self.test.y.metadata or self.test.x.metadata)
         return self.task.prepared.preparation.y.on(y, self.method.execution)

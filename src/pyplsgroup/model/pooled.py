@@ -19,6 +19,7 @@ from ..products.moments import Scale, is_single
 from ..products.pool import BatchProducts, BatchRows, NeedsSingleFolds, Resamples, SharedRows
 from ..products.routes import Products
 from ..responses.base import Truth
+from ..runtime.parallel import own_property
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from .batches import Batch, PreparedTest, fold_of
@@ -159,7 +160,7 @@ class PooledFolds(Batch):
         """Of each row's class in each model."""
         return self._pool.y.rows.values.take(self.resamples.permutation_indices, axis=0)
 
-    @cached_property
+    @own_property
     def products(self) -> Products:
         x, responses = self.x["X"], self.y.standardised()
         return Products(x, self.y, Cross(x.transposed_times(x.residuals(responses))), self.resamples.sizes, "pooled")
@@ -168,7 +169,7 @@ class PooledFolds(Batch):
     def restorer(self) -> Restorer:
         return self._restorer
 
-    @cached_property
+    @own_property
     def truth(self) -> Truth:
         study, values = self.task.study, self._true_values
         is_weighted = study.x.weights is not None or self.task.recipe.balances

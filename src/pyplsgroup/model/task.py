@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, singledispatch
+from functools import singledispatch
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from ..preprocessing.recipe import Prepared, Recipe
 from ..products import costs, routes
 from ..products.moments import Moments, Wanted
 from ..products.routes import Products
-from ..runtime.parallel import serial_blas
+from ..runtime.parallel import own_property, serial_blas
 from ..solver.components import Solver
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
@@ -56,12 +56,12 @@ class Task:
         """An ordinary task for each block of X."""
         return {"X": self}
 
-    @cached_property
+    @own_property
     def prepared(self) -> Prepared:
         """Every step is learnt here, from this task's rows alone."""
         return self.recipe.learn(self.study, self.method.execution)
 
-    @cached_property
+    @own_property
     def prepared_settings(self) -> Settings:
         """Those for solving this task's own products, whose groups may have lost columns to a filter."""
         return after_filters(self.settings, self.prepared.preparation)

@@ -6,9 +6,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import cache
-from typing import TypeVar
+from contextlib import closing, contextmanager, nullcontext
+from functools import cache, cached_property
+from typing import Any, TypeVar
 
 import joblib
 import numpy as np
@@ -96,6 +96,14 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+
+
+class own_property(cached_property[T]):
+    """A `cached_property` of an object that one thread works on. Python 3.11's locks out all other instances."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        super().__init__(function)
+        self.lock = nullcontext()
 
 
 def checkpoint() -> None:

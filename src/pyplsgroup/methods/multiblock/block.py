@@ -2,12 +2,12 @@
 
 import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ...products.cross import unit
+from ...runtime.parallel import own_property
 from ...solver.kernels import some
 from ...solver.shrinkage import Shrinkage, Shrinker
 from ...solver.side import EXHAUSTED_BY_ROWS
@@ -93,7 +93,7 @@ class Predictors(Linked):
         part.rows = self.rows.take(models)
         return part
 
-    @cached_property
+    @own_property
     def dual(self) -> "Dual | None":
         if not isinstance(self.rows, SingleRows) or not self.rows.is_wide:
             return None

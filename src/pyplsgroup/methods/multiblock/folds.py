@@ -1,7 +1,6 @@
 """How a model of several blocks is cross-validated and tuned: each block predicts alone, and then they vote."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from ...model.candidates import CELLS_AT_ONCE, Path, Sparsities, path_of
 from ...model.heldout import HeldOut, Nested, Solved, solve_batch
 from ...model.pooled import PooledFolds, pooled_folds_of
 from ...responses.base import Measure, Outputs
+from ...runtime.parallel import own_property
 from ...solver.prediction import append_candidates, vote, vote_weights, winners
 from ...solver.solution import Solution
 from .model import MultiblockTask
@@ -24,11 +24,11 @@ class MultiblockFold(SingleFold):
 
     task: MultiblockTask
 
-    @cached_property
+    @own_property
     def solver(self) -> MultiblockSolver:
         return self.task.block_solver()
 
-    @cached_property
+    @own_property
     def _test_blocks(self) -> dict[str, Matrix]:
         blocks, execution = self.task.layout.named_blocks, self.method.execution
         tasks = self.task.blocks.items()
@@ -48,7 +48,7 @@ class PooledBlocks(PooledFolds):
 
     task: MultiblockTask
 
-    @cached_property
+    @own_property
     def solver(self) -> MultiblockSolver:
         roots = np.sqrt(self.resamples.weights)[:, None]
         x: dict[str, Rows] = {name: PooledRows(products, roots) for name, products in self.x.items()}

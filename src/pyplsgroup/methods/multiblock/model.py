@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -22,7 +21,7 @@ from ...preprocessing.step import has_shapes
 from ...products import costs, routes
 from ...products.moments import Scaling, Wanted, is_single, weighted_rows
 from ...products.routes import Products
-from ...runtime.parallel import serial_blas
+from ...runtime.parallel import own_property, serial_blas
 from ...solver.prediction import Ballot, Vote, vote
 from ...solver.settings import Settings
 from .method import Multiblock, partition
@@ -180,7 +179,7 @@ class MultiblockTask(Task):
     method: Multiblock
     settings: MultiblockSettings
 
-    @cached_property
+    @own_property
     def blocks(self) -> dict[str, Task]:
         tasks = {}
         for name, method in self.method.of_blocks(self.layout).items():
@@ -189,7 +188,7 @@ class MultiblockTask(Task):
             tasks[name] = Task(method, study, block.layout, method.settings(block.layout), method.recipe)
         return tasks
 
-    @cached_property
+    @own_property
     def prepared_settings(self) -> MultiblockSettings:
         own = [task.prepared_settings for task in self.blocks.values()]
         blocks = {name: settings.x for name, settings in zip(self.blocks, own, strict=True)}
