@@ -1,6 +1,6 @@
 """Whole commands, from starting Python to its exit: python -m benchmarks.commands [PART…]
 
-PYPLSGROUP_BENCHMARK_OLDER names the folder of an older checkout, which then runs beside this one.
+PYPLSGROUP_BENCHMARK_OLDER names a folder with an older version (from `pip install --target`), to run beside this.
 Each command is a further process, whose memory the harness does not see.
 """
 
@@ -61,10 +61,10 @@ def running(checkout, write_study, options, compiles):
 def _race(title, write_study, options=(), compiles=False):
     checkouts = {"pyplsgroup": Path(__file__).parents[1] / "src"}
     older = os.environ.get("PYPLSGROUP_BENCHMARK_OLDER")
-    if older and Path(older, "src").is_dir():
-        checkouts["the older checkout"] = Path(older, "src").resolve()
+    if older and Path(older, "pyplsgroup").is_dir():
+        checkouts["the older version"] = Path(older).resolve()
     else:
-        title += " (PYPLSGROUP_BENCHMARK_OLDER names no checkout)"
+        title += " (PYPLSGROUP_BENCHMARK_OLDER names no other version)"
     contestants = {name: partial(running, path, write_study, options, compiles) for name, path in checkouts.items()}
     race(title, contestants, "Last line printed")
 
