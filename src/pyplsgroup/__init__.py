@@ -66,7 +66,8 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version(__name__)
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f".{home}", __name__), name)
+            found = globals()[name] = getattr(import_module(f".{home}", __name__), name)
+    return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

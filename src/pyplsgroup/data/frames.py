@@ -4,6 +4,7 @@ A merge, a sort or a new index moves rows between partitions, and Dask does not 
 Two columns of such a frame match row for row only if they come from one computation.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, cast
@@ -131,7 +132,7 @@ def from_array(array: np.ndarray, name: str) -> Table:
         raise PLSError(f"{name} must be an array or a table of samples, not {array!r:.60}.")
     if array.dtype.kind == "c":
         raise PLSError(f"Complex data not supported, in {name}.")
-    matrix = array.reshape(len(array), int(np.prod(array.shape[1:])))
+    matrix = array.reshape(len(array), math.prod(array.shape[1:]))
     if holds_numbers(array.dtype):
         return Table(name, matrix, vector=array.ndim == 1)
     if array.dtype == object:
