@@ -43,3 +43,9 @@ def test_the_workers_end_when_the_command_is_killed():
         assert len(psutil.Process(command.pid).children()) == 2
         command.kill()
         assert command.communicate(timeout=30)[0] == b""  # the pipe closes only when they have all gone
+
+
+@on_linux
+def test_a_worker_that_dies_is_an_error():
+    with pytest.raises(PLSError, match="was ended"), allowing_forks(), forked([lambda: os._exit(9)], 2) as results:
+        next(results)

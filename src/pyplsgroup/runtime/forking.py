@@ -7,11 +7,12 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
+from ..errors import PLSError
 from .parallel import meanwhile
 
 R = TypeVar("R")
@@ -76,5 +77,9 @@ def forked(tasks: Sequence[Callable[[], R]], workers: int) -> Iterator[Iterator[
             warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)  # the others are idle
             results = pool.map(_do, range(len(tasks)))
         yield results  # type: ignore[misc]
+    except BrokenExecutor:
+        raise PLSError(
+            "A helping process was ended, perhaps for lack of memory. threads=1 does without them."
+        ) from None
     finally:
         pool.shutdown(cancel_futures=True)
