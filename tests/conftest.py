@@ -16,7 +16,13 @@ SLOW = (
     *("methods/test_attention", "methods/test_multiblock", "model/test_signature", "preprocessing/test_combinations"),
     *("solver/test_components", "solver/test_properties", "validation/test_grid", "validation/test_tuning"),
     *("test_docstrings", "test_project", "model/test_persistence", "formula/test_designs", "formula/test_multiblock"),
-    *("data/test_groups", "products/test_pool", "preprocessing/test_designs", "compat/test_reference"),
+    *(
+        "data/test_groups",
+        "products/test_pool",
+        "model/test_pooled",
+        "preprocessing/test_designs",
+        "compat/test_reference",
+    ),
 )
 
 

@@ -80,8 +80,8 @@ class Pool:
 
     def batch_size(self, models: int, passes: int, is_inner: bool = False) -> int | None:
         """For so many folds or resamples, or None if a pool is not the fastest way."""
-        task, blocks = self.task, self.x.values()
-        x = task.study.x if task.method.votes else next(iter(blocks)).rows.block
+        task, blocks = self.task, list(self.x.values())
+        x = blocks[0].rows.block if len(blocks) == 1 else task.study.x
         copies_x = not all(step.shares_rows for block in blocks for step in block.steps)
         is_plain = task.method.from_products and task.recipe.is_row_wise
         work = costs.Resampling(models, passes, is_inner, is_plain, copies_x)
