@@ -83,8 +83,10 @@ class Pool:
         task, blocks = self.task, list(self.x.values())
         x = blocks[0].rows.block if len(blocks) == 1 else task.study.x
         copies_x = not all(step.shares_rows for block in blocks for step in block.steps)
-        is_plain = task.method.from_products and task.recipe.is_row_wise
-        work = costs.Resampling(models, passes, is_inner, is_plain, copies_x)
+        steps = sum(bool(step.learns) or step.mixes_rows for step in task.recipe.x)
+        work = costs.Resampling(
+            models, passes, is_inner, steps, not task.recipe.is_row_wise, not task.method.from_products, copies_x
+        )
         return costs.pooled_batch(x, self.y.rows.block, task.settings.demand, task.method.execution, work)
 
     def with_x(self, x: Matrix, settings: Settings) -> "Pool":

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data import cluster
 from ..data.chunks import Execution, stays_sparse, stored_per_row
-from ..data.matrix import CHUNK_CELLS, Matrix
+from ..data.matrix import CHUNK_CELLS, Matrix, Stage
 from ..data.stores import Indicator, holds_sparse, is_dask
 from ..errors import PLSError
 from ..runtime import memory
@@ -218,7 +218,9 @@ class Resampling:
     models: int
     passes: int  # over the rows, that their moments would take
     is_inner: bool = False  # whether they lie within a fold or permutation, so that the threads are taken
-    is_plain: bool = True  # whether each needs only the products of rows that are prepared alike
+    steps: int = 0  # that each would learn if it were alone, and take again in every pass
+    prepares_apart: bool = False  # whether their rows or weights differ, so that they cannot share moments
+    needs_rows: bool = False  # whether the method takes many products with the rows, whatever the route
     copies_x: bool = False  # whether each needs its own X, even in a batch
 
 
@@ -249,15 +251,23 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work:
 def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> int | None:
     """The `batch_size`, or None if a pool is not the fastest way."""
     size = batch_size(x, y, demand, execution, work)
-    if size is None or not work.is_plain:  # a single fold would take its steps anew in every pass
-        return size
+    if size is None:
+        return None
     (n, p), q, components, models, passes = x.shape, y.shape[1], demand.components, work.models, work.passes
+    if work.needs_rows:  # a batch saves Python's time, or else needs enough vectors for BLAS
+        return size if n * p <= CACHED_CELLS or min(size, models) >= BATCH_VECTORS // 2 else None
     alone = FIT + components * COMPONENT
-    rival = _one_by_one(x, y, demand, execution, models, passes)
-    if passes < models and (merging := _merging(x, y, demand, execution, models, passes)) < rival:
+    staged = replace(x, stages=x.stages + (Stage(np.asarray),) * work.steps)
+    rival = _one_by_one(staged, y, demand, execution, models, passes)
+    rival += models * work.steps * (FIT + _reading_seconds(staged))
+    can_merge = passes < models and not work.prepares_apart
+    if can_merge and (merging := _merging(x, y, demand, execution, models, passes)) < rival:
         rival = merging if _moments_fit(x, y, demand, execution, models) else rival
     products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
     streamed = -(-models // size) * ((3 + products) * n * p * PACK * cell_seconds(n * p, 8) + alone)
     each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)
     each += components * p * q * ITERATIONS * 16 * BYTE
+    if work.copies_x:
+        each += n * p * (COPY + work.steps * STAGE + products * cell_seconds(n * p * size, 8))
+        streamed = -(-models // size) * alone
     return size if 2 * n * p * COPY + streamed + models * each < models * alone + rival else None
