@@ -1,8 +1,11 @@
 """The direction of imports, and the limits on loose types and private access."""
 
 import ast
+import importlib
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
+
+import pytest
 
 from .helpers import PACKAGE, ROOT, python
 
@@ -87,3 +90,8 @@ def test_loose_types_and_private_accesses_are_few():
     assert len(annotations) > 1000
     assert sum("Any" in text.replace("AnyProblem", "") for text in annotations) <= 150
     assert sum(source.count("noqa: SLF001") for source in SOURCES.values()) <= 10
+
+
+def test_a_name_that_the_package_lacks_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="has no attribute 'nothing'"):
+        importlib.import_module("pyplsgroup").nothing  # noqa: B018

@@ -67,7 +67,7 @@ def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
             found = globals()[name] = getattr(import_module(f".{home}", __name__), name)
-    return found
+            return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
