@@ -1,6 +1,7 @@
 """A command draws its figures in several processes, which end with it."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -49,3 +50,10 @@ def test_the_workers_end_when_the_command_is_killed():
 def test_a_worker_that_dies_is_an_error():
     with pytest.raises(PLSError, match="was ended"), allowing_forks(), forked([lambda: os._exit(9)], 2) as results:
         next(results)
+
+
+@on_linux
+def test_an_interruption_ends_work_that_would_never_finish():
+    with pytest.raises(KeyboardInterrupt), allowing_forks(), forked([os.getpid, signal.pause], 2) as results:
+        next(results)
+        raise KeyboardInterrupt

@@ -72,6 +72,7 @@ def forked(tasks: Sequence[Callable[[], R]], workers: int) -> Iterator[Iterator[
         return
     workers = min(workers, len(tasks), MOST_WORKERS)
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start_worker, (tasks,))
+    others = set(multiprocessing.active_children())
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".* is multi-threaded", DeprecationWarning)  # the others are idle
@@ -81,5 +82,9 @@ def forked(tasks: Sequence[Callable[[], R]], workers: int) -> Iterator[Iterator[
         raise PLSError(
             "A helping process was ended, perhaps for lack of memory. threads=1 does without them."
         ) from None
+    except BaseException:  # as from Ctrl-C, which must not wait for a long table
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
