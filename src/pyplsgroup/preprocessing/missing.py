@@ -1,6 +1,7 @@
 """Missing cells: finding them, dropping the rows that cannot be used, and the steps that impute them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import add
 from typing import ClassVar
 
@@ -268,19 +269,39 @@ def _fill_from_nearest(rows: np.ndarray, distances: np.ndarray, donors: np.ndarr
             rows[i, j] = values.sum() / found if found else fallback[j]
 
 
+@dataclass(frozen=True, eq=False)
 class _Donors:
-    """A distance is the mean squared difference over the columns that both rows have."""
+    """A distance is the mean squared difference over the columns that both rows have.
 
-    def __init__(self, rows: np.ndarray, mean: np.ndarray) -> None:
-        self.columns, self.mean = np.ascontiguousarray(rows.T), mean  # distances keep more digits about the mean
-        self.present = 1.0 - np.isnan(self.columns)
-        self.centred = np.nan_to_num(self.columns - mean[:, None])
-        self.squares = np.square(self.centred)
-        self.fallback = mean + self.centred.sum(axis=1) / np.maximum(self.present.sum(axis=1), 1)
+    The arrays are columns × donors, and are made only once a gap is met.
+    """
+
+    rows: np.ndarray
+    mean: np.ndarray  # distances keep more digits about it
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self.rows.T)
+
+    @cached_property
+    def present(self) -> np.ndarray:
+        return 1.0 - np.isnan(self.columns)
+
+    @cached_property
+    def centred(self) -> np.ndarray:
+        return np.nan_to_num(self.columns - self.mean[:, None])
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return np.square(self.centred)
+
+    @cached_property
+    def fallback(self) -> np.ndarray:
+        return self.mean + self.centred.sum(axis=1) / np.maximum(self.present.sum(axis=1), 1)
 
     def fill(self, chunk: np.ndarray) -> np.ndarray:
         wanting = np.flatnonzero(np.isnan(chunk).any(axis=1) & ~np.isinf(chunk).any(axis=1))
-        for span in spans(len(wanting), max(1, CHUNK_CELLS // self.columns.shape[1])):
+        for span in spans(len(wanting), max(1, CHUNK_CELLS // len(self.rows))):
             rows = chunk[wanting[span]]
             present, centred = 1.0 - np.isnan(rows), np.nan_to_num(rows - self.mean)
             sums = np.square(centred) @ self.present + present @ self.squares - 2 * centred @ self.centred
