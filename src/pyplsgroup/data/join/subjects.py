@@ -123,7 +123,7 @@ def copies(x: Matrix, execution: Execution) -> np.ndarray:
     if len(suspects):
         variety = _Variety(x.take(first[:: -(-len(x) // TYPICAL_ROWS)]).chunk())
         task = partial(_hashes_if_rare, variety=variety, pairs=len(x) ** 2 / 2)
-        hashes = np.concatenate(reduce_rows(task, [x if len(suspects) == len(x) else x.take(suspects)], add, execution))
+        hashes = np.concatenate(reduce_rows(task, [x.take(suspects)], add, execution))
         rare = suspects[hashes != 0]
         first[rare] = pd.Series(rare).groupby(hashes[hashes != 0]).transform("min")
     return first
