@@ -54,7 +54,7 @@ class Picked:
 
 def pick(values: Store, columns: np.ndarray) -> Store:
     """Some columns of a store, without a copy."""
-    consecutive = len(columns) > 0 and not np.count_nonzero(columns[1:] - columns[:-1] - 1)
+    consecutive = len(columns) > 0 and bool((columns[1:] == columns[:-1] + 1).all())
     if consecutive and len(columns) == values.shape[1]:
         return values
     if isinstance(values, SparseRows):

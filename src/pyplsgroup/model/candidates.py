@@ -147,4 +147,7 @@ class PooledPath(SolverPath):
 @singledispatch
 def path_of(batch: Batch) -> Path:
     """Another kind of batch registers its own."""
-    return PooledPath(batch) if isinstance(batch, PooledFolds) else SolverPath(batch)
+    return SolverPath(batch)
+
+
+path_of.register(PooledFolds, PooledPath)

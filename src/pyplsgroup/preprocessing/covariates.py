@@ -120,10 +120,6 @@ def _regression(block: Matrix, scores: np.ndarray, execution: Execution) -> Lear
     return {"mean": sums.x.mean, "coefficients": coefficients, "explained": explained}
 
 
-def _squares(block: Matrix, execution: Execution) -> np.ndarray:
-    return routes.measure(block, Matrix(np.zeros((len(block), 1))), Wanted(yx=False), execution).x.squares
-
-
 def _less_fit(regression: Learnt, scores: np.ndarray) -> Stage:
     varies = (regression["explained"] < EXPLAINED).astype(float)
     change = partial(_residuals, mean=regression["mean"], coefficients=regression["coefficients"], varies=varies)
@@ -220,8 +216,8 @@ class Adjust(Step):
         by_slopes = (matrix - centred - centre)[first_rows] @ basis @ slopes["coefficients"]
         means, totals = Within.of(block, levels, execution).means, np.bincount(levels.codes, weights)
         mean = totals @ means / totals.sum()
-        left = _squares(residuals, execution) * (1 - slopes["explained"])
-        squares = _squares(self._centred_rows(block, execution), execution)
+        left = routes.column_moments(residuals, execution).squares * (1 - slopes["explained"])
+        squares = routes.column_moments(self._centred_rows(block, execution), execution).squares
         return learnt | {
             "centre": centre[: own.shape[1]],
             "basis": basis[: own.shape[1]],

@@ -11,7 +11,6 @@ from ..data.spectral import gaps_in
 from ..errors import PLSError, counted
 from ..parameters import Count, Option, Simpler, parameter, required
 from ..products import routes
-from ..products.moments import Wanted
 from ..runtime.jit import summing_kernel
 from .step import Learnt
 from .transforms import Transform
@@ -72,7 +71,7 @@ class Msc(Transform):
     mixes_columns = True
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
-        reference = routes.measure(block, Matrix(np.zeros((len(block), 1))), Wanted(yx=False), execution).x.mean
+        reference = routes.column_moments(block, execution).mean
         if np.ptp(reference) <= FLAT * np.abs(reference).max():
             raise PLSError(f"msc needs a mean spectrum with some shape, and that of {block.name} is flat.")
         return {"reference": reference}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from ..data.chunks import Execution
 from ..data.matrix import Matrix
 from ..errors import OptionError
@@ -34,6 +36,11 @@ def measure(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> Momen
         raise OptionError("device=cuda does not take weights. Leave out one or the other.", "device")
     gather = cuda.gather if execution.device == "cuda" else gathering.gather
     return gathering.check_finite(gather(x, y, wanted, execution), x, y)
+
+
+def column_moments(block: Matrix, execution: Execution) -> SideMoments:
+    """The means and squares of one block."""
+    return measure(block, Matrix(np.zeros((len(block), 1))), Wanted(yx=False), execution).x
 
 
 def side_products(

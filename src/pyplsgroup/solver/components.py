@@ -23,8 +23,6 @@ from .solution import SideSolution, Solution
 SPENT = 1e-12  # a correlation this small is the end of the components
 # If the components so far hold all of X but this share, as one wild row can, the rest may still have signal.
 DOMINATED, SPENT_IF_DOMINATED = 1e-6, 4e-15
-
-
 RAISE_LIMITS = "Raise max_iter (max.iter in a formula) or tol"
 
 

@@ -26,7 +26,7 @@ class Weights(NamedTuple):
 
 
 @inner_kernel(summing=True)
-def dots(rows: np.ndarray, weights: np.ndarray, support: np.ndarray, count: int, out: np.ndarray) -> None:
+def _dots(rows: np.ndarray, weights: np.ndarray, support: np.ndarray, count: int, out: np.ndarray) -> None:
     """out = rows @ weights, where the weights are zero outside the first `count` of `support`."""
     for i in range(len(rows)):
         total = 0.0
@@ -40,7 +40,7 @@ def dots(rows: np.ndarray, weights: np.ndarray, support: np.ndarray, count: int,
 
 
 @inner_kernel(summing=True)
-def combine(rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def _combine(rows: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """out = weights @ rows, four rows at a time. Past the end, the last is taken again with weight 0."""
     last = len(rows) - 1
     for j in range(len(out)):
@@ -112,15 +112,15 @@ def alternate(
                 if done[m, c]:
                     break
                 if factored:
-                    dots(b[m], v, y.support, y_count, inner)
-                combine(a[m], inner if factored else v, x.raw)
+                    _dots(b[m], v, y.support, y_count, inner)
+                _combine(a[m], inner if factored else v, x.raw)
                 x_level, count = shrink(x.raw, x.shape, x.sparsity[c], x_level, scratch)
                 first_level = x_level if step == 0 else first_level
                 done[m, c] = replace_with_unit(u, x.support, x_count, x.raw, scratch.support, count) <= limit
                 x_count = count
-                dots(a[m], u, x.support, x_count, inner if factored else y.raw)
+                _dots(a[m], u, x.support, x_count, inner if factored else y.raw)
                 if factored:
-                    combine(b[m], inner, y.raw)
+                    _combine(b[m], inner, y.raw)
                 y_level, count = shrink(y.raw, y.shape, y.sparsity[c], y_level, scratch)
                 replace_with_unit(v, y.support, y_count, y.raw, scratch.support, count)
                 y_count = count

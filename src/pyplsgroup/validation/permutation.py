@@ -331,10 +331,10 @@ class SingularValues:
         if problem.search is not None or problem.front is not None:
             return None
         x, task = problem.task.prepared.x, problem.fold_task
-        if (pool := Pool.of(replace(task, recipe=replace(task.recipe, x=())))) is None:  # X's steps ignore Y
-            return None
         is_free = settings.x.penalty is None and settings.x.members is None and x.weights is None
         if not is_free or x.shape[1] <= 2 * len(x) or not memory.fits(32 * len(x) * x.shape[1], share=0.5):
+            return None
+        if (pool := Pool.of(replace(task, recipe=replace(task.recipe, x=())))) is None:  # X's steps ignore Y
             return None
         scaling = self._real.products.x.scaling
         turned = _turned(np.vstack([standardised(x, scaling.mean, scaling.divisor), self._u]), problem.threads)

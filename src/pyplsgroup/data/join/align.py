@@ -360,10 +360,4 @@ def align(tables: Sequence[Table], drop: bool = False) -> Alignment:
 
     As in scikit-learn, a frame's unnamed integer index has no say here.
     """
-    return join_rows(
-        [
-            each if each.paths or each.row_numbers is None else replace(each, row_numbers=None)
-            for each in identify(tables)
-        ],
-        drop=drop,
-    )
+    return join_rows([each if each.paths else replace(each, row_numbers=None) for each in identify(tables)], drop=drop)

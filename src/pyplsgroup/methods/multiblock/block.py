@@ -94,12 +94,13 @@ class Predictors(Linked):
         return part
 
     @own_property
-    def dual(self) -> "Dual | None":
+    def row_products(self) -> np.ndarray | None:
+        """XXᵀ before any deflation, if it is worth forming."""
         if not isinstance(self.rows, SingleRows) or not self.rows.is_wide:
             return None
         members = self.shrinkage.members
         copies = np.ones(self.width) if members is None else np.bincount(members, minlength=self.width)
-        return Dual(self, self.rows.row_products(copies))
+        return self.rows.row_products(copies)
 
     def deflated(self, t: np.ndarray) -> np.ndarray:
         if some(self.is_spent):

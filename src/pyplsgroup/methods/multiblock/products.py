@@ -124,11 +124,10 @@ class SingleRows:
 
 @dataclass(frozen=True, eq=False)
 class PooledRows:
-    """For a batch of resamples. A held-out row has weight 0."""
+    """For a batch of resamples. A held-out row has weight 0. Each one's XXᵀ would cost more than it saved."""
 
     products: BatchProducts
     roots: np.ndarray
-    is_wide = False  # each model's XXᵀ would cost more than the products that they share
 
     @property
     def scaling(self) -> Scaling:

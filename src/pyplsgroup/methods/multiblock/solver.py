@@ -205,8 +205,8 @@ class MultiblockSolver:
 
     def _unpenalised(self, leading: list[np.ndarray]) -> Proposals:
         """Wide blocks take the same steps through XXᵀ, unless that proves too coarse for this component."""
-        blocks = enumerate(self.x.values())
-        duals = {j: block.dual for j, block in blocks if not block.is_spent.all() and block.dual is not None}
+        live = [(j, block) for j, block in enumerate(self.x.values()) if not block.is_spent.all()]
+        duals = {j: Dual(block, block.row_products) for j, block in live if block.row_products is not None}
         y_score = self.y.score(leading[-1])
         start = [duals[j].unit(duals[j].towards(y_score)) if j in duals else w for j, w in enumerate(leading)]
         found = self._iterate([duals.get(j, side) for j, side in enumerate(self._sides)], start)
