@@ -68,6 +68,7 @@ def main() -> None:
 
 def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     command = click.option("--scheduler", metavar="ADDRESS", help="Use this running Dask cluster.")(command)
+    command = click.option("--resume", is_flag=True, help="Go on from what a killed run left in DIR.")(command)
     command = click.option("--details", is_flag=True, help="Print every table, not one screen.")(command)
     command = click.option("--json", "as_json", is_flag=True, help="Print metrics.json alone.")(command)
     return click.option("--out", metavar="DIR", help="Write the model, the tables and report.html here.")(command)
@@ -115,14 +116,14 @@ def _with_flags(inputs: dict[str, "Input"], read: dict[str, tuple[str, ...]]) ->
     return {name: replace(each, read=_checked(flags[name])) for name, each in inputs.items()}
 
 
-def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler: str | None) -> None:
+def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, resume: bool, scheduler: str | None) -> None:
     with importing():
         from .formula.run import run_spec
         from .report.record import json_text
         from .runtime.forking import allowing_forks
 
     with nullcontext() if scheduler else allowing_forks():  # a client has threads of its own
-        analysis, written = run_spec(spec, out, scheduler)
+        analysis, written = run_spec(spec, out, scheduler, resume)
     if as_json:  # not read back from the folder, where another run may have followed this one
         show(json_text(analysis.metrics | ({} if written is None else {"files": written})))
     else:
@@ -134,12 +135,12 @@ def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, scheduler:
 @main.command()
 @click.argument("spec")
 @_run_options
-def run(spec: str, out: str | None, as_json: bool, details: bool, scheduler: str | None) -> None:
+def run(spec: str, out: str | None, as_json: bool, details: bool, resume: bool, scheduler: str | None) -> None:
     """Fit, validate, test and report as a .yaml or .pls SPEC says."""
     with importing():
         from .formula.files import read_spec
 
-    _run(read_spec(spec), out, as_json, details, scheduler)
+    _run(read_spec(spec), out, as_json, details, resume, scheduler)
 
 
 @main.command()
@@ -153,6 +154,7 @@ def fit(
     out: str | None,
     as_json: bool,
     details: bool,
+    resume: bool,
     scheduler: str | None,
     **read: tuple[str, ...],
 ) -> None:
@@ -167,7 +169,7 @@ def fit(
 
     formula = formula.encode(errors="surrogateescape").decode(errors="replace")  # UTF-8, where the locale is ASCII
     spec = Spec(parse(formula, "lone_formula"), _with_flags(_inputs(data, ReadOptions()), read))
-    _run(spec, out, as_json, details, scheduler)
+    _run(spec, out, as_json, details, resume, scheduler)
 
 
 @main.command()
@@ -210,7 +212,7 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
 @main.command()
 @click.argument("spec")
 def check(spec: str) -> None:
-    """Read a SPEC's data and show their shapes, the route and the memory. Nothing is fitted."""
+    """Read a SPEC's data and show their shapes, the route, the memory and the time. Nothing is fitted."""
     with importing():
         from .formula import files, run
 

@@ -11,8 +11,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import make_pipeline
 
 import pyplsgroup as pls
+from pyplsgroup.data.cluster import connect
 
 from ..helpers import BY_MODE, classes, cli, close, latent, same_model
 
@@ -96,7 +99,8 @@ def write_spec(options=""):
     Path("a.pls").write_text(f'X = read("X.npy")\nY = read("Y.npy")\nY ~ X{options}')
 
 
-def test_the_flag_and_the_argument_name_a_cluster(cluster, arrays):
+def test_the_flag_and_the_argument_name_a_cluster(cluster, arrays, monkeypatch):
+    monkeypatch.setattr("pyplsgroup.data.cluster.SENT_BYTES", 0)
     address, before = cluster.scheduler_address, cluster.scheduler.n_tasks
     write_spec()
     assert json.loads(cli(f"run a.pls --json --out out --scheduler {address}").stdout)["model"]["samples"] == 60
@@ -136,3 +140,46 @@ def test_a_worker_is_killed_during_a_fit(client, tmp_path):
     model = pls.PLSR(3).fit(da.from_array(X, chunks=(20, -1)).map_blocks(fatal, meta=X[:0]), Y)
     assert (tmp_path / "killed").exists()
     same_model(model, pls.PLSR(3).fit(X, Y))
+
+
+@pytest.mark.parametrize("rest", ["", ", adjust=age", ", transform.x=variable(5)", ", missing=median"])
+def test_folds_of_data_that_fit_no_worker(client, monkeypatch, rest):
+    monkeypatch.setattr("pyplsgroup.data.cluster.SENT_BYTES", 0)
+    X, y = classes(90)
+    both = [{"X": each, "y": y, "age": np.arange(90.0) % 7} for each in (da.from_array(X, chunks=(30, -1)), X)]
+    for folds in (3, 9):
+        close(*(pls.cross_validate(f"y ~ X, method=PLS-DA{rest}", data, folds=folds).table.fillna(0) for data in both))
+
+
+def test_each_worker_takes_whole_batches_of_data_that_are_sent_once(cluster, monkeypatch):
+    (X, y), formula, sent = classes(60, 400), "y ~ X, method=sPLS-DA, keepX=tune(5, 10), route=passes", []
+    submit = Client.submit
+    monkeypatch.setattr(
+        Client, "submit", lambda self, *given, **more: sent.append(given) or submit(self, *given, **more)
+    )
+    for call, read in ((pls.permutation_test, lambda r: r.null), (pls.stability, lambda r: r.features)):
+        sent.clear()
+        remote = call(formula, {"X": X, "y": y}, n=4, scheduler=cluster.scheduler_address)
+        close(read(remote), read(call(formula, {"X": X, "y": y}, n=4)))
+        assert sum(each[0] is bytes and len(each[1]) >= X.nbytes for each in sent) == 1
+        assert 4 < len(sent) < 30
+
+
+def test_a_worker_is_killed_during_the_permutations(cluster, tmp_path):
+    here = os.getpid()
+
+    class Fatal(BaseEstimator, TransformerMixin):
+        def fit(self, X, y=None):
+            if os.getpid() != here and not (tmp_path / "killed").exists():
+                (tmp_path / "killed").touch()
+                os.kill(os.getpid(), 9)
+            return self
+
+        def transform(self, X):
+            return X
+
+    model, (X, Y) = make_pipeline(Fatal(), pls.PLSR()), latent()
+    with connect(cluster.scheduler_address):
+        remote = pls.permutation_test(model, X, Y, n=6)
+    assert (tmp_path / "killed").exists()
+    close(remote.null, pls.permutation_test(model, X, Y, n=6).null)

@@ -7,8 +7,9 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from ..runtime.parallel import map_tasks, reduce_tasks
+from ..runtime.parallel import map_tasks, reduce_tasks, serial_blas
 from . import cluster
+from .chunked import Chunked
 from .matrix import CHUNK_CELLS, CellError, Matrix, Stage, spans
 from .sparse import Chunk, SparseChunk, SparseRows
 from .stores import is_dask
@@ -41,6 +42,11 @@ class Execution:
         """The same for a block that stays sparse, and is read beside so many dense columns."""
         rows = int(max(CHUNK_VALUES, least_values) / stored_per_row(block))
         return self.chunk_rows or max(1, min(rows, CHUNK_CELLS // max(beside, 64)))
+
+
+def is_far(block: Matrix) -> bool:
+    """Whether a pass costs more than its arithmetic, so that all the models should share each one."""
+    return isinstance(block.values, Chunked) or cluster.is_wanted([block])
 
 
 def chunk_of(block: Matrix, span: slice, sparse: bool) -> Chunk:
@@ -99,11 +105,16 @@ def map_rows(
 ) -> np.ndarray:
     """The task's results for each chunk, stacked. For a Dask block, a lazy Dask array stands in for the array.
 
-    `takes_sparse` is as in `reduce_rows`. Such a task must give at least one value for each row.
+    `takes_sparse` is as in `reduce_rows`. Such a task must give at least one value for each row, and also takes
+    `PackedRows`.
     """
     if is_dask(block.values):
         on_partition = partial(map_rows, task, execution=replace(execution, threads=1))
         return cast(np.ndarray, cluster.map_partitions(on_partition, block))
+    if takes_sparse and block.stays_packed:
+        with serial_blas:
+            values = task(block.packed(execution.threads))
+        return values if np.isfinite(values).all() else block.refuse_non_finite()
     rows = execution.rows_per_chunk(4 * block.shape[1], least=16)  # a quarter of a chunk stays in the cache
     sparse = takes_sparse and stays_sparse(block)
     runs = spans(len(block), execution.rows_per_sparse_chunk(block) if sparse else rows)

@@ -1,36 +1,75 @@
-"""Reductions on Dask: each partition is summarised where it lies, and only summaries travel."""
+"""Work on Dask. Data that fit a worker are sent once, and each worker takes whole batches of resamples.
+
+Of larger data, each partition is summarised where it lies, and only summaries travel.
+"""
 
 import copy
+import hashlib
+import io
+import math
 import mmap
-from collections.abc import Callable, Iterator, Sequence
+import pickle
+import secrets
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import numpy as np
 
 from ..errors import PLSError, require
+from ..runtime import memory
+from ..runtime.parallel import without_threads
+from .chunked import Chunked
+from .genotypes import Genotypes
 from .matrix import CHUNK_CELLS, Matrix, spans
-from .stores import Rows, Store, is_dask
+from .sparse import SparseRows
+from .stores import Coded, Padded, Picked, Rows, SideBySide, Stacked, Store, is_dask
 
 if TYPE_CHECKING:
     import dask.array as da
     from dask.delayed import Delayed
+    from distributed import Client, Future
 
+T = TypeVar("T")
 R = TypeVar("R")
 
 FAN_IN = 4  # summaries merged by one task
 PARTITION_CELLS = 5 * CHUNK_CELLS
 
-_connected: ContextVar[bool] = ContextVar("connected", default=False)
+SENT_BYTES = 2**28  # the most that is sent whole, if that is no more than a tenth of each worker's memory
+SHARED_BYTES = 2**16  # from which an array travels by itself, and so only once
+
+
+@dataclass(frozen=True)
+class _Connection:
+    client: "Client"
+    room: float  # in bytes, for data that are sent whole
+    sent: dict[str, "Future"] = field(default_factory=dict)  # by checksum
+
+    def send(self, contents: bytes | memoryview) -> "Future":
+        """The scheduler keeps them, so that they outlive any worker."""
+        if (key := hashlib.sha256(contents).hexdigest()) not in self.sent:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Sending large graph")
+                self.sent[key] = self.client.submit(bytes, bytes(contents), key=f"data-{key}")
+        return self.sent[key]
+
+
+_connected: ContextVar[_Connection | None] = ContextVar("connected", default=None)
+_loaded: dict[str, Callable] = {}  # on a worker: the latest work, by its key
+_loading = threading.Lock()
 
 
 @contextmanager
 def connect(address: str | None) -> Iterator[None]:
-    """Send this thread's reductions to a running cluster, whatever holds the rows."""
+    """Send this thread's work to a running cluster, whatever holds the rows."""
     if address is None:
         yield
         return
@@ -39,7 +78,8 @@ def connect(address: str | None) -> Iterator[None]:
         client = distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise PLSError(f"Cannot reach the Dask scheduler at {address}: {error}") from None
-    token = _connected.set(True)
+    limits = [worker["memory_limit"] / 10 for worker in client.scheduler_info()["workers"].values()]
+    token = _connected.set(_Connection(client, min([SENT_BYTES, *filter(None, limits)])))
     try:
         with client:
             yield
@@ -49,7 +89,72 @@ def connect(address: str | None) -> Iterator[None]:
 
 def is_wanted(blocks: Sequence[Matrix]) -> bool:
     """Whether reductions over these blocks go to Dask."""
-    return _connected.get() or any(is_dask(block.values) for block in blocks)
+    is_connected = _connected.get() is not None
+    return any(is_dask(block.values) for block in blocks) or (is_connected and not takes_batches(blocks))
+
+
+def _stored_bytes(values: Store) -> float:
+    if isinstance(values, SparseRows):
+        return 12 * values.matrix.nnz
+    if isinstance(values, Matrix | Picked | Coded | Padded):
+        return _stored_bytes(values.values)
+    if isinstance(values, SideBySide | Stacked):
+        return sum(map(_stored_bytes, values.parts))
+    return 0 if isinstance(values, Genotypes) else math.prod(values.shape) * values.dtype.itemsize
+
+
+def takes_batches(blocks: Sequence[Matrix]) -> bool:
+    """Whether there is a cluster, each of whose workers can have these blocks. It maps large genotypes itself."""
+    if (connection := _connected.get()) is None or any(is_dask(block.values) for block in blocks):
+        return False
+    return sum(_stored_bytes(block.values) for block in blocks) <= connection.room
+
+
+def in_memory_if_small(block: Matrix) -> Matrix:
+    """For a Dask block that is about to be read many times."""
+    if not is_dask(block.values) or block.values.nbytes > SENT_BYTES or not memory.fits(block.values.nbytes, 0.1):
+        return block
+    return replace(block, values=block.values.compute())
+
+
+def _on_worker(key: str, item: T, work: bytes, *arrays: bytes) -> object:
+    with _loading:
+        if key not in _loaded:
+            _loaded.clear()
+            _loaded[key] = pickle.loads(work, buffers=map(bytearray, arrays))
+        loaded = _loaded[key]
+    with without_threads():
+        return loaded(item)
+
+
+def on_workers(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
+    """The result for each item, in order. The task of a worker that is lost goes to another."""
+    connection, arrays, file = _connected.get(), [], io.BytesIO()
+    assert connection is not None
+    room = connection.room
+
+    class Pickler(require("cloudpickle", "dask").Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: Any) -> object:
+            if (mapped := _as_mapped(value)) and value.nbytes > room:
+                return mapped.whole, ()
+            return (
+                (np.asarray, (np.asarray(value),)) if isinstance(value, np.memmap) else super().reducer_override(value)
+            )
+
+    def stays_within(array: pickle.PickleBuffer) -> bool:
+        if array.raw().nbytes >= SHARED_BYTES:
+            arrays.append(connection.send(array.raw()))
+        return array.raw().nbytes < SHARED_BYTES
+
+    Pickler(file, 5, buffer_callback=stays_within).dump(work)
+    sent, key = connection.send(file.getvalue()), secrets.token_hex(8)
+    ahead, pending = 4 * max(1, sum(connection.client.nthreads().values())), deque["Future"]()
+    for item in items:
+        pending.append(connection.client.submit(_on_worker, key, item, sent, *arrays, pure=False))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 @dataclass(frozen=True)
@@ -63,8 +168,11 @@ class _Mapped:
     order: Literal["C", "F"]
 
     def read(self, rows: Rows) -> np.ndarray:
+        return self.whole()[rows]
+
+    def whole(self) -> np.ndarray:
         try:
-            return np.memmap(self.path, self.dtype, "r", self.offset, self.shape, self.order)[rows]
+            return np.memmap(self.path, self.dtype, "r", self.offset, self.shape, self.order)
         except OSError as error:
             raise PLSError(f"A Dask worker cannot open {self.path}: {error.strerror}.") from None
 
@@ -97,9 +205,9 @@ def _pieces(block: Matrix, runs: list[slice]) -> "list[Delayed] | list[np.ndarra
         sizes = tuple(run.stop - run.start for run in runs)
         return list(block.values.rechunk((sizes, -1)).to_delayed()[:, 0])
     mapped = _as_mapped(block.values)
-    if mapped is None:
+    if mapped is None and not isinstance(block.values, Chunked):
         return [block[run] for run in runs]
-    read = require("dask", "dask").delayed(mapped.read)
+    read = require("dask", "dask").delayed(block.values.__getitem__ if mapped is None else mapped.read)
     if block.rows is None:
         return [read(run) for run in runs]
     return [read(block.rows[run]) for run in runs]

@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted
+from .genotypes import Fit, Genotypes, PackedRows
 from .stores import Store, is_dask, pick
 
 CHUNK_CELLS = 3_200_000  # 25 MB as float64: about 4,096 rows of 784 columns
+FILLS, ADJUSTS = (True, False), (False, True)
 STAGED_CELLS, STAGED_ROWS = 200_000, 64  # stages take this many cells at a time, but at least this many rows
 
 
@@ -53,6 +55,8 @@ class Stage:
     per_row: np.ndarray | None = None
     columns: np.ndarray | None = None  # if it changes them: the stored column that each of its own stands for
     keeps_zeros: bool = False  # it only drops or restores columns, or treats every cell alike and leaves 0 as 0
+    fill: np.ndarray | None = None  # if all that it does is to put these in the gaps
+    fit: Fit | None = None  # if all that it does is to take this off, with `per_row` as the scores
 
     def take(self, rows: np.ndarray) -> "Stage":
         return self if self.per_row is None else replace(self, per_row=self.per_row[rows])
@@ -103,6 +107,7 @@ class Matrix:
     weights: np.ndarray | None = None  # all above 0
     first_row: int = 0  # where a partition starts in the whole
     origin: Origin = field(default_factory=Origin)
+    alleles: Mapping[str, str] = field(default_factory=dict)  # by a variant's name: A/G if it counts A and not G
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -165,6 +170,23 @@ class Matrix:
     def then(self, stage: Stage) -> "Matrix":
         """The same block, with one more thing done to each chunk."""
         return replace(self, stages=(*self.stages, stage))
+
+    @property
+    def stays_packed(self) -> bool:
+        """Whether it is genotypes whose stages at most fill them, and then adjust them."""
+        kinds = [(stage.fill is not None, stage.fit is not None) for stage in self.stages]
+        return isinstance(self.values, Genotypes) and kinds in ([], [FILLS], [ADJUSTS], [FILLS, ADJUSTS])
+
+    def packed(self, threads: int | None) -> PackedRows:
+        """For a block that stays packed."""
+        assert isinstance(self.values, Genotypes)
+        (rows, width), last = self.shape, self.stages[-1] if self.stages else None
+        fill = self.stages[0].fill if self.stages else None
+        fit, scores = Fit(np.zeros(width), np.zeros((0, width)), np.ones(width)), np.zeros((rows, 0))
+        if last is not None and last.fit is not None:
+            fit, scores = last.fit, np.asarray(last.per_row)
+        fill = np.full(width, np.nan) if fill is None else fill
+        return PackedRows(self.values, self.stored_rows(), fill, fit, scores, threads)
 
     def chunk(self, span: slice = slice(None)) -> np.ndarray:
         """Rows as kernels want them: C-ordered, read-only, and in the stored type where possible."""
@@ -230,7 +252,10 @@ class Matrix:
         """Explain why sums over this block were not finite."""
         missing, first = 0, ""
         largest, largest_cell = 0.0, Cell(0, 0)
-        for span in self.spans():
+        if self.stays_packed and (by_row := self.packed(None).gaps_per_row()).any():
+            row = int(np.argmax(by_row > 0))
+            missing, first = int(by_row.sum()), self.place(row, int(np.isnan(self[row : row + 1]).argmax()))
+        for span in [] if missing else self.spans():
             chunk = self._culprits(span)
             if infinite := first_cell(np.isinf(chunk)):
                 raise PLSError(f"{self.place(span.start + infinite.row, infinite.column)} is infinite (inf).")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-ReadValue = str | int | bool
+ReadValue = str | float | bool
 BY_NAME = "by name"  # a `format` that stored models may have: text is a plain table, whatever its first line
 
 
@@ -22,6 +22,8 @@ class ReadOptions:
     encoding: str | None = field(default=None, metadata={"help": "For text that is not UTF-8."})
     format: str | None = field(default=None, metadata={"help": "The format, if the file does not show it."})
     layer: str | None = field(default=None, metadata={"help": "Which of a file's matrices to read."})
+
+    na: float | None = field(default=None, metadata={"help": "A number that stands for a missing value."})
 
     @classmethod
     def from_given(cls, given: Mapping[str, ReadValue]) -> "ReadOptions":

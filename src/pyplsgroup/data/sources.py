@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from ..errors import PLSError, counted, listing
+from .genotypes import Genotypes
 from .join.ids import with_id_named, with_ids_as_column, with_own_keys
 from .matrix import Matrix, Origin
 from .read_options import ReadOptions, ReadValue
 from .spectral import places_of
-from .stores import Store, is_dask, side_by_side
+from .stores import Store, Turned, is_dask, pick, side_by_side
 from .table import Table
 
 STAND_INS = "(stand-ins)"  # metadata of new rows in which some columns that no prediction reads were made up
@@ -41,6 +42,7 @@ class Source:
     columns: list[str] | None = None
     read: dict[str, ReadValue] = field(default_factory=dict)  # read options, which new files inherit
     id_name: str | None = None  # the header of its sample IDs
+    alleles: dict[str, str] = field(default_factory=dict)  # as in a `Matrix`
 
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_given(self.read)
@@ -68,12 +70,34 @@ class Source:
         places = self.find(table, owner)
         if self.columns is None:
             return table.block(places, rows)
-        block = table.block(places[places >= 0], rows)
-        if (places < 0).any():
-            metadata = {**block.metadata, STAND_INS: np.ones(len(block))}
-            block = replace(block, values=WithStandIns(block.values, places >= 0), metadata=metadata, origin=Origin())
-        is_renamed = block.columns is not None and block.columns.tolist() != self.columns
-        return replace(block, columns=pd.Index(self.columns)) if is_renamed else block
+        block, present = table.block(places[places >= 0], rows), places >= 0
+        if not present.all():
+            values: Store = WithStandIns(block.values, present)
+            if block.stays_packed:  # only variants that have a weight are read, so any other can stand in
+                values = pick(block.values, np.maximum(np.cumsum(present) - 1, 0))
+            block = replace(
+                block, values=values, metadata={**block.metadata, STAND_INS: np.ones(len(block))}, origin=Origin()
+            )
+        if block.columns is not None and block.columns.tolist() != self.columns:
+            block = replace(block, columns=pd.Index(self.columns))
+        return self._with_own_alleles(block)
+
+    def _with_own_alleles(self, block: Matrix) -> Matrix:
+        """Counting those that the model counted."""
+        if not self.alleles or not block.alleles or block.alleles == self.alleles:
+            return block
+        names = self.column_names()
+        orders = np.array([_allele_order(self.alleles.get(name), block.alleles.get(name)) for name in names])
+        if len(wrong := np.flatnonzero((orders == 0) & self.needs())):
+            name = names[wrong[0]]
+            raise PLSError(
+                f"{block.name} has other alleles than the model for {counted(len(wrong), 'variant')}: {name} is "
+                f"{block.alleles[name]}, and was {self.alleles[name]}. Put both on the same strand and reference."
+            )
+        values, turn = block.values, orders < 0
+        values = values.pick(np.arange(len(turn)), turn) if isinstance(values, Genotypes) else Turned(values, turn)
+        metadata = block.metadata if orders.all() else {**block.metadata, STAND_INS: np.ones(len(block))}
+        return replace(block, values=values, alleles=self.alleles, metadata=metadata)
 
     def find(self, table: Table, owner: str) -> np.ndarray:
         """The positions of these columns in a table, or -1 where that does no harm. `owner` names the model."""
@@ -112,6 +136,17 @@ class SparseSource(Source):
         return self.needed
 
 
+def _allele_order(known: str | None, given: str | None) -> int:
+    """1 if they are the same, -1 if they are swapped, and otherwise 0. An allele that was never seen is 0."""
+    if known is None or given is None or known == given:
+        return 1
+    for order in (1, -1):
+        pairs = list(zip(known.split("/"), given.split("/")[::order], strict=False))
+        if any(a == b != "0" for a, b in pairs) and all(a == b or "0" in (a, b) for a, b in pairs):
+            return order
+    return 0
+
+
 def _are_shuffled_numbers(names: pd.Index) -> bool:
     """Whether these are the numbers that pandas gives to unnamed columns, in another order."""
     if "0" not in names:
@@ -123,7 +158,8 @@ def _are_shuffled_numbers(names: pd.Index) -> bool:
 def source_of(block: Matrix, name: str, read: ReadOptions | None = None, id_name: str | None = None) -> Source:
     """What a model remembers of a block, to find its columns again."""
     columns = None if block.columns is None else block.columns.tolist()
-    return Source(name, block.shape[1], columns, read.given() if read else {}, id_name)
+    alleles = {each: block.alleles[each] for each in columns or () if each in block.alleles} if block.alleles else {}
+    return Source(name, block.shape[1], columns, read.given() if read else {}, id_name, alleles)
 
 
 def joint_names(sources: Sequence[Source]) -> pd.Index | None:
@@ -154,7 +190,8 @@ def join(blocks: Sequence[Matrix], sources: Sequence[Source]) -> Matrix:
         return Matrix(np.hstack(lazy), name, joint_names(sources), metadata=metadata)  # NumPy hands this to Dask
     named = [block for block in blocks if block.ids is not None]
     ids = named[0].sample_ids if named else None
-    return Matrix(side_by_side(blocks), name, joint_names(sources), ids, metadata=metadata)
+    alleles = {variant: own for block in blocks for variant, own in block.alleles.items()}
+    return Matrix(side_by_side(blocks), name, joint_names(sources), ids, metadata=metadata, alleles=alleles)
 
 
 def check_matrix(table: Table) -> Table:

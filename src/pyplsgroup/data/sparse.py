@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import PLSError
 from ..runtime.jit import kernel
+from .genotypes import PackedRows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array, sparray
@@ -82,7 +83,7 @@ class SparseChunk:
         )
 
 
-Chunk: TypeAlias = np.ndarray | SparseChunk
+Chunk: TypeAlias = np.ndarray | SparseChunk | PackedRows
 
 
 @kernel

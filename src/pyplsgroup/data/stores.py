@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .genotypes import Genotypes
 from .sparse import SparseRows
 
 if TYPE_CHECKING:
@@ -57,8 +58,10 @@ def pick(values: Store, columns: np.ndarray) -> Store:
     consecutive = len(columns) > 0 and bool((columns[1:] == columns[:-1] + 1).all())
     if consecutive and len(columns) == values.shape[1]:
         return values
-    if isinstance(values, SparseRows):
+    if isinstance(values, SparseRows | Genotypes):
         return values.pick(columns)
+    if isinstance(values, Coded):
+        return Coded(pick(values.values, columns), values.code)
     if isinstance(values, SideBySide) and len(columns) > 0:
         first, last = np.searchsorted(values.starts, [columns.min(), columns.max()], side="right") - 1
         if last - first + 1 < len(values.parts):  # the others are not needed
@@ -137,6 +140,18 @@ def holds_sparse(values: Store) -> bool:
     return holds_sparse(values.values) if isinstance(values, Picked | Padded) else isinstance(values, SparseRows)
 
 
+class Turned:
+    """Genotypes of which some columns count the other allele."""
+
+    def __init__(self, values: Store, columns: np.ndarray) -> None:
+        self.values, self.columns = values, columns
+        self.shape, self.dtype = values.shape, values.dtype
+
+    def __getitem__(self, rows: Rows) -> np.ndarray:
+        chunk = self.values[rows]
+        return np.where(self.columns, 2 - chunk, chunk)
+
+
 class Indicator:
     """The 0/1 matrix of class numbers."""
 
@@ -155,7 +170,7 @@ class Indicator:
 class Coded:
     """A matrix in which one value stands for a missing cell."""
 
-    def __init__(self, values: np.ndarray, code: float) -> None:
+    def __init__(self, values: Store, code: float) -> None:
         self.values = values
         self.code = code
         self.shape = values.shape

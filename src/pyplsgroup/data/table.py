@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..errors import PLSError, listing, nearest, warn
 from ..runtime.files import PathLike
+from .chunked import Chunked
 from .join.keys import Key
 from .matrix import Matrix, Origin
 from .sparse import SparseRows
@@ -74,6 +75,7 @@ class Table:
     shared_numbers: frozenset[str] = frozenset()  # columns that join it to another table, and may be IDs or data
     lazy: "dd.DataFrame | None" = None  # a Dask frame whose order and index have not been looked at yet
     origin: Origin = field(default_factory=Origin)
+    alleles: Mapping[str, str] = field(default_factory=dict)  # as in a `Matrix`
 
     def __len__(self) -> int:
         return self.values.shape[0]
@@ -115,7 +117,13 @@ class Table:
         self.refuse_text(columns, rows)
         names = None if self.columns is None else self.columns[columns]
         block = Matrix(
-            pick(self.values, columns), self.name, names, self.ids, metadata=self.metadata, origin=self.origin
+            pick(self.values, columns),
+            self.name,
+            names,
+            self.ids,
+            metadata=self.metadata,
+            origin=self.origin,
+            alleles=self.alleles,
         )
         return block if rows is None else block.take(rows)
 
@@ -174,7 +182,7 @@ def transposed(table: Table) -> Table:
     if table.ids is not None:
         check_distinct(table.ids, "feature names", table.name)
     values: Store
-    if isinstance(table.values, SparseRows):
+    if isinstance(table.values, SparseRows | Chunked):
         values = table.values.transposed()
     else:
         values = (table.values if isinstance(table.values, np.ndarray) else table.values[:]).T

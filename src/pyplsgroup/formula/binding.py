@@ -30,6 +30,7 @@ from .columns import (
     picks_of_blocks,
     refuse_interactions,
     refuse_shared_columns,
+    with_covariates_named,
     with_fact_columns,
     without_ids,
 )
@@ -214,7 +215,7 @@ def bind(
 ) -> Bound:
     """`tested` say which rows are held out. Their columns, unlike those of `by`, may be predictors."""
     blocks = block_sides(formula, scope)
-    method, grid = plan_for(formula, blocks)
+    method, grid = plan_for(with_covariates_named(formula, scope), blocks)
     if "x_subgroups" not in method.params() and (formula.x.subgroups or formula.y.subgroups):
         raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
     scope.check_read_options()

@@ -15,7 +15,7 @@ from ..data.study import Study
 from ..errors import listing, warn
 from ..preprocessing.design import Design
 from .nodes import Bracket, ByBlock, Formula, Side, Term
-from .options import Factor
+from .options import Factor, Series
 from .scope import ID, Pick, Scope
 from .words import error_at, pointing_at
 
@@ -49,6 +49,29 @@ def refuse_interactions(scope: Scope, predictors: Side, skip: tuple[str, ...]) -
                 f"{term} looks like an interaction, but `:` is a range of columns. For those columns, write {columns}. "
                 "For an interaction, add the product to the data as a column.",
             )
+
+
+def _covariates(scope: Scope, value: object) -> object:
+    if isinstance(value, ByBlock):
+        return ByBlock({name: _covariates(scope, own) for name, own in value.values.items()})
+    if isinstance(value, list):
+        return list(dict.fromkeys(chain.from_iterable(_covariates(scope, item) for item in value)))  # type: ignore[arg-type]
+    if not isinstance(value, Series):
+        return [value]
+    table, dollar, first = value.first.partition("$")
+    term = Term(first, table, value.last) if dollar and table in scope.data else Term(value.first, None, value.last)
+    refuse_interactions(scope, Side((term,)), ())
+    pick = scope.find(replace(term, minus=True))  # as what is no predictor, it may describe the samples
+    headers = np.asarray(scope.table(pick.table).columns)[pick.columns].tolist()
+    return headers if term.table is None else [f"{table}${header}" for header in headers]
+
+
+def with_covariates_named(formula: Formula, scope: Scope) -> Formula:
+    """With each column of a range in `adjust` by itself."""
+    if "adjust" not in formula.options:
+        return formula
+    with pointing_at(formula.places["adjust"]):
+        return replace(formula, options=formula.options | {"adjust": _covariates(scope, formula.options["adjust"])})
 
 
 def is_among(pick: Pick, others: Iterable[Pick]) -> bool:

@@ -11,6 +11,7 @@ from ..data.matrix import Matrix
 from ..data.spectral import numbers_in
 from ..data.table import Grouping, Table, as_text
 from ..errors import PLSError, listing
+from ..io.omics.plink import is_ranges, variants_in_ranges
 from .nodes import Cuts, Formula, Side, Term
 from .scope import ID, Pick, Scope
 from .words import about_samples, error_at, pointing_at
@@ -98,6 +99,11 @@ def _from_term(scope: Scope, term: Term, side: Side, block: Matrix) -> Grouping:
         source = scope.data[term.name]
         if isinstance(source, pd.Series):
             return source
+        if len(paths := scope.paths(term.name)) == 1 and is_ranges(paths[0]):
+            variants = feature_table(scope, dict.fromkeys(scope.find(each).table for each in side.plain_terms))
+            if variants is None or not {"chromosome", "position"} <= set(variants.columns):
+                raise PLSError(f"{paths[0].name} holds ranges, so the columns need places, as a .bim gives them.")
+            return variants_in_ranges(paths[0], scope.read_options(term.name).encoding, variants)
         mapping = scope.mapping(term.name)
         if mapping is not None:
             return mapping

@@ -17,11 +17,12 @@ from ..errors import PLSError, nearest
 from ..io.datasets import DATASETS, load_dataset
 from ..io.omics.genepattern import is_gmt, read_gmt
 from ..io.omics.maxquant import MAXQUANT
+from ..io.omics.plink import is_ranges
 from ..io.omics.single_cell import is_anndata
 from ..io.opening import FORMATS, is_path, matching, open_table, options_for, read_tables
 from ..runtime.files import PathLike
 from .nodes import Call, Input, Keyword, Value
-from .values import Reader, at_least, boolean, flatten, one_of, read_fields, text
+from .values import Reader, at_least, boolean, flatten, number, one_of, read_fields, text
 from .words import Word, error_at, first_span
 
 ONLY_TABLE = "data"  # the name of a table that was given without one
@@ -77,6 +78,7 @@ READ_FIELDS: dict[str, Callable[[object], ReadValue]] = {
     "encoding": _encoding,
     "format": one_of(FORMATS),
     "layer": text,
+    "na": number,
 }
 INPUT_FIELDS: dict[str, Reader] = {"path": _paths, "dataset": one_of(DATASETS), **READ_FIELDS}
 
@@ -118,6 +120,17 @@ def read_input(source: Value) -> Input:
     raise error_at(where, "A block is either a `path`, with any read options, or a bundled `dataset`.")
 
 
+def _as_input(source: Named) -> Named:
+    """{"path": …, "na": -127} means in Python what it does in a spec."""
+    if not (is_mapping(source) and is_path(source.get("path")) and source.keys() <= INPUT_FIELDS.keys()):
+        return source
+    return Input((str(source["path"]),), read=read_options((str(key), source[key]) for key in source if key != "path"))
+
+
+def _lists_groups(path: Path) -> bool:
+    return is_gmt(path) or is_ranges(path)
+
+
 class NamedData:
     """Arrays, data frames, files and groups by name. Each file is read once, when it is first needed."""
 
@@ -126,7 +139,8 @@ class NamedData:
             raise PLSError(
                 "A formula needs data: a mapping of names to arrays, data frames or paths, or one data frame."
             )
-        self.data: dict[str, Named] = dict(data) if is_mapping(data) else {ONLY_TABLE: data}
+        given = data if is_mapping(data) else {ONLY_TABLE: data}
+        self.data: dict[str, Named] = {name: _as_input(source) for name, source in given.items()}
         self.folder = Path() if folder is None else folder  # where relative paths start
         self._tables: dict[str, Table] = {}
 
@@ -186,7 +200,7 @@ class NamedData:
     def has_columns(self, name: str) -> bool:
         """Whether a name holds a table, rather than a vector or a mapping. No file is read to tell."""
         source = self.data[name]
-        if is_mapping(source) or any(is_gmt(path) for path in self.paths(name)):
+        if is_mapping(source) or any(map(_lists_groups, self.paths(name))):
             return False
         if isinstance(source, Input | list | tuple) or is_frame(source) or is_path(source) or is_dask(source):
             return True
@@ -197,9 +211,9 @@ class NamedData:
         for name in self.data:
             for option in self.read_options(name).given():
                 for path in self.paths(name):
-                    allowed = ("encoding",) if is_gmt(path) else options_for(path, self.read_options(name))
+                    allowed = ("encoding",) if _lists_groups(path) else options_for(path, self.read_options(name))
                     if option in allowed:
                         continue
                     # Only its header shows that a workbook or the like holds MaxQuant's layers.
-                    if option != "layer" or is_gmt(path) or self.table(name).format != MAXQUANT.format:
+                    if option != "layer" or _lists_groups(path) or self.table(name).format != MAXQUANT.format:
                         raise error_at(name, f"The read option `{option}` does not apply to {path.name}.")

@@ -201,9 +201,22 @@ class Factor:
         return f"factor({written(self.column)})"
 
 
-def _covariate(value: object) -> str | Factor:
+@dataclass(frozen=True)
+class Series:
+    """Covariates that lie side by side in a table, as in PC1:PC10."""
+
+    first: str
+    last: str
+
+    def written(self) -> str:
+        return f"{written(self.first)}:{written(self.last)}"
+
+
+def _covariate(value: object) -> str | Factor | Series:
     if not isinstance(value, Call):
         return text(value)
+    if value.name == "seq" and len(value.positional) == 2:
+        return Series(*map(text, value.positional))
     if value.name not in ("factor", "as.factor"):
         raise error_at(value, f"{value.name}() is not a covariate. Name a column, or write factor(column).")
     items = flatten(replace(value, name="c"))

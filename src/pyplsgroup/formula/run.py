@@ -1,12 +1,15 @@
 """Carrying out a spec."""
 
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.join.subjects import turns_off
+from ..data.study import Fold
 from ..errors import PLSError, counted, warn
 from ..methods.multiblock.rows import rows_with
 from ..model.layout import Layout
@@ -16,9 +19,12 @@ from ..report.analysis import Analysis
 from ..report.results import Annotations, check_folder, possible_files
 from ..runtime import memory
 from ..runtime.files import PathLike
+from ..runtime.journal import fingerprint, keeping_work, section
+from ..runtime.parallel import as_one_run, duration
 from ..validation.bootstrap import bootstrap, check_alignment
 from ..validation.calibration import calibration_request, with_calibration
 from ..validation.cross_validation import Validation
+from ..validation.effort import effort
 from ..validation.permutation import permutation_test
 from ..validation.problem import Problem
 from ..validation.search import ready
@@ -33,6 +39,8 @@ from .nodes import Spec
 from .problems import running
 from .scope import Scope
 from .sections import Drawing
+
+DRAWS = {"validate": 1, "permutation": 199, "stability": 100, "bootstrap": 200}  # by default
 
 
 def _warn_of_a_column_called_none(spec: Spec, scope: Scope) -> None:
@@ -107,23 +115,25 @@ def _inputs(spec: Spec, bound: Bound, test: TestSet | None) -> tuple[Path, ...]:
 
 def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotations) -> Analysis:
     problems = _problems(spec, bound)
-    model, tuned = bound.fit(Drawing.of(spec.section("tuning")))
+    model, tuned = section("model", lambda: bound.fit(Drawing.of(spec.section("tuning"))))
     results: dict = {"_annotations": annotated}
     if problem := problems.get("validate"):
         drawing = bound.with_folds(Drawing.of(spec.section("validate")))
-        results["validation"] = Validation(
-            problem, drawing.scheme, drawing.measure, calibration_request(model, problem)
-        )
+        validate = partial(Validation, problem, drawing.scheme, drawing.measure, calibration_request(model, problem))
+        results["validation"] = section("validate", validate, is_kept=False)
         model = with_calibration(model, problem, drawing.scheme, results["validation"].__pls_fold_results__())
         tuned = None if tuned is None else replace(tuned, _fitted=model)
     results |= {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
     if problem := problems.get("stability"):
-        results["stability"] = stability(problem, **_own_settings(spec, "stability", "n", "fraction", "seed"))
+        settings = _own_settings(spec, "stability", "n", "fraction", "seed")
+        results["stability"] = section("stability", partial(stability, problem, **settings))
     if problem := problems.get("permutation"):
         scheme = bound.with_folds(Drawing.of(spec.section("permutation"))).scheme
-        results["permutation"] = permutation_test(problem, scheme, **_own_settings(spec, "permutation", "n", "measure"))
+        settings = _own_settings(spec, "permutation", "n", "measure")
+        results["permutation"] = section("permutation", partial(permutation_test, problem, scheme, **settings))
     if problem := problems.get("bootstrap"):
-        results["bootstrap"] = bootstrap(problem, **_own_settings(spec, "bootstrap", "n", "level", "seed", "align"))
+        settings = _own_settings(spec, "bootstrap", "n", "level", "seed", "align")
+        results["bootstrap"] = section("bootstrap", partial(bootstrap, problem, **settings))
     inputs = _inputs(spec, bound, test)
     return Analysis(model, str(spec), spec.section("validate")["seed"], bound.usable(), inputs, **results)
 
@@ -142,19 +152,25 @@ class Outcome(NamedTuple):
     files: list[str] | None  # as metrics.json lists them, if the results were written
 
 
-def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = None) -> Outcome:
+def run_spec(spec: Spec, out: PathLike | None = None, scheduler: str | None = None, resume: bool = False) -> Outcome:
     """The folder is checked before the data are read, and again once they say what the run will write."""
     if out is not None:
         check_folder(Path(out), [])
-    with running(spec.formula, scheduler):
-        bound, test, annotated = prepare(spec)
-        if out is not None:
-            check_folder(Path(out), _possible_files(spec, bound, test), _inputs(spec, bound, test))
-        analysis = _analyse(spec, bound, test, annotated)
-    return Outcome(analysis, None if out is None else analysis.save(out))
+    elif resume:
+        raise PLSError("A run is resumed from its results folder, so give that too, with --out.")
+    with as_one_run(), ExitStack() as stack:
+        with running(spec.formula, scheduler):
+            bound, test, annotated = prepare(spec)
+            if out is not None:
+                inputs = _inputs(spec, bound, test)
+                check_folder(Path(out), _possible_files(spec, bound, test), inputs)
+                about = fingerprint(str(spec), [path for path in inputs if path != spec.path])
+                stack.enter_context(keeping_work(Path(out), about, resume))
+            analysis = _analyse(spec, bound, test, annotated)
+        return Outcome(analysis, None if out is None else analysis.save(out))
 
 
-def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = None) -> Analysis:
+def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = None, resume: bool = False) -> Analysis:
     """Carry out a .yaml or .pls spec.
 
     Parameters
@@ -165,6 +181,8 @@ def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = 
         A folder to write the model, the tables and the report to. It is checked before the work starts.
     scheduler : str, optional
         The address of a running Dask cluster that you trust. One in the spec is never used.
+    resume : bool, default False
+        Go on from the work that an unfinished run of the same spec and data has left in `out`.
 
     Returns
     -------
@@ -184,11 +202,24 @@ def run(spec: PathLike, out: PathLike | None = None, *, scheduler: str | None = 
     >>> pls.run("wine.yaml").validation.beats_baseline
     True
     """
-    return run_spec(read_spec(spec), out, scheduler).analysis
+    return run_spec(read_spec(spec), out, scheduler, resume).analysis
 
 
 def _preparation(task: Task) -> str:
     return in_order(task.method, task.prepared.preparation, task.layout, weighted=False)
+
+
+def _seconds(spec: Spec, bound: Bound, whole: Problem, problems: dict[str, Problem]) -> float:
+    seconds = effort(whole, 1, 1)
+    for name in problems.keys() - {"tuning"}:
+        settings, problem = spec.section(name), ready(problems[name])
+        scheme, draws = bound.with_folds(Drawing.of(settings)).scheme, settings.get("n", DRAWS[name])
+        if name in ("stability", "bootstrap"):  # they are tuned once
+            seconds += effort(problem, 1, 1) + effort(replace(problem, search=None), draws, draws)
+        else:
+            folds = [Fold.refit()] if scheme.is_none else scheme.draw(problem.study)
+            seconds += effort(problem, draws * (len(folds) + (name == "permutation")), draws * (folds[-1].repeat + 1))
+    return seconds
 
 
 def check(spec: Spec) -> str:
@@ -209,14 +240,15 @@ def check(spec: Spec) -> str:
         task = problem.task
         plan = task.plan()
         task.check_values()
+        seconds = _seconds(spec, bound, problem, problems)
         if test is not None:
             task.check_new_rows(test.x)
     lines, notes = [f"Formula: {spec.formula}"], list(task.provenance.notes)
     blocks = {name: task.blocks[name] for name in task.layout.named_blocks}
     of_x = {f"Block {name}": own for name, own in blocks.items()} or {"X": task}
-    parts = [(title, own.layout.x, own.prepared.x) for title, own in of_x.items()]
-    for title, columns, block in (*parts, ("Y", task.layout.y, task.prepared.y)):
-        shape = f"{counted(columns.width, 'column')} of {block.dtype.name}"
+    parts = [(title, own.layout.x, own.study.x) for title, own in of_x.items()]
+    for title, columns, block in (*parts, ("Y", task.layout.y, task.study.y)):
+        shape = f"{counted(columns.width, 'column')} of {'2-bit calls' if block.stays_packed else block.dtype.name}"
         if columns.side == "Y" and task.method.classifies:
             shape = counted(columns.width, "class")
         lines.append(f"{title}: {counted(len(block), 'row')}, {shape}")
@@ -239,4 +271,5 @@ def check(spec: Spec) -> str:
         f"Route: {plan.route}. Memory: about {memory.describe(plan.bytes)} besides the data, "
         f"of {memory.describe(memory.available())} available."
     )
+    lines.append(f"Time: roughly {duration(seconds)}, besides reading the files and writing the report.")
     return "\n".join([*lines, *(f"Note: {note}" for note in notes)])

@@ -23,7 +23,8 @@ def match(
     if is_mapping(data):
         return _match_mapping(data, sources, owner)
     if isinstance(data, Matrix):
-        block = _match_table(Table(data.name, data.values, data.columns, data.ids), data.rows, sources, owner, name)
+        table = Table(data.name, data.values, data.columns, data.ids, alleles=data.alleles)
+        block = _match_table(table, data.rows, sources, owner, name)
         return replace(block, metadata={**data.metadata, **block.metadata}, weights=data.weights)
     table = sources[0].recognised(open_table(data, name, sources[0].read_options()))
     return _match_table(table, None, sources, owner, name)
@@ -46,7 +47,8 @@ def _as_one_source(sources: Sequence[Source], name: str) -> Source:
     width = sum(source.width for source in sources)
     names = joint_names(sources) if all(source.columns for source in sources) else None
     needed = np.concatenate([source.needs() for source in sources])
-    return SparseSource(name, width, None if names is None else names.tolist(), needed=needed)
+    alleles = {variant: own for source in sources for variant, own in source.alleles.items()}
+    return SparseSource(name, width, None if names is None else names.tolist(), alleles=alleles, needed=needed)
 
 
 def _match_mapping(data: Mapping[str, Data | Table], sources: Sequence[Source], owner: str) -> Matrix:

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ..data.frames import from_frame
+from ..data.genotypes import Genotypes
+from ..data.read_options import ReadOptions
 from ..data.table import Table
+from .omics.annotated import Annotated
 
 # Each dataset, with what to strip from a feature's name to get its group.
 GROUPED_BY = {
@@ -94,11 +97,30 @@ SIMULATED: dict[str, Callable[[], pd.DataFrame]] = {
 }
 
 
-DATASETS = [*_full_names(), *SIMULATED]
+GENOTYPES = "simulated.genotypes"
+DATASETS = [*_full_names(), *SIMULATED, GENOTYPES]
+
+
+def genotypes() -> Table:
+    """Two populations, which PC1 tells apart. Of 200 genes of 25 variants, 20, 60 and 150 add to the height."""
+    rng, people, genes = np.random.default_rng(0), 2001, np.repeat(np.arange(200), 25)
+    population = rng.integers(2, size=people)
+    shares = np.clip(rng.uniform(0.1, 0.5, len(genes)) + rng.normal(0, 0.04, (2, len(genes))), 0.02, 0.98)
+    counts = rng.binomial(2, shares[population]).astype(float)
+    effects = rng.normal(0, 0.7, len(genes)) * np.isin(genes + 1, (20, 60, 150))
+    about = {"age": rng.integers(40, 70, people), "sex": rng.choice(["F", "M"], people)}
+    about |= {f"PC{k}": (population * (k == 1) + rng.normal(0, 0.05, people)).round(3) for k in (1, 2, 3)}
+    height = 163 + 12 * (about["sex"] == "M") + 3 * population + (counts - counts.mean(axis=0)) @ effects
+    samples = pd.DataFrame({"height": (height + rng.normal(0, 4, people)).round(1)} | about, _numbered("P", people))
+    counts[rng.random(counts.shape) < 0.01] = np.nan
+    variants = pd.DataFrame({"gene": np.take(_numbered("gene", 200), genes)}, _numbered("rs", len(genes)))
+    return Annotated(Genotypes.of(counts), samples, variants).table(GENOTYPES, ReadOptions())
 
 
 def load_dataset(full_name: str) -> Table:
     """`digits` is one table with a column `target`. Its parts are `digits.data`, `.target` and `.groups`."""
+    if full_name == GENOTYPES:
+        return genotypes()
     if full_name in SIMULATED:
         return from_frame(SIMULATED[full_name](), full_name)
     from sklearn import datasets

@@ -2,29 +2,35 @@
 
 import glob
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeGuard
 
+import numpy as np
+import pandas as pd
+
 from ..data.frames import from_object
 from ..data.join.ids import possible_ids, with_ids, with_own_keys
+from ..data.matrix import Matrix, first_cell
 from ..data.read_options import BY_NAME, ReadOptions
+from ..data.stores import Coded, SideBySide, holds_sparse
 from ..data.table import Data, Table, stack
 from ..errors import PLSError, reading
 from ..runtime.files import PathLike
 from .binary.arrays import IDX, NPY
-from .binary.parquet import PARQUET
-from .omics.counts import FEATURECOUNTS, HTSEQ, PLINK, QIIME, STAR, has_counters
+from .binary.chunked import HDF5, ZARR, from_chunked, is_chunked
+from .binary.parquet import PARQUET, parts_in
+from .omics.counts import FEATURECOUNTS, HTSEQ, QIIME, STAR, has_counters
 from .omics.genepattern import CLS, GCT
 from .omics.geo import GEO
 from .omics.maxquant import MAXQUANT, recognised, warn_of_decoys
+from .omics.plink import BED, PLINK
 from .omics.single_cell import H5AD, TENX, from_anndata, is_anndata
 from .r.bigmemory import BIGMEMORY
 from .r.tables import R_FILES
-from .reader import Reader
+from .reader import Reader, by_number
 from .text.delimited import DELIMITED
 from .text.feature_columns import with_columns_as_samples
 from .text.sheets import SHEETS
@@ -44,6 +50,9 @@ READERS = [
     GCT,
     CLS,
     PLINK,
+    BED,
+    HDF5,
+    ZARR,
     GEO,
     FEATURECOUNTS,
     HTSEQ,
@@ -52,6 +61,7 @@ READERS = [
     QIIME,
 ]
 FORMATS = {reader.format: reader for reader in READERS if reader.format}
+NO_CALL = -127
 FIRST_LINE = 100_000  # characters that are looked at
 
 
@@ -85,6 +95,9 @@ def _chosen_reader(path: Path, options: ReadOptions) -> Reader | None:
     if options.format not in (None, MAXQUANT.format):  # whose table may be in a file of any format
         return FORMATS[options.format]
     named = reader_for(path) or (DELIMITED if options.format else None)
+    if named is None and path.is_dir():
+        is_zarr = any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
+        return ZARR if is_zarr else PARQUET if parts_in(path) else None
     if named not in (None, DELIMITED) or not path.is_file():
         return named
     with reading(path, "table"), open_text(path, options.encoding, errors="replace") as file:
@@ -95,7 +108,7 @@ def _chosen_reader(path: Path, options: ReadOptions) -> Reader | None:
 def options_for(path: PathLike, options: ReadOptions) -> tuple[str, ...]:
     """The read options that mean something for this file."""
     reader = _chosen_reader(Path(path), options)
-    return ("samples_in", "format", *(reader.options if reader else ()))
+    return ("samples_in", "format", "na", *(reader.options if reader else ()))
 
 
 def read_table(path: PathLike, options: ReadOptions) -> Table:
@@ -119,7 +132,11 @@ def read_table(path: PathLike, options: ReadOptions) -> Table:
 
 
 def read_tables(paths: Sequence[Path], options: ReadOptions) -> Table:
-    """Files as one table, one under another."""
+    """Files as one table: one under another, unless their format joins them in its own way."""
+    reader = _chosen_reader(paths[0], options) if len(paths) > 1 else None
+    if reader is not None and reader.read_together is not None:
+        ordered = sorted(paths, key=lambda path: by_number(str(path)))
+        return _as_asked(reader.read_together(ordered, options), reader, ordered[0], options)
     tables = [read_table(path, options) for path in paths]
     if any(table.format == HTSEQ.format for table in tables):
         for table in tables:
@@ -133,12 +150,53 @@ def read_tables(paths: Sequence[Path], options: ReadOptions) -> Table:
 def _read_as(reader: Reader, path: Path, options: ReadOptions) -> Table:
     turned = options.samples_in == "columns"
     table = reader.read(path, replace(options, id=None) if turned and options.id is False else options)
+    return _as_asked(table, reader, path, options)
+
+
+def _with_missing_code(table: Table, code: float | None) -> Table:
+    if code is None:
+        return _without_undeclared_code(table)
+    if holds_sparse(table.values) or table.alleles:
+        raise PLSError(f"The read option `na` does not apply to {table.name}, which has no code for missing values.")
+
+    def cells(column: int) -> np.ndarray:
+        labels = np.asarray(table.labels(column))
+        is_missing = pd.to_numeric(labels.astype(object), errors="coerce") == code
+        return np.where(is_missing, np.array(None), labels) if is_missing.any() else labels
+
+    return replace(table, values=Coded(table.values, code), cells=cells)
+
+
+def _without_undeclared_code(table: Table) -> Table:
+    """Genotypes in int8 have -127 for a missing call. The search ends at the first chunk with any other value."""
+    values = table.values.parts[0] if isinstance(table.values, SideBySide) else table.values
+    if values.dtype != np.int8 or holds_sparse(values) or not values.shape[1]:
+        return table
+    block, place = Matrix(values, table.name, table.columns, table.ids), None
+    for span in block.spans():
+        chunk = block[span]
+        if chunk.view(np.uint8).max(initial=0) > 2:
+            if ((chunk.view(np.uint8) > 2) & (chunk != NO_CALL)).any():
+                return table
+            cell = first_cell(chunk == NO_CALL)
+            place = place or (cell and block.place(span.start + cell.row, cell.column))
+    if place:
+        raise PLSError(
+            f"{place} is {NO_CALL}, among values that are otherwise 0 to 2, so it is a missing call. Say so with the "
+            f"read option `na: {NO_CALL}` or, in an array of your own, make such cells NaN."
+        )
+    return table
+
+
+def _as_asked(table: Table, reader: Reader, path: Path, options: ReadOptions) -> Table:
+    turned = options.samples_in == "columns"
     if not reader.handles_samples_in:
         table = recognised(table, options)
         if turned and not table.origin.turned:
             table = with_columns_as_samples(table)
     if turned and options.id is False:
         table = with_ids(table, False)
+    table = _with_missing_code(table, options.na)
     if reader.title is not None:
         table = replace(table, notes=(f"{path.name} was read as {reader.title}.", *table.notes))
     return replace(
@@ -147,7 +205,7 @@ def _read_as(reader: Reader, path: Path, options: ReadOptions) -> Table:
 
 
 def open_table(data: Data | Table, name: str, options: ReadOptions | None = None) -> Table:
-    """A table from a file, a list of files to stack, or an object. Read options apply to files only."""
+    """A table from a file, a list of files to stack, or an object. Of the read options, objects heed `na` alone."""
     if options is None:
         options = ReadOptions()
     if isinstance(data, Table):
@@ -157,8 +215,9 @@ def open_table(data: Data | Table, name: str, options: ReadOptions | None = None
     if is_path_list(data):
         return read_tables([Path(path) for path in data], options)
     if is_anndata(data):
-        return from_anndata(data, name)
-    return recognised(from_object(data, name), ReadOptions())
+        return _with_missing_code(from_anndata(data, name), options.na)
+    table = (from_chunked if is_chunked(data) else from_object)(data, name)
+    return _with_missing_code(recognised(table, ReadOptions()), options.na)
 
 
 def matching(path: Path, folder: Path = Path()) -> list[Path]:
@@ -172,13 +231,9 @@ def matching(path: Path, folder: Path = Path()) -> list[Path]:
     return [folder / each for each in found]
 
 
-def _by_number(name: str) -> list[str | int]:
-    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", name))]
-
-
 def _with_order_checked(whole: Table, files: list[str]) -> Table:
     """Where part10 comes before part2, only IDs can tell which row is which sample."""
-    pairs = [(a, b) for a, b in pairwise(files) if _by_number(a) > _by_number(b)]
+    pairs = [(a, b) for a, b in pairwise(files) if by_number(a) > by_number(b)]
     if not pairs or files != sorted(files) or whole.by_position:
         return whole
     earlier, later = (Path(file).name for file in pairs[0])

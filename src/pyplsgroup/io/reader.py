@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from ..data.table import Table
 from ..errors import PLSError
 from ..runtime.files import PathLike
 
-IN_MEMORY = 32 * 2**20
+IN_MEMORY = 32 * 2**20  # bytes
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,8 @@ class Reader:
     format: str | None = None  # what the read option `format` calls it
     title: str | None = None  # as in "x.gct was read as a GCT file"; only for formats that decide what is data
     first_line: str | None = None  # a pattern for how the format's documentation says that a file starts
+
+    read_together: Callable[[Sequence[Path], ReadOptions], Table] | None = None  # if several files are not stacked
 
     def recognises(self, path: PathLike) -> bool:
         """Whether the file's name is that of this format."""
@@ -74,3 +76,8 @@ class Spool:
             return np.memmap(self._file, dtype, "r", shape=shape)
         self._file.seek(0)
         return np.frombuffer(self._file.read(), dtype).reshape(shape)
+
+
+def by_number(name: str) -> list[str | int]:
+    """A key that sorts part2 before part10."""
+    return [int(part) if k % 2 else part for k, part in enumerate(re.split(r"([0-9]+)", name))]

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..data.chunks import Execution, map_rows
+from ..data.genotypes import PackedRows
 from ..data.matrix import Matrix
 from ..data.sources import STAND_INS
 from ..errors import PLSError, check_number, counted
@@ -74,14 +75,31 @@ class Subspace:
             self._take_off(rows)
             return np.square(rows, out=rows)
 
-    def distances(self, chunk: np.ndarray) -> np.ndarray:
+    def distances(self, block: Matrix, execution: Execution, label: str | None = None) -> np.ndarray:
         """Two columns: T² and Q."""
+        if block.stays_packed:
+            return map_rows(self._of_packed, block, execution, takes_sparse=True)
+        return map_rows(self._of_chunk, block, execution, label)
+
+    def _t2(self, scores: np.ndarray) -> np.ndarray:
+        return np.vecdot(scores @ self._precision, scores) * self.solution.size.freedom
+
+    def _of_packed(self, rows: PackedRows) -> np.ndarray:
+        """Q = ‖x‖² − 2t·Cᵀx + ‖Ct‖², so that no residual is formed."""
+        x, loadings = self.solution.x, self.loadings
+        both = rows.times(x.mean, np.hstack([x.rotations[:, : self.count], loadings]) / x.scale[:, None])
+        scores, along = np.split(both, 2, axis=1)
+        squares = rows.row_squares(x.mean, x.scale)
+        q = squares + np.vecdot(scores, scores @ (loadings.T @ loadings) - 2 * along)
+        return np.column_stack([self._t2(scores), np.where(q < np.sqrt(ROUNDING) * squares, 0.0, q)])
+
+    def _of_chunk(self, chunk: np.ndarray) -> np.ndarray:
         out, step = np.empty((len(chunk), 2)), max(16, CACHED_CELLS // chunk.shape[1])
         with np.errstate(invalid="ignore", over="ignore"):
             for start in range(0, len(chunk), step):
                 rows = self._standardised(chunk[start : start + step])
                 scores = self._take_off(rows)
-                out[start : start + step, 0] = np.vecdot(scores @ self._precision, scores) * self.solution.size.freedom
+                out[start : start + step, 0] = self._t2(scores)
                 out[start : start + step, 1] = np.vecdot(rows, rows)
         return out
 
@@ -137,7 +155,7 @@ def distance_table(model: Model, data: NewData) -> pd.DataFrame:
     for part in parts_of(model, rows):
         subspace, distances = Subspace(part.model.solution), np.full((len(rows), 2), np.nan)
         if part.prepared is not None:
-            distances[part.present] = map_rows(subspace.distances, part.prepared, model.method.execution, "Distances")
+            distances[part.present] = subspace.distances(part.prepared, model.method.execution, "Distances")
         t2, q = distances.T
         columns |= {f"{part.prefix}t2": t2, f"{part.prefix}q": q, f"{part.prefix}leverage": subspace.leverage(t2)}
         by_block.append(distances)

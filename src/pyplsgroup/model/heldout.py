@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.chunks import map_rows
 from ..preprocessing.recipe import Restorer
 from ..responses.base import Outputs, Response, Truth
 from ..runtime.parallel import generator
@@ -131,7 +130,7 @@ class CalibrationRequest:
             blocks = [block.take(rows) for block in test.blocks]
             distances = np.zeros((len(rows), len(blocks) if method.linear else 0, 2))
             for j, own in enumerate(solution.blocks.values() if method.linear else []):
-                distances[:, j] = map_rows(Subspace(own, self.components).distances, blocks[j], execution)
+                distances[:, j] = Subspace(own, self.components).distances(blocks[j], execution)
             decisions = prepared_decisions(solution, blocks, distance, execution, count)
             if method.classifies and distance == "max":
                 decisions = test.shares.rows(rows)(decisions)

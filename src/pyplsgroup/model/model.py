@@ -176,7 +176,7 @@ class Model:
         response: Data | Table | Matrix | None = y
         if is_mapping(X):
             rows = self.rows(X)
-            X = Table(rows.name, rows, rows.columns, rows.sample_ids, metadata=dict(rows.metadata))
+            X = rows_as_table(rows)
         elif design.for_training and not isinstance(X, Study | Matrix):
             table, response = identified(open_table(X, "X", self.layout.x.sources[0].read_options()), y)
             X = only_columns(with_metadata(table, design.for_new_rows), self.layout.x.given_names)
@@ -260,6 +260,10 @@ class Model:
 
     def intercept(self) -> np.ndarray:
         return self.solution.y.mean - self.solution.x.mean @ self.coefficients()
+
+
+def rows_as_table(rows: Matrix) -> Table:
+    return Table(rows.name, rows, rows.columns, rows.sample_ids, metadata=dict(rows.metadata), alleles=rows.alleles)
 
 
 def count_for(block: Model, count: int | None) -> int | None:

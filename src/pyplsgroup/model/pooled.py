@@ -6,6 +6,7 @@ from functools import cached_property, singledispatch
 
 import numpy as np
 
+from ..data.chunks import is_far
 from ..data.matrix import Matrix
 from ..data.study import Fold, twin
 from ..errors import PLSError
@@ -16,7 +17,7 @@ from ..preprocessing.transforms import Filter
 from ..products import costs
 from ..products.cross import Cross
 from ..products.moments import Scale, is_single
-from ..products.pool import BatchProducts, BatchRows, NeedsSingleFolds, Resamples, SharedRows
+from ..products.pool import BatchProducts, BatchRows, NeedsSingleFolds, Resamples, SharedRows, StreamedRows
 from ..products.routes import Products
 from ..responses.base import Truth
 from ..runtime.parallel import own_property
@@ -24,6 +25,11 @@ from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
 from .batches import Batch, PreparedTest, fold_of
 from .task import Task
+
+
+def resampling_of(task: Task, models: int, passes: int, is_inner: bool) -> costs.Resampling:
+    steps = sum(bool(step.learns) or step.mixes_rows for step in task.recipe.x)
+    return costs.Resampling(models, passes, is_inner, steps, not task.recipe.is_row_wise, not task.method.from_products)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +48,8 @@ class PooledBlock:
             return None
         twins = {twin(name): column for name, column in study.x.metadata.items()}  # each batch permutes them
         x = learn_chain(shared.x, study.x, study.has_gaps, task.method.execution)[0]
-        return cls(SharedRows(replace(x, metadata=twins | dict(x.metadata))), rest.x, rest.scale)
+        x = replace(x, metadata=twins | dict(x.metadata))
+        return cls(StreamedRows(x, task.method.execution) if is_far(x) else SharedRows(x), rest.x, rest.scale)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +89,10 @@ class Pool:
         """For so many folds or resamples, or None if a pool is not the fastest way."""
         task, blocks = self.task, list(self.x.values())
         x = blocks[0].rows.block if len(blocks) == 1 else task.study.x
-        copies_x = not all(step.shares_rows for block in blocks for step in block.steps)
-        steps = sum(bool(step.learns) or step.mixes_rows for step in task.recipe.x)
-        work = costs.Resampling(
-            models, passes, is_inner, steps, not task.recipe.is_row_wise, not task.method.from_products, copies_x
-        )
+        work = resampling_of(task, models, passes, is_inner)
+        work = replace(work, copies_x=not all(step.shares_rows for block in blocks for step in block.steps))
+        if any(is_far(block.rows.block) for block in blocks) and (work.copies_x or work.needs_rows):
+            return None
         return costs.pooled_batch(x, self.y.rows.block, task.settings.demand, task.method.execution, work)
 
     def with_x(self, x: Matrix, settings: Settings) -> "Pool":

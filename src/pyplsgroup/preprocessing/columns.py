@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..data.chunks import Execution, reduce_rows
+from ..data.genotypes import GAP
 from ..data.matrix import Matrix, spans
 from ..runtime.memory import reserve
 
@@ -49,7 +50,17 @@ class Present:
 
     @classmethod
     def of(cls, block: Matrix, execution: Execution) -> "Present":
-        return reduce_weighted(cls.of_chunk, block, cls.merged, execution)
+        if block.stages or not block.stays_packed:
+            return reduce_weighted(cls.of_chunk, block, cls.merged, execution)
+        rows = block.packed(execution.threads)
+        tallies, counts = (
+            np.delete(each, GAP, axis=1) for each in (rows.tallies(block.row_weights()), rows.store.counts())
+        )
+        least, greatest = (
+            counts.min(1, initial=np.inf, where=tallies > 0),
+            counts.max(1, initial=-np.inf, where=tallies > 0),
+        )
+        return cls(tallies.sum(axis=1), np.vecdot(tallies, counts), least, greatest)
 
     def merged(self, other: "Present") -> "Present":
         with np.errstate(invalid="ignore"):

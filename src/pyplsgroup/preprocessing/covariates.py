@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.chunks import Execution
+from ..data.genotypes import Fit
 from ..data.matrix import Matrix, Stage
 from ..data.metadata import column_of
 from ..errors import PLSError, listing
@@ -121,9 +122,8 @@ def _regression(block: Matrix, scores: np.ndarray, execution: Execution) -> Lear
 
 
 def _less_fit(regression: Learnt, scores: np.ndarray) -> Stage:
-    varies = (regression["explained"] < EXPLAINED).astype(float)
-    change = partial(_residuals, mean=regression["mean"], coefficients=regression["coefficients"], varies=varies)
-    return Stage(change, per_row=scores)
+    fit = Fit(regression["mean"], regression["coefficients"], (regression["explained"] < EXPLAINED).astype(float))
+    return Stage(partial(_residuals, **fit._asdict()), per_row=scores, fit=fit)
 
 
 def _less_effects(fit: Stage, effects: np.ndarray, places: np.ndarray) -> Stage:

@@ -1,13 +1,14 @@
 """Missing cells: finding them, dropping the rows that cannot be used, and the steps that impute them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from operator import add
 from typing import ClassVar
 
 import numpy as np
 
 from ..data.chunks import Execution, map_rows, reduce_rows
+from ..data.genotypes import GAP, PackedRows
 from ..data.matrix import CHUNK_CELLS, Matrix, Stage, spans
 from ..data.sparse import Chunk, SparseChunk
 from ..data.study import Study, default_names
@@ -39,6 +40,10 @@ class Imputation(Step):
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
         np.copyto(chunk, learnt["fill"], where=np.isnan(chunk))
         return chunk
+
+    def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
+        only_fills = type(self).apply is Imputation.apply
+        return Stage(partial(self.apply, learnt), fill=learnt["fill"] if only_fills else None)
 
     def undo(self, learnt: Learnt, rows: Matrix) -> Undo:
         return Undo()
@@ -132,6 +137,8 @@ class NoRowsError(PLSError):
 
 
 def _row_gaps(chunk: Chunk) -> np.ndarray:
+    if isinstance(chunk, PackedRows):
+        return chunk.gaps_per_row()
     if isinstance(chunk, SparseChunk):
         cells = chunk.cells()
         return np.bincount(cells.rows[np.isnan(cells.values)], minlength=len(chunk))
@@ -183,7 +190,11 @@ def _class_gaps(study: Study, execution: Execution) -> str | None:
     """In words, the features that some class lacks altogether, though another has them."""
     if study.classes is None:
         return None
-    counts = reduce_rows(_present_by_class, [study.x, study.y], add, execution)
+    if study.x.stays_packed:
+        rows, members = study.x.packed(execution.threads), study.y.chunk().T.astype(float)
+        counts = np.array([np.append(own.sum() - rows.tallies(own)[:, GAP], own.sum()) for own in members])
+    else:
+        counts = reduce_rows(_present_by_class, [study.x, study.y], add, execution)
     present, sizes = counts[:, :-1] > 0, counts[:, -1:]
     lacking = ~present & present.any(axis=0) & (sizes > 1)
     names = default_names("X", study.x.shape[1]) if study.x.columns is None else study.x.columns

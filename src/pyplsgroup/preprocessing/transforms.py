@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data.chunks import Execution, reduce_rows
 from ..data.matrix import CellError, Matrix, Stage, first_cell
-from ..data.sparse import Chunk, SparseChunk
+from ..data.sparse import SparseChunk
 from ..errors import PLSError, nearest
 from ..parameters import Count, Domain, Number, Option, Simpler, required
 from ..products.pool import BatchRows, NeedsSingleFolds
@@ -208,7 +208,7 @@ class Filter(Transform):
         return f"{self.written()} kept {len(self.kept(learnt)):,} of {len(learnt['passes']):,} columns of {block}"
 
 
-def _weight_found(chunk: Chunk, weights: np.ndarray) -> np.ndarray:
+def _weight_found(chunk: np.ndarray | SparseChunk, weights: np.ndarray) -> np.ndarray:
     if isinstance(chunk, SparseChunk):
         rows, columns, values = chunk.cells()
         return np.bincount(columns, weights[rows, 0] * ((values > 0) | (values < 0)), chunk.width)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data import cluster
-from ..data.chunks import Execution, stays_sparse, stored_per_row
+from ..data.chunks import Execution, is_far, stays_sparse, stored_per_row
+from ..data.genotypes import Genotypes
 from ..data.matrix import CHUNK_CELLS, Matrix, Stage
 from ..data.stores import Indicator, holds_sparse, is_dask
 from ..errors import PLSError
@@ -31,6 +32,7 @@ COPY = 2e-9  # converting, transposing or gathering one cell of 8 bytes
 MERGE = 3e-9  # one cell of a matrix that is made, and added to another
 STAGE = 3e-9  # a step on one cell
 STORED = 1e-9  # one stored value of a sparse matrix in one loop, or one pair of them in XᵀX
+PACKED, PACKED_LANE = 0.08e-9, 0.02e-9  # one call of a genotype in a pass, and in each of that pass's lanes
 CALL = 5e-5  # starting a pass
 ITERATIONS = 10  # of the alternating loop
 LANCZOS_STEPS = 100
@@ -72,12 +74,18 @@ def _reading_seconds(block: Matrix) -> float:
     if block.in_place or isinstance(values, Indicator):
         return 0.0
     is_gathered = isinstance(values, np.ndarray) and values.flags.c_contiguous and not block.stages
-    return n * p * (COPY * (values.dtype.itemsize / 8 if is_gathered else 1) + STAGE * len(block.stages))
+    copies = values.dtype.itemsize / 8 if is_gathered else 4 if isinstance(values, Genotypes) else 1
+    return n * p * (COPY * copies + STAGE * len(block.stages))
 
 
 def _stored_seconds(block: Matrix, loops: float) -> float:
     """For so many loops over the values of a block that stays sparse."""
     return len(block) * stored_per_row(block) * (loops * STORED + len(block.stages) * (STAGE + COPY))
+
+
+def _packed_seconds(block: Matrix, lanes: int) -> float:
+    """Every person is read, in a fold too."""
+    return 10 * CALL + block.values.shape[0] * block.shape[1] * (PACKED * -(-lanes // 8) + PACKED_LANE * lanes)
 
 
 def must_stay_sparse(block: Matrix) -> bool:
@@ -87,6 +95,8 @@ def must_stay_sparse(block: Matrix) -> bool:
 
 def _pass_seconds(block: Matrix) -> float:
     n, p = block.shape
+    if block.stays_packed:
+        return _packed_seconds(block, 2) * 1.5  # the scores need only the variants that have a weight
     if stays_sparse(block) and not is_small(block):
         return CALL + _stored_seconds(block, 3)
     arithmetic = n * p * cell_seconds(n * p, block.dtype.itemsize)
@@ -100,6 +110,10 @@ def _gathering(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> tu
     chunks, threads = -(-n // rows), execution.threads or default_threads()
     result = p * q * wanted.yx + p * p * wanted.xx + q * q * wanted.yy
     held = 8 * result * min(chunks, threads + 3) + 24 * p * q * wanted.yx
+    if x.stays_packed and not wanted.xx:
+        covariates = len(x.packed(None).fit.coefficients)
+        seconds = _packed_seconds(x, 4) + _packed_seconds(x, 2 * q) + _packed_seconds(x, 2 * covariates)
+        return seconds, 80 * (n + p) * (q + covariates + 2)
     if sums_stored(x, y, wanted):
         stored = stored_per_row(x)
         seconds = _stored_seconds(x, 4 + q / 4 * wanted.yx + stored / 2 * wanted.xx) + n * q * q * wanted.yy * FLOP
@@ -208,7 +222,7 @@ def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, f
     """Whether so many passes that keep every fold's moments beat fitting the folds one by one."""
     if execution.route not in (None, "moments") or not _moments_fit(x, y, demand, execution, folds):
         return False
-    if execution.route or execution.device == "cuda":
+    if execution.route or execution.device == "cuda" or is_far(x):
         return True
     return _merging(x, y, demand, execution, folds, passes) < _one_by_one(x, y, demand, execution, folds, passes)
 
@@ -233,7 +247,10 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work:
     if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
         return None
     cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4) + n * p * work.copies_x  # that each model holds
-    if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(x.values) or is_dask(y.values):
+    if is_far(x) and not is_dask(y.values):
+        size = min(4 * BATCH_CELLS // cells, models)
+        return size if size > 1 and memory.fits(8 * size * cells, share=0.3) else None
+    if n * p > POOL_CELLS or cells > BATCH_CELLS // 2 or q > n or is_dask(y.values):
         return None
     if must_stay_sparse(x) or must_stay_sparse(y):
         return None
@@ -248,26 +265,47 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work:
     return size
 
 
+def _apart_seconds(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> float:
+    """For the models one by one, or from merged moments if that is quicker."""
+    models, passes = work.models, work.passes
+    staged = replace(x, stages=x.stages + (Stage(np.asarray),) * work.steps * (not x.stays_packed))
+    seconds = _one_by_one(staged, y, demand, execution, models, passes)
+    seconds += models * work.steps * (FIT + _reading_seconds(staged) * (not x.stays_packed))
+    can_merge = passes < models and not work.prepares_apart
+    if can_merge and (merging := _merging(x, y, demand, execution, models, passes)) < seconds:
+        seconds = merging if _moments_fit(x, y, demand, execution, models) else seconds
+    return seconds + models * (FIT + demand.components * COMPONENT)
+
+
+def _pooled_seconds(x: Matrix, y: Matrix, demand: Demand, work: Resampling, size: int) -> float:
+    (n, p), q, components, batches = x.shape, y.shape[1], demand.components, -(-work.models // size)
+    alone = FIT + components * COMPONENT
+    products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
+    streamed = batches * ((3 + products) * n * p * PACK * cell_seconds(n * p, 8) + alone)
+    each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)
+    each += components * p * q * ITERATIONS * 16 * BYTE
+    if work.copies_x:
+        each += n * p * (COPY + work.steps * STAGE + products * cell_seconds(n * p * size, 8))
+        streamed = batches * alone
+    return 2 * n * p * COPY + streamed + work.models * each
+
+
+def resampling_seconds(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> float:
+    """On one core, by the fastest way."""
+    size = pooled_batch(x, y, demand, execution, work)
+    return _apart_seconds(x, y, demand, execution, work) if size is None else _pooled_seconds(x, y, demand, work, size)
+
+
 def pooled_batch(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work: Resampling) -> int | None:
     """The `batch_size`, or None if a pool is not the fastest way."""
     size = batch_size(x, y, demand, execution, work)
     if size is None:
         return None
-    (n, p), q, components, models, passes = x.shape, y.shape[1], demand.components, work.models, work.passes
+    (n, p), models = x.shape, work.models
+    if is_far(x):  # merged moments take one pass for each repeat, and then one to score each fold
+        is_fewer = work.passes + models < -(-models // size) * (2 * demand.components + 4)
+        can_merge = work.passes < models and is_fewer and not work.prepares_apart
+        return None if can_merge and _moments_fit(x, y, demand, execution, models) else size
     if work.needs_rows:  # a batch saves Python's time, or else needs enough vectors for BLAS
         return size if n * p <= CACHED_CELLS or min(size, models) >= BATCH_VECTORS // 2 else None
-    alone = FIT + components * COMPONENT
-    staged = replace(x, stages=x.stages + (Stage(np.asarray),) * work.steps)
-    rival = _one_by_one(staged, y, demand, execution, models, passes)
-    rival += models * work.steps * (FIT + _reading_seconds(staged))
-    can_merge = passes < models and not work.prepares_apart
-    if can_merge and (merging := _merging(x, y, demand, execution, models, passes)) < rival:
-        rival = merging if _moments_fit(x, y, demand, execution, models) else rival
-    products = 2 * components * demand.wanted.xx  # of each batch with X, beyond the first three
-    streamed = -(-models // size) * ((3 + products) * n * p * PACK * cell_seconds(n * p, 8) + alone)
-    each = n * (2 * p * (2 + q + products) * FLOP + (8 * q + 4 * products) * COPY)
-    each += components * p * q * ITERATIONS * 16 * BYTE
-    if work.copies_x:
-        each += n * p * (COPY + work.steps * STAGE + products * cell_seconds(n * p * size, 8))
-        streamed = -(-models // size) * alone
-    return size if 2 * n * p * COPY + streamed + models * each < models * alone + rival else None
+    return size if _pooled_seconds(x, y, demand, work, size) < _apart_seconds(x, y, demand, execution, work) else None

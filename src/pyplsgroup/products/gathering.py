@@ -9,6 +9,7 @@ from ..data.chunks import Execution, reduce_rows, stays_sparse, stored_per_row
 from ..data.matrix import Matrix, spans
 from ..data.sparse import SparseChunk
 from ..data.stores import Indicator
+from ..runtime.parallel import serial_blas
 from . import kernels
 from .bytes import MAX_ROWS, byte_gram
 from .doubles import HAS_AVX512, double_gram
@@ -134,6 +135,15 @@ def _of_sparse(wanted: Wanted, x: SparseChunk, y: np.ndarray, weights: np.ndarra
     return Moments(SampleSize(len(x), float(split.weights.sum())), x_sums, y_sums, sums.yx if wanted.yx else None)
 
 
+def _of_packed(wanted: Wanted, x: Matrix, y: Matrix, execution: Execution) -> Moments:
+    weights, responses = x.row_weights(), y.chunk()
+    with np.errstate(invalid="ignore", over="ignore"), serial_blas:
+        sums = x.packed(execution.threads).sums(responses if wanted.yx else responses[:, :0], weights)
+        y_sums = _centred(responses, wanted.yy, weights)[0]
+    x_sums = SideMoments(np.zeros(len(sums.mean)), sums.mean, sums.squares)
+    return Moments(SampleSize(len(x), float(weights.sum())), x_sums, y_sums, sums.yx if wanted.yx else None)
+
+
 def sums_stored(x: Matrix, y: Matrix, wanted: Wanted) -> bool:
     """Whether the moments come from the stored values of a sparse X."""
     if not stays_sparse(x) or cluster.is_wanted((x, y)):
@@ -166,6 +176,8 @@ def check_finite(moments: Moments, x: Matrix, y: Matrix) -> Moments:
 
 def gather(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> Moments:
     """One pass over the rows, on the CPU or a cluster."""
+    if x.stays_packed and not wanted.xx:
+        return _of_packed(wanted, x, y, execution)
     rows = chunk_rows(x, y, wanted, execution)
     join = partial(merge, in_place=True)
     blocks = (x, y) if x.weights is None else (x, y, Matrix(x.weights[:, None]))
@@ -173,3 +185,24 @@ def gather(x: Matrix, y: Matrix, wanted: Wanted, execution: Execution) -> Moment
         return reduce_rows(partial(_of_sparse, wanted), blocks, join, execution, "Cross-products", rows, True)
     task = partial(of_chunk, wanted) if x.weights is None else partial(_of_weighted, wanted)
     return reduce_rows(task, blocks, join, execution, "Cross-products", rows)
+
+
+def _of_parts(
+    wanted: Wanted, x: np.ndarray, y: np.ndarray, parts: np.ndarray, *weights: np.ndarray
+) -> dict[int, Moments]:
+    task, found = _of_weighted if weights else of_chunk, {}
+    for k in np.unique(parts).tolist():
+        found[k] = task(wanted, *(Matrix(each[parts[:, 0] == k]).chunk() for each in (x, y, *weights)))
+    return found
+
+
+def _merged_parts(first: dict[int, Moments], second: dict[int, Moments]) -> dict[int, Moments]:
+    return first | {k: merge(first[k], own, in_place=True) if k in first else own for k, own in second.items()}
+
+
+def gather_parts(x: Matrix, y: Matrix, parts: np.ndarray, wanted: Wanted, execution: Execution) -> list[Moments]:
+    """The moments of each part of the rows, in one pass. `parts` numbers them from 0."""
+    blocks = [x, y, *(Matrix(each[:, None]) for each in (parts, x.weights) if each is not None)]
+    rows = chunk_rows(x, y, wanted, execution)
+    found = reduce_rows(partial(_of_parts, wanted), blocks, _merged_parts, execution, "Cross-products", rows)
+    return [check_finite(found[k], x, y) for k in range(len(found))]

@@ -8,9 +8,11 @@ gets its own copy of the rows.
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from operator import add
 
 import numpy as np
 
+from ..data.chunks import Execution, reduce_rows
 from ..data.matrix import Matrix, spans
 from . import kernels
 from .costs import BATCH_CELLS
@@ -86,10 +88,56 @@ class SharedRows:
     def columns(self) -> np.ndarray:
         return np.ascontiguousarray(self.shifted.T)
 
-    def squares(self, weights: np.ndarray) -> np.ndarray:
-        """Of the columns about the origin, for each row of weights."""
+    def times(self, w: np.ndarray) -> np.ndarray:
+        """Of the rows about the origin, as are the next two."""
+        return _times(w, self.shifted.T)
+
+    def transposed_times(self, t: np.ndarray) -> np.ndarray:
+        return _times(t, self.shifted)
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        """Of the columns and of their squares, for each row of weights."""
         slabs = spans(self.shifted.shape[1], max(SLAB, SLAB_CELLS // len(self.shifted)))
-        return np.hstack([weights @ np.square(self.shifted[:, slab]) for slab in slabs])
+        return np.array(
+            [weights @ self.shifted, np.hstack([weights @ np.square(self.shifted[:, slab]) for slab in slabs])]
+        )
+
+    def products(self, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> "BatchProducts":
+        return HeldProducts(self, weights, scaling, basis)
+
+
+class StreamedRows(SharedRows):
+    """Rows that are too many to hold. Each product is one pass, for all the models of a batch."""
+
+    def __init__(self, block: Matrix, execution: Execution) -> None:
+        self.block, self.execution = block, execution
+
+    def less(self, origin: np.ndarray | float) -> np.ndarray:
+        raise NeedsSingleFolds
+
+    def times(self, w: np.ndarray) -> np.ndarray:
+        origin, flat = self.origin, w.reshape(-1, w.shape[-1])
+        parts = reduce_rows(lambda chunk: [flat @ (chunk - origin).T], [self.block], add, self.execution)
+        return np.hstack(parts).reshape(*w.shape[:-1], len(self.block))
+
+    def _summed(self, t: np.ndarray, powers: tuple[int, ...]) -> np.ndarray:
+        origin, by_row = self.origin, Matrix(t.reshape(-1, len(self.block)).T)
+
+        def task(chunk: np.ndarray, own: np.ndarray) -> np.ndarray:
+            return np.array([own.T @ (chunk - origin) ** power for power in powers])
+
+        return reduce_rows(task, [self.block, by_row], add, self.execution).reshape(
+            len(powers), *t.shape[:-1], len(origin)
+        )
+
+    def transposed_times(self, t: np.ndarray) -> np.ndarray:
+        return self._summed(t, (1,))[0]
+
+    def sums(self, weights: np.ndarray) -> np.ndarray:
+        return self._summed(weights, (1, 2))
+
+    def products(self, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> "BatchProducts":
+        return SharedProducts(self, weights, scaling, basis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,12 +212,13 @@ class BatchRows:
     def _shared_sums(self, basis: np.ndarray | None = None) -> ColumnSums | None:
         """None if a model lies so far from the origin, or so near the basis, that it would lose digits."""
         shared, weights, totals = self._shared, self.resamples.weights, self.resamples.totals
-        offset, about_origin = (weights / totals) @ shared.shifted, shared.squares(weights)
+        sums, about_origin = shared.sums(weights)
+        offset = sums / totals
         if not np.isfinite(about_origin).all():
             raise NeedsSingleFolds
         squares = about_origin - totals * np.square(offset)
         if basis is not None:
-            squares -= np.square(_times(basis * weights[:, None], shared.shifted)).sum(axis=1)
+            squares -= np.square(shared.transposed_times(basis * weights[:, None])).sum(axis=1)
         cancelled = about_origin > CANCELLING * squares
         for m in np.flatnonzero(cancelled.any(axis=1)):
             if np.ptp(shared.shifted[np.ix_(weights[m] > 0, cancelled[m])], axis=0).any():
@@ -200,7 +249,7 @@ class BatchRows:
         if self.passes is not None:
             mean, squares = mean * self.passes, squares * self.passes
         scaling = Scaling.of(mean, squares, resamples.freedom, scale, single)
-        return SharedProducts(self._shared, resamples.weights, scaling, self._basis)
+        return self._shared.products(resamples.weights, scaling, self._basis)
 
 
 def _times(vectors: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -258,19 +307,35 @@ class SharedProducts(BatchProducts):
     """The means and the covariates come out of the scores, where that costs least."""
 
     def __init__(self, shared: SharedRows, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
-        super().__init__(shared.shifted, weights, scaling)
+        super().__init__(np.empty((len(shared.block), 0)), weights, scaling)
         self.shared = shared
         self.shares, self.basis = self.weights / self.weights.sum(axis=-1, keepdims=True), basis
 
     def take(self, models: np.ndarray) -> "SharedProducts":
         basis = None if self.basis is None else self.basis[models]
-        return SharedProducts(self.shared, self.weights[models, 0], self.scaling.take(models), basis)
+        return type(self)(self.shared, self.weights[models, 0], self.scaling.take(models), basis)
 
     def residuals(self, t: np.ndarray) -> np.ndarray:
         t = t - np.vecdot(t, self.shares)[..., None]
         if self.basis is not None:
             t -= (t @ (self.basis * self.weights).mT) @ self.basis
         return t
+
+    def scores(self, w: np.ndarray) -> np.ndarray:
+        return self.residuals(self.shared.times(w * self.factor))
+
+    def transposed_times(self, residuals: np.ndarray) -> np.ndarray:
+        products = self.shared.transposed_times(np.multiply(residuals, self.weights, order="C"))
+        products *= self.factor
+        return products
+
+
+class HeldProducts(SharedProducts):
+    """With the rows in memory, a product need read only some of the columns, or only some of the rows."""
+
+    def __init__(self, shared: SharedRows, weights: np.ndarray, scaling: Scaling, basis: np.ndarray | None) -> None:
+        super().__init__(shared, weights, scaling, basis)
+        self.rows = shared.shifted
 
     def scores(self, w: np.ndarray) -> np.ndarray:
         if w.shape[1] < SPARSE_VECTORS or SPARSE * np.count_nonzero(w[0]) > w[0].size:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..data.genotypes import PackedRows
 from ..data.sparse import Chunk, SparseChunk
 from . import kernels
 from .sparse import sparse_scores
@@ -11,6 +12,8 @@ CACHED_CELLS = 50_000  # a centred tile of this size stays in cache for the prod
 
 def centred_product(chunk: Chunk, mean: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """(chunk − mean) @ matrix."""
+    if isinstance(chunk, PackedRows):
+        return chunk.times(mean, matrix)
     if isinstance(chunk, SparseChunk):
         return sparse_scores(chunk, mean, matrix)
     out = np.empty((len(chunk), matrix.shape[1]))

@@ -2,12 +2,14 @@
 
 import operator
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..data.chunks import Execution, reduce_rows, stays_sparse
+from ..data.genotypes import PackedRows
 from ..data.matrix import Matrix
 from ..data.sparse import Chunk, SparseChunk
 from ..data.stores import is_dask
@@ -22,7 +24,7 @@ FUSED = 3  # up to this many vectors, fused passes beat centring a copy for BLAS
 def is_small(block: Matrix) -> bool:
     """Whether it is best read once and kept, and is not worth handing out in chunks."""
     n, p = block.shape
-    return n * p <= CACHED_CELLS * 4 and block.weights is None and not is_dask(block.values)
+    return n * p <= CACHED_CELLS * 4 and block.weights is None and not (is_dask(block.values) or block.stays_packed)
 
 
 class Spectrum(NamedTuple):
@@ -76,6 +78,8 @@ def _spectrum_of_gram(gram: np.ndarray, scale: np.ndarray) -> Spectrum:
 def _gram_times(mean: np.ndarray, w: np.ndarray, chunk: Chunk, weights: np.ndarray | None = None) -> np.ndarray:
     if isinstance(chunk, SparseChunk):
         return sparse.gram_times(mean, w, chunk, weights)
+    if isinstance(chunk, PackedRows):
+        return chunk.transposed_times(mean, chunk.times(mean, w.T) * (1.0 if weights is None else weights))
     if len(w) <= FUSED:
         flat = None if weights is None else weights.ravel()
         products = np.empty(w.shape)
@@ -119,12 +123,15 @@ class RowProducts(SideProducts):
         if stays_sparse(self.block):
             rows = self.execution.rows_per_sparse_chunk(self.block, len(weights))
         task = partial(_gram_times, self.scaling.mean, weights)
-        total = reduce_rows(task, self._read, operator.add, self.execution, rows=rows, takes_sparse=True)
-        return total.reshape(w.shape) / self.scaling.divisor
+        return self._summed(task, rows).reshape(w.shape) / self.scaling.divisor
+
+    def _summed(self, task: Callable[..., np.ndarray], rows: int | None = None) -> np.ndarray:
+        if self.block.stays_packed:
+            return task(self.block.packed(self.execution.threads), self.block.row_weights()[:, None])
+        return reduce_rows(task, self._read, operator.add, self.execution, rows=rows, takes_sparse=True)
 
     def squares(self, w: np.ndarray) -> np.ndarray:
-        task = partial(_squares, self.scaling.mean, self._unscaled(w))
-        return reduce_rows(task, self._read, operator.add, self.execution, takes_sparse=True).reshape(w.shape[:-1])
+        return self._summed(partial(_squares, self.scaling.mean, self._unscaled(w))).reshape(w.shape[:-1])
 
     @cached_property
     def spectrum(self) -> Spectrum:

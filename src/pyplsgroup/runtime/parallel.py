@@ -3,10 +3,11 @@
 import os
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -14,10 +15,11 @@ import joblib
 import numpy as np
 from threadpoolctl import LibController, ThreadpoolController
 
-from ..errors import check_count
+from ..errors import check_count, counted
 
 T = TypeVar("T")
 R = TypeVar("R")
+LOG_SECONDS = 30.0
 
 
 class _ThreadState(threading.local):
@@ -31,6 +33,17 @@ _local = _ThreadState()
 
 def _enlist(stop: threading.Event, in_pool: bool) -> None:
     _local.stop, _local.in_pool = stop, in_pool
+
+
+@contextmanager
+def without_threads() -> Iterator[None]:
+    """For a worker of a cluster, whose other cores have tasks of their own."""
+    before, _local.in_pool = _local.in_pool, True
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _local.in_pool = before
 
 
 @cache
@@ -110,17 +123,69 @@ def checkpoint() -> None:
     """End this pool task if its caller has failed or was interrupted."""
     if _local.stop is not None and _local.stop.is_set():
         raise CancelledError
+    if (logged := _Logged.current) is not None:
+        logged.write_if_due()
 
 
 def _on_terminal() -> bool:
     return sys.stderr is not None and sys.stderr.isatty()
 
 
+def duration(seconds: float) -> str:
+    for size, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= 1.5 * size:
+            return counted(round(seconds / size), unit)
+    return counted(max(1, round(seconds)), "second")
+
+
+class _Logged:
+    """The outermost labelled work, where there is no terminal. Any thread's checkpoint may write its line."""
+
+    current: "_Logged | None" = None
+    last_line: float | None = None  # during a run, so that many short pieces of work are logged too
+
+    def __init__(self, label: str, total: int | None) -> None:
+        self.label, self.total, self.done, self.start = label, total, 0, time.monotonic()
+        self.due, self._lock = (_Logged.last_line or self.start) + LOG_SECONDS, threading.Lock()
+
+    def tick(self) -> None:
+        self.done += 1
+        checkpoint()
+
+    def write_if_due(self) -> None:
+        with self._lock:
+            if (now := time.monotonic()) < self.due:
+                return
+            self.due, _Logged.last_line = now + LOG_SECONDS, _Logged.last_line and now
+        share = f"{self.done / self.total:.0%}" if self.total else f"{self.done:,}"
+        line = f"{self.label}: {share} done in {duration(now - self.start)}"
+        if self.done and self.total:
+            line += f", about {duration((now - self.start) * (self.total / self.done - 1))} left"
+        with suppress(OSError, ValueError):  # a closed pipe is no reason to lose the work
+            print(f"{line}.", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def as_one_run() -> Iterator[None]:
+    _Logged.last_line = time.monotonic()
+    try:
+        yield
+    finally:
+        _Logged.last_line = None
+
+
 @contextmanager
 def progress(label: str | None, total: int | None) -> Iterator[Callable[[], object]]:
-    """A tick function. Only the outermost labelled work gets a bar, on a terminal, after a second."""
-    if label is None or total == 1 or _local.in_pool or _local.has_bar or not _on_terminal():
+    """A tick function. Only the outermost labelled work is shown: as a bar on a terminal, and otherwise in lines."""
+    if label is None or total in (0, 1) or _local.in_pool or _local.has_bar or _Logged.current or sys.stderr is None:
         yield checkpoint
+        return
+    if not _on_terminal():
+        _Logged.current = logged = _Logged(label, total)
+        try:
+            yield logged.tick
+        finally:
+            _Logged.current = None
         return
     from tqdm import tqdm
 
@@ -137,7 +202,7 @@ def progress(label: str | None, total: int | None) -> Iterator[Callable[[], obje
         _local.has_bar = False
 
 
-def _results(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
+def on_threads(work: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
     if threads == 1 or (isinstance(items, Sized) and len(items) < 2) or _local.in_pool:  # pools do not nest
         yield from map(work, items)
         return
@@ -162,7 +227,7 @@ def results_in_order(
 ) -> Iterator[Iterator[R]]:
     """The work's result for each item, made in parallel a little ahead of its use. Leaving the block ends the work."""
     total = len(items) if isinstance(items, Sized) else None
-    with progress(label, total) as tick, closing(_results(work, items, threads or default_threads())) as results:
+    with progress(label, total) as tick, closing(on_threads(work, items, threads or default_threads())) as results:
 
         def ticking() -> Iterator[R]:
             for result in results:
@@ -194,7 +259,7 @@ def reduce_tasks(
 ) -> R:
     """Do the work for each item in parallel, and merge the results in the items' order."""
     with serial_blas, progress(label, len(items)) as tick:
-        results = _results(work, items, threads or default_threads())
+        results = on_threads(work, items, threads or default_threads())
         try:
             total = next(results)
             tick()

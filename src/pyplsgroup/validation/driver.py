@@ -1,20 +1,28 @@
-"""The one driver of all resampling. It cuts folds into batches, and alone knows of pools, threads and progress."""
+"""The one driver of all resampling. It cuts folds into batches, and alone knows of pools, threads and workers.
+
+It also shows the progress, and keeps each finished batch for a run that may be resumed.
+"""
 
 import copy
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from ..data import cluster
+from ..data.chunks import is_far
 from ..data.matrix import spans
 from ..data.study import Fold
 from ..model.batches import Batch, SingleFold, fold_of
 from ..model.pooled import Pool
 from ..products import costs, routes
+from ..products.gathering import gather_parts
 from ..products.moments import Moments, merge
-from ..runtime.parallel import checkpoint, default_threads, map_tasks, reduce_tasks
+from ..runtime.journal import outermost_journal
+from ..runtime.parallel import checkpoint, default_threads, map_tasks, on_threads, progress, serial_blas
 from .problem import AnyProblem, Problem
 
 R = TypeVar("R")
@@ -38,6 +46,35 @@ def _are_partitions(folds: list[Fold], rows: int) -> bool:
 def _can_share(problem: Problem) -> bool:
     """Whether every fold would prepare a row alike, and needs only products of the rows."""
     return problem.front is None and problem.method.from_products and problem.fold_task.recipe.is_row_wise
+
+
+def _work_through(
+    problem: AnyProblem,
+    work: Callable[[slice], R],
+    runs: list[slice],
+    take: Callable[[R], None],
+    threads: int | None,
+    label: str,
+) -> None:
+    """The work is done in parallel. Its results are handed to `take` in order, so that they need not be kept."""
+    with outermost_journal() as journal:
+        place = "" if journal is None else journal.place(label)
+        names = [f"{place}, {run.start} to {run.stop}" for run in runs]
+        left = [run for run, name in zip(runs, names, strict=True) if journal is None or name not in journal]
+        if len(left) > 1 and cluster.takes_batches([problem.study.x, problem.study.y]):
+            results = cluster.on_workers(work, left)
+        else:  # where each pass goes to a cluster, that has all the work it can take
+            results = on_threads(work, left, 1 if is_far(problem.study.x) else threads or default_threads())
+        with serial_blas, closing(results), progress(label, len(left)) as tick:
+            for name in names:
+                if journal is not None and name in journal:
+                    take(journal[name])
+                    continue
+                result = next(results)
+                if journal is not None:
+                    journal[name] = result
+                take(result)
+                tick()
 
 
 class Pooling(NamedTuple):
@@ -90,7 +127,13 @@ class FoldLoop:
             x, y = prepared.x.take(fold.test), prepared.y.take(fold.test)
             return routes.measure(x, y, method.mode.wanted, method.execution)
 
-        parts = map_tasks(measure, folds, self._threads(len(folds)), "Cross-products")
+        if is_far(prepared.x) and method.execution.device == "cpu":
+            of_row = np.empty(len(prepared.x), np.int32)
+            for k, fold in enumerate(folds):
+                of_row[fold.test] = k
+            parts = gather_parts(prepared.x, prepared.y, of_row, method.mode.wanted, method.execution)
+        else:
+            parts = map_tasks(measure, folds, self._threads(len(folds)), "Cross-products")
         self._moments += _all_but_each(parts)
         if self.all_moments is None:
             self.all_moments = merge(self._moments[0], parts[0])
@@ -98,7 +141,8 @@ class FoldLoop:
     def _threads(self, tasks: int) -> int:
         """A few large folds are taken in turn, so that the threads go to their rows."""
         threads = self.problem.threads or default_threads()
-        few = self.pooling is None and tasks < 2 * threads and len(self.problem.study.x.spans()) > 2 * threads
+        x = self.problem.study.x
+        few = self.pooling is None and (tasks < 2 * threads or x.stays_packed) and len(x.spans()) > 2 * threads
         return 1 if few or self.problem.method.execution.device == "cuda" else threads
 
     def for_problem(self, problem: Problem) -> "FoldLoop":
@@ -127,17 +171,19 @@ class FoldLoop:
             checkpoint()
             yield self.single(k)
 
-    def map_runs(self, work: Callable[[slice], list[R]], label: str | None) -> list[R]:
+    def map_runs(self, work: Callable[[slice], list[R]], label: str, runs: list[slice] | None = None) -> list[R]:
         """The results of the work for each run, end to end."""
-        return list(chain.from_iterable(map_tasks(work, self.runs, self._threads(len(self.runs)), label)))
+        found: list[R] = []
+        _work_through(self.problem, work, runs or self.runs, found.extend, self._threads(len(runs or self.runs)), label)
+        return found
 
-    def map_batches(self, work: Callable[[Batch], R], label: str | None) -> list[R]:
+    def map_batches(self, work: Callable[[Batch], R], label: str) -> list[R]:
         """The work for each batch, in the order of the folds."""
         return self.map_runs(lambda run: [work(batch) for batch in self.batches(run)], label)
 
     def map_folds(self, work: Callable[[int], R], label: str) -> list[R]:
         """The work for each fold's number."""
-        return map_tasks(work, range(len(self.folds)), self._threads(len(self.folds)), label)
+        return self.map_runs(lambda run: [work(run.start)], label, spans(len(self.folds), 1))
 
 
 class Run(NamedTuple):
@@ -168,7 +214,7 @@ class Draws:
     def each_run(
         self, problem: AnyProblem, work: Callable[[Run], R], take: Callable[[R], None], pooling: Pooling | None = None
     ) -> None:
-        """The work is done in parallel. Its results are handed to `take` in order, so that they need not be kept."""
+        """The results are handed to `take` in order."""
         if pooling is None and isinstance(problem, Problem) and problem.search is None:
             pooling = Pooling.of(problem, self.count * self.fits, self.count * self.passes)
 
@@ -180,12 +226,8 @@ class Draws:
                 folds = [replace(fold, permutation_indices=None) for fold in folds]
             return work(Run(own, folds, len(draws), pooling))
 
-        def hand_on(earlier: R, later: R) -> R:
-            take(earlier)
-            return later
-
         runs = spans(self.count, 1 if pooling is None else max(1, pooling.size // self.fits))
-        take(reduce_tasks(run, runs, hand_on, problem.threads, self.label))
+        _work_through(problem, run, runs, take, problem.threads, self.label)
 
     def results(
         self, problem: AnyProblem, work: Callable[[Run], np.ndarray], pooling: Pooling | None = None

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from ..data import cluster
 from ..data.chunks import Execution
 from ..data.join.subjects import copies, is_subject_header, linked, repeats, turns_off
 from ..data.matrix import Matrix
@@ -183,7 +184,7 @@ def _subject_columns(x: Matrix) -> dict[str, np.ndarray]:
 
 
 def with_copies_together(study: Study, x: Matrix) -> Study:
-    first = copies(x, Execution())
+    first = copies([x], Execution())
     is_copy = first != np.arange(len(study))
     if not is_copy.any():
         return study
@@ -202,6 +203,7 @@ def for_resampling(
     Studies are left out only where that splits no subject, and no `by` was given.
     """
     check_enough(len(study), study.classes, study.y.name)
+    study = replace(study, x=cluster.in_memory_if_small(study.x), y=cluster.in_memory_if_small(study.y))
     x = study.x if x is None else x
     if by is None and study.subjects is None:
         study = with_likely_subjects(study, _subject_columns(x))

@@ -1,7 +1,7 @@
 """Refitting on resampled rows, for stability and the bootstrap."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
@@ -72,14 +72,17 @@ def with_components(matrix: np.ndarray, components: int) -> np.ndarray:
     return np.pad(matrix, ((0, 0), (0, components - matrix.shape[1])))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Side:
-    columns: Columns
-    shrinkage: Shrinkage
+    """It is known by its names, so that a result from another process is still found under it."""
+
+    columns: Columns = field(compare=False)
+    shrinkage: Shrinkage = field(compare=False)
     name: str  # of the block, or Y
+    is_response: bool = False
 
     def part(self, solution: Solution) -> SideSolution:
-        if self.columns.side == "Y":
+        if self.is_response:
             return solution.y
         return solution.blocks[self.name].x.with_components(solution.components)
 
@@ -89,7 +92,7 @@ def sides_of_x(task: Task) -> list[Side]:
 
 
 def side_of_y(task: Task) -> Side:
-    return Side(task.layout.y, task.settings.y, "Y")
+    return Side(task.layout.y, task.settings.y, "Y", is_response=True)
 
 
 def notes_of_links(task: Task) -> list[str]:
@@ -105,6 +108,4 @@ def notes_of_links(task: Task) -> list[str]:
 def as_one(task: Task, tables: Mapping[Side, pd.DataFrame]) -> pd.DataFrame:
     """The table of X or Y, or those of the blocks with a column `block`."""
     side, table = next(iter(tables.items()))
-    return (
-        table if side.columns.side == "Y" else task.layout.stacked({side.name: table for side, table in tables.items()})
-    )
+    return table if side.is_response else task.layout.stacked({side.name: table for side, table in tables.items()})

@@ -143,17 +143,15 @@ class _Searcher:
         self.loop, self.search, self.measure = loop, search, measure
         self.chosen: list[Sparsities] = []
         self.paths: dict[int, list[Path]] = {}  # by a run's first fold, as far as memory can hold them
-        self.baselines: dict[int, list[np.ndarray]] = {}
+        self.baselines: list[np.ndarray] = []  # a tally for each batch
 
     def baseline(self) -> float:
-        tallies = [tally for start in sorted(self.baselines) for tally in self.baselines[start]]
-        return float(self.measure.estimate(tallies, self.loop.folds).score)
+        return float(self.measure.estimate(self.baselines, self.loop.folds).score)
 
     def _paths(self, run: slice) -> list[Path]:
         if run.start in self.paths:
             return self.paths[run.start]
         paths = [path_of(batch) for batch in self.loop.batches(run)]
-        self.baselines[run.start] = [self.measure.baseline_tally(path.batch.truth, path.means) for path in paths]
         if memory.fits(sum(path.size for path in paths) * (len(self.loop.runs) - len(self.paths)), share=0.4):
             self.paths[run.start] = paths
         return paths
@@ -169,13 +167,14 @@ class _Searcher:
     def _round(self, grid: dict[str, list[float]]) -> Round:
         h, (candidates, sparsities) = len(self.chosen), self._candidates(grid)
 
-        def tally(run: slice) -> list[np.ndarray]:
-            paths = self._paths(run)
-            for path in paths:
-                path.catch_up(self.chosen)
-            return [path.tallies(sparsities, self.measure) for path in paths]
+        def tally(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+            path.catch_up(self.chosen)
+            baseline = None if self.baselines else self.measure.baseline_tally(path.batch.truth, path.means)
+            return path.tallies(sparsities, self.measure), baseline
 
-        estimate = self.measure.estimate(self.loop.map_runs(tally, f"Tuning component {h + 1}"), self.loop.folds)
+        found = self.loop.map_runs(lambda run: [tally(path) for path in self._paths(run)], f"Tuning component {h + 1}")
+        self.baselines += [baseline for _, baseline in found if baseline is not None]
+        estimate = self.measure.estimate([tallies for tallies, _ in found], self.loop.folds)
         return Round(h + 1, candidates, estimate, pick(estimate, self.measure, self.search.rule))
 
     def next_component(self, grid: dict[str, list[float]]) -> Round:
@@ -196,7 +195,7 @@ class _Searcher:
             return hold_out(self.loop.single(k, sized), every_count=False)
 
         held = self.loop.map_folds(fit, "Tuning")
-        self.baselines = {0: [self.measure.baseline_tally(each.truth, each.means) for each in held]}
+        self.baselines = [self.measure.baseline_tally(each.truth, each.means) for each in held]
         tallies = [self.measure.tally(each.at(), each.truth)[None] for each in held]
         return Round(count, {}, self.measure.estimate(tallies, self.loop.folds), 0)
 

@@ -12,7 +12,6 @@ from ..data.join.subjects import copies
 from ..data.matrix import Matrix
 from ..data.metadata import as_labels
 from ..data.sources import STAND_INS
-from ..data.stores import Stacked
 from ..data.study import Study, class_numbers
 from ..data.table import as_text, warn_of_lookalikes
 from ..errors import LeftOut, PLSError, counted, listing, warn
@@ -395,7 +394,7 @@ def trust_in(model: Model, rows: Matrix) -> Trust:
 def refuse_shared_rows(training: Matrix, test: Matrix, columns: np.ndarray | None, execution: Execution) -> None:
     """Only these columns are compared, if any are given."""
     stores = [block if columns is None else block.part(columns, block.name, None) for block in (training, test)]
-    shared = copies(Matrix(Stacked(stores)), execution)[len(training) :] < len(training)
+    shared = copies(stores, execution)[len(training) :] < len(training)
     if shared.any():
         raise PLSError(
             f"{shared.sum():,} of the {counted(len(test), 'test row')} had the values of a row that was trained on "

@@ -254,8 +254,8 @@ class _Joining:
         self.notes: list[str] = []
         self._best: dict[int, tuple[int, Link]] = {}  # for a table that waits, its best link to one that is joined
 
-    def leave_out_other_columns(self) -> None:
-        """Where samples are in columns and a sheet's are all found, the columns that no sheet names are no samples."""
+    def leave_out_unnamed(self) -> None:
+        """If a sheet's samples are all found, those that no sheet names are left out, of a cohort or among columns."""
         lead, *others = self.tables
         sheets = [table for table in others if not table.origin.turned] or others
         links = [link for sheet in sheets for link in _links(lead.keys, sheet.keys)[:1]]
@@ -265,7 +265,8 @@ class _Joining:
         if not named.all():
             self.keep &= named
             self.notes.append(
-                f"{lead.name}: left out {counted((~named).sum(), 'column')} that the sample sheet does not name: "
+                f"{lead.name}: left out {counted((~named).sum(), 'column' if lead.origin.turned else 'sample')} "
+                "that the sample sheet does not name: "
                 f"{listing(lead.keys[0].labels[~named], 30)}."
             )
 
@@ -344,8 +345,8 @@ def join_rows(tables: Sequence[Table], keep: np.ndarray | None = None, drop: boo
     `keep` limits the rows of the first table. With `drop`, samples that another table lacks are left out.
     """
     joining = _Joining(list(tables), keep, drop)
-    if tables[0].origin.turned:
-        joining.leave_out_other_columns()
+    if tables[0].origin.turned or tables[0].alleles:
+        joining.leave_out_unnamed()
     for _ in tables[1:]:
         joining.add_next()
     places = [joining.places[k] for k in range(len(tables))]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from operator import add
 
@@ -9,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from ...runtime.jit import summing_kernel
+from ...runtime.parallel import generator
 from ..chunks import Execution, reduce_rows
 from ..matrix import Matrix
-from ..sparse import Chunk, SparseChunk
+from ..sparse import SparseChunk
+from ..stores import Stacked
 
 SUBJECT_HEADER = re.compile(
     r"(subject|subj|patient|participant|individual|person|volunteer|donor|animal|mouse|rat|litter|family|household)s?"
@@ -20,7 +23,7 @@ SUBJECT_HEADER = re.compile(
 )
 GAP = -1e30  # stands for a missing cell
 MIXERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)  # odd, with their bits well spread
-SCREENED_COLUMNS = 16  # rows that differ in these are not compared further
+SCREENED_COLUMNS, SCREENED_CALLS = 16, 4096  # rows that differ in these are not compared further
 TYPICAL_ROWS = 100  # which show how varied each column is
 BY_CHANCE = 0.001  # the most that two of the rows may be expected to agree, for an agreement to be a copy
 
@@ -65,7 +68,7 @@ def _rounded(cells: np.ndarray) -> np.ndarray:
         return np.nan_to_num(cells.astype(np.float32), nan=GAP)
 
 
-def _screen(chunk: Chunk) -> list[np.ndarray]:
+def _screen(chunk: np.ndarray | SparseChunk) -> list[np.ndarray]:
     """A quick number for each row, which equal rows share."""
     if isinstance(chunk, SparseChunk):
         rows, columns, values = chunk.cells()
@@ -115,10 +118,23 @@ def _hashes_if_rare(chunk: np.ndarray, variety: _Variety, pairs: float) -> list[
     return [_rare_hashes(chunk, variety.median, variety.log_chances, seeds, np.log(BY_CHANCE / pairs))]
 
 
-def copies(x: Matrix, execution: Execution) -> np.ndarray:
-    """For each row, the first that it equals beyond chance, or else itself."""
+def _screen_packed(x: Matrix, execution: Execution) -> np.ndarray:
+    """Calls have few values, so more of them are needed. The sums are whole numbers, and so exact."""
+    rows, width = x.packed(execution.threads), x.shape[1]
+    weights = (
+        generator(0).integers(2**32, size=(width, 1)) * (np.arange(width) % -(-width // SCREENED_CALLS) == 0)[:, None]
+    )
+    return replace(rows, fill=np.full(width, 3.0)).times(np.zeros(width), weights.astype(float))[:, 0]
+
+
+def copies(parts: Sequence[Matrix], execution: Execution) -> np.ndarray:
+    """For each row of these blocks end to end, the first that it equals beyond chance, or else itself."""
+    x = parts[0] if len(parts) == 1 else Matrix(Stacked(parts))
     first = np.arange(len(x))
-    screened = pd.Index(np.concatenate(reduce_rows(_screen, [x], add, execution, takes_sparse=True)))
+    if all(part.stays_packed for part in parts):
+        screened = pd.Index(np.concatenate([_screen_packed(part, execution) for part in parts]))
+    else:
+        screened = pd.Index(np.concatenate(reduce_rows(_screen, [x], add, execution, takes_sparse=True)))
     suspects = np.flatnonzero(screened.duplicated(keep=False))
     if len(suspects):
         variety = _Variety(x.take(first[:: -(-len(x) // TYPICAL_ROWS)]).chunk())

@@ -1,8 +1,9 @@
-"""Parquet files, read a batch at a time."""
+"""Parquet files, and folders of their parts, read a batch at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,11 @@ from ...data.join.ids import with_ids, with_index
 from ...data.matrix import CHUNK_CELLS
 from ...data.read_options import ReadOptions
 from ...data.table import Table, TextCell, check_distinct
-from ...errors import reading
-from ..reader import Reader, Spool
+from ...errors import PLSError, listing, reading
+from ..reader import Reader, Spool, by_number
+
+if TYPE_CHECKING:
+    from pyarrow.dataset import Dataset
 
 
 def _stored_levels(schema: pa.Schema) -> list[str]:
@@ -24,7 +28,7 @@ def _stored_levels(schema: pa.Schema) -> list[str]:
 
 
 def _is_unnamed(level: str) -> bool:
-    return level.startswith("__index_level_")
+    return level.startswith(("__index_level_", "__null_dask_index__"))
 
 
 def _index(schema: pa.Schema, cells: Callable[[str], np.ndarray], height: int) -> pd.Index | None:
@@ -47,16 +51,47 @@ def _categorical(schema: pa.Schema) -> frozenset[str]:
     return frozenset(field.name for field in schema if pa.types.is_dictionary(field.type) or field.name in by_pandas)
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
+def parts_in(folder: Path) -> list[Path]:
+    """In order of number, so that part.10 follows part.9. Writers keep notes under names that start with _ or a dot."""
+    found = [path for path in folder.rglob("*") if PARQUET.recognises(path) and path.is_file()]
+    parts = [path for path in found if not any(name[0] in "_." for name in path.relative_to(folder).parts)]
+    return sorted(parts, key=lambda path: by_number(str(path)))
+
+
+def _parts(path: Path) -> "Dataset":
+    """Folders such as site=A become columns."""
+    import pyarrow.dataset as ds
+
+    if not (files := [str(each) for each in (parts_in(path) if path.is_dir() else [path])]):
+        raise PLSError(f"The folder {path} holds no Parquet files.")
+    parts = ds.dataset(files, partitioning="hive", partition_base_dir=str(path)) if path.is_dir() else ds.dataset(files)
+    first, *others = parts.get_fragments()
+    for other in others:
+        if unshared := set(first.physical_schema.names) ^ set(other.physical_schema.names):
+            raise PLSError(f"{first.path} and {other.path} differ in the columns {listing(sorted(unshared))}.")
+    return parts
+
+
+def _batches(parts: "Dataset", rows: int) -> Iterator[pd.DataFrame]:
+    """Arrow's own scanner would read far ahead."""
+    import pyarrow.dataset as ds
     import pyarrow.parquet as pq
 
+    for part in parts.get_fragments():
+        with pq.ParquetFile(part.path) as file:
+            for batch in file.iter_batches(rows):
+                yield batch.to_pandas(ignore_metadata=True).assign(**ds.get_partition_keys(part.partition_expression))
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
     @cache
     def cells(name: str) -> np.ndarray:
-        with reading(path, "Parquet file"), pq.ParquetFile(path) as file:
-            return file.read([name]).column(0).to_pandas().to_numpy()
+        with reading(path, "Parquet file"):
+            return parts.to_table([name]).column(0).to_pandas().to_numpy()
 
-    with reading(path, "Parquet file"), pq.ParquetFile(path) as file, Spool() as spool:
-        schema = file.schema_arrow
+    with reading(path, "Parquet file"), Spool() as spool:
+        parts = _parts(path)
+        schema = parts.schema
         stored = pd.Index(schema.names)
         check_distinct(stored, "column names", path.name)
         levels = _stored_levels(schema)
@@ -66,13 +101,12 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
         text: dict[int, TextCell] = {}
         height = 0
         batch_rows = max(256, CHUNK_CELLS // 4 // len(stored))
-        for batch in file.iter_batches(batch_rows):
-            frame = batch.to_pandas(ignore_metadata=True).drop(columns=left_out)
-            numbers = frame_numbers(frame, path.name)
+        for batch in _batches(parts, batch_rows):
+            numbers = frame_numbers(batch[columns], path.name)
             spool.write(np.asarray(numbers.values[:], float).tobytes())
             found = {j: TextCell(height + cell.row, cell.text) for j, cell in numbers.text.items()}
             text = found | text  # a cell of an earlier batch wins
-            height += batch.num_rows
+            height += len(batch)
         values = spool.array(float, (height, len(columns)))
         index = _index(schema, cells, height)
     table = Table(

@@ -15,6 +15,7 @@ from ...data.sparse import SparseRows
 from ...data.stores import is_dask
 from ...data.table import Table
 from ...errors import PLSError, counted, listing, nearest, reading, require
+from ..binary.chunked import from_chunked, is_chunked
 from ..reader import Reader
 from ..text.fixed import lines_of, warn_of_open_end
 from ..text.splitting import open_text
@@ -176,11 +177,12 @@ def _chosen(layer: str | None, layers: Iterable[str], has_x: bool, has_raw: bool
 
 
 def _table(matrix: object, obs: pd.DataFrame, var: pd.DataFrame, name: str, options: ReadOptions) -> Table:
-    return Annotated(from_object(matrix, name).values, obs, var).table(name, options)
+    values = (from_chunked if is_chunked(matrix) else from_object)(matrix, name).values
+    return Annotated(values, obs, var).table(name, options)
 
 
 def from_anndata(data: "AnnData", name: str) -> Table:
-    """Its `X`, which is not copied unless it is still on disk."""
+    """Its `X`, which is not copied unless it is sparse and still on disk."""
     matrix = data.X
     if matrix is None or is_dask(matrix):
         raise PLSError(f"{name} has no X in memory. Set its X to the matrix to use.")
@@ -201,15 +203,15 @@ def read_h5ad(path: Path, options: ReadOptions) -> Table:
         place = _chosen(options.layer, file.get("layers", ()), "X" in file, "raw/X" in file, path.name)
         matrix = _matrix(file[place])
         obs, var = _frame(file["obs"]), _frame(file["raw/var" if place == "raw/X" else "var"])
-    return _table(matrix, obs, var, path.name, options)
+        return _table(matrix, obs, var, path.name, options)
 
 
-def _matrix(element: "h5py.Group | h5py.Dataset") -> "np.ndarray | sparray":
+def _matrix(element: "h5py.Group | h5py.Dataset") -> "h5py.Dataset | sparray":
     from scipy.sparse import csc_array, csr_array
 
     compressed = {"csr_matrix": csr_array, "csc_matrix": csc_array}.get(element.attrs.get("encoding-type"))
     if compressed is None:
-        return element[()]
+        return element
     matrix = compressed(tuple(element[part][()] for part in ("data", "indices", "indptr")), element.attrs["shape"])
     matrix.check_format()
     return matrix

@@ -189,7 +189,8 @@ def _is_text(items: Iterable[object]) -> bool:
 def _check_columns(columns: Columns) -> None:
     side, groups = columns.side, columns.groups
     for source in columns.sources:
-        require(_is_text([source.name, *(source.columns or ())]) and source.read_options(), f"sources of {side}")
+        texts = [source.name, *(source.columns or ()), *source.alleles.values()]
+        require(_is_text(texts) and source.read_options(), f"sources of {side}")
     require(len(columns.names) == columns.width and columns.names.is_unique, f"column names of {side}")
     require(groups is None or (groups.is_valid(columns.width) and _is_text(groups.names)), f"groups of {side}")
 

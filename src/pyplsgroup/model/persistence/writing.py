@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...data.sources import Source
 from ...errors import PLSError
 from ...preprocessing.recipe import Chain
 from ...products.moments import Moments
@@ -25,6 +26,10 @@ FORMAT = 2
 QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""  # as by repr
 LISTING = re.compile(rf"(?<!\w){QUOTED}(?:, {QUOTED})*(?: and [\d,]+ more)?")
 NOT_SAVED = "[not saved]"
+
+
+def _stored(source: Source) -> dict:
+    return {name: value for name, value in vars(source).items() if value or name != "alleles"}
 
 
 class _Contents:
@@ -43,7 +48,7 @@ class _Contents:
         sources: dict[str, Json] = {}
         groups: dict[str, Json] = {}
         for columns in (layout.x, layout.y):
-            sources[columns.side] = [asdict(source) for source in columns.sources]
+            sources[columns.side] = [_stored(source) for source in columns.sources]
             if columns.groups is not None:
                 groups[columns.side] = {"names": encoded(columns.groups.names), "notes": encoded(columns.groups.notes)}
                 self._add_arrays(f"groups_{columns.side}_", columns.groups)
@@ -51,7 +56,7 @@ class _Contents:
         if layout.classes is not None:
             classes = {"labels": encoded(layout.classes), "dtype": layout.classes.dtype.str}
         self.about |= {"sources": sources, "groups": groups, "classes": classes, "vector": layout.vector}
-        self.about["fact_sources"] = [asdict(source) for source in layout.metadata_sources]
+        self.about["fact_sources"] = [_stored(source) for source in layout.metadata_sources]
 
     def add_chain(self, side: str, chain: Chain) -> None:
         steps: list[Json] = []
