@@ -173,6 +173,7 @@ def test_a_worker_is_killed_during_the_permutations(cluster, tmp_path):
             if os.getpid() != here and not (tmp_path / "killed").exists():
                 (tmp_path / "killed").touch()
                 os.kill(os.getpid(), 9)
+            self.is_fitted_ = True
             return self
 
         def transform(self, X):

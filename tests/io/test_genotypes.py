@@ -82,9 +82,12 @@ def never_expanded(monkeypatch):
 def test_packed_calls_give_what_the_dense_matrix_does(cohort, never_expanded, formula):
     formula += ", ncomp=2, route=passes"
     packed, dense = (pls.fit(formula, data) for data in cohort)
-    same_model(packed, dense)
-    close(packed.transform(cohort[0]), dense.transform(cohort[1]))
-    close(packed.diagnostics(cohort[0]), dense.diagnostics(cohort[1]))
+    for name in ("x_weights_", "x_loadings_", "x_scale_", "coef_"):
+        close(getattr(packed, name), getattr(dense, name))
+    frame, sheet = cohort[1]["G"], cohort[1]["sheet"]
+    new = {"G": frame[frame.index.isin(sheet.index)] if "adjust" in formula else frame, "sheet": sheet}
+    close(packed.transform(cohort[0]), dense.transform(new))
+    close(packed.diagnostics(cohort[0]), dense.diagnostics(new))
     close(*(pls.cross_validate(formula, data).table.fillna(0) for data in cohort))
     close(*(pls.bootstrap(formula, data, n=5).x_weights["se"] for data in cohort))
 
@@ -162,7 +165,7 @@ def test_files_that_disagree_are_refused(cohort, tmp_path, name, change, words):
 def test_new_files_are_matched_by_variant_and_allele(cohort, predictors):
     data, counts = cohort[0], cohort[1]["G"].to_numpy()
     pls.fit(f"y ~ {predictors}, method=sPLS, keepX=8, ncomp=1, missing=mean", data).save("model.npz")
-    model, order = pls.load("model.npz"), np.arange(P)[:5:-1]
+    model, order = pls.load("model.npz"), np.delete(np.arange(P), [3, 4])[::-1]
     swapped = order % 2 == 0
     alleles = {"allele_1": np.where(swapped, "G", "A"), "allele_2": np.where(swapped, "A", "G")}
     new = write("new", np.where(swapped, 2 - counts[:, order], counts[:, order]), order, **alleles)

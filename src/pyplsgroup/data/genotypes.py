@@ -59,7 +59,7 @@ class Genotypes:
         return vars(self) | {"_recent": []}
 
     def pick(self, columns: np.ndarray, turn: np.ndarray | bool = False) -> "Genotypes":
-        picked = copy.copy(self)
+        picked = copy.copy(self)  # which remembers no sums
         picked.variants, picked.is_turned = self.variants[columns], self.is_turned[columns] ^ turn
         picked.shape = (self.shape[0], len(columns))
         return picked

@@ -6,6 +6,7 @@ Each is an array of floats, with NaN for a gap, or of text, with None. It goes b
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -85,14 +86,16 @@ def _absent(name: str, tables: Sequence[Table]) -> PLSError:
 
 
 def with_metadata(table: Table, names: Sequence[str], others: Mapping[str, Table] | None = None) -> Table:
-    """The table with these metadata, found by name in it or in other tables of the same samples."""
+    """The table with these metadata, found by name in it or in other tables. A row that no sheet names gets gaps."""
     others, metadata = others or {}, dict(table.metadata)
+    joined = cache(lambda holder: align([table, holder]).rows)
     for name in names:
         if name not in metadata:
             holder, column = holder_of(name, table, others)
             values = read_metadata(holder, column, name)
-            rows = None if holder is table else align([table, holder]).rows[1]
-            metadata[name] = values if rows is None else values[rows]
+            named, rows = (None, None) if holder is table else joined(holder)
+            metadata[name] = np.full(len(table), None, values.dtype)
+            metadata[name][slice(None) if named is None else named] = values if rows is None else values[rows]
     return replace(table, metadata=metadata)
 
 

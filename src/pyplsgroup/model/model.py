@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ..data.chunks import map_rows
-from ..data.join.align import identify
+from ..data.join.align import align, identify
 from ..data.matrix import Matrix
-from ..data.metadata import column_of, only_columns, with_metadata
+from ..data.metadata import column_of, holder_of, only_columns, with_metadata
 from ..data.sparse import is_mapping
 from ..data.stores import is_dask, is_frame
 from ..data.study import Study
@@ -327,6 +327,9 @@ def new_rows(data: NewData, layout: Layout, method: Method) -> Matrix:
         return match(with_metadata(table, names), sources, method.name)
     opened, first = opened_tables(data, layout, names), sources[0].name
     tables = dict(zip(opened, identify(list(opened.values())), strict=True))
-    if first in tables:
-        tables[first] = with_metadata(tables[first], names, tables)
-    return match(tables, sources, method.name)
+    if first not in tables:
+        return match(tables, sources, method.name)
+    sheets = dict.fromkeys(holder_of(name, tables[first], tables)[0] for name in names)
+    named = align([tables[first], *(sheet for sheet in sheets if sheet is not tables[first])]).rows[0]
+    rows = match(tables | {first: with_metadata(tables[first], names, tables)}, sources, method.name)
+    return rows if named is None or len(sources) > 1 else rows.take(named)  # as in a fit to part of a cohort

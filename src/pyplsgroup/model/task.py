@@ -10,7 +10,7 @@ from ..data.chunks import Execution, map_rows
 from ..data.matrix import Matrix
 from ..data.study import Study, check_enough
 from ..errors import warn
-from ..preprocessing.missing import gap_warnings, gaps_per_row, imputation_for, imputation_notes
+from ..preprocessing.missing import gap_warnings, gaps_per_column, imputation_for, imputation_notes
 from ..preprocessing.recipe import Prepared, Recipe
 from ..products import costs, routes
 from ..products.moments import Moments, Wanted
@@ -75,7 +75,7 @@ class Task:
         """Of X, in the columns that reach the model."""
         x, chain, members = self.study.x, self.prepared.preparation.x, self.settings.x.members
         used = ~chain.filtered_out(x.shape[1]) & (members is None or np.isin(np.arange(x.shape[1]), members))
-        return int(gaps_per_row(x.part(np.flatnonzero(used), x.name, None), self.method.execution).sum())
+        return int(gaps_per_column(x, self.method.execution)[used].sum())
 
     @property
     def provenance(self) -> Provenance:

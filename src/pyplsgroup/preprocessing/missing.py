@@ -149,6 +149,19 @@ def gaps_per_row(block: Matrix, execution: Execution) -> np.ndarray:
     return np.asarray(map_rows(_row_gaps, block, execution, takes_sparse=True))
 
 
+def _column_gaps(chunk: np.ndarray | SparseChunk) -> np.ndarray:
+    if isinstance(chunk, SparseChunk):
+        cells = chunk.cells()
+        return np.bincount(cells.columns[np.isnan(cells.values)], minlength=chunk.width)
+    return np.isnan(chunk).sum(axis=0)
+
+
+def gaps_per_column(block: Matrix, execution: Execution) -> np.ndarray:
+    if block.stays_packed:
+        return block.packed(execution.threads).tallies(np.ones(len(block)))[:, GAP].astype(int)
+    return reduce_rows(_column_gaps, [block], add, execution, takes_sparse=True)
+
+
 def refuse_unlabelled(study: Study) -> None:
     """Missing numbers need no such search: the first pass over the rows meets them at no cost."""
     if study.labels is None:
@@ -245,8 +258,8 @@ def rows_to_fill(study: Study, execution: Execution) -> Study:
     dropped = y_gaps == study.y.shape[1]
     if dropped.all():
         raise NoRowsError("Every row has a missing value, so none is left.")
-    has_gaps = bool((gaps_per_row(study.x, execution) + y_gaps)[~dropped].any())
-    return replace(without_rows(study, dropped, "no response"), has_gaps=has_gaps)
+    study = without_rows(study, dropped, "no response")
+    return replace(study, has_gaps=bool(y_gaps[~dropped].any() or gaps_per_column(study.x, execution).any()))
 
 
 def imputation_notes(study: Study, in_x: int, filling: str, execution: Execution) -> list[str]:

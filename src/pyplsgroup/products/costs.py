@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data import cluster
+from ..data.chunked import Chunked
 from ..data.chunks import Execution, is_far, stays_sparse, stored_per_row
 from ..data.genotypes import Genotypes
 from ..data.matrix import CHUNK_CELLS, Matrix, Stage
@@ -74,7 +75,7 @@ def _reading_seconds(block: Matrix) -> float:
     if block.in_place or isinstance(values, Indicator):
         return 0.0
     is_gathered = isinstance(values, np.ndarray) and values.flags.c_contiguous and not block.stages
-    copies = values.dtype.itemsize / 8 if is_gathered else 4 if isinstance(values, Genotypes) else 1
+    copies = values.dtype.itemsize / 8 if is_gathered else 4 if isinstance(values, Genotypes | Chunked) else 1
     return n * p * (COPY * copies + STAGE * len(block.stages))
 
 
