@@ -2,11 +2,9 @@
 
     python -m benchmarks.biobank [fit] [tuning] [growth] [chunked] [cluster]
 
-The files are simulated once, into the folder that BENCHMARK_DATA names, or else the temporary one.
+The files are simulated once, into the benchmarks' data folder.
 """
 
-import os
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -16,9 +14,9 @@ import pandas as pd
 import pyplsgroup as pls
 from pyplsgroup.data.genotypes import Genotypes
 
+from .data import FOLDER
 from .harness import main, race
 
-FOLDER = Path(os.environ.get("BENCHMARK_DATA", tempfile.gettempdir()), "pyplsgroup-biobank")
 SIZE, GENE, PLANTED = 100_000, 20, (7, 130, 411, 700, 999)
 MODEL = "height ~ G | genes, method=gPLS, ncomp=5, adjust=age + sex + PC1:PC10, missing=mean, keepX="
 

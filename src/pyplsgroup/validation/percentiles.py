@@ -68,7 +68,7 @@ class Spread:
 class Percentiles:
     """Takes the n resamples of some estimates in turn, and keeps only what their `Spread` needs.
 
-    That is two sums, and the few smallest and largest values, from which the percentiles follow exactly.
+    That is a running mean and sum of squares, and the few values at each end, which give the percentiles exactly.
     """
 
     def __init__(self, estimate: np.ndarray, n: int, level: float) -> None:
@@ -78,7 +78,7 @@ class Percentiles:
         rows = min(n, 3 * self.tail + 8)
         reserve(8 * (rows + 8) * estimate.size, f"Intervals from {n} bootstrap resamples", "Lower n.")
         self.kept, self.filled = np.empty((rows, estimate.size)), 0
-        self.sums, self.squares = np.zeros(estimate.size), np.zeros(estimate.size)  # about the estimate
+        self.count, self.mean, self.squares = 0, np.zeros(estimate.size), np.zeros(estimate.size)  # Welford's
 
     def add(self, values: np.ndarray) -> None:
         """One resample's."""
@@ -87,10 +87,10 @@ class Percentiles:
             self.kept[self.tail : 2 * self.tail] = self.kept[-self.tail :]
             self.filled = 2 * self.tail
         self.kept[self.filled] = values.ravel()
-        deviations = self.kept[self.filled] - self.estimate.ravel()
-        self.sums += deviations
-        self.squares += np.square(deviations)
-        self.filled += 1
+        deviations = self.kept[self.filled] - self.mean
+        self.filled, self.count = self.filled + 1, self.count + 1
+        self.mean += deviations / self.count
+        self.squares += np.square(deviations) * (1 - 1 / self.count)
 
     def _sort(self) -> None:
         for start in range(0, self.estimate.size, SORTED_AT_ONCE):
@@ -105,9 +105,9 @@ class Percentiles:
         """Once all n have been added."""
         self._sort()
         estimate, ordered = self.estimate.ravel(), self.kept[: self.filled]
-        error = np.sqrt(np.maximum(self.squares - np.square(self.sums) / self.n, 0) / (self.n - 1))
+        error = np.sqrt(self.squares / (self.n - 1))
         error[error <= 1e-13 * np.abs(estimate)] = 0  # rounding alone, which would give a huge ratio
-        figures = (estimate + self.sums / self.n, error, self._percentile(ordered), self._percentile(ordered[::-1]))
+        figures = (self.mean, error, self._percentile(ordered), self._percentile(ordered[::-1]))
         return Spread(self.estimate, *(each.reshape(self.estimate.shape) for each in figures))
 
 
