@@ -35,13 +35,17 @@ def load(path):
     return case, about["expected"]
 
 
+KINDS = ("combined", "survival", "binomial")
+STUDIES = [path for kind in KINDS for path in sorted(REFERENCE.glob(f"studies/{kind}-*.json"))]
+
+
 @pytest.mark.parametrize("path", sorted(REFERENCE.glob("cases/*.json")), ids=lambda path: path.stem)
 def test_reference_case(path):
     check(*load(path))
 
 
-@pytest.mark.parametrize("path", sorted(REFERENCE.glob("studies/combined-*.json")), ids=lambda path: path.stem)
-def test_designs_together_give_the_fit_to_the_residuals_of_lm(path):
+@pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
+def test_designs_outcomes_and_factors_give_the_weights_of_r(path):
     case = json.loads(path.read_text())
     found = pls.fit(case["formula"], reference_tables(case["data"])).x_weights_
     expected = np.array(case["expected"]["x_weights"])

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .estimators.loading import load
     from .estimators.multiblock import BlockPLSDA, BlockPLSR
     from .estimators.pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+    from .estimators.risk import BlockPLSCox, BlockPLSLogistic, PLSCox, PLSLogistic
     from .estimators.trained import AttentionPLS, GradientPLS
     from .formula.run import run
     from .r.comparison import compare
@@ -24,12 +25,16 @@ __all__ = [
     "PLSW2A",
     "RCCA",
     "AttentionPLS",
+    "BlockPLSCox",
     "BlockPLSDA",
+    "BlockPLSLogistic",
     "BlockPLSR",
     "GradientPLS",
     "GroupLasso",
     "Lasso",
+    "PLSCox",
     "PLSError",
+    "PLSLogistic",
     "PLSWarning",
     "SparseGroupLasso",
     "SubgroupLasso",
@@ -52,6 +57,7 @@ _HOMES = {
     "estimators.loading": ["load"],
     "estimators.multiblock": ["BlockPLSDA", "BlockPLSR"],
     "estimators.pls": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
+    "estimators.risk": ["BlockPLSCox", "BlockPLSLogistic", "PLSCox", "PLSLogistic"],
     "estimators.trained": ["AttentionPLS", "GradientPLS"],
     "formula.run": ["run"],
     "r.comparison": ["compare"],

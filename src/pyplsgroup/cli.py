@@ -176,8 +176,9 @@ def fit(
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True, metavar="[NAME=]PATH...")
 @click.option("--out", metavar="FILE", help="Write here instead of to standard output.")
+@click.option("--times", multiple=True, metavar="T[,T...]", help="For a Cox model, give the survival at these times.")
 @_read_options
-def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | None) -> None:
+def predict(model: str, data: tuple[str, ...], out: str | None, times: tuple[str, ...], **read: str | None) -> None:
     """Predict new samples with a saved MODEL, as CSV. Files are read as the training files were.
 
     Covariates, subjects and studies are found by name, in those files or in a sample sheet given as samples=PATH.
@@ -198,7 +199,7 @@ def predict(model: str, data: tuple[str, ...], out: str | None, **read: str | No
     if isinstance(fitted, Stream):
         fitted = fitted.solve(fitted.method)
     test = new_samples(fitted, inputs)
-    result = Evaluation(fitted, test)
+    result = Evaluation(fitted, test, [time for given in times for time in given.split(",")])
     for note in result.notes:
         tell(f"Note: {note}")
     if out is None:

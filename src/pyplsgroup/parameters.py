@@ -65,6 +65,15 @@ class Choice(Domain):
         check_choice(name, bool(value) if isinstance(value, np.bool_) else value, self.values)
 
 
+@dataclass(frozen=True)
+class Label(Domain):
+    """One cell's value."""
+
+    def check(self, name: str, value: object) -> None:
+        if not np.isscalar(value):
+            raise PLSError(f"{name} must be one label, not {value!r:.60}.")
+
+
 FLAG = Choice((True, False))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks import grid
+from benchmarks import grid, outcomes
 
 VERDICT, PERMUTATION, CALIBRATION, POWER, _ = grid.TRIALS
 
@@ -27,3 +27,10 @@ def test_a_design_that_is_left_out_fails():
             return study._replace(settings={"folds": 3})
 
     assert grid.rates(Unadjusted(("adjust", "filter"), "numbers"), [VERDICT], share=0.05)["verdict"].fails
+
+
+@pytest.mark.parametrize("response", ["survival", "binomial"])
+@pytest.mark.parametrize("pair", [("study", "adjust"), ("adjust", "weights")], ids="+".join)
+def test_outcomes(pair, response):
+    noise, real = (outcomes.studies((*pair, response), effect, share=0.06) for effect in (0, outcomes.EFFECT))
+    assert noise["adds"].sum() <= 1 and noise["cost"].mean() < 0.015 and real["cost"].mean() < -0.02

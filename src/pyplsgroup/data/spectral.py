@@ -34,7 +34,7 @@ def _plain(names: pd.Index) -> pd.Index:
 def places_of(names: Sequence[str], headers: pd.Index) -> np.ndarray:
     """Where each name is among the headers, or -1. 1100.0 is 1100, unless either list has both."""
     places = headers.get_indexer(names)
-    if len(headers) and any(NUMBER.fullmatch(str(names[k])) for k in np.flatnonzero(places < 0)):
+    if len(headers) and any(NUMBER.fullmatch(str(names[k])) for k in np.flatnonzero(places < 0).tolist()):
         wanted, given = _plain(pd.Index(names, dtype=str)), _plain(headers)
         if wanted.is_unique and given.is_unique:
             return given.get_indexer(wanted)

@@ -16,6 +16,7 @@ from .sources import Source, source_of
 from .stores import Indicator, Store, is_dask
 from .table import Table, as_text, comparable, one_form_each, refuse_sheet_errors, warn_of_lookalikes
 
+SURVIVAL_TIME = "survival time"  # the metadata column that goes with an event
 MOST_FRACTIONAL_CLASSES = 20  # up to this many fractions written as text, such as doses, are always classes
 
 
@@ -83,9 +84,8 @@ class Study:
     identity: str = ""  # what the sample ID was, in words
     paths: tuple[Path, ...] = ()
     features: pd.DataFrame | None = None  # what X's files say about its columns, by their names
-    metadata_sources: list[Source] = field(
-        default_factory=list
-    )  # the files that metadata came from, with how they were read
+    metadata_sources: list[Source] = field(default_factory=list)  # the files that metadata came from
+    outcomes: np.ndarray | None = None  # if Y is an event: the labels that 0 and 1 stand for
 
     @classmethod
     def of(
@@ -100,6 +100,19 @@ class Study:
     @property
     def classes(self) -> np.ndarray | None:
         return None if self.labels is None else self.labels.classes
+
+    @property
+    def kinds(self) -> Labels | None:
+        """The classes or, for an event, whether each row has it."""
+        if self.outcomes is None:
+            return self.labels
+        return Labels(self.outcomes, np.nan_to_num(self.y[:][:, 0], nan=-1).astype(int))
+
+    def strata(self) -> np.ndarray | None:
+        """A number for each row, if folds are stratified. A subject takes its lowest, so an event is 0."""
+        if (kinds := self.kinds) is None:
+            return None
+        return kinds.strata() if self.outcomes is None else 1 - kinds.codes
 
     def take(self, rows: np.ndarray) -> "Study":
         return replace(

@@ -24,12 +24,15 @@ from ..model.method import Method
 from ..model.model import Model, NewData, ScorePair
 from ..model.persistence import reading
 from ..model.persistence.writing import save, to_bytes
+from ..model.risk import Risk
 from ..model.stream import Stream, absorb, fit_chunks
 from ..model.summary import card, model_card
-from ..model.task import fit as fit_method
 from ..preprocessing.design import SAMPLE_WEIGHT, checked_weights, with_sample_weight
 from ..preprocessing.missing import imputation_for, usable_rows
+from ..responses.concordance import EVENT, Concordance
+from ..responses.intervals import Sample
 from ..runtime.files import PathLike
+from ..validation.prevalidation import fit_study
 from .attributes import Attributes, Trusting
 
 # These are read when a model is used, so changing one takes effect without a new fit.
@@ -71,12 +74,12 @@ class Holder(Attributes, Trusting, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags, method = super().__sklearn_tags__(), self.__pls_method__()
         tags.target_tags.required = True
-        tags.target_tags.multi_output = not method.classifies
+        tags.target_tags.multi_output = not method.response.reads_labels
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = imputation_for(str(method.missing)) is not None
-        if method.classifies:
+        if method.response.reads_labels:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif not method.mode.symmetric:
+        elif not method.mode.symmetric and not method.response.is_outcome:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
@@ -144,7 +147,7 @@ class Estimator(Holder):
             The estimator.
         """
         method = self.__pls_method__()
-        self._fitted = fit_method(method, method.study_of(X, as_response(y, method), sample_weight))
+        self._fitted = fit_study(method, method.study_of(X, as_response(y, method), sample_weight))
         return self
 
     def transform(self, X: NewData, y: Data | None = None) -> np.ndarray | ScorePair:
@@ -201,7 +204,7 @@ class Estimator(Holder):
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
     def score(self, X: NewData, y: Data, sample_weight: ArrayLike | None = None) -> float:
-        """Accuracy for classes, R² for regression, and for symmetric methods the scores' mean correlation.
+        """Accuracy for classes, R² for numbers, C for survival, and for symmetric methods the scores' mean correlation.
 
         Parameters
         ----------
@@ -237,8 +240,12 @@ class Estimator(Holder):
 
 
 def as_response(y: Data | None, method: Method) -> Data | None:
-    """scikit-learn's convention for a column of classes."""
-    if method.classifies and isinstance(y, np.ndarray) and y.shape[1:] == (1,):
+    """scikit-learn's convention for a column of classes, and scikit-survival's for an event and its time."""
+    if method.response.is_outcome and isinstance(y, np.ndarray) and len(y.dtype.names or ()) == 2:
+        return np.column_stack(
+            [y[name] for name in sorted(y.dtype.names or (), key=lambda name: y[name].dtype == bool)]
+        )
+    if method.response.reads_labels and isinstance(y, np.ndarray) and y.shape[1:] == (1,):
         return column_or_1d(y, warn=True)
     return y
 
@@ -276,12 +283,20 @@ def _r2(truth: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
 def score(model: Model, X: NewData, y: Data, sample_weight: ArrayLike | None) -> float:
     """Rows that a fit would leave out are left out here too, and a missing response is never scored."""
     method, policy = model.method, model.method.missing
-    given = model.study_of(X, y)
+    given = model.study_of(X, as_response(y, method))
     if model.layout.classes is None:
         given = replace(given, y=match(given.y, model.layout.y.sources, method.name, "Y"))
     given = replace(given, x=match(given.x, model.layout.x.sources, method.name))
     study = usable_rows(given, policy, method.execution)
     weights = _weights(sample_weight, given, study)
+    if (outcomes := method.response.truth(study, method.design)) is not None:
+        if np.isnan(outcomes).any():
+            study.y.refuse_non_finite()
+        outputs = Risk.of(model).outputs(study.x)
+        if outputs.classes is not None:
+            return accuracy_score(outcomes[:, EVENT], outputs.classes, sample_weight=weights)
+        rows = np.arange(len(study))
+        return Concordance("cindex").parts(Sample(rows, rows, False, weights), outcomes, outputs).score
     if method.mode.symmetric:
         t, w = (np.asarray(scores) for scores in model.score_pair(study))
         return float(np.mean(weights @ (t * w) / np.sqrt((weights @ t**2) * (weights @ w**2))))

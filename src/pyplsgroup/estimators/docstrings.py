@@ -51,6 +51,11 @@ discriminant : bool, default False
     Whether y holds classes.
 distance : {"max", "centroid", "mahalanobis"}, default "max"
     How a class is chosen: by the largest predicted indicator, or by the nearest class centroid of the scores.
+event : str or int, optional
+    The label that is the event. By default the second of `classes_`, such as 1 or True.
+threshold : float or str, default 0.5
+    The probability from which a row is called an event. "youden", "sensitivity(0.9)" and "specificity(0.9)" learn it
+    from held-out rows.
 x_recon : float, optional
     α, the weight on reconstructing X. By default 0.1·‖Y‖²/‖X‖² or, in attention PLS, 0.1 × responses / features learnt.
 y_recon : float, default 1

@@ -7,10 +7,13 @@ from ..runtime.files import PathLike
 from .base import Estimator, holding
 from .multiblock import BlockPLSDA, BlockPLSR
 from .pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+from .risk import BlockPLSCox, BlockPLSLogistic, PLSCox, PLSLogistic
 from .trained import AttentionPLS, GradientPLS
 
+OF_OUTCOMES = (PLSCox, PLSLogistic, BlockPLSCox, BlockPLSLogistic)
 ESTIMATORS: dict[str, type[Estimator]] = {
-    kind.__name__: kind for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, BlockPLSR, BlockPLSDA, GradientPLS, AttentionPLS)
+    kind.__name__: kind
+    for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, BlockPLSR, BlockPLSDA, GradientPLS, AttentionPLS, *OF_OUTCOMES)
 }
 
 

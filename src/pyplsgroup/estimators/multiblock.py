@@ -28,6 +28,8 @@ class BlockEstimator(Estimator):
     @property
     def blocks_(self) -> dict:
         """For each block by name, an ordinary estimator that has the block's weights and predicts from it alone."""
+        if self._model.method.response.is_outcome:
+            raise AttributeError("A block alone has no final model. `selected` and `x_weights_` have every block's.")
         kind = PLSDA if self._model.method.classifies else PLSR
         return {name: holding(kind(), model) for name, model in self._block_model.blocks.items()}
 

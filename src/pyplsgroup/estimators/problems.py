@@ -168,6 +168,8 @@ def problem_for(
         study = for_resampling(method.study_of(X, as_response(y, method)), by, method.design)
         return Problem(method, study, partial(_fitted_clone, clone(last)), search)
     method.check()
+    if method.response.is_outcome:
+        raise PLSError("An outcome's final model needs every step inside its folds. Use x_transform, not a pipeline.")
     if names := method.design.for_training:
         raise PLSError(f"The steps of a pipeline do not pass on {listing(names)}. Use x_transform in their place.")
     outsider = _outsider(model, X, y, by, method.missing)

@@ -13,12 +13,14 @@ from ..data.join.align import Alignment, join_rows
 from ..data.join.subjects import repeats, turns_off
 from ..data.matrix import Matrix
 from ..data.sources import Source, check_matrix, join, source_of
-from ..data.study import ResponseData, Study, class_response
-from ..data.table import Grouping, check_distinct, number_advice
-from ..errors import LeftOut, PLSError, counted
+from ..data.study import SURVIVAL_TIME, ResponseData, Study, class_response
+from ..data.table import Grouping, Table, check_distinct, number_advice
+from ..errors import LeftOut, PLSError, counted, listing
 from ..model.method import Method
 from ..model.model import GridValues, Model, model_of
 from ..model.task import fit as fit_method
+from ..responses.outcomes import is_coded_as_event
+from ..validation.prevalidation import fit_problem
 from ..validation.problem import Problem, for_resampling, with_likely_subjects
 from ..validation.splits import FoldColumn
 from ..validation.tuning import Tuning, tune
@@ -36,7 +38,7 @@ from .columns import (
 )
 from .groups import feature_table, groups_for, named_singly, reserve_names
 from .methods import plan_for
-from .nodes import Condition, Formula, Side
+from .nodes import Condition, Formula, Side, written
 from .scope import Pick, Scope
 from .sections import Drawing
 from .where import holds
@@ -108,6 +110,8 @@ class Bound:
         if self.grid:
             tuned = tune(self.problem(tuning.by, tuning), str(self.formula))
             return Fitted(model_of(tuned), tuned)
+        if self.method.response.is_outcome:  # its final model holds rows out
+            return Fitted(fit_problem(self.problem(tuning.by, tuning)).with_formula(str(self.formula)), None)
         return Fitted(fit_method(self.method, self.usable()).with_formula(str(self.formula)), None)
 
 
@@ -169,9 +173,33 @@ def _numbers(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> R
 
 def _classes(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> ResponseData:
     if len(picks) > 1:
-        raise error_at(formula.y.plain_terms[-1].name, "A -DA method needs one column of classes.")
+        raise error_at(formula.y.plain_terms[-1].name, "Classes, or an event, are one column.")
     name, columns = picks[0].table, picks[0].columns
-    return replace(class_response(scope.table(name), columns, rows[name], str(name)), vector=False)
+    response = labelled_response(formula, scope.table(name), columns, rows[name], str(name))
+    assert response.labels is not None
+    classes, options = response.labels.classes, formula.options
+    if (
+        options.get("family") == "binomial"
+        and "event" not in options
+        and len(classes) == 2
+        and not is_coded_as_event(classes)
+    ):
+        raise error_at(
+            formula.places["family"],
+            f"Say which of {listing(classes)} is the event, as in event={written(str(classes[1]))}.",
+        )
+    return replace(response, vector=False)
+
+
+def labelled_response(
+    formula: Formula, table: Table, columns: np.ndarray, rows: np.ndarray | None, source: str
+) -> ResponseData:
+    """The classes or, if `Surv` has a condition, whether each row meets it."""
+    if formula.survival is not None and (condition := formula.survival.condition) is not None:
+        cells = np.asarray(table.labels(int(columns[0])))
+        events = np.where(pd.isna(cells), np.nan, holds(condition, cells))[:, None]
+        table, columns = Table(table.name, events, pd.Index([formula.survival.name]), table.ids), np.arange(1)
+    return class_response(table, columns, rows, source)
 
 
 def _source(scope: Scope, pick: Pick) -> Source:
@@ -227,6 +255,11 @@ def bind(
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
     y_picks = picks_of(scope, formula.y)
     metadata = fact_picks(formula, scope, method.design, y_picks)
+    if formula.survival is not None:
+        metadata[SURVIVAL_TIME] = scope.find_labels(formula.survival.time or "")
+        if is_among(metadata[SURVIVAL_TIME], [*y_picks, *list(metadata.values())[:-1]]):
+            raise error_at(formula.survival.time, "The time is part of the response, so it can have no other role.")
+    is_labelled = method.response.reads_labels or formula.survival is not None
     taken = [*(pick for pick in y_picks if not pick.whole), *subjects.values(), *metadata.values()]
     has_a_role = [*y_picks, *subjects.values(), *metadata.values()]
     likely = {name: pick for name, pick in scope.subject_columns().items() if not is_among(pick, has_a_role)}
@@ -257,7 +290,7 @@ def bind(
     joined = _joined(scope, names, conditions, method.drops_unmatched)
     rows: Rows = dict(zip(names, joined.rows, strict=True))
 
-    response = (_classes if method.classifies else _numbers)(scope, formula, y_picks, rows)
+    response = (_classes if is_labelled else _numbers)(scope, formula, y_picks, rows)
     x, x_sources = _block(scope, list(chain(*x_picks.values())), rows)
     if x.ids is None and x.rows is None and response.block.rows is None:
         x = replace(x, ids=response.block.ids)
@@ -275,7 +308,7 @@ def bind(
 
     found = {name: scope.labels_for(pick, rows) for name, pick in (likely | subjects).items()}
     labels = {name: own for name, own in found.items() if own is not None}
-    label_source = _source(scope, y_picks[0]) if method.classifies else None
+    label_source = _source(scope, y_picks[0]) if is_labelled else None
     of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, x_picks["X"], study.x)
     method = method.with_params({**of_x, **_groups(scope, "y", formula.y, y_picks, response.block)})
     return Bound(formula, method, grid, study, labels, label_source, rows, [name for name in likely if name in labels])

@@ -18,7 +18,7 @@ from .nodes import ByBlock, Formula, Side, Tune
 from .options import Factor, StepCall, block_options, described_options, formula_mode, method_names
 from .words import error_at, pointing_at, span_of
 
-OF_THE_FORMULA = ("method", "mode", "scheduler", "seed")  # options that go with any method
+OF_THE_FORMULA = ("method", "mode", "family", "scheduler", "seed")  # options that go with any method
 OF_GROUPS = ("ungrouped", "group.size")  # besides the options of a group penalty
 
 
@@ -35,8 +35,23 @@ def _blank(formula: Formula) -> Method:
     if meaning.mode not in (None, mode):
         message = f"mode={mode} does not apply to method={name}, whose mode is {meaning.mode}."
         raise error_at(formula.places["mode"], message)
-    kinds = [kind for kind in METHODS.values() if kind.family == meaning.family and formula_mode(kind) == mode]
+    family = formula.options.get("family", "cox" if formula.survival else "gaussian")
+    if (family == "cox") != bool(formula.survival):
+        raise error_at(formula.places["family"], "Surv(time, event) goes with family=cox, and no other response does.")
+    if family == "binomial":  # which says all that -DA would
+        meaning = replace(meaning, classifies=False)
+    kinds = [
+        kind
+        for kind in METHODS.values()
+        if (kind.family, formula_mode(kind), kind.outcome) == (meaning.family, mode, family)
+    ]
     method = next(filter(None, (kind.blank(meaning.classifies) for kind in kinds)), None)
+    if method is None and family != "gaussian":
+        raise error_at(
+            formula.places.get("mode", formula.places.get("method")),
+            f"method={name}{f', mode={mode}' * ('mode' in formula.options)} has no model of an event. "
+            "Use PLS, sPLS, gPLS or sgPLS as a regression, for one block or several.",
+        )
     if method is None:
         raise error_at(formula.places.get("method"), f"method={name} does not take this kind of response.")
     if meaning.ortho is not None:
@@ -45,7 +60,7 @@ def _blank(formula: Formula) -> Method:
         return method
     penalties = {"x_penalty": meaning.penalty()}
     of_y = [option.name for option in penalty_options(meaning.penalty, "Y").values()]
-    if not meaning.classifies and any(option in formula.options for option in of_y):
+    if not method.response.suffix and any(option in formula.options for option in of_y):
         penalties["y_penalty"] = meaning.penalty()
     return method.with_params(penalties)
 
@@ -55,8 +70,8 @@ def _misplaced(formula: Formula, method: Method, name: str) -> PLSError:
     option = described_options()[name]
     if name in ("route", "device") and method.votes:
         message += " Each block is read in passes, on the CPU."
-    elif method.classifies and option.per_component and name.endswith(("Y", ".y")):
-        message += " Classes take no penalty."
+    elif method.response.suffix and option.per_component and name.endswith(("Y", ".y")):
+        message += " Classes take no penalty." if method.classifies else " An event takes no penalty."
     elif option.use:
         message += f" It is for {option.use}."
     return error_at(formula.places[name], message)

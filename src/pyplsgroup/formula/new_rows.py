@@ -12,7 +12,7 @@ from ..data.matrix import Matrix
 from ..data.metadata import column_of, holder_of, read_metadata, with_metadata
 from ..data.read_options import ReadOptions
 from ..data.sources import Source, match_sources
-from ..data.study import Labels, ResponseData, Study, class_response
+from ..data.study import SURVIVAL_TIME, Labels, ResponseData, Study
 from ..data.table import Table
 from ..errors import PLSError, listing, nearest
 from ..io.arguments import match
@@ -24,7 +24,7 @@ from ..runtime.parallel import generator
 from ..validation.problem import with_copies_together, with_likely_subjects
 from ..validation.test_set import TestSet, refuse_shared_ids, refuse_shared_subjects
 from ..validation.units import units_of
-from .binding import Bound, Rows
+from .binding import Bound, Rows, labelled_response
 from .inputs import ONLY_TABLE
 from .nodes import Conditions, Input, Spec
 from .scope import Pick, Scope
@@ -66,11 +66,17 @@ def _response(bound: Bound, tables: dict[str, Table], rows: Rows) -> ResponseDat
     if source := bound.label_source:
         table = tables[source.name]
         columns = np.arange(1) if table.width == source.width == 1 else source.find(table, "the model")
-        return class_response(table, columns, rows[source.name], source.name)
+        return labelled_response(bound.formula, table, columns, rows[source.name], source.name)
     if len(sources) > 1:
         return ResponseData(match_sources(tables, rows, sources, "the model"), sources)
     block, own_rows = match(tables[sources[0].name], sources, "the model", "Y"), rows[sources[0].name]
     return ResponseData(block if own_rows is None else block.take(own_rows), sources)
+
+
+def _times(bound: Bound, scope: Scope) -> dict[str, Pick]:
+    """Where the times are, for a test set that has events."""
+    term = bound.formula.survival
+    return {} if term is None else {SURVIVAL_TIME: scope.find_labels(term.time or "")}
 
 
 def _response_sources(bound: Bound, scope: Scope, for_prediction: set[str]) -> list[Source]:
@@ -118,14 +124,14 @@ def _test_blocks(scope: Scope, bound: Bound, method: Method, by: str | None) -> 
         return TestSet(x, None, [], paths)
     first = next(tables[name] for name in of_x if name in tables)
     samples = Table(x.name, np.zeros((len(x), 1)), ids=x.sample_ids, id_name=first.id_name, id_given=first.id_given)
-    names = list(dict.fromkeys(source.name for source in responses))
+    times = _times(bound, scope)
+    names = list(dict.fromkeys([*(source.name for source in responses), *(pick.table for pick in times.values())]))
     joined = align([samples, *(tables[name] for name in names)], drop=method.drops_unmatched)
-    x = x if joined.rows[0] is None else x.take(joined.rows[0])
-    truth = _response(
-        bound, dict(zip(names, joined.tables[1:], strict=True)), dict(zip(names, joined.rows[1:], strict=True))
-    )
+    rows = dict(zip(names, joined.rows[1:], strict=True))
+    x = with_picked_metadata(x if joined.rows[0] is None else x.take(joined.rows[0]), scope, times, rows)
+    truth = _response(bound, dict(zip(names, joined.tables[1:], strict=True)), rows)
     test = TestSet(x, Study.of(x, study.x_sources, truth, []), joined.notes, paths)
-    return _with_subjects(test, scope, dict(zip(names, joined.rows[1:], strict=True)), bound, by)
+    return _with_subjects(test, scope, rows, bound, by)
 
 
 def open_test(spec: Spec, bound: Bound) -> TestSet:
@@ -147,7 +153,8 @@ def open_test(spec: Spec, bound: Bound) -> TestSet:
     holders = [pick.table for pick in metadata.values()]
     responses = _response_sources(bound, scope, {*(source.name for source in study.x_sources), *holders})
     tables = {source.name: scope.table(source.name) for source in (*study.x_sources, *responses)}
-    tables |= {name: scope.table(name) for name in holders}
+    metadata |= _times(bound, scope) if responses else {}
+    tables |= {pick.table: scope.table(pick.table) for pick in metadata.values()}
     joined = align(recognised(tables, study.x_sources), drop=bound.method.drops_unmatched)
     tables, rows = dict(zip(tables, joined.tables, strict=True)), dict(zip(tables, joined.rows, strict=True))
     x = with_picked_metadata(match_sources(tables, rows, study.x_sources, "the model"), scope, metadata, rows)

@@ -29,6 +29,13 @@ class Tune:
         return f"tune({written_items(self.values)})"
 
 
+class Spelt(str):
+    """Text that is written as it stands, such as sensitivity(0.9)."""
+
+    def written(self) -> str:
+        return str(self)
+
+
 @dataclass(frozen=True)
 class ByBlock:
     """`list(name=…)`: an option's value for each block that is named."""
@@ -48,6 +55,9 @@ class Term:
     last: str | None = None  # of a run of columns
     pattern: bool = False  # whether `name` is `.` or has wildcards
     minus: bool = False  # whether the columns are taken away
+    is_factor: bool = False  # whether it stands for an indicator of each level
+    time: str | None = None  # in `Surv(time, name)`, where the column is the event
+    condition: "Condition | None" = None  # that makes a row an event
 
     @property
     def is_dot(self) -> bool:
@@ -60,7 +70,9 @@ class Term:
             text = f"{text}:{written_name(self.last)}"
         if self.table:
             text = f"{written_name(self.table)}${text}"
-        return text
+        if self.time is not None:
+            return f"Surv({written_name(self.time, BARE_COLUMN)}, {self.condition or text})"
+        return f"factor({text})" if self.is_factor else text
 
 
 @dataclass(frozen=True)
@@ -109,10 +121,10 @@ class Side:
     @property
     def place(self) -> str:
         """The word to underline."""
-        return self.plain_terms[0].name
+        return self.plain_terms[0].name if self.terms else "~"
 
     def __str__(self) -> str:
-        text = str(self.terms[0])
+        text = str(self.terms[0]) if self.terms else ""
         for term in self.terms[1:]:
             sign = "-" if isinstance(term, Term) and term.minus else "+"
             text += f" {sign} {term}"
@@ -133,8 +145,13 @@ class Formula:
     places: dict[str, str] = field(default_factory=dict, compare=False)  # each option's name as written
     scheduler: str | None = field(default=None, compare=False)  # from a Python keyword, never from text
 
+    @property
+    def survival(self) -> Term | None:
+        """The response, if it is `Surv(…)`."""
+        return next((term for term in self.y.plain_terms if term.time is not None), None)
+
     def __str__(self) -> str:
-        return ", ".join([f"{self.y} ~ {self.x}", *written_keywords(self.options)])
+        return ", ".join([f"{self.y} ~ {self.x}".lstrip(), *written_keywords(self.options)])
 
 
 @dataclass(frozen=True)

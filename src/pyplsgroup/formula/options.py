@@ -12,12 +12,13 @@ from ..methods.multiblock.method import Multiblock
 from ..methods.pls import Penalised
 from ..model.method import Method
 from ..model.options import PER_BLOCK, BlockOptions, Links, link_table
-from ..parameters import Choice, Count, CountRange, Number, Option, options_of
+from ..parameters import Choice, Count, CountRange, Label, Number, Option, options_of
 from ..preprocessing.design import Names
 from ..preprocessing.transforms import named_arguments, transform_kinds
+from ..responses.outcomes import Threshold
 from ..solver.penalties import PENALTIES, Penalty
 from ..solver.shrinkage import penalty_options
-from .nodes import SUM, ByBlock, Call, Tune, written, written_call, written_keywords
+from .nodes import SUM, ByBlock, Call, Spelt, Tune, written, written_call, written_keywords
 from .values import (
     BOOLEANS,
     Fields,
@@ -26,7 +27,9 @@ from .values import (
     between,
     by_component,
     flatten,
+    label,
     listed,
+    number,
     number_reader,
     one_of,
     read_fields,
@@ -99,11 +102,24 @@ def _count_range(value: object) -> list[float]:
     return [math.inf if str(end).lower() == "inf" else at_least(1)(end) for end in flatten(value)]
 
 
+def _threshold(value: object) -> float | str:
+    """What a rule may be is checked with the method."""
+    if isinstance(value, Call):
+        return Spelt(
+            f"{value.name.lower()}({', '.join(f'{number(item):g}' for item in flatten(replace(value, name='c')))})"
+        )
+    return Spelt(str(value).lower()) if _is_name(value) else between(0, 1)(value)
+
+
 def _reader(option: Option) -> Reader:
     if isinstance(option.domain, Choice):
         return _choice_reader(option.domain)
     if isinstance(option.domain, Names):
         return read_covariates if option.domain.several else text
+    if isinstance(option.domain, Label):
+        return label
+    if isinstance(option.domain, Threshold):
+        return _threshold
     if isinstance(option.domain, Links):
         return read_design
     if isinstance(option.domain, CountRange):
@@ -123,6 +139,7 @@ def option_readers() -> dict[str, Reader]:
     readers: dict[str, Reader] = {
         "method": one_of(names, aliases),
         "mode": one_of(dict.fromkeys(formula_mode(kind) for kind in METHODS.values())),
+        "family": one_of(dict.fromkeys(kind.outcome for kind in METHODS.values()), {"logistic": "binomial"}),
         "scheduler": text,
     }
     readers |= {name: _reader(option) for name, option in described_options().items()}

@@ -52,9 +52,9 @@ by : str or array-like, optional
     "none" turns the latter off.
 seed : int, optional
     For the random draws. By default the formula's `seed`, or 0.
-measure : {"balanced_error", "error", "rmse", "r2", "correlation"}, optional
+measure : {"balanced_error", "error", "auc", "rmse", "r2", "correlation", "cindex", "brier"}, optional
     What a model is judged by. By default "balanced_error" for classes, "rmse" for one response, "r2" for several,
-    and "correlation" for symmetric methods.
+    "correlation" for symmetric methods, "cindex" for survival, and "auc" for `family=binomial`.
 rule : {"best", "1se"}, default "best"
     Whether tuning takes the best candidate, or the simplest within one standard error of it.
 grid : mapping, optional

@@ -26,7 +26,8 @@ from .nodes import (
     Spec,
     Statement,
 )
-from .values import NUMBER, Reader, at_least, between, boolean, flatten, label, one_of, read_fields, text
+from .values import NUMBER, Reader, at_least, between, boolean, one_of, read_fields, text
+from .where import condition_of
 from .words import Word, error_at
 
 __all__ = ["ONLY_TABLE", "READ_FIELDS", "SECTIONS", "build", "read_options"]
@@ -55,7 +56,10 @@ def _test_conditions(value: object) -> Conditions:
 _FOLDING: dict[str, Reader] = {
     "folds": _folds,
     "repeats": at_least(1),
-    "measure": one_of(["balanced_error", "error", "rmse", "r2", "correlation"], {"ber": "balanced_error"}),
+    "measure": one_of(
+        ["balanced_error", "error", "rmse", "r2", "correlation", "auc", "brier", "cindex"],
+        {"ber": "balanced_error", "c": "cindex"},
+    ),
     **_DRAWING,
 }
 # Each section's settings, with their readers.
@@ -132,15 +136,7 @@ def _conditions(call: Call) -> tuple[Condition, ...]:
         raise error_at(call.positional[0], "`where` takes conditions, such as type != QC or batch == c(1, 2).")
     comparisons = [Comparison(column, "==", value) for column, value in call.keywords]
     comparisons += call.comparisons
-    return tuple(_condition(comparison) for comparison in comparisons)
-
-
-def _condition(comparison: Comparison) -> Condition:
-    relation = str(comparison.relation)
-    values = tuple(label(item) for item in flatten(comparison.value))
-    if not values or (len(values) > 1 and relation not in ("==", "!=")):
-        raise error_at(comparison.column, f"{relation} needs one value to compare with.")
-    return Condition(text(comparison.column), relation, values)
+    return tuple(condition_of(comparison) for comparison in comparisons)
 
 
 def _with_where_named(test: Call) -> Call:

@@ -1,7 +1,7 @@
 """Parsing text into formulas, calls and words."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -16,7 +16,8 @@ from ..errors import PLSError, nearest
 from .nodes import SUM, Binding, Bracket, Call, Comparison, Cuts, Formula, Keyword, Side, Statement, Term, Value
 from .options import read_options
 from .values import at_least, flatten, number
-from .words import Span, Word, error_at, syntax_hint
+from .where import condition_of
+from .words import Span, Word, error_at, not_a_term, syntax_hint
 
 MAX_SIZE = 1_000_000  # characters
 MAX_DEPTH = 32
@@ -234,6 +235,15 @@ class NodeBuilder(Transformer):
             raise error_at(name, "A run of columns needs a plain name at each end.")
         return Term(name, table, last, pattern)
 
+    def function(self, name: Word, *arguments: Value | Keyword | Comparison) -> Term:
+        if name in ("factor", "as.factor"):
+            if len(arguments) != 1 or not isinstance(arguments[0], Word):
+                raise error_at(name, "factor() takes one column.")
+            return replace(_column(arguments[0]), is_factor=True)
+        if name.lower() != "surv":
+            raise error_at(name, not_a_term(name))
+        return _survival(name, arguments)
+
     def bracket(self, opening: Word, side: Side) -> Bracket:
         for part in side.terms:
             if isinstance(part, Bracket):
@@ -260,9 +270,37 @@ class NodeBuilder(Transformer):
     ) -> Side:
         return Side(terms, _grouping(groups), _grouping(subgroups))
 
-    def formula(self, y: Side, x: Side, *keywords: Keyword) -> Formula:
+    def formula(self, y: Side | None, x: Side, *keywords: Keyword) -> Formula:
+        y = y or Side(())
+        for term in (*x.plain_terms, *(y.plain_terms if len(y.plain_terms) > 1 or y.groups else ())):
+            if term.time is not None:
+                raise error_at(term.name, "Surv() is the whole response, and stands alone before the `~`.")
         options, places = read_options(keywords)
         return Formula(y, x, options, places)
+
+
+def _column(word: Word) -> Term:
+    """An argument that names one, perhaps as table$column."""
+    table, dollar, column = word.partition("$")
+    return Term(Word.at(column, word.span), Word.at(table, word.span)) if dollar and not word.quoted else Term(word)
+
+
+def _survival(name: Word, arguments: Sequence[Value | Keyword | Comparison]) -> Term:
+    """R's names for the two arguments may be given."""
+    given = {str(each.key): each.value for each in arguments if isinstance(each, Keyword)}
+    unnamed = [each for each in arguments if not isinstance(each, Keyword)]
+    time, event = (given.pop(key) if key in given else unnamed.pop(0) if unnamed else None for key in ("time", "event"))
+    if isinstance(event, Call) and len(event.comparisons) == 1 and not event.positional:
+        event = event.comparisons[0]
+    if given or unnamed or not isinstance(time, Word) or not isinstance(event, Word | Comparison):
+        raise error_at(
+            name,
+            "Surv() takes a column of times and one of events, as in Surv(days, died) or Surv(days, status == dead). "
+            "There is only right censoring: no start times, intervals or competing risks.",
+        )
+    if isinstance(event, Word):
+        return replace(_column(event), time=time)
+    return replace(_column(event.column), time=time, condition=condition_of(event))
 
 
 def _grouping(node: Term | Call | None) -> Term | Cuts | None:

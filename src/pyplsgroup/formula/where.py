@@ -8,7 +8,8 @@ import pandas as pd
 
 from ..data.table import as_text, comparable, refuse_short_lines
 from ..errors import nearest
-from .nodes import Condition
+from .nodes import Comparison, Condition
+from .values import flatten, label, text
 from .words import Word, error_at
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -59,3 +60,11 @@ def _equal_to_any(condition: Condition, labels: np.ndarray) -> np.ndarray:
             raise error_at(place, f"No row has {condition.column} equal to {str(value)!r}. {advice}")
         equal |= same
     return equal
+
+
+def condition_of(comparison: Comparison) -> Condition:
+    relation = str(comparison.relation)
+    values = tuple(label(item) for item in flatten(comparison.value))
+    if not values or (len(values) > 1 and relation not in ("==", "!=")):
+        raise error_at(comparison.column, f"{relation} needs one value to compare with.")
+    return Condition(text(comparison.column), relation, values)

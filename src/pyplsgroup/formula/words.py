@@ -122,6 +122,20 @@ def refuse_foreign_option(key: str, value: object) -> None:
         raise error_at(key, f"{str(key)!r} is not an option. {FOREIGN_OPTIONS[plain_key(key)]}")
 
 
+def not_a_term(function: str) -> str:
+    """For a call among the terms of a formula."""
+    start = f"There is no {function}() in a formula."
+    if function in ("ordered", "as.ordered"):
+        return (
+            f"{start} There is no model of ordered categories: use their ranks, or take them as classes or a factor()."
+        )
+    if function in ("strata", "cluster", "frailty"):
+        return f"{start} For a baseline in each stratum, write study=column. To keep rows together, use `by`."
+    if function == "cbind":
+        return f"{start} Join responses with `+`. A binomial response has a row for each trial."
+    return f"{start} Its only functions are Surv() and factor(). {TRANSFORM} Anything else goes in a column of its own."
+
+
 def about_samples(column: str) -> str:
     """The things that a column of the sample sheet can be for."""
     return (

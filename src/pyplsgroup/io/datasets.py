@@ -55,6 +55,19 @@ def studies() -> pd.DataFrame:
     return _table(metadata, genes, _numbered("gene", 60))
 
 
+def cohort() -> pd.DataFrame:
+    """Patients whose risk of relapse rises with age, stage and genes 1 to 5. Genes 6 to 15 only follow the stage."""
+    rng = np.random.default_rng(0)
+    age, stage, activity = rng.integers(35, 80, 400), rng.integers(3, size=400), rng.normal(size=400)
+    genes = rng.normal(8, 1, (400, 100))
+    genes[:, :5] += 0.8 * activity[:, None]
+    genes[:, 5:15] += 1.0 * stage[:, None]
+    risk = 0.03 * (age - 55) + 0.7 * stage + 0.8 * activity
+    relapse, leaving = rng.exponential(250 * np.exp(-risk)), rng.uniform(24, 120, 400)
+    metadata = {"months": np.minimum(relapse, leaving).round(1), "relapse": (relapse < leaving).astype(int)}
+    return _table(metadata | {"age": age, "stage": np.take(["I", "II", "III"], stage)}, genes, _numbered("gene", 100))
+
+
 def counts() -> pd.DataFrame:
     """Reads of 80 taxa at depths that vary a hundredfold. The last 20 are rare, and 1 to 5 thrive on fibre."""
     rng = np.random.default_rng(0)
@@ -93,7 +106,7 @@ def omics() -> pd.DataFrame:
 
 
 SIMULATED: dict[str, Callable[[], pd.DataFrame]] = {
-    f"simulated.{make.__name__}": make for make in (subjects, studies, counts, spectra, omics)
+    f"simulated.{make.__name__}": make for make in (subjects, studies, counts, spectra, omics, cohort)
 }
 
 

@@ -103,6 +103,9 @@ class Predicting(Penalised):
         return predictive + self.ortho
 
     def settings(self, layout: Layout) -> Settings:
+        if self.options.y_penalty is not None and self.response.suffix:
+            what = "The classes of a -DA method take" if self.classifies else "An event takes"
+            raise OptionError(f"{what} no penalty, so keepY (y_penalty) does not apply.", "keepY")
         settings = super().settings(layout)
         return settings if self.ortho is None else replace(settings, ortho=self.ortho)
 
@@ -130,12 +133,6 @@ class Discriminant(Predicting):
     @property
     def response(self) -> Response:
         return Classes(self.options.distance)
-
-    def settings(self, layout: Layout) -> Settings:
-        if self.options.y_penalty is not None:
-            message = "The classes of a -DA method take no penalty, so keepY (y_penalty) does not apply."
-            raise OptionError(message, "keepY")
-        return super().settings(layout)
 
 
 class Canonical(Penalised):

@@ -106,8 +106,9 @@ class SingleFold(Batch):
     @own_property
     def truth(self) -> Truth:
         weights = self.task.recipe.weights(self.test, self.task.study)
-        if self.test.labels is not None and not self.task.changes_indicators:
-            return Truth.of(self.test, None, weights)
+        own = self.method.response.truth(self.test, self.method.design)
+        if own is not None or (self.test.labels is not None and not self.task.changes_indicators):
+            return Truth.of(self.test, own, weights)
         chain = self.task.prepared.preparation.y
         return Truth.of(self.test, chain.comparable(self.test.y, self.test.x, self.method.execution), weights)
 

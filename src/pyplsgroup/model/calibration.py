@@ -41,7 +41,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """It has `limits` if the model is linear, and either `errors` or the two arrays for classes."""
+    """It has `limits` if the model is linear, `errors` for numbers, and the two arrays for classes."""
 
     samples: int  # the independent ones that were held out
     unit: str  # what those are: samples, or subjects under their own name
@@ -96,6 +96,6 @@ class Calibration:
         return [warning for warning in (self.warning_about_limits(), self.warning_about_intervals(LEVEL)) if warning]
 
     def words(self) -> str:
-        learnt = "prediction intervals" if self.slope is None else "class probabilities"
-        learnt = learnt if self.limits is None else f"outlier limits and {learnt}"
+        parts = {"outlier limits": self.limits, "prediction intervals": self.errors, "class probabilities": self.slope}
+        learnt = " and ".join(name for name, part in parts.items() if part is not None)
         return f"Calibration: {learnt}, from {counted(self.samples, self.unit)} held out ({self.scheme})."

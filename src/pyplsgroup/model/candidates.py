@@ -119,7 +119,8 @@ class SolverPath(Path):
         predictor = self.solver.predictor().with_candidates(new.y_loadings.swapaxes(0, 1), new.squares.T)
         predictor = replace(predictor, given_classes=self._class_scores(new.classes))
         tallies = []
-        for rows in spans(truth.present.shape[1], max(1, CELLS_AT_ONCE // predictor.head.size)):
+        most = max(1, CELLS_AT_ONCE // predictor.head.size) if measure.is_additive else truth.present.shape[1]
+        for rows in spans(truth.present.shape[1], most):
             scores = append_candidates(self._scores[:, rows], new_scores[..., rows])
             outputs = self.batch.method.response.outputs(predictor, scores, self.batch.restorer.rows(rows))
             tallies.append(measure.tally(outputs, truth.rows(rows)))

@@ -242,6 +242,8 @@ def interval(model: Model, rows: Matrix, level: float) -> Interval:
     """It is even about the prediction of the prepared Y, and then loses Y's steps as the prediction does."""
     if model.method.classifies:
         raise PLSError("Classes have no prediction interval. See `predict_proba`.")
+    if model.method.response.is_outcome:
+        raise PLSError("A risk has no prediction interval. See `predict_proba` or `predict_survival`.")
     if check_number("level", level, 0, 1) in (0, 1):
         raise PLSError(f"level must be between 0 and 1, such as 0.95, not {level!r}.")
     half = _calibration(model, "Prediction intervals").half_widths(level)

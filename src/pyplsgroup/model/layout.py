@@ -60,12 +60,13 @@ class Layout:
     vector: bool  # whether predictions have one dimension
     metadata_sources: list[Source] = field(default_factory=list)  # the tables that held covariates, subjects or studies
     named_blocks: dict[str, "NamedBlock"] = field(default_factory=dict)  # if the user has divided X
+    outcomes: np.ndarray | None = None  # as in a `Study`
 
     @classmethod
     def of(cls, study: Study) -> "Layout":
         """Still without groups."""
         x, y = Columns("X", study.x_sources), Columns("Y", study.y_sources)
-        return cls(x, y, study.classes, study.vector, study.metadata_sources)
+        return cls(x, y, study.classes, study.vector, study.metadata_sources, outcomes=study.outcomes)
 
     @property
     def blocks(self) -> dict[str, "NamedBlock"]:

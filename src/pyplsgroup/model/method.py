@@ -52,6 +52,7 @@ class Method:
     family: ClassVar[str] = "PLS"  # in formulas, where `mode` chooses within a family
     shorthand: ClassVar[str | None] = None  # another name in formulas, which stands for the family and the mode
     title: ClassVar[str] = "PLS"  # in summaries
+    outcome: ClassVar[str] = "gaussian"  # the value of `family` in formulas
     mode: ClassVar[Mode]
     options_type: ClassVar[type[Options]]
     solution_type: ClassVar[type[Solution]] = Solution
@@ -114,10 +115,7 @@ class Method:
         """As in sgPLS-DA."""
         prefixes = [penalty.prefix for penalty in self.penalties.values()]
         return (
-            (prefixes[0] if prefixes else "")
-            + ("" if self.ortho is None else "O")
-            + self.title
-            + ("-DA" if self.classifies else "")
+            (prefixes[0] if prefixes else "") + ("" if self.ortho is None else "O") + self.title + self.response.suffix
         )
 
     @property
@@ -206,13 +204,14 @@ class Method:
         if (design.for_training or sample_weight is not None) and not isinstance(X, Study | Matrix):
             table, response = identified(open_table(X, "X"), y)
             given = with_sample_weight(split_off(table, design.for_training), sample_weight)
-        study = from_arguments(given, response, self.classifies, drop)
+        study = self.response.coded(from_arguments(given, response, self.response.reads_labels, drop))
         if drop and design.for_training:
             study = design.with_complete_metadata(study)
         study = usable_rows(design.weighted(study), self.missing, self.execution)
         mixing = [step.name for step in self.recipe.y if step.mixes_columns]
         if mixing and study.y.shape[1] == 1:
             raise OptionError(f"{mixing[0]} works across a row's columns, and Y has only one.", "transform.y")
+        self.response.check_study(study, design)
         design.check(study, self.execution)
         return study
 

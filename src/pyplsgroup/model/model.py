@@ -22,7 +22,7 @@ from ..io.arguments import from_arguments, identified, match
 from ..io.opening import open_table
 from ..preprocessing.levels import refuse_case_twins
 from ..preprocessing.missing import gaps_per_row
-from ..preprocessing.recipe import Preparation
+from ..preprocessing.recipe import Chain, Preparation
 from ..products.moments import Moments
 from ..solver.prediction import Predictor, Vote
 from ..solver.solution import SideSolution, Solution
@@ -116,6 +116,9 @@ class Model:
     def with_formula(self, formula: str) -> "Model":
         return replace(self, provenance=replace(self.provenance, formula=formula))
 
+    def with_y_chain(self, chain: Chain) -> "Model":
+        return replace(self, preparation=replace(self.preparation, y=chain))
+
     def require_linear(self) -> None:
         if not self.method.linear:
             raise NotLinearError(
@@ -161,7 +164,9 @@ class Model:
             refuse_case_twins(rows.metadata.get(name, np.zeros(0)), name)
         if design.study is None or design.study not in rows.metadata:
             return []
-        return self.preparation.y.remarks(rows.take(np.flatnonzero(pd.notna(rows.metadata[design.study]))))
+        return next(iter(self.blocks.values())).preparation.x.remarks(
+            rows.take(np.flatnonzero(pd.notna(rows.metadata[design.study])))
+        )
 
     def complete(self, rows: Matrix) -> np.ndarray:
         """Whether each row has all that a prediction needs, with nothing filled in."""
@@ -181,8 +186,9 @@ class Model:
             table, response = identified(open_table(X, "X", self.layout.x.sources[0].read_options()), y)
             X = only_columns(with_metadata(table, design.for_new_rows), self.layout.x.given_names)
         needed = [name for source in (*self.layout.x.sources, *self.layout.y.sources) for name in source.columns or ()]
-        classify, drop = as_classes or self.method.classifies, self.method.drops_unmatched
-        return from_arguments(X, response, classify, drop, needed)
+        classify, drop = as_classes or self.method.response.reads_labels, self.method.drops_unmatched
+        study = from_arguments(X, response, classify, drop, needed)
+        return study if as_classes else self.method.response.coded(study, self.layout.outcomes)
 
     def observed(self, study: Study) -> np.ndarray:
         """A study's numeric responses, in the units of their predictions."""
@@ -228,6 +234,8 @@ class Model:
         distance = distance or self.method.distance
         if n_components is None and (quick := self._of_few_rows(data, distance)) is not None:
             return quick
+        if self.method.response.is_outcome and n_components not in (None, self.components):
+            raise PLSError("The final model of an outcome rests on all the components. Fit one with fewer.")
         predictor, rows = self.solution.predictor(self.checked_count(n_components)), self.rows(data)
         task = partial(decisions_of, self.solution, predictor, distance)
         values = self._from_scores(task, self.preparation.x.on(rows, self.method.execution), "Predicting")
@@ -249,6 +257,8 @@ class Model:
         classes = self.layout.classes
         if classes is None:
             values = self.responses(data, n_components)
+            if self.layout.outcomes is not None and "cut" in (learnt := self.preparation.y.steps[0].learnt):
+                return self.layout.outcomes[(np.asarray(values)[:, 0] >= learnt["cut"]).astype(int)]
             return values[:, 0] if self.layout.vector else values
         codes = self.class_codes(data, n_components)
         return codes.map_blocks(classes.take, meta=classes[:0]) if is_dask(codes) else classes[codes]
@@ -256,10 +266,14 @@ class Model:
     def coefficients(self) -> np.ndarray:
         """Features × responses, for the prepared columns in their own units."""
         self.require_linear()
-        return self.solution.coefficients()
+        return self.solution.coefficients() * self._of_final_model("slope", 1.0)
 
     def intercept(self) -> np.ndarray:
-        return self.solution.y.mean - self.solution.x.mean @ self.coefficients()
+        return self._of_final_model("intercepts", self.solution.y.mean) - self.solution.x.mean @ self.coefficients()
+
+    def _of_final_model(self, name: str, otherwise: np.ndarray | float) -> np.ndarray | float:
+        """For an outcome, the coefficients are of its risk, and not of the residuals that the solver got."""
+        return self.preparation.y.steps[0].learnt[name].mean() if self.method.response.is_outcome else otherwise
 
 
 def rows_as_table(rows: Matrix) -> Table:

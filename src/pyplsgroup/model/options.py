@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from ..data.matrix import first_cell
 from ..data.table import Grouping
 from ..errors import OptionError, PLSError, listing
-from ..parameters import FLAG, Choice, Count, CountRange, Number, Option, Simpler, parameter
+from ..parameters import FLAG, Choice, Count, CountRange, Label, Number, Option, Simpler, parameter
 from ..preprocessing.design import Names
 from ..preprocessing.missing import POLICIES
 from ..preprocessing.transforms import Chained, Transforms
 from ..products.costs import ROUTES
 from ..products.moments import Scale
+from ..responses.outcomes import Threshold
 from ..solver.penalties import Penalty
 from ..solver.prediction import DISTANCES, VOTES
 from ..solver.settings import RULES
@@ -34,6 +35,8 @@ DISTANCE = Option(
 ORTHO = Option(
     "ortho", Count(0, 1000), Simpler.SMALLER, use="PLS regression and PLS-DA, with any penalty", optional=True
 )
+EVENT_LABEL = Option("event", Label(), use="family=binomial", optional=True)
+THRESHOLD = Option("threshold", Threshold(), use="family=binomial")
 TRAINED = "gradPLS and attnPLS"
 SEVERAL = "the block. methods"
 PER_BLOCK = (
@@ -134,6 +137,18 @@ class RegressionOptions(PenalisedOptions):
 @dataclass(eq=False, repr=False, kw_only=True)
 class DiscriminantOptions(RegressionOptions):
     distance: str = parameter("max", DISTANCE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LogisticOptions(RegressionOptions):
+    event: str | float | None = parameter(None, EVENT_LABEL)
+    threshold: float | str = parameter(0.5, THRESHOLD)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BlockLogisticOptions(BlockOptions):
+    event: str | float | None = parameter(None, EVENT_LABEL)
+    threshold: float | str = parameter(0.5, THRESHOLD)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -80,9 +80,10 @@ class Pool:
     @cached_property
     def truth(self) -> np.ndarray | None:
         """Y in the units that the `restorer` leads back to. None for plain classes."""
-        study = self.task.study
-        if study.labels is not None and not self.y.steps:
-            return None
+        study, method = self.task.study, self.task.method
+        own = method.response.truth(study, method.design)
+        if own is not None or (study.labels is not None and not self.y.steps):
+            return own
         return self.y_chain.comparable(study.y, study.x, self.task.method.execution)
 
     def batch_size(self, models: int, passes: int, is_inner: bool = False) -> int | None:

@@ -17,6 +17,7 @@ from .inspection import component_index, selected, selection_unit
 from .layout import Layout
 from .method import Method
 from .model import Model
+from .risk import Risk
 
 SCREEN_ROWS, SCREEN_COLUMNS = 40, 100
 OF_THE_DESIGN = (Multilevel, Adjust, ByStudy)
@@ -139,7 +140,7 @@ def _components(model: Model) -> pd.DataFrame:
 
 def explained_in_all(model: Model) -> dict[str, float]:
     """R2X and R2Y, for a model that predicts from one set of scores."""
-    if not model.method.has_one_regression:
+    if not model.method.has_one_regression or model.method.response.is_outcome:
         return {}
     solution = model.solution
     return {"R2X": float(solution.explained(solution.x).sum()), "R2Y": float(solution.explained(solution.y).sum())}
@@ -150,6 +151,8 @@ def headline(model: Model) -> str:
     if model.layout.named_blocks:
         features += f" in {counted(len(model.blocks), 'block')}"
     responses = counted(model.layout.y.width, model.method.response.noun)
+    if model.method.response.is_outcome:
+        responses = counted(int(Risk.of(model).learnt["events"][0]), "event")
     return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
 
 
@@ -203,7 +206,9 @@ def description(model: Model) -> list[str]:
 def component_lines(model: Model, most: int) -> list[str]:
     """The table of the first so many components."""
     shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
-    table = component_table(model).drop(columns=list(explained_in_all(model))).loc[:most].reset_index()
+    table = (
+        component_table(model).drop(columns=["R2X", "R2Y"] * model.method.has_one_regression).loc[:most].reset_index()
+    )
     lines = table.to_string(index=False, formatters=shares, float_format="{:.4g}".format).splitlines()
     rest = model.components - most
     return [*lines, f"… and {counted(rest, 'more component')}."] if rest > 0 else lines
@@ -225,6 +230,9 @@ def _summary(model: Model, most: int) -> list[str]:
         lines += ["", *component_lines(model, most), *explained_lines(model)]
         for selection in selections(model, most):
             lines += ["", *selection]
+    if model.method.response.is_outcome:
+        effects = Risk.of(model).effects().iloc[:, :4].reset_index()
+        lines += ["", *effects.to_string(index=False, float_format="{:.3g}".format, na_rep="").splitlines()]
     found = notes(model)
     return [*lines, "", *(f"Note: {note}" for note in found)] if found else lines
 
@@ -242,6 +250,8 @@ def summarise(model: Model, details: bool = False) -> str:
 def model_tables(model: Model) -> dict[str, pd.DataFrame]:
     """For a notebook."""
     tables = {"Components": flat(component_table(model))} if model.components else {}
+    if model.method.response.is_outcome:
+        tables["The final model"] = flat(Risk.of(model).effects())
     for side in selecting_sides(model):
         if model.components and side in model.method.penalties:
             by = "group" if model.method.penalties[side].needs_groups else "feature"
@@ -327,7 +337,9 @@ def unit_notes(model: Model) -> list[str]:
         found.append("Responses that were filtered out are predicted as 0, and are not scored.")
     if method.design.subject is not None and not method.classifies:
         found.append("Predictions and their errors are of each row's departure from its subject's mean.")
-    if method.design.study is not None and not method.classifies:
+    if method.design.study is not None and method.response.is_outcome:
+        found.append("A new study is predicted with the mean of the studies' baselines.")
+    elif method.design.study is not None and not method.classifies:
         found.append("A new study is predicted about the mean of the studies' means, with their pooled deviation.")
     return found
 

@@ -13,6 +13,8 @@ from ..validation.cross_validation import Validation
 from ..validation.test_set import Evaluation
 from .chart import (
     GREY,
+    INK,
+    ORANGE,
     PALE,
     Chart,
     Palette,
@@ -35,11 +37,11 @@ MOST_CURVES, WORST_CURVES = 10, 5  # of more classes than the first, only the wo
 ROC_POINTS = 1000  # of one curve, at most
 
 
-def _predictions(result: Validation | Evaluation) -> pd.DataFrame:
+def predictions_of(result: Validation | Evaluation) -> pd.DataFrame:
     return result.predictions() if isinstance(result, Validation) else result.predictions
 
 
-def _source(result: Validation | Evaluation) -> str:
+def rows_of(result: Validation | Evaluation) -> str:
     return "held out" if isinstance(result, Validation) else "test set"
 
 
@@ -49,7 +51,7 @@ def _endings(table: pd.DataFrame, start: str) -> list[str]:
 
 
 def draw_predicted(result: Validation | Evaluation, response: str | None = None, ax: Axes | None = None) -> Chart:
-    table = _predictions(result)
+    table = predictions_of(result)
     endings = {ending.removeprefix("_"): ending for ending in _endings(table, "observed")}  # by response
     if not endings or _endings(table, "score_") or result.details is None:
         raise PLSError("This plot needs observed numeric responses. For classes, see `confusion` and `roc`.")
@@ -62,7 +64,7 @@ def draw_predicted(result: Validation | Evaluation, response: str | None = None,
     columns = {"sample": "sample"} | {what + endings[response]: what for what in ("observed", "predicted")}
     table = table.iloc[dots.rows][list(columns)].rename(columns=columns)
     points = table[["observed", "predicted"]].to_numpy()
-    ax = axes(ax, f"{name}, {_source(result)}{dots.remark}", f"Observed {name}", f"Predicted {name}")
+    ax = axes(ax, f"{name}, {rows_of(result)}{dots.remark}", f"Observed {name}", f"Predicted {name}")
     dots.draw(ax, points)
     middle = table["predicted"].mean()
     ax.axline((middle, middle), slope=1, color=GREY, linestyle="--", linewidth=0.8)
@@ -86,7 +88,7 @@ def draw_confusion(result: Validation | Evaluation, ax: Axes | None = None) -> C
     table = result.confusion()
     counts, size = table.to_numpy(float), len(table)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-9)
-    ax = axes(ax, f"Confusion, {_source(result)}", "Predicted", "True")
+    ax = axes(ax, f"Confusion, {rows_of(result)}", "Predicted", "True")
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     named = np.arange(0, size, 1 if size <= MOST_NAMED else -(-size // MOST_NUMBERED))
     names, space = [literal(name, 16) for name in table.index[named]], room(ax)
@@ -109,20 +111,20 @@ def mistakes(result: Validation | Evaluation, classes: Palette, top: int = 20, a
     largest = np.argsort(-shares, axis=None, kind="stable")[: min(top, np.count_nonzero(shares))]
     true, taken = np.divmod(largest, len(counts))
     table = pd.DataFrame({"true": matrix.index[true], "predicted": matrix.columns[taken], "share": shares[true, taken]})
-    title = f"Commonest mistakes, {_source(result)} ({len(table)} of {np.count_nonzero(shares):,})"
+    title = f"Commonest mistakes, {rows_of(result)} ({len(table)} of {np.count_nonzero(shares):,})"
     ax = axes(ax, title, "Share of the true class", "True → predicted")
     names = [f"{str(a)[:14]} → {str(b)[:14]}" for a, b in zip(table["true"], table["predicted"], strict=True)]
     bars(ax, names, table["share"], [classes.get(name, PALE) for name in as_text(table["true"])])
     return Chart(ax, table)
 
 
-class _Curve(NamedTuple):
+class Curve(NamedTuple):
     false: np.ndarray
     true: np.ndarray
     area: float
 
 
-def _curve(is_member: np.ndarray, scores: np.ndarray) -> _Curve:
+def roc_curve(is_member: np.ndarray, scores: np.ndarray) -> Curve:
     """The positive rates as the threshold falls through each distinct score, from above them all."""
     distinct, rank = np.unique(-scores, return_inverse=True)
     false = np.bincount(rank[~is_member] + 1, minlength=len(distinct) + 1).cumsum() / np.sum(~is_member)
@@ -130,25 +132,48 @@ def _curve(is_member: np.ndarray, scores: np.ndarray) -> _Curve:
     kept = np.arange(len(true))
     if len(kept) > ROC_POINTS:  # evenly along the curve
         kept = np.unique(np.searchsorted(false + true, np.linspace(0, 2, ROC_POINTS)))
-    return _Curve(false[kept], true[kept], float(np.trapezoid(true, false)))
+    return Curve(false[kept], true[kept], float(np.trapezoid(true, false)))
 
 
-def _curves(table: pd.DataFrame, classes: list[str]) -> dict[str, _Curve]:
+def _curves(table: pd.DataFrame, classes: list[str]) -> dict[str, Curve]:
     table, curves = table[table["observed"].notna()], {}
     observed = as_text(table["observed"].to_numpy())
     for name in classes[1:] if len(classes) == 2 else classes:  # of two, the first's would mirror the second's
         is_member = observed == name
         if is_member.any() and not is_member.all():
-            curves[name] = _curve(is_member, table[f"score_{name}"].to_numpy())
+            curves[name] = roc_curve(is_member, table[f"score_{name}"].to_numpy())
     return curves
 
 
+def percentiles(table: pd.DataFrame, column: str) -> np.ndarray:
+    """Of a risk among the rows of the same fold and study, since each has its own scale."""
+    sets = table.assign(all=0).groupby(["all", *table.columns.intersection(["repeat", "fold", "study"])])[column]
+    return ((sets.rank() - 0.5) / sets.transform("size")).to_numpy()
+
+
+def _draw_risk_roc(result: Validation | Evaluation, table: pd.DataFrame, ax: Axes | None) -> Chart:
+    assert result.gains is not None
+    ax = axes(ax, f"ROC, {rows_of(result)}", "False positive rate", "True positive rate")
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
+    parts, entries, is_event = [], {}, (table["observed"] == result.confusion().index[1]).to_numpy()
+    for k, (name, column) in enumerate({"with X": "risk", "without X": "risk_without_x"}.items()):
+        curve, area = roc_curve(is_event, percentiles(table, column)), result.gains[("with_x", "without_x")[k]]["auc"]
+        (entries[f"{name}: {area:.3f}"],) = ax.plot(curve.false, curve.true, dashes(k), color=(ORANGE, INK)[k])
+        parts.append(
+            pd.DataFrame({"model": name, "false_positive_rate": curve.false, "true_positive_rate": curve.true})
+        )
+    key(ax, list(entries.values()), entries, "AUC")
+    return Chart(ax, pd.concat(parts), remark="Risks are ranked within each fold." * ("fold" in table))
+
+
 def draw_roc(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
-    table = _predictions(result)
+    table = predictions_of(result)
+    if {"risk", "observed"} <= set(table) and result.gains is not None:
+        return _draw_risk_roc(result, table.dropna(subset="observed"), ax)
     classes = _endings(table, "score_")
     if not classes or "observed" not in table:
         raise PLSError("A ROC curve needs a discriminant model and known classes.")
-    ax = axes(ax, f"ROC, {_source(result)}", "False positive rate", "True positive rate")
+    ax = axes(ax, f"ROC, {rows_of(result)}", "False positive rate", "True positive rate")
     ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6)
     curves, paints, entries = _curves(table, classes), palette(classes), {}
     named = (

@@ -12,7 +12,7 @@ from ..errors import PLSError, capitalised, check_choice
 from ..model import inspection
 from ..model.inspection import Features
 from ..model.model import Model, model_of
-from ..responses.base import in_words
+from ..responses.base import HIGHER_IS_BETTER, in_words
 from ..validation.cross_validation import Validation
 from ..validation.metrics import HEADINGS
 from ..validation.permutation import Permutation
@@ -125,7 +125,7 @@ def draw_tuning(result: Tuning, parameter: str | None, ax: Axes | None = None) -
     ax = axes(ax, "Tuning (optimistic)", label, capitalised(in_words(measure)))
     handles: list[Artist] = []
     for k, rows in enumerate(curves.values()):
-        best = rows.groupby(along)[measure].agg("max" if measure in ("r2", "correlation") else "min")
+        best = rows.groupby(along)[measure].agg("max" if measure in HIGHER_IS_BETTER else "min")
         handles += ax.plot(best.index, best, color=colour(k, OF_BLOCKS), marker=marker(k), markersize=0.4 * font_size())
     size = (1.2 * font_size()) ** 2
     ring = ax.scatter(chosen[along], chosen[measure], size, facecolors="none", edgecolors="black", zorder=3)

@@ -117,8 +117,8 @@ class Samples:
         names = rows.sample_names()
         if study is None:
             return cls(names)
-        if study.labels is not None:
-            classes = Categories.of_classes(model, study.labels, title or "Class")
+        if (kinds := study.kinds) is not None:
+            classes = Categories.of_classes(model, kinds, title or "Class")
             return cls(names, classes, classes, classes)
         values = study.y.part(np.array([0]), study.y.name, None)[:][:, 0].astype(float)
         amounts = Amounts.of("Response" if study.y.columns is None else study.y.columns[0], values)

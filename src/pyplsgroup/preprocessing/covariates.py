@@ -149,14 +149,14 @@ class Adjust(Step):
     learns = ("centre", "basis", "mean", "coefficients", "explained")
     has_batch_form = shares_rows = True
 
-    def _learn_levels(self, block: Matrix) -> Learnt:
+    def learn_levels(self, block: Matrix) -> Learnt:
         learnt = {}
         for k, name in enumerate(self.covariates):
             if metadata_column(block, name).dtype.kind != "f":
                 learnt[f"levels{k}"] = _learn_levels(block, name)
         return learnt
 
-    def _matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
+    def matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         columns = [np.zeros((len(block), 0))]
         for k, (name, terms) in enumerate(zip(self.covariates, self._terms(learnt), strict=False)):
             if terms:
@@ -164,11 +164,11 @@ class Adjust(Step):
         return np.hstack(columns, dtype=float)
 
     def _term_names(self, learnt: Learnt) -> np.ndarray:
-        """The metadata that each column of the `_matrix` comes from."""
+        """The metadata that each column of the `matrix` comes from."""
         return np.repeat(np.array(self.covariates, object), self._terms(learnt))
 
     def _scores(self, learnt: Learnt, block: Matrix) -> np.ndarray:
-        return (self._matrix(learnt, block) - learnt["centre"]) @ learnt["basis"]
+        return (self.matrix(learnt, block) - learnt["centre"]) @ learnt["basis"]
 
     def _basis(self, centred: np.ndarray, block: Matrix, means: int) -> np.ndarray:
         """Centring has already taken up a row for each of so many means."""
@@ -181,13 +181,13 @@ class Adjust(Step):
         return basis
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
-        learnt = self._learn_levels(block)
+        learnt = self.learn_levels(block)
         if (absorbed := self._to_absorb(learnt)) is not None:
             return self._learn_absorbing(learnt | {"absorbed": np.array(absorbed)}, block, execution)
         return self._learn_slopes(learnt, block, execution)
 
     def _learn_slopes(self, learnt: Learnt, block: Matrix, execution: Execution) -> Learnt:
-        matrix = self._matrix(learnt, block)
+        matrix = self.matrix(learnt, block)
         centre = matrix[0] + np.average(matrix - matrix[0], axis=0, weights=block.row_weights())  # exact if constant
         learnt |= {"centre": centre, "basis": self._basis(matrix - centre, block, means=1)}
         return learnt | _regression(block, self._scores(learnt, block), execution)
@@ -207,7 +207,7 @@ class Adjust(Step):
     def _learn_absorbing(self, learnt: Learnt, block: Matrix, execution: Execution) -> Learnt:
         """The slopes are those within the factor's levels, and each level's effect is what they leave of its mean."""
         levels, weights = Levels.of(block, self.covariates[int(learnt["absorbed"])]), block.row_weights()
-        own = self._matrix(learnt, block)
+        own = self.matrix(learnt, block)
         matrix = np.hstack([own, self._also_fitted(block)])
         centre, centred = weights @ matrix / weights.sum(), _centred_within(matrix, block, levels)
         basis, residuals = self._basis(centred, block, len(levels)), block.then(centring(block, levels, execution))
@@ -245,7 +245,7 @@ class Adjust(Step):
 
     def _matrices(self, rows: BatchRows) -> np.ndarray:
         """Models × rows × terms. A level that a model tests, but has not met, is for a single fold to explain."""
-        learnt = self._learn_levels(rows.block)
+        learnt = self.learn_levels(rows.block)
         names = self._term_names(learnt)
         if len(names) >= MANY_LEVELS:
             raise NeedsSingleFolds
@@ -253,7 +253,7 @@ class Adjust(Step):
             if f"levels{k}" in learnt and name in names and BatchLevels(rows, name).is_new.any():
                 raise NeedsSingleFolds
         matrices = np.empty((*rows.resamples.counts.shape, len(names)))
-        for j, column in enumerate(self._matrix(learnt, rows.block).T):
+        for j, column in enumerate(self.matrix(learnt, rows.block).T):
             matrices[..., j] = rows.by_model(column, names[j])
         return matrices
 
@@ -278,7 +278,7 @@ class Adjust(Step):
         return f"{block} adjusted for {', '.join(self._kinds(learnt))}"
 
     def prose(self) -> str:
-        return f"least-squares adjustment for {_in_series(self.covariates)}"
+        return f"least-squares adjustment for {in_series(self.covariates)}"
 
     def _terms(self, learnt: Learnt) -> list[int]:
         """How many columns each covariate has."""
@@ -327,7 +327,7 @@ def _subtract_in_batch(
     return scores @ coefficients if rows.is_response else None
 
 
-def _in_series(names: Sequence[str]) -> str:
+def in_series(names: Sequence[str]) -> str:
     *others, last = map(column_of, names)
     return f"{', '.join(others)}{' and ' * bool(others)}{last}"
 
@@ -341,9 +341,9 @@ class AdjustWithinStudies(Adjust):
     name = "adjust_within_studies"
     has_batch_form = True
 
-    def _learn_levels(self, block: Matrix) -> Learnt:
+    def learn_levels(self, block: Matrix) -> Learnt:
         """Text that never varies within a set is taken out with the sets. It gets one level, and so no column."""
-        learnt, sets = super()._learn_levels(block), Levels.of(block, self.within)
+        learnt, sets = super().learn_levels(block), Levels.of(block, self.within)
         for k, name in enumerate(self.covariates):
             if f"levels{k}" in learnt and sets.lie_within(Levels.of(block, name)):
                 learnt[f"levels{k}"] = learnt[f"levels{k}"][:1]
@@ -369,7 +369,7 @@ class AdjustWithinStudies(Adjust):
         return None if shift is None else Undo(shift=shift + means[:, None])
 
     def _learn_slopes(self, learnt: Learnt, block: Matrix, execution: Execution) -> Learnt:
-        matrix = self._matrix(learnt, block)
+        matrix = self.matrix(learnt, block)
         centred = self._centred(matrix, block)
         learnt["centre"] = block.row_weights() @ matrix / block.row_weights().sum()
         learnt["basis"] = self._basis(centred, block, means=len(Levels.of(block, self.within)))
@@ -416,14 +416,14 @@ class AdjustWithinSubjects(AdjustWithinStudies):
             raise NeedsSingleFolds  # such as a new study, whose effect comes from its own rows
         return _regress_in_batch(rows, centred @ self._bases(centred, rows, subjects.is_known.sum(axis=1)))
 
-    def _learn_levels(self, block: Matrix) -> Learnt:
-        learnt = super()._learn_levels(block)
+    def learn_levels(self, block: Matrix) -> Learnt:
+        learnt = super().learn_levels(block)
         if self.study is not None and not Levels.of(block, self.within).lie_within(Levels.of(block, self.study)):
             learnt["levels_of_study"] = Levels.of(block, self.study).names
         return learnt
 
-    def _matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
-        matrix = super()._matrix(learnt, block)
+    def matrix(self, learnt: Learnt, block: Matrix) -> np.ndarray:
+        matrix = super().matrix(learnt, block)
         if "levels_of_study" not in learnt:
             return matrix
         return np.hstack([matrix, Levels.of(block, str(self.study)).indicators(learnt["levels_of_study"])])
@@ -435,7 +435,7 @@ class AdjustWithinSubjects(AdjustWithinStudies):
         return block
 
     def _scores(self, learnt: Learnt, block: Matrix) -> np.ndarray:
-        return self._centred(self._matrix(learnt, block), block) @ learnt["basis"]
+        return self._centred(self.matrix(learnt, block), block) @ learnt["basis"]
 
     def stage(self, learnt: Learnt, block: Matrix, execution: Execution) -> Stage:
         stage = super().stage(learnt, block, execution)
@@ -456,4 +456,4 @@ class AdjustWithinSubjects(AdjustWithinStudies):
 
     def prose(self) -> str:
         names = [*self.covariates, *([] if self.study is None else [self.study])]
-        return f"least-squares adjustment for {_in_series(names)} within each {column_of(self.within)}"
+        return f"least-squares adjustment for {in_series(names)} within each {column_of(self.within)}"

@@ -11,7 +11,7 @@ from ..model import summary
 from ..model.inspection import group_norms
 from ..model.model import Model
 from ..model.summary import SCREEN_COLUMNS, SCREEN_ROWS, screen_rows
-from ..responses.base import NO_MODEL, SINGULAR_VALUE, in_words
+from ..responses.base import HIGHER_IS_BETTER, NO_MODEL, SINGULAR_VALUE, in_words
 from ..responses.intervals import LEVEL
 from ..validation.cross_validation import Validation
 from ..validation.metrics import HEADINGS, Q2
@@ -48,9 +48,12 @@ def measure_in_words(measure: str, model: Model) -> str:
     return "mean R²" if measure == "r2" and model.layout.y.width > 1 else in_words(measure)
 
 
+def _gain(figure: Validation | Judgement) -> float:
+    return (figure.score - figure.baseline) * (1 if figure.measure in HIGHER_IS_BETTER else -1)
+
+
 def _is_ahead(figure: Validation | Judgement) -> bool:
-    gain = figure.score - figure.baseline
-    return (gain if figure.measure in ("r2", "correlation") else -gain) > 1e-12 * abs(figure.baseline)
+    return _gain(figure) > 1e-12 * abs(figure.baseline)
 
 
 def _validated(figure: Validation | Judgement, source: str, model: Model) -> str:
@@ -62,6 +65,10 @@ def _validated(figure: Validation | Judgement, source: str, model: Model) -> str
         spread = "too few samples for an interval"
     if figure.baseline_source == NO_MODEL:
         verdict = "better than chance" if figure.beats_baseline else "not shown to be better than chance"
+    elif figure.gain_interval is not None and np.isfinite(figure.gain_interval).all():
+        gain, least, most = (number(value, figure.measure) for value in (_gain(figure), *figure.gain_interval))
+        verdict = f"X adds {gain} (" if figure.beats_baseline else f"X is not shown to add to that (a gain of {gain}, "
+        verdict += f"{LEVEL:.0%} interval {least} to {most})"
     else:
         verdict = "X adds to that" if figure.beats_baseline else "X is not shown to add to that"
     return (
@@ -214,6 +221,11 @@ def essentials(results: Results) -> list[str]:
     model, tuning, validation = results.model, results.tuning, results.validation
     lines = [_clipped(line) if line.startswith("Formula") else line for line in summary.origin(model)]
     lines.append(f"Preparation: {summary.preparation(model)}.")
+    if validation is not None and validation.operating_point is not None and model.method.response.is_outcome:
+        shares = ", ".join(
+            f"{name} {share:.1%}" for name, share in validation.operating_point["estimate"].dropna().items()
+        )
+        lines.append(f"Held out, at the threshold {model.method.param('threshold')}: {shares}.")
     if added := summary.beyond_covariates(model):
         lines.append(added)
     if model.components and (explained := summary.explained_lines(model)):

@@ -18,8 +18,9 @@ from ..model import diagnostics
 from ..model.calibration import LEVEL
 from ..model.inspection import Features, selection_unit
 from ..model.model import Model
+from ..model.risk import Risk
 from ..model.summary import selecting_sides
-from ..plot import of_blocks, of_correlations, of_features, of_heatmaps, of_predictions, of_resampling
+from ..plot import of_blocks, of_correlations, of_features, of_heatmaps, of_predictions, of_resampling, of_risks
 from ..plot.chart import class_palette, group_palette
 from ..plot.of_samples import draw_attention, draw_paired_scores, draw_scores
 from ..plot.of_trust import draw_contributions, draw_distances, draw_intervals, draw_reliability
@@ -253,7 +254,20 @@ def of_signature(results: Results, samples: Samples) -> Iterator[Plan]:
     yield from _of_correlations(results)
 
 
+def _of_risks(result: Validation | Evaluation, source: str) -> Iterator[Plan]:
+    if result.operating_point is None:
+        yield Plan(f"kaplan meier {source}", partial(of_risks.draw_kaplan_meier, result), Size(COLUMN, 78))
+    else:
+        yield Plan(f"roc {source}", partial(of_predictions.draw_roc, result))
+        yield Plan(f"confusion {source}", partial(of_predictions.draw_confusion, result))
+    yield Plan(f"calibration {source}", partial(of_risks.draw_calibration, result))
+
+
 def _against_truth(model: Model, result: Validation | Evaluation | None, source: str) -> Iterator[Plan]:
+    if model.method.response.is_outcome:
+        if result is not None and result.gains is not None and result.gains["with_x"].notna().all():
+            yield from _of_risks(result, source)
+        return
     if result is None or result.details is None or model.method.mode.symmetric:
         return
     if not model.method.classifies:
@@ -289,6 +303,12 @@ def of_prediction(results: Results) -> Iterator[Plan]:
     yield from _of_tuning(results)
     yield from _against_truth(results.model, results.validation, "held out")
     yield from _against_truth(results.model, results.test, "test")
+    if results.model.method.response.is_outcome:
+        yield Plan(
+            "effects",
+            partial(of_risks.draw_effects, results.model),
+            for_bars(2 * len(Risk.of(results.model).effects())),
+        )
     yield from _of_permutation(results)
 
 

@@ -8,16 +8,35 @@ from ..data.metadata import column_of
 from ..errors import counted
 from ..model.model import Model
 from ..model.options import AttentionOptions, CcaOptions, JointOptions, SelectingOptions
+from ..model.risk import Risk
 from ..parameters import options_of
 from ..preprocessing.missing import Imputation
+from ..responses.likelihood import expit
 from ..solver.penalties import Lasso, stored_kind
 from ..solver.prediction import Vote
-from .references import ALGORITHM, CCA, DIABLO, OPLS, PLS, PLS_DA, PLS_SVD, RIDGE_CCA, SPARSE_PLS_DA, Bibliography
+from .references import (
+    ALGORITHM,
+    CCA,
+    COX_PLS,
+    DIABLO,
+    OPLS,
+    PLS,
+    PLS_DA,
+    PLS_SVD,
+    PREVALIDATION,
+    RIDGE_CCA,
+    SPARSE_PLS_DA,
+    Bibliography,
+)
 
 SCALINGS = {True: "centring and scaling to unit variance", False: "centring", "pareto": "centring and Pareto scaling"}
 METHODS = {  # by the names in model files
     "PLSR": ("Partial least squares (PLS) regression", PLS),
     "PLSDA": ("Partial least squares discriminant analysis (PLS-DA)", PLS_DA),
+    "PLSCox": ("Partial least squares (PLS) regression of those residuals", COX_PLS),
+    "PLSLogistic": ("Partial least squares (PLS) regression of those residuals", PLS),
+    "BlockPLSCox": ("Multiblock partial least squares regression of those residuals", DIABLO),
+    "BlockPLSLogistic": ("Multiblock partial least squares regression of those residuals", DIABLO),
     "PLSW2A": ("Partial least squares (PLS) in canonical mode (PLS-W2A)", ALGORITHM),
     "PLSC": ("Partial least squares correlation (PLS-SVD)", PLS_SVD),
     "RCCA": ("Canonical correlation analysis (CCA)", CCA),
@@ -73,12 +92,12 @@ def preparation(model: Model, papers: Bibliography) -> list[str]:
         steps: f"features of {series(names)}" if len(alike) > 1 else "features" for steps, names in alike.items()
     }
     of_y, is_one = _steps(model, "Y", papers), model.layout.y.width == 1
-    y = "class indicators" if model.method.classifies else "response" if is_one else "responses"
+    y = "class indicators" if model.method.classifies else model.method.response.noun + "s" * (not is_one)
     subjects[of_y] = f"{subjects[of_y]}, and the {y}," if len(alike) > 1 and of_y in subjects else y
     if list(alike) == [of_y]:
         subjects[of_y] = f"features and the {y}"
     found = [
-        f"The {subject} {'was' if subject == 'response' else 'were'} prepared by {steps}."
+        f"The {subject} {'was' if subject in ('response', 'outcome') else 'were'} prepared by {steps}."
         for steps, subject in subjects.items()
     ]
     if model.method.recipe.balances:
@@ -201,6 +220,22 @@ def _prediction(model: Model) -> list[str]:
     return [f"Each block assigned {assigned}", vote] if counts_classes else [vote]
 
 
+def _final_model(model: Model, papers: Bibliography) -> list[str]:
+    if not model.method.response.is_outcome:
+        return []
+    step, terms = Risk.of(model).step, series([*map(column_of, model.method.design.covariates), "the PLS score"])
+    found = [
+        f"The final model was a {'Cox model (Efron’s rule for ties)' if step.has_times else 'logistic regression'} "
+        f"on {terms}, where each sample's score came from a fit without it, in 5 folds (pre-validation)"
+        f"{papers.cite(PREVALIDATION)}; a score with a negative coefficient was left out."
+    ]
+    if not step.has_times:
+        rule, chance = model.method.param("threshold"), float(expit(Risk.of(model).learnt["cut"])[0])
+        learnt = f", as learnt from the pre-validated risks by the rule {rule}" * isinstance(rule, str)
+        found.append(f"A sample was called an event from a probability of {chance:.3g}{learnt}.")
+    return found
+
+
 def method(model: Model, papers: Bibliography) -> list[str]:
     """The fit, its penalties, and how it predicts."""
     found = _fit(model, papers)
@@ -210,4 +245,4 @@ def method(model: Model, papers: Bibliography) -> list[str]:
         found += _penalty(block, "X", name, papers, before) + _grouping(block, name)
         before = block
     found += _penalty(model, "Y", "the responses", papers)
-    return found + _rotation(model, papers) + _prediction(model)
+    return found + _rotation(model, papers) + _prediction(model) + _final_model(model, papers)

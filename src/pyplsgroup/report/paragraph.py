@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.metadata import column_of
+from ..data.study import SURVIVAL_TIME
 from ..errors import LeftOut, counted
 from ..methods.pls import Penalised
 from ..model.model import GridValues, Model
 from ..model.options import AttentionOptions
-from ..responses.base import NO_MODEL, SINGULAR_VALUE
+from ..responses.base import HIGHER_IS_BETTER, NO_MODEL, SINGULAR_VALUE
 from ..responses.intervals import LEVEL
+from ..responses.outcomes import is_coded_as_event
 from ..validation.bootstrap import PROCRUSTES
 from ..validation.search import COUNT, by_component, stages
 from ..validation.splits import DescribedFolds
@@ -45,6 +47,11 @@ def _features(model: Model) -> str:
 
 def _responses(results: Results) -> str:
     labels, names = results.study.labels, results.model.layout.y.names
+    if (outcomes := results.study.outcomes) is not None:
+        label = f" ({outcomes[1]})" * (
+            not is_coded_as_event(outcomes) and SURVIVAL_TIME not in results.study.x.metadata
+        )
+        return counted(int(results.study.y[:].sum()), "event") + label
     if labels is None:
         named = len(names) <= MOST_NAMED and results.study.y.columns is not None
         return counted(len(names), "response") + (f" ({series(names)})" if named else "")
@@ -140,8 +147,8 @@ def _crossing(scheme: str, model: Model) -> str:
     details = [f"{scheme.repeats:,} repeats"] if scheme.repeats > 1 else []
     if scheme.by is not None:
         details.append(f"keeping the samples of each {scheme.by} together")
-    elif model.method.classifies:
-        details.append("stratified by class")
+    elif model.method.response.suffix:
+        details.append(f"stratified by {model.method.response.noun}")
     return f"{scheme.drawn}-fold cross-validation" + (f" ({', '.join(details)})" if details else "")
 
 
@@ -174,7 +181,7 @@ def tuning(results: Results) -> list[str]:
     if tuned is None or by is None:
         return []
     measure = measure_in_words(tuned.measure, model)
-    rule = f"the {'highest' if tuned.measure in ('r2', 'correlation') else 'lowest'} {measure}"
+    rule = f"the {'highest' if tuned.measure in HIGHER_IS_BETTER else 'lowest'} {measure}"
     if by.rule == "1se":
         rule = f"the simplest candidate within one standard error of {rule}"
     what = series(_tuned(model, name, grid) for name, grid in by.grid.items())
@@ -200,16 +207,22 @@ def validation(results: Results, papers: Bibliography) -> list[str]:
         mean = f"{'weighted ' * (design.weights is not None)}training mean"
         mean = mean if design.study is None else f"mean of the training means of each {column_of(design.study)}"
         baseline = "always predicting the largest class" if classifies else f"predicting the {mean}"
+        baseline = "chance" if validated.measure in ("auc", "cindex") else baseline
     weighted = "weighted " * (design.weights is not None and not classifies)
     within = (
         "" if design.subject is None or classifies else f" of departures from each {column_of(design.subject)}'s mean"
     )
+    paired = ["The gain had a paired interval from the same samples."] * (
+        validated.baseline_source != NO_MODEL and validated.gain_interval is not None
+    )
+    within += ", over pairs of samples within a fold," * (validated.measure in ("auc", "cindex"))
     return [
         f"Performance was estimated as the {weighted}{measure_in_words(validated.measure, model)}{within} in "
         f"{_crossing(validated.scheme, model)}, with {series([*repeated, 'fitting'][: max(len(repeated), 2)])} "
         f"repeated within each training fold{nested}.",
         f"It was compared with {'zero' if validated.measure == 'correlation' else baseline}, and its {LEVEL:.0%} "
         f"interval was derived from the {validated.units} held out, allowing for the overlap of the training folds.",
+        *paired,
     ]
 
 
@@ -233,7 +246,10 @@ def permutation(results: Results, papers: Bibliography) -> list[str]:
 
 def _strata(model: Model) -> str:
     study = model.method.design.study
-    strata = [*["class"] * model.method.classifies, *([] if study is None else [column_of(study)])]
+    strata = [
+        *[model.method.response.noun] * bool(model.method.response.suffix),
+        *([] if study is None else [column_of(study)]),
+    ]
     return f", stratified by {series(strata)}" if strata else ""
 
 

@@ -4,13 +4,13 @@ import json
 import math
 import platform
 from collections.abc import Mapping
-from dataclasses import asdict
 from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
 
 from ..model.model import Model
+from ..model.risk import Risk
 from ..model.summary import component_table, explained_in_all, notes, preparation
 from ..solver.prediction import Vote
 from ..validation.bootstrap import Bootstrap
@@ -28,7 +28,7 @@ def _plain(value: object) -> object:
         value = value.reset_index().to_dict("records")
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, np.generic | np.ndarray):
         value = value.item()
@@ -56,6 +56,7 @@ def _of_model(model: Model) -> dict[str, object]:
         "route": model.solution.route,
         **explained_in_all(model),
         "components": component_table(model),
+        **({"effects": Risk.of(model).effects()} if model.method.response.is_outcome else {}),
         **({} if model.vote is None else _of_vote(model, model.vote)),
     }
 
@@ -92,6 +93,9 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         "baseline": validation.baseline,
         "baseline_source": validation.baseline_source,
         "beats_baseline": validation.beats_baseline,
+        "gain": validation.gain,
+        **({} if validation.gain_interval is None else {"gain_interval": list(validation.gain_interval)}),
+        **({} if validation.operating_point is None else {"operating_point": validation.operating_point}),
         "table": validation.table,
         "meanings": {name: meaning for name, meaning in MEANINGS.items() if name in validation.table},
         **({} if validation.blocks is None else {"blocks": validation.blocks}),
@@ -100,7 +104,9 @@ def _of_validation(validation: Validation) -> dict[str, object]:
 
 
 def _of_test(test: Evaluation) -> dict[str, object]:
-    judged = {} if test.judgement is None else asdict(test.judgement) | {"interval": list(test.judgement.interval)}
+    judged = (
+        {} if test.judgement is None else {name: own for name, own in vars(test.judgement).items() if own is not None}
+    )
     return {**test.metrics, **judged, "notes": test.notes}
 
 

@@ -41,6 +41,14 @@ STABILITY = (
     "Meinshausen N, Bühlmann P (2010). Stability selection. "
     "Journal of the Royal Statistical Society, Series B 72(4):417–473."
 )
+COX_PLS = (
+    "Bastien P, Bertrand F, Meyer N, Maumy-Bertrand M (2015). Deviance residuals-based sparse PLS and sparse kernel "
+    "PLS regression for censored data. Bioinformatics 31(3):397–404."
+)
+PREVALIDATION = (
+    "Tibshirani RJ, Efron B (2002). Pre-validation and inference in microarrays. "
+    "Statistical Applications in Genetics and Molecular Biology 1(1):1."
+)
 BOOTSTRAP = "Efron B (1979). Bootstrap methods: another look at the jackknife. The Annals of Statistics 7(1):1–26."
 
 

@@ -27,14 +27,15 @@ FIGURES = "figures"  # the folder that has them, each beside its numbers
 # The stems of the tables that any model, and each section of a spec, may give.
 TABLES = {
     "model": (
-        *("components", "coefficients", "vip", "weights_x", "weights_y", "loadings_x", "loadings_y"),
+        *("components", "effects", "coefficients", "vip", "weights_x", "weights_y", "loadings_x", "loadings_y"),
         *("scores_x", "scores_y", "canonical_coefficients_x", "canonical_coefficients_y"),
         *("signature", "selected", "selected_y", "selected_groups", "selected_groups_y"),
     ),
-    "test": ("predictions", "test_details", "test_confusion"),
+    "test": ("predictions", "test_details", "test_confusion", "test_gains", "test_operating_point"),
     "validate": (
         *("validation", "validation_details", "validation_predictions"),
         *("validation_confusion", "validation_choices", "validation_blocks"),
+        *("validation_gains", "validation_operating_point"),
     ),
     "tuning": ("tuning",),
     "permutation": ("permutation", "permutation_figures", "permutation_null"),
@@ -90,7 +91,8 @@ class Results:
     def features(self) -> Features:
         """Of X. Finding the class in which each is highest takes a pass over the data."""
         features = Features.of(self.model, "X", self.annotations.feature_labels)
-        return features.with_classes(self.study.x, self.study.labels if self.model.method.linear else None)
+        has_classes = self.model.method.linear and self.model.method.response.reads_labels
+        return features.with_classes(self.study.x, self.study.kinds if has_classes else None)
 
     @cached_property
     def signature(self) -> pd.DataFrame | None:

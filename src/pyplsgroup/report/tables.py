@@ -15,8 +15,9 @@ from ..io.text.cells import NUMBER
 from ..model import summary
 from ..model.inspection import selected, vip
 from ..model.model import Model
+from ..model.risk import Risk
 from ..model.summary import component_table, selecting_sides
-from ..responses.base import WORDS
+from ..responses.base import WORDS, in_words
 from ..runtime import memory
 from ..runtime.parallel import checkpoint, default_threads, results_in_order
 from ..validation.cross_validation import Validation
@@ -28,7 +29,8 @@ MOST_COEFFICIENTS = 20_000_000
 PER_BLOCK = ("weights_x", "loadings_x", "loadings_y", "vip", "selected", "selected_groups")
 LABELLED = ("selected", "vip")
 Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
-SHORT_HEADINGS = {"auc": "AUC", "p_value": "p", "vip": "VIP", **HEADINGS}
+SHORT_HEADINGS = {"with_x": "With X", "without_x": "Without X", "se": "SE", "p_value": "p", "vip": "VIP", **HEADINGS}
+PREDICTIVE = {"ppv": "positive predictive value", "npv": "negative predictive value"}
 MOST_ROWS = 5000  # of the signature
 FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
 BATCH_CELLS, LEAST_ROWS = 400_000, 50
@@ -115,7 +117,8 @@ def _scores(results: Results) -> Tables:
 
 def _of_test(test: Evaluation, classifies: bool) -> Tables:
     found: Tables = {"predictions": test.predictions, "test_details": test.details}
-    if classifies and test.details is not None:
+    found |= {"test_gains": test.gains, "test_operating_point": test.operating_point}
+    if classifies and (test.details is not None or test.operating_point is not None):
         found["test_confusion"] = test.confusion()
     return found
 
@@ -133,12 +136,16 @@ def _of_validation(validation: Validation, classifies: bool) -> Tables:
         "validation_confusion": validation.confusion() if classifies else None,
         "validation_choices": validation.choices.map(_spaced),
         "validation_blocks": validation.blocks,
+        "validation_gains": validation.gains,
+        "validation_operating_point": validation.operating_point,
     }
 
 
 def _of_sections(results: Results) -> Tables:
     found: Tables = {}
-    classifies = results.model.method.classifies
+    classifies = results.model.method.response.reads_labels
+    if results.model.method.response.is_outcome:
+        found["effects"] = Risk.of(results.model).effects()
     if results.test is not None:
         found |= _of_test(results.test, classifies)
     if results.validation is not None:
@@ -231,6 +238,15 @@ def signature_table(signature: pd.DataFrame) -> TextTable:
 def result_tables(results: Results) -> dict[str, TextTable]:
     """By title."""
     frames = {"Components": summary.component_table(results.model)}
+    if results.model.method.response.is_outcome:
+        frames["The final model"] = Risk.of(results.model).effects()
+    for where, judged in (("held out", results.validation), ("on the test set", results.test)):
+        if judged is not None and judged.gains is not None:
+            frames[f"What X adds, {where}, with 95% intervals"] = judged.gains.rename(index=in_words)
+        if judged is not None and judged.operating_point is not None:
+            frames[f"Finding {judged.confusion().index[1]}, {where}, with 95% intervals"] = (
+                judged.operating_point.rename(PREDICTIVE)
+            )
     if results.validation is not None:
         baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
         frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table

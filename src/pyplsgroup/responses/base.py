@@ -30,7 +30,11 @@ WORDS = {
     "rmse": "RMSE",
     "r2": "R²",
     "correlation": "correlation",
+    "auc": "AUC",
+    "cindex": "C-index",
+    "brier": "Brier score",
 }
+HIGHER_IS_BETTER = ("r2", "correlation", "auc", "cindex")
 NO_MODEL = "no model"
 
 
@@ -97,6 +101,17 @@ class Estimate(NamedTuple):
     error: np.ndarray  # its standard error
 
 
+class Gain(NamedTuple):
+    """Over the baseline. More is better, whatever the measure."""
+
+    size: float
+    margin: float  # half the width of its interval
+
+    @property
+    def interval(self) -> Range:
+        return Range(self.size - self.margin, self.size + self.margin)
+
+
 class Baseline(NamedTuple):
     """What a model must beat."""
 
@@ -120,11 +135,13 @@ class Measure(ABC):
 
     inflation: ClassVar[float] = LINEAR_INFLATION  # of its variance, by the overlap of the folds
     has_fold_errors: ClassVar[bool] = True  # whether its standard error comes from the spread over the folds
+    is_additive: ClassVar[bool] = True  # whether a fold's tally is the sum of those of its rows
+    is_paired: ClassVar[bool] = False  # whether it has a `gain`, which then takes the place of `beats_chance`
 
     @property
     def sign(self) -> int:
         """Times this, less is better."""
-        return -1 if self.name in ("r2", "correlation") else 1
+        return -1 if self.name in HIGHER_IS_BETTER else 1
 
     @abstractmethod
     def tally(self, outputs: Outputs, truth: Truth) -> np.ndarray: ...
@@ -140,9 +157,16 @@ class Measure(ABC):
     def interval(self, sample: Sample, score: float, truth: np.ndarray, outputs: Outputs) -> Range:
         """For the held-out rows end to end."""
 
-    @abstractmethod
     def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """Whether the gain is over `threshold` standard deviations, for so many independent rows like those of `y`."""
+        raise NotImplementedError
+
+    def gain(self, sample: Sample, truth: np.ndarray, outputs: Outputs, baseline: Outputs) -> Gain:
+        """For the held-out rows end to end."""
+        raise NotImplementedError
+
+    def check_folds(self, study: Study, folds: list[Fold]) -> None:  # noqa: B027
+        """Refuse any that it cannot score."""
 
     def baseline(self, score: float, study: Study, design: Design, studies: np.ndarray | None) -> Baseline:
         """From the score with no component. `studies` numbers each row's, if the tested ones are also trained on."""
@@ -205,8 +229,22 @@ class Response(ABC):
 
     noun: ClassVar[str] = "response"  # for a column of Y
     measures: ClassVar[tuple[str, ...]]
-    is_labels: ClassVar[bool] = False  # whether it is read as text, and the solver gets indicators
+    is_labels: ClassVar[bool] = False  # whether the solver gets indicators
+    reads_labels: ClassVar[bool] = False  # whether it is read as text, whatever the solver gets
     predicts: ClassVar[bool] = True  # if not, each component is judged alone, and there is no Q²
+    is_outcome: ClassVar[bool] = False  # whether it is an event, whose risk comes from a final model
+    suffix: ClassVar[str] = ""  # of a method's label
+
+    def coded(self, study: Study, known: np.ndarray | None = None) -> Study:
+        """From a study as it was read, with the Y that the steps start from. `known` are a model's `outcomes`."""
+        return study
+
+    def check_study(self, study: Study, design: Design) -> None:  # noqa: B027
+        """Refuse rows that it cannot be fitted to."""
+
+    def truth(self, study: Study, design: Design) -> np.ndarray | None:
+        """What held-out rows are judged against, if that is not Y."""
+        return None
 
     @abstractmethod
     def check(self, is_transformed: bool, design: Design) -> None:

@@ -29,6 +29,7 @@ from .base import (
     mean_loss,
     mean_present,
 )
+from .concordance import Concordance
 from .intervals import SIGN_INFLATION, Range, Sample, ratio
 
 NEAR = 4  # values that are compared at once, with no branch to mispredict
@@ -174,8 +175,9 @@ def class_columns(classes: np.ndarray, codes: np.ndarray, values: np.ndarray) ->
 
 class Classes(Response):
     noun = "class"
-    measures = ("balanced_error", "error")
-    is_labels = True
+    measures = ("balanced_error", "error", "auc")
+    is_labels = reads_labels = True
+    suffix = "-DA"
 
     def check(self, is_transformed: bool, design: Design) -> None:
         if is_transformed:
@@ -190,6 +192,8 @@ class Classes(Response):
 
     def measure(self, name: str | None, study: Study, variances: Callable[[], np.ndarray]) -> Measure:
         assert study.labels is not None
+        if name == "auc":
+            return Concordance(name)
         return ErrorRate(name or "balanced_error", int(np.bincount(study.labels.codes).argmax()))
 
     def figures(self, truth: np.ndarray, outputs: Outputs, weights: np.ndarray | None, spread: Spreads) -> Figures:
@@ -207,3 +211,10 @@ class Classes(Response):
         assert outputs.classes is not None and study.classes is not None
         counts = pd.DataFrame(confusion(truth, outputs.classes, len(study.classes)), study.classes, study.classes)
         return never_predicted(counts, "in cross-validation", design.weights == BALANCED)
+
+
+def operating_point(sample: Sample, events: np.ndarray, called: np.ndarray) -> pd.DataFrame:
+    """For two classes, of which the second is the event."""
+    among = {"sensitivity": events, "specificity": 1 - events, "ppv": called, "npv": 1 - called}
+    rows = [sample.proportion(events == called, own > 0) for own in among.values()]
+    return pd.DataFrame(rows, pd.Index(list(among), name="figure"), ["estimate", "lower", "upper"])

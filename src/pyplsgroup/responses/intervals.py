@@ -30,9 +30,10 @@ class Sample:
     clusters: np.ndarray  # the same, or the number of its study if whole studies were left out
     is_crossed: bool  # whether the rows also trained each other's models, which makes their losses vary together
     weights: np.ndarray | None = None  # which error rates pass over
+    folds: np.ndarray | int = 0  # the number of each one's fold, counting on through the repeats
 
     @property
-    def _worth(self) -> float:
+    def worth(self) -> float:
         """The number of units or, with weights, Kish's effective number."""
         if self.weights is None:
             return float(np.count_nonzero(np.bincount(self.units)))
@@ -44,7 +45,7 @@ class Sample:
     def _freedom(self) -> int:
         return int(np.count_nonzero(np.bincount(self.clusters))) - 1
 
-    def _margin(self, residuals: np.ndarray, inflation: float, least: float = 0.0) -> float:
+    def margin(self, residuals: np.ndarray, inflation: float, least: float = 0.0) -> float:
         """Half the width of Student's interval for a sum, from each row's part in its error and its least variance."""
         from scipy.special import stdtrit
 
@@ -55,19 +56,33 @@ class Sample:
         return float(stdtrit(freedom, UPPER) * np.sqrt(variance))
 
     def error_rate(self, truth: np.ndarray, predicted: np.ndarray, balanced: bool) -> Range:
-        """Wilson's interval. The rows are worth one for each unit, or fewer if the clusters' errors say so."""
-        from scipy.special import ndtri
-
         strata = truth if balanced else np.zeros(len(truth), int)
         sizes, wrong = np.bincount(strata), predicted != truth
         weights = 1 / (sizes[strata] * np.count_nonzero(sizes))
-        rate, z = min(float(weights @ wrong), 1.0), float(ndtri(UPPER))
-        rows = 1 / np.square(np.bincount(self.units, weights)).sum() / (SIGN_INFLATION if self.is_crossed else 1)
-        margin = self._margin(weights * (wrong - ratio(np.bincount(strata, wrong), sizes)[strata]), SIGN_INFLATION)
+        residuals = weights * (wrong - ratio(np.bincount(strata, wrong), sizes)[strata])
+        return self.wilson(float(weights @ wrong), residuals, 1 / np.square(np.bincount(self.units, weights)).sum())
+
+    def proportion(self, hits: np.ndarray, among: np.ndarray) -> tuple[float, float, float]:
+        """With the ends of its interval. They are NaN if it is among no rows."""
+        weights = among * (1.0 if self.weights is None else self.weights)
+        if not weights.any():
+            return np.nan, np.nan, np.nan
+        weights = weights / weights.sum()
+        rate, worth = float(weights @ hits), 1 / np.square(np.bincount(self.units, weights)).sum()
+        return rate, *self.wilson(rate, weights * (hits - rate), worth)
+
+    def wilson(self, rate: float, residuals: np.ndarray, worth: float, inflation: float = SIGN_INFLATION) -> Range:
+        """The interval for a share. The rows are `worth` so many trials, or fewer if their residuals say so."""
+        from scipy.special import ndtri
+
+        rate, z = min(rate, 1.0), float(ndtri(UPPER))
+        rows, margin = worth / (inflation if self.is_crossed else 1), self.margin(residuals, inflation)
         if margin == np.inf:
             return Range(0.0, 1.0)
         if margin > 1e-9:
             rows = min(rows, rate * (1 - rate) * (z / margin) ** 2)
+        if rows == np.inf:
+            return Range(rate, rate)
         centre, half = rate * rows + z * z / 2, z * np.sqrt(rate * (1 - rate) * rows + z * z / 4)
         lower, upper = (centre - half) / (rows + z * z), (centre + half) / (rows + z * z)
         return Range(float(lower) if rate > 0 else 0.0, min(float(upper), 1.0))
@@ -85,8 +100,8 @@ class Sample:
         losses = errors.sum(axis=0) * scales
         if not losses.sum():
             return 1.0
-        least = gaussian * losses.sum() ** 2 / self._worth / np.sqrt(len(losses))
-        margin = self._margin((errors - losses * totals) @ scales, LINEAR_INFLATION, least)
+        least = gaussian * losses.sum() ** 2 / self.worth / np.sqrt(len(losses))
+        margin = self.margin((errors - losses * totals) @ scales, LINEAR_INFLATION, least)
         with np.errstate(over="ignore"):
             return float(np.exp(margin / losses.sum()))
 
@@ -111,14 +126,14 @@ class Sample:
         """Fisher's interval, with one row for each unit, or wider if the clusters say so."""
         from scipy.special import ndtri
 
-        rows = (self._worth - 3) / (LINEAR_INFLATION if self.is_crossed else 1)
+        rows = (self.worth - 3) / (LINEAR_INFLATION if self.is_crossed else 1)
         if self.weights is not None:
             t, w = t * self.weights**0.5, w * self.weights**0.5
         if rows <= 0 or not t.any() or not w.any():
             return Range(-1.0, 1.0)
         t, w, r = t / np.linalg.norm(t), w / np.linalg.norm(w), float(np.clip(score, -1 + 1e-12, 1 - 1e-12))
         residuals = t * w - (t @ w) * (t * t + w * w) / 2
-        margin = max(ndtri(UPPER) / np.sqrt(rows), self._margin(residuals, LINEAR_INFLATION) / (1 - r * r))
+        margin = max(ndtri(UPPER) / np.sqrt(rows), self.margin(residuals, LINEAR_INFLATION) / (1 - r * r))
         return Range(float(np.tanh(np.arctanh(r) - margin)), float(np.tanh(np.arctanh(r) + margin)))
 
 

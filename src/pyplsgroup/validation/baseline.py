@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.study import Fold, Study
-from ..responses.base import Baseline, Measure
+from ..responses.base import Baseline, Gain, Measure
+from ..responses.intervals import UPPER
 from .problem import AnyProblem, ForeignProblem
 from .refitting import Side, side_of_y, sides_of_x
 from .units import Units, studies_of, units_of
@@ -80,6 +81,12 @@ class Verdict:
         design, study = self.problem.design, self.study
         knows_studies = design.study is not None and trains_on_tested_studies(study, self.folds)
         return self.measure.baseline(without_components, study, design, studies_of(study) if knows_studies else None)
+
+    def is_a_gain(self, gain: Gain) -> bool:
+        """For a paired measure. The interval must be clear of 0, and by more if the model has had several tries."""
+        from scipy.special import ndtri
+
+        return bool(gain.size > max(gain.margin * max(1, -ndtri(RISK / self._chances()) / ndtri(UPPER)), 1e-9))
 
     def beats(self, score: float, error: float, baseline: float) -> bool:
         """Each subject counts once. If its responses vary its rows may count for more, provided the folds agree."""

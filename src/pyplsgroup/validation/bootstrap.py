@@ -208,6 +208,7 @@ class Aligner:
     sides: list[Side]  # Y's is the last
     align: str
     shown: int  # the first so many of the reference's components are reported
+    has_coefficients: bool  # an outcome's rest on its final model, which is not fitted again
 
     def _weights(self, side: Side, solution: Solution) -> np.ndarray:
         return with_components(side.part(solution).weights, self.reference.components)
@@ -238,7 +239,7 @@ class Aligner:
         if solution.mode is SVD:
             found[CORRELATIONS], found[OVERLAPS] = _correlations(solution, turn), np.square(overlaps[: self.shown])
         found = {what: values[:, : self.shown] for what, values in found.items()}
-        if not solution.mode.symmetric:
+        if self.has_coefficients:
             found[COEFFICIENTS] = solution.coefficients()
         return found
 
@@ -306,7 +307,13 @@ def bootstrap(problem: AnyProblem, n: int = 200, level: float = 0.95, seed: int 
         every = min(task.layout.x.width, task.layout.y.width, len(task.study) - 1)
         refitter = Refitter(refitter.problem.with_params({COUNT: max(every, shown)}), "The bootstrap")
         reference = refitter.task.solve()
-    aligner = Aligner(reference, [*sides_of_x(task), side_of_y(task)], align, shown)
+    aligner = Aligner(
+        reference,
+        [*sides_of_x(task), side_of_y(task)],
+        align,
+        shown,
+        task.method.response.predicts and not task.method.response.is_outcome,
+    )
     own = replace(aligner, align=SIGNS)(aligner.reference)
     draws = {what: Percentiles(estimate, n, level) for what, estimate in own.items()}
 

@@ -13,6 +13,7 @@ from ..model.model import Model, model_of
 from ..runtime.parallel import serial_blas
 from .baseline import trains_on_tested_studies
 from .folds import FoldResults, cross
+from .prevalidation import fit_problem
 from .problem import Problem, for_resampling
 from .search import ready
 from .splits import Scheme
@@ -78,6 +79,17 @@ def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndar
     return np.append(found[0] / typical, found[1:])
 
 
+def held_out_probabilities(values: np.ndarray, codes: np.ndarray, repeats: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """Each fold's, from a softmax that is fitted to the other folds. Of very many folds, tenths are taken together."""
+    found, parts = np.full(values.shape, np.nan), folds % 10
+    for repeat, part in np.unique(np.column_stack([repeats, parts]), axis=0):
+        own, others = (repeats == repeat) & (parts == part), np.flatnonzero((repeats == repeat) & (parts != part))
+        if len(others := others[:: 1 + len(others) // MOST_ERRORS]):
+            slope, *offsets = _logistic(values[others], codes[others], len(others))
+            found[own] = softmax(slope * values[own] + offsets)
+    return found
+
+
 def _within_studies(problem: Problem, scheme: Scheme) -> tuple[Problem, Scheme] | None:
     """Other folds, if these hold out whole studies. New rows of a known study lie further out than a new study's."""
     study = problem.study
@@ -112,7 +124,7 @@ def with_calibration(model: Model, problem: Problem, scheme: Scheme, fold_result
     if model.method.classifies:
         parameters = _logistic(decisions, truth, samples)
         calibration = replace(calibration, slope=parameters[:1], offsets=parameters[1:])
-    else:
+    elif not model.method.response.is_outcome:
         scored = -(-samples * np.count_nonzero(~np.isnan(truth), axis=0) // len(truth))  # rounded up
         scored[model.preparation.y.filtered_out(len(scored))] = 0
         calibration = replace(calibration, errors=_sorted_sizes(truth - decisions), scored=scored)
@@ -127,7 +139,7 @@ def calibrate(problem: Problem, scheme: Scheme, formula: str | None) -> Model:
     if problem.search is not None:
         model = model_of(tune(problem, formula))
     else:
-        model = problem.task.fit() if formula is None else problem.task.fit().with_formula(formula)
+        model = fit_problem(problem) if formula is None else fit_problem(problem).with_formula(formula)
     model = with_calibration(model, problem, scheme)
     assert model.calibration is not None
     for warning in model.calibration.doubts():

@@ -1,26 +1,33 @@
 """`cross_validate`: held-out figures for every component count."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ..data.study import SURVIVAL_TIME
 from ..errors import PLSError, check_count, warn
 from ..model.heldout import CalibrationRequest
 from ..model.summary import card, flat
+from ..preprocessing.levels import Levels
 from ..preprocessing.missing import gap_warnings
 from ..responses.base import in_words
-from ..responses.classes import confusion
-from ..responses.intervals import LEVEL, Range, Sample
+from ..responses.classes import confusion, operating_point
+from ..responses.concordance import gain_table
+from ..responses.intervals import LEVEL, Range
+from ..responses.outcomes import SHARE, with_moving_threshold
 from .baseline import Verdict
+from .calibration import held_out_probabilities
 from .folds import FoldResults, cross
 from .metrics import HEADINGS, MEANINGS, Q2, measure_for
+from .prevalidation import horizon_of
 from .problem import AnyProblem, Problem
 from .search import STAGED, ready, stages
 from .splits import Scheme
 from .tables import FINAL, HeldRows, by_block, tabulate
-from .units import studies_of, units_of
+from .units import units_of
 
 
 def _fold_warnings(fold_results: FoldResults) -> list[str]:
@@ -67,6 +74,15 @@ class Validation:
         Which of those it is, in words.
     beats_baseline : bool
         Whether the model is better than that by more than chance would make it.
+    gain : float
+        By how much the score is better than the baseline.
+    gain_interval : (float, float) or None
+        A 95% interval for that, from both predictions of each row. Only the AUC, C-index and Brier score have one.
+    gains : DataFrame or None
+        Each of those measures without X and with it, and the gain, with their intervals.
+    operating_point : DataFrame or None
+        For two classes: the sensitivity, specificity and predictive values (`ppv`, `npv`), with their intervals.
+        The event is that of `family=binomial`, and otherwise the second class.
     blocks : DataFrame or None
         For a model of several blocks, the `metrics` of each block alone, and then of the vote.
     scheme : str
@@ -112,7 +128,12 @@ class Validation:
         self.score, self.standard_error = float(estimate.score), float(estimate.error)
         verdict = Verdict(judge, problem, folds)
         self.baseline, self.baseline_source = verdict.baseline(fold_results.baseline(judge))
-        self.beats_baseline = verdict.beats(self.score, self.standard_error, self.baseline)
+        self.gain, self.gain_interval = judge.sign * (self.baseline - self.score) + 0.0, None
+        if judge.is_paired:
+            gain = self._held.gain()._replace(size=self.gain)
+            self.gain_interval, self.beats_baseline = gain.interval, verdict.is_a_gain(gain)
+        else:
+            self.beats_baseline = verdict.beats(self.score, self.standard_error, self.baseline)
         self.doubts = _fold_warnings(fold_results)
         if isinstance(problem, Problem):
             self.doubts += gap_warnings(problem.study, problem.method.missing, problem.method.execution)
@@ -130,18 +151,27 @@ class Validation:
     def __pls_fold_results__(self) -> FoldResults:
         return self._held.fold_results
 
-    def _sample(self) -> Sample:
-        """Where every study is tested whole, new rows are those of a new study."""
-        study, held = self._study, self._held
-        units, studies = units_of(study).of_row[held.rows], studies_of(study)[held.rows]
-        places = np.unique(np.column_stack([held.repeat, studies, held.fold]), axis=0) if studies.any() else None
-        leaves_studies_out = places is not None and len(places) == len(np.unique(places[:, :2], axis=0))
-        return Sample(units, studies if leaves_studies_out else units, is_crossed=True, weights=held.weights)
-
     @cached_property
     def interval(self) -> Range:
         """A 95% interval for what the model would score on new rows."""
-        return self._held.measure.interval(self._sample(), self.score, self._held.truth, self._held.outputs(FINAL))
+        return self._held.measure.interval(self._held.sample, self.score, self._held.truth, self._held.outputs(FINAL))
+
+    @cached_property
+    def gains(self) -> pd.DataFrame | None:
+        """Each paired measure without X and with it, and the gain, with 95% intervals."""
+        held = self._held
+        return gain_table(held.paired_measures, held.sample, held.truth, held.outputs(FINAL), held.outputs(0))
+
+    @cached_property
+    def operating_point(self) -> pd.DataFrame | None:
+        """For two classes: the sensitivity, specificity and predictive values, with 95% intervals."""
+        held, outputs = self._held, self._held.outputs(FINAL)
+        if outputs.classes is None or len(held.names()) != 2:
+            return None
+        if self._response.is_labels:
+            return operating_point(replace(held.sample, weights=None), held.codes, outputs.classes)
+        table = operating_point(held.sample, held.codes, outputs.classes)
+        return with_moving_threshold(table, held.sample, held.codes, outputs.values)
 
     def _count(self, n_components: int | None) -> int:
         if n_components is None:
@@ -163,17 +193,20 @@ class Validation:
         DataFrame
             A row per true class, and a column per predicted class.
         """
-        classes, held = self._study.classes, self._held
+        classes, held = self._held.names().to_numpy(), self._held
         predicted = held.outputs(self._count(n_components)).classes
-        if classes is None or predicted is None:
-            raise PLSError("Only discriminant models have a confusion matrix.")
-        counts = confusion(held.truth, predicted, len(classes)) / len(held.repeats)
+        if predicted is None:
+            raise PLSError("Only discriminant and logistic models have a confusion matrix.")
+        counts = confusion(held.codes, predicted, len(classes)) / len(held.repeats)
         return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
 
     def _in_order(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
         """By repeat, and then in the order of the samples."""
         held = self._held
         places = {"sample": self._study.x.sample_names()[held.rows], "repeat": held.repeat + 1, "fold": held.fold + 1}
+        if columns and self._study.study_column is not None:
+            studies = Levels.of(self._study.x, self._study.study_column)
+            columns = columns | {"study": studies.names[studies.codes[held.rows]]}
         return pd.DataFrame(places | columns).iloc[np.lexsort((held.rows, held.repeat))].reset_index(drop=True)
 
     @cached_property
@@ -192,10 +225,17 @@ class Validation:
         Returns
         -------
         DataFrame
-            A row per repeat and sample, with its `fold`.
+            A row per repeat and sample, with its `fold`. Classes have their probabilities, which for a -DA method are
+            learnt from the other folds. Survival is given at about the median time.
         """
-        held = self._held
-        return self._in_order(self._response.columns(held.names(), held.truth, held.outputs(self._count(n_components))))
+        held, outputs = self._held, self._held.outputs(self._count(n_components))
+        columns = self._response.columns(held.names(), held.truth, outputs)
+        if self._response.is_labels and isinstance(held.problem, Problem):
+            chances = held_out_probabilities(outputs.values, held.codes, held.repeat, held.fold)
+            columns |= {f"probability_{name}": own for name, own in zip(held.names(), chances.T, strict=True)}
+        elif SURVIVAL_TIME in self._study.x.metadata and outputs.values.shape[1] > SHARE:
+            columns[f"survival_{horizon_of(self._study.x.metadata[SURVIVAL_TIME]):g}"] = outputs.values[:, SHARE]
+        return self._in_order(columns)
 
     @property
     def choices(self) -> pd.DataFrame:
@@ -220,6 +260,9 @@ class Validation:
         if (spread := self.metrics.get(f"{self.measure}_sd")) is not None:
             text += f" (SD over repeats {spread:.2g})"
         text += f", against {self.baseline:.4g} with {self.baseline_source}."
+        if self.gain_interval is not None:
+            lower, upper = self.gain_interval
+            text += f" The gain is {self.gain:.3f} ({LEVEL:.0%} interval {lower:.3f} to {upper:.3f})."
         if self.beats_baseline:
             return text
         is_ahead = self._held.measure.sign * (self.baseline - self.score) > 0
@@ -234,8 +277,9 @@ class Validation:
             Text to print.
         """
         table = _printed(self.table)
-        if self.blocks is not None:
-            table += "\n\n" + _printed(self.blocks)
+        for further in (self.blocks, self.operating_point):
+            if further is not None:
+                table += "\n\n" + _printed(further)
         for name in (Q2, "q2"):
             if name in self.table:
                 table += f"\n{HEADINGS[name]} is {MEANINGS[name]}."

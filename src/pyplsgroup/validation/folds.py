@@ -12,6 +12,7 @@ from ..products.moments import Moments
 from ..responses.base import Estimate, Measure, Outputs, Truth
 from ..runtime.parallel import map_tasks
 from .driver import FoldLoop, Pooling
+from .prevalidation import with_final_models
 from .problem import AnyProblem, ForeignProblem
 from .search import choose_within, tunable
 
@@ -40,7 +41,7 @@ def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, request: Calibrat
     return held
 
 
-def _tuned_fold(loop: FoldLoop, k: int, request: CalibrationRequest | None) -> HeldOut:
+def _tuned_fold(loop: FoldLoop, k: int, every_count: bool, request: CalibrationRequest | None) -> HeldOut:
     """Tune on the fold's training rows, and hold out with what that chose."""
     problem = loop.problem
     assert problem.search is not None
@@ -49,6 +50,7 @@ def _tuned_fold(loop: FoldLoop, k: int, request: CalibrationRequest | None) -> H
     final = choice.final_params(problem.method)
     tuned = problem.with_params(choice.params if problem.method.nested else final)
     held = hold_out(loop.single(k, tuned), False, request, choice.best.count)
+    (held,) = with_final_models(tuned, [loop.folds[k]], [held], every_count)
     options = tunable(problem.method)
     held.params = {options[name].name: final[name] for name in problem.search.grid}
     if request is None or not problem.method.linear:
@@ -79,7 +81,8 @@ def cross(
     if problem.search is None:
         loop = FoldLoop.of(problem, folds) if pooling is None else FoldLoop(problem, folds, pooling)
         held = loop.map_batches(lambda batch: hold_out(batch, every_count, request), LABEL)
+        held = with_final_models(problem, folds, held, every_count, pooling)
     else:
         loop = FoldLoop(problem, folds)
-        held = loop.map_folds(lambda k: _tuned_fold(loop, k, request), LABEL)
+        held = loop.map_folds(lambda k: _tuned_fold(loop, k, every_count, request), LABEL)
     return FoldResults(folds, held, loop.all_moments)

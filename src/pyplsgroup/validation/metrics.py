@@ -14,7 +14,7 @@ from ..responses.intervals import ratio
 from ..responses.numbers import response_variances
 from .problem import AnyProblem, ForeignProblem, Problem
 
-ALIASES = {"ber": "balanced_error", "overall": "error"}
+ALIASES = {"ber": "balanced_error", "overall": "error", "c": "cindex"}
 R2X, R2Y, Q2 = "R2X", "R2Y", "Q2_cumulative"
 # How each is headed where people read it, and what it means. `q2` is the ratio of sgPLS and mixOmics.
 HEADINGS = {R2X: "R2X", R2Y: "R2Y", Q2: "Q²(cum)", "q2": "q2(one comp.)"}
@@ -45,7 +45,9 @@ def measure_for(problem: AnyProblem, name: str | None, folds: list[Fold]) -> Mea
     if name is not None:
         name = ALIASES.get(str(name).lower(), str(name).lower())
         check_choice("measure", name, problem.response.measures)
-    return problem.response.measure(name, problem.study, lambda: truth_variances(problem, folds))
+    measure = problem.response.measure(name, problem.study, lambda: truth_variances(problem, folds))
+    measure.check_folds(problem.study, folds)
+    return measure
 
 
 def mean_over_repeats(values: np.ndarray) -> np.ndarray:
@@ -62,7 +64,7 @@ def spread_over_repeats(values: np.ndarray) -> np.ndarray:
 
 
 def has_one_fit(problem: AnyProblem) -> bool:
-    return isinstance(problem, Problem) and problem.method.has_one_regression
+    return isinstance(problem, Problem) and problem.method.has_one_regression and not problem.response.is_outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class CumulativeQ2:
     @classmethod
     def of(cls, problem: AnyProblem, folds: list[Fold]) -> "CumulativeQ2 | None":
         """None unless it is a PLS model that predicts."""
-        if not isinstance(problem, Problem) or not problem.response.predicts:
+        if not isinstance(problem, Problem) or not problem.response.predicts or problem.response.is_outcome:
             return None
         recipe, labels = problem.method.recipe, problem.study.labels
         changes_y = bool(recipe.without_imputation().y)

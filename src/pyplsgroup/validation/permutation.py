@@ -31,7 +31,7 @@ from .splits import MAX_RESAMPLES, Scheme
 NEEDED_ARRANGEMENTS = 20  # with fewer, p cannot reach 0.05
 FEWEST_ARRANGEMENTS = 40  # two classes score alike when swapped, so with fewer p cannot be held to reach 0.05
 LABEL = "Permutations"
-SCORE = "score"
+SCORE, BASELINE = "score", "baseline"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,6 +178,8 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     scoring = Scoring(problem, scheme, judge, CumulativeQ2.of(problem, scheme.draw(problem.study)))
     real, permuted = scoring.observed(), scoring.null(shuffler, n)
     score, null = float(real[SCORE]), permuted[SCORE].to_numpy(copy=True)
+    if judge.is_paired:  # each shuffle's folds give the baseline other luck, so it is their gains that are compared
+        null += real[BASELINE] - permuted[BASELINE].to_numpy()
     p_value = float(_p_values(np.array(-judge.sign * score), -judge.sign * null))
     result = Permutation(
         judge.name,
@@ -231,18 +233,21 @@ class Scoring:
     q2: CumulativeQ2 | None
 
     def _figures(self, run: Run) -> np.ndarray:
-        """For each draw, the score, and then any Q² and R2Y. Tuning is done inside each fold."""
-        folds, tallies, of_q2 = run.folds[: len(run.folds) // run.draws], [], []
+        """For each draw: the score, its baseline if they are paired, and any Q² and R2Y. Each fold is tuned alone."""
+        folds, tallies, baselines, of_q2 = run.folds[: len(run.folds) // run.draws], [], [], []
         for held in cross(run.problem, run.folds, False, pooling=run.pooling).held:
             outputs = held.at()
             tallies.append(self.measure.tally(outputs, held.truth))
+            baselines.append(
+                self.measure.baseline_tally(held.truth, held.means) if self.measure.is_paired else tallies[-1]
+            )
             if self.q2 is not None:
                 of_q2.append(self.q2.tally(outputs.values, held.means, held.truth))
 
         def by_draw(parts: list[np.ndarray]) -> np.ndarray:
             return np.concatenate(parts).reshape(run.draws, len(folds), *parts[0].shape[1:])
 
-        columns = [self.measure.estimate([by_draw(tallies)], folds).score]
+        columns = list(self.measure.estimate([np.array([by_draw(tallies), by_draw(baselines)])], folds).score)
         if self.q2 is not None:
             each, repeats = by_draw(of_q2), np.array([fold.repeat for fold in folds])
             columns.append(np.mean([self.q2.of_repeat(each[:, repeats == r]) for r in np.unique(repeats)], axis=0))
@@ -252,7 +257,7 @@ class Scoring:
         return np.column_stack(columns)
 
     def _table(self, figures: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(figures, columns=[SCORE, Q2, R2Y][: figures.shape[1]])
+        return pd.DataFrame(figures, columns=[SCORE, BASELINE, Q2, R2Y][: figures.shape[1]])
 
     def observed(self) -> pd.Series:
         with serial_blas:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ..data.join.subjects import row_hashes
 from ..data.metadata import column_of
-from ..data.study import Study
+from ..data.study import SURVIVAL_TIME, Study
 from ..errors import PLSError
 from ..preprocessing.design import Design
 from ..preprocessing.levels import Levels
@@ -35,6 +35,8 @@ def _response_codes(study: Study) -> np.ndarray:
     """A number for each row, which it shares with those that have the same responses."""
     if study.labels is not None:
         return study.labels.codes
+    if SURVIVAL_TIME in study.x.metadata:
+        return pd.factorize(row_hashes(np.column_stack([study.y[:], study.x.metadata[SURVIVAL_TIME]])))[0]
     return pd.factorize(np.concatenate([row_hashes(study.y[span].astype(float)) for span in study.y.spans()]))[0]
 
 

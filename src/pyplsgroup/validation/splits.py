@@ -230,9 +230,8 @@ class Scheme:
             raise PLSError("`repeats` does not apply to a splitter or to given folds.")
         if not isinstance(given, Splitter):
             return _from_splits(given, study)
-        codes = None if study.labels is None else study.labels.strata()
         try:
-            splits = list(given.split(np.empty((len(study), 1)), codes, study.subjects))
+            splits = list(given.split(np.empty((len(study), 1)), study.strata(), study.subjects))
         except ValueError as error:
             raise PLSError(f"{type(given).__name__} cannot split these data: {error}") from None
         return _from_splits(splits, study)
@@ -257,14 +256,12 @@ class Scheme:
             return [self.draw(study.with_responses_of(permutation_indices)) for permutation_indices in shuffles]
         folds = self.draw(study)
         count = self.settled(study).folds
-        if study.labels is None or not isinstance(count, int | np.integer):
+        if study.kinds is None or not isinstance(count, int | np.integer):
             return [folds] * len(shuffles)
         units, count, drawn = units_of(study), int(count), []
         orders = [generator(self.seed, repeat).permutation(len(units)) for repeat in range(self.repeats)]
         for permutation_indices in shuffles:
-            own = replace(
-                units, strata=strata_of(replace(study, labels=study.labels.take(permutation_indices)), units.of_row)
-            )
+            own = replace(units, strata=strata_of(study, units.of_row, permutation_indices))
             drawn.append([fold for repeat, order in enumerate(orders) for fold in _dealt(own, count, repeat, order)])
         return drawn
 

@@ -1,7 +1,7 @@
 """A cross-validation's figures for every component count, repeat by repeat."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +9,16 @@ import pandas as pd
 
 from ..data.study import default_names
 from ..model.heldout import HeldOut
-from ..responses.base import Figures, Measure, Outputs, Spreads, Truth
+from ..responses.base import Figures, Gain, Measure, Outputs, Spreads, Truth
+from ..responses.concordance import EVENT
+from ..responses.intervals import Sample
 from ..runtime.parallel import map_tasks, serial_blas
 from ..solver.solution import Solution
 from . import metrics
 from .folds import FoldResults
 from .metrics import Q2, R2X, R2Y, CumulativeQ2, has_one_fit, truth_variances
 from .problem import AnyProblem, Problem
+from .units import studies_of, units_of
 
 FINAL = -1  # stands for the count of the model as tuned in each fold, or of one that has no components
 
@@ -65,6 +68,11 @@ class HeldRows:
         parts = [truth.unpadded(truth.values) for truth in truths if truth.values is not None]
         return _joined(parts) if parts else None
 
+    @property
+    def codes(self) -> np.ndarray:
+        """Each row's class, or whether it has the event."""
+        return self.truth if self.truth.ndim == 1 else self.truth[:, EVENT].astype(int)
+
     def truth_of(self, rows: slice) -> Truth:
         """Of these rows, as if they were one fold."""
         present, width = np.ones((1, rows.stop - rows.start), bool), self.fold_results.held[0].truth.width
@@ -76,9 +84,39 @@ class HeldRows:
     def names(self) -> pd.Index:
         """Of the classes or responses."""
         study = self.problem.study
-        if study.classes is not None:
-            return pd.Index(study.classes, name="class")
+        if (kinds := study.kinds) is not None:
+            return pd.Index(kinds.classes, name="class")
         return (default_names("Y", study.y.shape[1]) if study.y.columns is None else study.y.columns).rename("response")
+
+    @cached_property
+    def sample(self) -> Sample:
+        """Where every study is tested whole, new rows are those of a new study."""
+        study = self.problem.study
+        units, studies = units_of(study).of_row[self.rows], studies_of(study)[self.rows]
+        places = np.unique(np.column_stack([self.repeat, studies, self.fold]), axis=0) if studies.any() else None
+        leaves_studies_out = places is not None and len(places) == len(np.unique(places[:, :2], axis=0))
+        folds = self.repeat * (self.fold.max() + 1) + self.fold
+        return Sample(units, studies if leaves_studies_out else units, True, self.weights, folds)
+
+    def gain(self) -> Gain:
+        """For a paired measure."""
+        return self.measure.gain(self.sample, self.truth, self.outputs(FINAL), self.outputs(0))
+
+    def by_repeat(self, measure: Measure, count: int) -> list[float]:
+        """A measure that is taken fold by fold."""
+        tallies = np.concatenate(
+            [measure.tally(self._of_batch(held, count), held.truth) for held in self.fold_results.held]
+        )
+        repeats, sizes = np.array([(fold.repeat, len(fold.test)) for fold in self.fold_results.folds]).T
+        return [float(measure.of_repeat(tallies[repeats == r], sizes[repeats == r]).score) for r in np.unique(repeats)]
+
+    @property
+    def paired_measures(self) -> list[Measure]:
+        """All those of an outcome, or else the one asked for if it is paired."""
+        response, study = self.problem.response, self.problem.study
+        if response.is_outcome:
+            return [response.measure(name, study, partial(np.ones, 1)) for name in response.measures]
+        return [self.measure] * self.measure.is_paired
 
     def _of_batch(self, held: HeldOut, count: int) -> Outputs:
         if count == 0:
@@ -134,6 +172,9 @@ class _Scorer:
         """For each repeat."""
         outputs = self.held.outputs(count)
         found = [self._of_repeat(count, outputs, rows) for rows in self.held.repeats]
+        for measure in self.held.paired_measures:
+            for figures, score in zip(found, self.held.by_repeat(measure, count), strict=True):
+                figures.overall[measure.name] = score
         for figures, rows in zip(found, self.held.repeats, strict=True):
             figures.overall.update({name: float(shares[:count].sum()) for name, shares in self.shares.items()})
             if self.q2 is not None:
@@ -168,7 +209,7 @@ def tabulate(held: HeldRows) -> Tables:
     if len(held.repeats) > 1:
         spreads = pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns)
         table = table.join(spreads.drop(columns=[R2X, R2Y], errors="ignore").add_suffix("_sd"))  # those have no folds
-    details = _details(by_count, counts, held.names()) if problem.response.predicts else pd.DataFrame()
+    details = _details(by_count, counts, held.names()) if by_count[0][0].each else pd.DataFrame()
     return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
 
 

@@ -1,6 +1,8 @@
 """A fitted model's predictions for a test set and, where the truth is known, its errors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,18 +21,24 @@ from ..model import diagnostics
 from ..model.calibration import LEVEL, Calibration
 from ..model.diagnostics import distance_table, distances_in
 from ..model.model import Model, count_for
+from ..model.risk import Risk
 from ..model.summary import card, flat
 from ..preprocessing.levels import Levels
 from ..responses import base, intervals, numbers, second_block
-from ..responses.base import NO_MODEL, Baseline
-from ..responses.classes import ErrorRate, class_columns, class_figures, confusion, never_predicted
+from ..responses.base import NO_MODEL, Baseline, Outputs
+from ..responses.classes import ErrorRate, class_columns, class_figures, confusion, never_predicted, operating_point
+from ..responses.concordance import EVENT, TIME, gain_table
 from ..responses.intervals import Range, Sample
 from ..responses.numbers import gross_errors, prediction_columns
+from ..responses.outcomes import WITHOUT_X, Outcome
+from .prevalidation import horizon_of
 
 FIGURES = {
     "accuracy": "accuracy {:.2%}",
     "balanced_error": "balanced error rate {:.4g}",
     "auc": "AUC {:.4g}",
+    "cindex": "C-index {:.4g}",
+    "brier": "Brier score {:.4g}",
     "correlation": "correlation of the first component {:.4g}",
     "rmse": "RMSE {:.4g}",
     "r2": "R² {:.4g}",
@@ -54,6 +62,8 @@ def block_columns(model: Model, rows: Matrix, n_components: int | None = None) -
     """Each named block's own answer, as in `mrna_predicted`. It is missing where a row lacks the block."""
     classes = model.layout.classes
     columns: dict[str, np.ndarray] = {}
+    if model.method.response.is_outcome:  # a block alone has no final model
+        return columns
     for (name, block), present in zip(model.layout.named_blocks.items(), model.presence(rows), strict=False):
         own, given = model.blocks[name], block.of(rows).take(np.flatnonzero(present))
         values = np.full((len(rows), model.layout.y.width), np.nan) if classes is None else np.full(len(rows), None)
@@ -99,6 +109,8 @@ class Evaluation:
         The `measure`, `score`, `interval`, `baseline`, `baseline_source` and `beats_baseline`, as in a validation.
     details : DataFrame or None
         The figures by class or response, if the test set has responses.
+    gains, operating_point : DataFrame or None
+        As in a validation.
     has_subjects : bool
         Whether its rows were held out with their subjects known, as by `by`.
     absent_blocks : dict
@@ -123,7 +135,7 @@ class Evaluation:
     (30, (3, 3))
     """
 
-    def __init__(self, model: Model, test: TestSet) -> None:
+    def __init__(self, model: Model, test: TestSet, times: Sequence[str | float] = ()) -> None:
         self.notes = [*test.notes, *(() if test.truth is None else test.truth.subject_notes)]
         self.doubts: list[str] = []
         self.has_subjects = test.truth is not None and test.truth.subjects is not None
@@ -135,8 +147,16 @@ class Evaluation:
         self.metrics: dict[str, float] = {"n": len(test.x)}
         self.details: pd.DataFrame | None = None
         self._confusion: pd.DataFrame | None = None
-        classes = model.layout.classes
-        columns = self._responses(model, test) if classes is None else self._classes(model, classes, test)
+        self.gains: pd.DataFrame | None = None
+        self.operating_point: pd.DataFrame | None = None
+        if (classes := model.layout.classes) is not None:
+            columns = self._classes(model, classes, test)
+        else:
+            columns = (self._risks if model.method.response.is_outcome else self._responses)(model, test)
+        if times:
+            columns |= {
+                f"survival_{time:g}": own.to_numpy() for time, own in Risk.of(model).survival(test.x, times).items()
+            }
         columns |= block_columns(model, test.x)
         for name, lacking in zip(model.blocks, (~model.presence(test.x)).sum(axis=1).tolist(), strict=True):
             if lacking:
@@ -192,6 +212,8 @@ class Evaluation:
             trained = self.confusion().iloc[: len(classes), : len(classes)]
             self.doubts += never_predicted(trained, "in the test set", model.method.recipe.balances)
             scored = truth.take(np.flatnonzero(known))
+            if len(names) == 2:
+                self.operating_point = operating_point(_sample(model, scored), labels.codes[known], codes[known])
             self.judgement = of_classes(model, scored, codes[known], self.metrics["balanced_error"])
         observed = np.append(names.to_numpy(object), [None])[labels.codes]
         return {"predicted": columns["predicted"], "observed": observed} | columns
@@ -202,6 +224,47 @@ class Evaluation:
         self.details = pd.DataFrame(each, names.rename("class"))
         counts = confusion(truth, predicted, len(names))
         self._confusion = pd.DataFrame(counts, names.rename("true"), names.rename("predicted"))
+
+    def _risks(self, model: Model, test: TestSet) -> dict[str, np.ndarray]:
+        risk, response, names = Risk.of(model), model.method.response, pd.Index(np.asarray(model.layout.outcomes))
+        assert isinstance(response, Outcome)
+        outputs = risk.outputs(test.x)
+        if test.truth is None:
+            return response.predicted(names, outputs)
+        study = response.coded(replace(test.truth, x=test.x), model.layout.outcomes)
+        truth = np.asarray(response.truth(study, model.method.design))
+        known = np.flatnonzero(~np.isnan(truth[:, EVENT]))
+        if len(known) < len(truth):
+            self.notes.append(
+                f"{counted(len(truth) - len(known), 'test row')} with no outcome: predicted, but not scored."
+            )
+        columns = response.columns(names, truth, outputs)
+        if len(known):
+            self._score_risks(model, study.take(known), truth[known], outputs.values[known])
+        if len(known) and outputs.classes is not None:
+            events, called = truth[known, EVENT].astype(int), outputs.classes[known]
+            self.operating_point = operating_point(_sample(model, study.take(known)), events, called)
+            self._confusion = pd.DataFrame(
+                confusion(events, called, 2), names.rename("true"), names.rename("predicted")
+            )
+        if risk.step.has_times and len(known):
+            horizon = min(horizon_of(truth[known, TIME]), risk.learnt["follow_up"].max())
+            columns[f"survival_{horizon:g}"] = risk.survival(test.x, [horizon]).to_numpy()[:, 0]
+        return columns if (name := model.method.design.study) is None else columns | {"study": test.x.metadata[name]}
+
+    def _score_risks(self, model: Model, study: Study, truth: np.ndarray, values: np.ndarray) -> None:
+        response, design = model.method.response, model.method.design
+        measures = [response.measure(name, study, partial(np.ones, 1)) for name in response.measures]
+        gains = gain_table(measures, _sample(model, study), truth, Outputs(values), Outputs(values[:, WITHOUT_X:]))
+        assert gains is not None
+        self.gains, first = gains, gains.iloc[0].to_dict()
+        self.metrics |= gains["with_x"].to_dict() | gains["without_x"].add_prefix("covariates_").to_dict()
+        if not np.isnan(first["with_x"]):
+            baseline = measures[0].baseline(first["without_x"], study, design, None)
+            interval, gain = Range(first["lower"], first["upper"]), Range(first["gain_lower"], first["gain_upper"])
+            self.judgement = Judgement(
+                measures[0].name, first["with_x"], interval, *baseline, bool(gain.lower > 1e-9), gain
+            )
 
     def _responses(self, model: Model, test: TestSet) -> dict[str, np.ndarray]:
         names, predicted = model.layout.y.names, np.asarray(model.responses(test.x))
@@ -284,6 +347,7 @@ class Judgement:
     baseline: float
     baseline_source: str
     beats_baseline: bool
+    gain_interval: Range | None = None
 
 
 def _sample(model: Model, test: Study) -> Sample:
@@ -383,7 +447,8 @@ def trust_in(model: Model, rows: Matrix) -> Trust:
     if calibration is None:
         return trust
     trust.notes += calibration.doubts()
-    _add_uncertainty(trust, model, calibration, rows)
+    if not model.method.response.is_outcome:
+        _add_uncertainty(trust, model, calibration, rows)
     if calibration.limits is not None and STAND_INS in rows.metadata:
         trust.notes.append("No sample was checked for being an outlier: that needs all the columns of training.")
     elif calibration.limits is not None:

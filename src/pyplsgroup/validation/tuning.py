@@ -17,8 +17,11 @@ from ..parameters import Count
 from ..preprocessing.transforms import as_parameter, as_transforms
 from ..responses.base import NO_MODEL, in_words
 from .baseline import Verdict
+from .folds import cross
+from .prevalidation import fit_problem
 from .problem import Problem
 from .search import COUNT, STAGED, Choice, of_component, ready, run_search, stages, tunable
+from .tables import HeldRows
 
 
 def _written(value: object) -> str:
@@ -212,7 +215,7 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     choice = run_search(problem, search)
     params = choice.final_params(method)
     tuned = problem.with_params(params)
-    model = tuned.task.fit()
+    model = fit_problem(tuned)
     start = {name: np.asarray(method.param(name)).tolist() for name in params}
     edges = _edges(problem, search.grid, params)
     notes, doubts = [*edges, *problem.study.subject_notes], [note for note, warns in edges.items() if warns]
@@ -225,6 +228,10 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
     measure, deciding = choice.measure, choice.best.deciding
     verdict = _verdict(tuned, search.scheme.draw(problem.study), choice)
     baseline = verdict.baseline(choice.best.baseline)
+    if measure.is_paired:
+        beats = verdict.is_a_gain(HeldRows(tuned, cross(tuned, verdict.folds, False), measure).gain())
+    else:
+        beats = verdict.beats(deciding.score, deciding.error, baseline.score)
     chosen = (COUNT, *search.grid) if method.ortho is None else search.grid
     return Tuning(
         choice.table.rename(columns=names | {"score": measure.name}),
@@ -232,7 +239,7 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
         measure.name,
         deciding.score,
         baseline.score,
-        verdict.beats(deciding.score, deciding.error, baseline.score),
+        beats,
         search.scheme.describe(problem.study),
         replace(model, provenance=provenance),
         problem.present,

@@ -104,9 +104,10 @@ def units_of(study: Study) -> Units:
     )
 
 
-def strata_of(study: Study, of_row: np.ndarray) -> np.ndarray:
-    """Of the units, given that of each row."""
-    codes = np.zeros(len(of_row), np.int32) if study.labels is None else study.labels.strata().astype(np.int32)
+def strata_of(study: Study, of_row: np.ndarray, order: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """Of the units, given that of each row. A permutation has the responses in another `order`."""
+    own = study.strata()
+    codes = np.zeros(len(of_row), np.int32) if own is None else own[order].astype(np.int32)
     if study.study_column is not None:
         studies = studies_of(study).astype(np.int32)
         if not lies_within(studies, of_row):  # or else each unit would be alone in its stratum

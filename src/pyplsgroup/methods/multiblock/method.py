@@ -193,7 +193,7 @@ class Multiblock(Method):
         tables = tables_of_blocks(X, y, self.options.blocks, self.design.for_training)
         first = next(iter(tables))
         tables[first] = with_sample_weight(tables[first], sample_weight)
-        return super().study_of(from_tables(tables, y, self.classifies, self.drops_unmatched), None)
+        return super().study_of(from_tables(tables, y, self.response.reads_labels, self.drops_unmatched), None)
 
     def partitioned(self, layout: Layout) -> Layout:
         blocks = {}

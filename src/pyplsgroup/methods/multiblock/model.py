@@ -17,6 +17,7 @@ from ...model.options import links_of
 from ...model.persistence.reading import assembled, require
 from ...model.task import Task, task_for
 from ...preprocessing.missing import gap_warnings
+from ...preprocessing.recipe import Chain
 from ...preprocessing.step import has_shapes
 from ...products import costs, routes
 from ...products.moments import Scaling, Wanted, is_single, weighted_rows
@@ -56,6 +57,10 @@ class MultiblockModel(Model):
         solution, names = self.solution, list(self.blocks)
         weights = dict(zip(names, solution.weights().tolist(), strict=True))
         return Vote(solution.rule, weights, solution.agreements, links_of(self.method.options.design, names))
+
+    def with_y_chain(self, chain: Chain) -> "MultiblockModel":
+        members = {name: own.with_y_chain(chain) for name, own in self.members.items()}
+        return replace(self, preparation=replace(self.preparation, y=chain), members=members)
 
     def needed(self) -> np.ndarray:
         needed = np.zeros(self.layout.x.width, bool)

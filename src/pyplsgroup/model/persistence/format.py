@@ -24,7 +24,7 @@ from ...solver.solution import SideSolution
 from ..method import METHODS
 
 OF_THE_FIT = ("format", "written_by", "estimator", "params", "notes", "identity", "formula", "tuned_by")
-OF_THE_LAYOUT = ("sources", "groups", "classes", "vector", "fact_sources")
+OF_THE_LAYOUT = ("sources", "groups", "classes", "outcomes", "vector", "fact_sources")
 DOCUMENT = (*OF_THE_FIT, *OF_THE_LAYOUT, "x_steps", "y_steps", "solution", "stream", "blocks", "calibration")
 OF_CALIBRATION = ("samples", "unit", "scheme", "distance", "knows_studies", "most_gaps")
 CALIBRATION_ARRAYS = ("limits", "largest", "errors", "scored", "slope", "offsets")

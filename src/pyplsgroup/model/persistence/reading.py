@@ -138,6 +138,7 @@ def _fitted(path: PathLike, about: dict, arrays: Arrays) -> Model | Stream:
     x, y = _columns("X", about, arrays), _columns("Y", about, arrays)
     metadata_sources = [Source(**source) for source in about.get("fact_sources", ())]
     layout = Layout(x, y, _classes(about["classes"]), bool(about["vector"]), metadata_sources)
+    layout = replace(layout, outcomes=_classes(about.get("outcomes")))
     check_layout(layout, method)
     check_shapes(layout, arrays, solved="solution" in about)
     moments = _moments(about["stream"], arrays) if "stream" in about else None
@@ -196,6 +197,7 @@ def _check_columns(columns: Columns) -> None:
 
 
 def check_layout(layout: Layout, method: Method) -> None:
+    require((() if layout.outcomes is None else layout.outcomes.shape) == (2,) * method.response.is_outcome, "outcomes")
     if method.classifies:
         require(layout.classes is not None and layout.classes.shape == (layout.y.width,), "classes")
     else:
@@ -243,7 +245,9 @@ def _check_calibration(model: Model, calibration: Calibration) -> None:
     stored = {name: value for name, value in vars(calibration).items() if isinstance(value, np.ndarray)}
     width = model.layout.y.width
     shapes: dict[str, tuple[int, ...]] = {"slope": (1,), "offsets": (width,)}
-    if not model.method.classifies:
+    if model.method.response.is_outcome:
+        shapes = {}
+    elif not model.method.classifies:
         shapes = {"errors": (max(1, len(stored.get("errors", ()))), width), "scored": (width,)}
     if model.method.linear:
         shapes |= dict.fromkeys(("limits", "largest"), (len(model.blocks), 2))

@@ -52,10 +52,10 @@ class _Contents:
             if columns.groups is not None:
                 groups[columns.side] = {"names": encoded(columns.groups.names), "notes": encoded(columns.groups.notes)}
                 self._add_arrays(f"groups_{columns.side}_", columns.groups)
-        classes: Json = None
-        if layout.classes is not None:
-            classes = {"labels": encoded(layout.classes), "dtype": layout.classes.dtype.str}
-        self.about |= {"sources": sources, "groups": groups, "classes": classes, "vector": layout.vector}
+        self.about |= {"sources": sources, "groups": groups, "classes": None, "vector": layout.vector}
+        for name, labels in (("classes", layout.classes), ("outcomes", layout.outcomes)):
+            if labels is not None:
+                self.about[name] = {"labels": encoded(labels), "dtype": labels.dtype.str}
         self.about["fact_sources"] = [_stored(source) for source in layout.metadata_sources]
 
     def add_chain(self, side: str, chain: Chain) -> None:
