@@ -61,7 +61,7 @@ def ours():
 def in_r(package, learn):
     bridge.version(package)
     data, folds = _cohort()
-    arguments = pls.read(data["X"]), pls.read(data["samples"])[["days", "metastasis"]], folds
+    arguments = data["X"], data["samples"][["days", "metastasis"]], folds
     work = partial(bridge.evaluate(NESTED % learn), *(bridge.to_r(np.asarray(each)) for each in arguments))
     return work, lambda result: f"{result[0]:.3f}"
 

@@ -120,6 +120,7 @@ def draw_coefficients(
     check_choice("response", response := names[0] if response is None else str(response), names)
     table = features.table.drop(columns="vip")
     table["coefficient"] = _per_feature(features, values[:, names.get_loc(response)])
+    bootstrap = None if model.method.response.is_outcome else bootstrap  # it does not fit the final model again
     if bootstrap is not None:
         table = table.join(_limits(features, bootstrap.coefficients, response))
     value, axis = "coefficient", f"Coefficient for {literal(response, 20)}"

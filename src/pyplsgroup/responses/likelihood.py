@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..runtime.jit import kernel
+from ..runtime.parallel import own_property
+
 MOST_STEPS, MOST_HALVINGS = 25, 12
 CONVERGED = 1e-7  # a step on the standardised scale, which leaves about its square as the error
 ALIASED = 1e-10  # of the rows' weight: the information below which a term adds nothing to those before it
@@ -118,32 +121,67 @@ class RiskSets:
         """The baseline's step at each event, as a column."""
         return self.mean_weights[:, None] / self.at_risk((self.weights * np.exp(eta))[:, None])
 
-    def centres(self, z: np.ndarray, eta: np.ndarray, hazards: np.ndarray) -> np.ndarray:
-        """For each event, the mean of z over its risk set, weighted by risk."""
-        return self.at_risk(z * (self.weights * np.exp(eta))[:, None]) * hazards / self.mean_weights[:, None]
+
+@kernel
+def _add_derivatives(
+    z: np.ndarray,
+    eta: np.ndarray,
+    weights: np.ndarray,
+    events: np.ndarray,
+    starts: np.ndarray,
+    total: np.ndarray,
+) -> float:
+    """Of one study's rows, from the last time to the first. Gives the log-likelihood.
+
+    A 1 goes in front of each row of z. So one table holds the sums of the risks, of z and of zzᵀ, and `total` gets
+    the gradient in its first row and the information in the rest.
+    """
+    width, value, end = len(total), 0.0, len(eta)
+    at_risk, tied, row = np.zeros((width, width)), np.empty((width, width)), np.ones(width)
+    for start in starts[::-1]:
+        tied[:], count, weight = 0.0, 0, 0.0
+        for i in range(start, end):
+            risk = weights[i] * np.exp(eta[i])
+            count, weight, value = (
+                count + int(events[i]),
+                weight + weights[i] * events[i],
+                value + weights[i] * events[i] * eta[i],
+            )
+            for j in range(1, width):
+                row[j] = z[i, j - 1]
+                total[0, j] += weights[i] * events[i] * row[j]
+            for j in range(width):
+                for k in range(width):
+                    at_risk[j, k] += risk * row[j] * row[k]
+                    tied[j, k] += events[i] * risk * row[j] * row[k]
+        for gone in range(count):
+            share = gone / count
+            size = at_risk[0, 0] - share * tied[0, 0]
+            value -= weight / count * np.log(size)
+            for j in range(1, width):
+                row[j] = (at_risk[0, j] - share * tied[0, j]) / size
+                total[0, j] -= weight / count * row[j]
+            for j in range(1, width):
+                for k in range(1, width):
+                    total[j, k] += weight / count * ((at_risk[j, k] - share * tied[j, k]) / size - row[j] * row[k])
+        end = start
+    return value
 
 
 class PartialLikelihood(Likelihood):
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort
-        self.sets = {k: RiskSets(cohort, np.flatnonzero(cohort.studies == k)) for k in np.unique(cohort.studies)}
+        members = {k: np.flatnonzero(cohort.studies == k) for k in range(-1, cohort.study_count)}
+        self.sets = {k: RiskSets(cohort, rows) for k, rows in members.items() if len(rows)}
 
     def intercepts(self) -> np.ndarray:
         return np.zeros((len(self.cohort.events), 0))
 
     def derivatives(self, z: np.ndarray, eta: np.ndarray) -> Derivatives:
-        value, gradient, information = 0.0, np.zeros(z.shape[1]), np.zeros((z.shape[1], z.shape[1]))
+        value, total = 0.0, np.zeros((z.shape[1] + 1, z.shape[1] + 1))
         for own in self.sets.values():
-            terms, risks = z[own.rows], eta[own.rows]
-            hazards = own.hazards(risks)
-            expected, centres = (
-                own.weights * np.exp(risks) * own.exposure(hazards)[:, 0],
-                own.centres(terms, risks, hazards),
-            )
-            value += (own.weights * own.events) @ risks + own.mean_weights @ np.log(hazards[:, 0])
-            gradient += (own.weights * own.events - expected) @ terms
-            information += terms.T * expected @ terms - centres.T * own.mean_weights @ centres
-        return Derivatives(value, gradient, information)
+            value += _add_derivatives(z.take(own.rows, 0), eta[own.rows], own.weights, own.events, own.starts, total)
+        return Derivatives(value, total[0, 1:], total[1:, 1:])
 
     def expected(self, eta: np.ndarray) -> np.ndarray:
         expected = np.exp(eta)
@@ -162,7 +200,8 @@ class PartialLikelihood(Likelihood):
         for own in self.sets.values():
             risks = eta[own.rows]
             hazards = own.hazards(risks)
-            centres, tied = own.centres(z[own.rows], risks, hazards), np.maximum(np.diff(own.events_until), 1)
+            sums = own.at_risk(z[own.rows] * (own.weights * np.exp(risks))[:, None])
+            centres, tied = sums * hazards / own.mean_weights[:, None], np.maximum(np.diff(own.events_until), 1)
             at_own_time = (np.diff(own.so_far(centres), axis=0) / tied[:, None])[own.time_of_row]
             parts[own.rows] += (
                 np.exp(risks)[:, None] * own.exposure(hazards * centres) - own.events[:, None] * at_own_time
@@ -246,15 +285,19 @@ class Maximum:
         """Those of the intercepts, and those of the terms."""
         every = np.full(len(self._used), absent)
         every[self._used] = values
-        return np.split(every, [len(every) - len(self._centre)])
+        return [every[: len(every) - len(self._centre)], every[len(every) - len(self._centre) :]]
 
-    @property
+    @own_property
     def predictor(self) -> LinearPredictor:
-        intercepts, standardised = self._spread(self._coefficients, np.nan)
-        coefficients = np.nan_to_num(standardised) / self._spreads
-        if not len(intercepts):
+        coefficients, intercepts = (
+            self._spread(self._coefficients)[1] / self._spreads,
+            self._spread(self._coefficients, np.nan)[0],
+        )
+        is_fitted = ~np.isnan(intercepts)
+        if is_fitted.any():
+            intercepts[~is_fitted] = intercepts[is_fitted].mean()
+        else:
             intercepts = np.zeros(self.likelihood.cohort.study_count)
-        intercepts = np.nan_to_num(intercepts, nan=intercepts[~np.isnan(intercepts)].mean())
         return LinearPredictor(coefficients, intercepts - self._centre @ coefficients)
 
     def errors(self, units: np.ndarray | None) -> np.ndarray:

@@ -114,7 +114,9 @@ class Residuals(Step):
             studies = (own := Levels.of(rows, self.study)).among(learnt["studies"])[own.codes]
         times = rows.metadata[SURVIVAL_TIME] if self.has_times and events is not None else zeros
         terms, count = Adjust(self.covariates).matrix(learnt, rows), len(learnt.get("studies", [0]))
-        return Cohort(zeros if events is None else events, times, studies, rows.row_weights(), terms, count)
+        return Cohort(
+            zeros if events is None else events.astype(float), times, studies, rows.row_weights(), terms, count
+        )
 
     def cohort_of(self, study: Study, learnt: Learnt | None = None) -> Cohort:
         """A permuted response has brought its own covariates."""

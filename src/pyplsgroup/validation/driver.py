@@ -4,6 +4,7 @@ It also shows the progress, and keeps each finished batch for a run that may be 
 """
 
 import copy
+import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from ..runtime.parallel import checkpoint, default_threads, map_tasks, on_thread
 from .problem import AnyProblem, Problem
 
 R = TypeVar("R")
+LIGHT_CELLS = 500_000  # of X, times the candidates
 
 
 def _all_but_each(parts: list[Moments]) -> list[Moments]:
@@ -48,6 +50,14 @@ def _can_share(problem: Problem) -> bool:
     return problem.front is None and problem.method.from_products and problem.fold_task.recipe.is_row_wise
 
 
+def _is_light(problem: AnyProblem) -> bool:
+    """Whether its tuning is mostly Python, for which threads would only queue."""
+    if not isinstance(problem, Problem) or problem.search is None or not problem.method.nested:
+        return False
+    candidates = math.prod(len(values) for name, values in problem.search.grid.items() if "penalty" in name)
+    return math.prod(problem.study.x.shape) * max(candidates, 10) < LIGHT_CELLS
+
+
 def _work_through(
     problem: AnyProblem,
     work: Callable[[slice], R],
@@ -64,7 +74,8 @@ def _work_through(
         if len(left) > 1 and cluster.takes_batches([problem.study.x, problem.study.y]):
             results = cluster.on_workers(work, left)
         else:  # where each pass goes to a cluster, that has all the work it can take
-            results = on_threads(work, left, 1 if is_far(problem.study.x) else threads or default_threads())
+            is_serial = is_far(problem.study.x) or _is_light(problem)
+            results = on_threads(work, left, 1 if is_serial else threads or default_threads())
         with serial_blas, closing(results), progress(label, len(left)) as tick:
             for name in names:
                 if journal is not None and name in journal:
