@@ -5,6 +5,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.signal import savgol_filter
+from scipy.stats import zscore
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import pyplsgroup as pls
 from pyplsgroup.r import bridge
@@ -57,6 +64,61 @@ def nested():
     race(title, {"pyplsgroup": our_nested}, "Balanced error rate")
 
 
+def stable(**settings):
+    X, y = _srbct()
+    work = partial(pls.stability, "y ~ X, method=sPLS-DA, ncomp=3, keepX=50", {"X": X, "y": y}, **settings)
+    return work, lambda result: result.discoveries()
+
+
+def fdr():
+    race("SRBCT: 100 subsamples", {"Stability": stable, "With fdr, from 50 shuffles": partial(stable, fdr=0.1)})
+
+
+def _gasoline():
+    warnings.filterwarnings("ignore", "Tuning chose")
+    X, y = bridge.from_r(bridge.evaluate("list(unclass(pls::gasoline$NIR), pls::gasoline$octane)"))
+    return X, y, list(KFold(5, shuffle=True, random_state=0).split(X))
+
+
+def our_chains():
+    X, y, folds = _gasoline()
+    chains = "c(tune(none, snv, msc), tune(none, detrend, savgol(11, 2, deriv=1), savgol(15, 2, deriv=2)))"
+    work = partial(pls.cross_validate, f"y ~ X, ncomp=tune(1:10), transform.x={chains}", {"X": X, "y": y}, folds=folds)
+    return work, lambda result: f"{result.score:.3f}"
+
+
+class Msc(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.reference_ = X.mean(axis=0)
+        return self
+
+    def transform(self, X):
+        slopes, levels = np.polyfit(self.reference_, X.T, 1)[:, :, None]
+        return (X - levels) / slopes
+
+
+def grid_search_chains():
+    X, y, folds = _gasoline()
+    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, X.shape[1]), 3))[0]
+    filters = [
+        partial(savgol_filter, window_length=window, polyorder=2, deriv=deriv) for window, deriv in ((11, 1), (15, 2))
+    ]
+    grid = {
+        "scatter": ["passthrough", FunctionTransformer(partial(zscore, axis=1, ddof=1)), Msc()],
+        "baseline": ["passthrough", *map(FunctionTransformer, [lambda X: X - X @ basis @ basis.T, *filters])],
+        "pls__n_components": range(1, 11),
+    }
+    steps = Pipeline([("scatter", "passthrough"), ("baseline", "passthrough"), ("pls", PLSRegression())])
+    search = GridSearchCV(steps, grid, scoring="neg_mean_squared_error", cv=KFold(5, shuffle=True, random_state=0))
+    work = partial(cross_validate, search, X, y, cv=folds, scoring="neg_mean_squared_error")
+    return work, lambda result: f"{np.sqrt(-result['test_score'].mean()):.3f}"
+
+
+def chains():
+    contestants = {"pyplsgroup": our_chains, "GridSearchCV in cross_validate": grid_search_chains}
+    race("Gasoline: 12 chains and 10 components, nested 5 × 5 folds", contestants, "RMSE")
+
+
 def _choice(result):
     return f"{np.ravel(result['keepX'])[0]:g}, {np.ravel(result['alphaX'])[0]:g}, {result['MSEP'].min():.6f}"
 
@@ -80,4 +142,4 @@ def liver():
 
 
 if __name__ == "__main__":
-    main(srbct, nested, liver)
+    main(chains, fdr, srbct, nested, liver)

@@ -36,8 +36,8 @@ def test_json_is_the_metrics_file_alone(files):
 
 
 def test_example_and_check(files):
-    names = "adjust blocks breast_cancer counts digits emnist fashion_mnist multilevel spectra studies weights"
-    assert [line.split()[0] for line in cli("example").stdout.splitlines()] == names.split()
+    names = "adjust blocks breast_cancer counts digits emnist fashion_mnist genotypes multilevel spectra studies"
+    assert [line.split()[0] for line in cli("example").stdout.splitlines()] == [*names.split(), "survival", "weights"]
     cli("example breast_cancer")
     assert "File exists" in cli("example breast_cancer", 2).stderr
     text = cli("check breast_cancer.pls").stdout

@@ -8,7 +8,7 @@ from .errors import PLSError, PLSWarning
 if TYPE_CHECKING:
     from . import plot as plot
     from . import r as r
-    from .api import bootstrap, calibrate, cross_validate, fit, permutation_test, read, stability, tune
+    from .api import bootstrap, calibrate, cross_validate, export, fit, permutation_test, read, stability, tune
     from .estimators.loading import load
     from .estimators.multiblock import BlockPLSDA, BlockPLSR
     from .estimators.pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
@@ -42,6 +42,7 @@ __all__ = [
     "calibrate",
     "compare",
     "cross_validate",
+    "export",
     "fit",
     "load",
     "permutation_test",
@@ -53,7 +54,17 @@ __all__ = [
 
 # Names are imported on first use, because scikit-learn and numba take over a second to load.
 _HOMES = {
-    "api": ["bootstrap", "calibrate", "cross_validate", "fit", "permutation_test", "read", "stability", "tune"],
+    "api": [
+        "bootstrap",
+        "calibrate",
+        "cross_validate",
+        "export",
+        "fit",
+        "permutation_test",
+        "read",
+        "stability",
+        "tune",
+    ],
     "estimators.loading": ["load"],
     "estimators.multiblock": ["BlockPLSDA", "BlockPLSR"],
     "estimators.pls": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,7 @@ from .formula.problems import Bindings, Grid, Validated, documented, parse_formu
 from .formula.scope import Scope
 from .formula.sections import Drawing
 from .io.opening import is_path
+from .model.model import HoldsModel, model_of
 from .model.stream import fit_chunks
 from .runtime.files import PathLike
 from .validation import bootstrap as bootstrapping
@@ -84,8 +86,8 @@ def fit(formula: str, data: Bindings | Iterator[Bindings], **options: object) ->
         first = next(bounds, None)
         if first is None:
             raise PLSError("The iterator gave no rows.")
-        if first.grid or not first.method.from_products:
-            work = "Tuning" if first.grid else "A block model" if has_blocks(parsed) else "Attention PLS"
+        if first.is_tuned or not first.method.from_products:
+            work = "Tuning" if first.is_tuned else "A block model" if has_blocks(parsed) else "Attention PLS"
             raise PLSError(
                 f"{work} reads the rows many times, and an iterator gives them once. Use arrays or a list of files."
             )
@@ -248,7 +250,7 @@ def tune(
     with problem_context(model, data, y, grid, settings, options) as given:
         problem = require_pls(given.problem, "Tuning")
         if problem.search is not None:  # a model that was tuned before is tuned again in the new way
-            problem = replace(problem, search=given.drawing.search(problem.search.grid))
+            problem = replace(problem, search=given.drawing.search(problem.grid, problem.search.alternatives))
         return tuning.tune(problem, str(parse_formula(model, options)) if isinstance(model, str) else None)
 
 
@@ -306,6 +308,8 @@ def stability(
     *,
     n: int = 100,
     fraction: float = 0.5,
+    fdr: float | None = None,
+    shuffles: int = 50,
     by: str | ArrayLike | None = None,
     seed: int | None = None,
     **options: object,
@@ -332,7 +336,7 @@ def stability(
     """
     settings = {"by": by, "seed": seed}
     with problem_context(model, data, y, None, settings, options) as given:
-        return subsampling.stability(given.problem, n, fraction, given.drawing.seed)
+        return subsampling.stability(given.problem, n, fraction, given.drawing.seed, fdr, shuffles)
 
 
 @documented
@@ -411,3 +415,27 @@ def permutation_test(
     settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure}
     with problem_context(model, data, y, None, settings, options) as given:
         return permutation.permutation_test(given.problem, given.drawing.scheme, n, measure)
+
+
+def export(model: HoldsModel, path: PathLike) -> None:
+    """Write a model for use without this package: as a table of coefficients on raw values, or as a function in base R.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted one.
+    path : str or Path
+        It ends in .csv for the table, or in .R for the function `predict_pls(frame)`.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> pls.export(pls.PLSR(1, x_penalty=pls.Lasso(keep=2)).fit(X, y), "score.csv")
+    >>> open("score.csv").read().count("\\n")
+    4
+    """
+    from .report.export import export as write
+
+    write(model_of(model), Path(path))

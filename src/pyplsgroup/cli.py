@@ -19,6 +19,7 @@ from .runtime.process import importing, prepare_streams, printing, show, tell
 
 if TYPE_CHECKING:
     from .formula.nodes import Input, Spec
+    from .model.model import Model
 
 FAILED_COMPARISON, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -116,6 +117,16 @@ def _with_flags(inputs: dict[str, "Input"], read: dict[str, tuple[str, ...]]) ->
     return {name: replace(each, read=_checked(flags[name])) for name, each in inputs.items()}
 
 
+def _loaded(path: str) -> "Model":
+    with importing():
+        from . import methods as methods
+        from .model.persistence.reading import load
+        from .model.stream import Stream
+
+    fitted = load(path)
+    return fitted.solve(fitted.method) if isinstance(fitted, Stream) else fitted
+
+
 def _run(spec: "Spec", out: str | None, as_json: bool, details: bool, resume: bool, scheduler: str | None) -> None:
     with importing():
         from .formula.run import run_spec
@@ -186,8 +197,6 @@ def predict(model: str, data: tuple[str, ...], out: str | None, times: tuple[str
     """
     with importing():
         from .formula.new_rows import new_samples
-        from .model.persistence.reading import load
-        from .model.stream import Stream
         from .report.tables import write_csv
         from .validation.test_set import Evaluation
 
@@ -195,9 +204,7 @@ def predict(model: str, data: tuple[str, ...], out: str | None, times: tuple[str
     if out is not None:
         paths = [model, *(argument.split("=", 1)[-1] for argument in data)]
         check_output(Path(out), [Path(path) for path in paths])
-    fitted = load(model)
-    if isinstance(fitted, Stream):
-        fitted = fitted.solve(fitted.method)
+    fitted = _loaded(model)
     test = new_samples(fitted, inputs)
     result = Evaluation(fitted, test, [time for given in times for time in given.split(",")])
     for note in result.notes:
@@ -208,6 +215,18 @@ def predict(model: str, data: tuple[str, ...], out: str | None, times: tuple[str
         return
     with output(Path(out), [Path(model), *test.paths]) as scratch:
         write_csv(result.predictions, scratch)
+
+
+@main.command()
+@click.argument("model")
+@click.argument("out")
+def export(model: str, out: str) -> None:
+    """Write a saved MODEL to OUT: a .csv table of coefficients on raw values, or a function in base .R."""
+    with importing():
+        from .report.export import export
+
+    export(_loaded(model), Path(out), [Path(model)])
+    show(f"Wrote {out}.")
 
 
 @main.command()

@@ -25,6 +25,10 @@ class ReadOptions:
 
     na: float | None = field(default=None, metadata={"help": "A number that stands for a missing value."})
 
+    match: str | None = field(
+        default=None, metadata={"help": "For groups, the feature column that their members name."}
+    )
+
     @classmethod
     def from_given(cls, given: Mapping[str, ReadValue]) -> "ReadOptions":
         """The reverse of `given`."""

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..errors import PLSError
+
 # A dash or a point that follows a letter only separates, as in nm-900 and NIR.900.
 NUMBER = re.compile(r"(?:(?<![^\W_])-)?(?:[0-9]+(?:[.,][0-9]+)?|(?<!\w)\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 UNITS = {"nm": "Wavelength (nm)", "ppm": "Chemical shift (ppm)"}
@@ -24,6 +26,20 @@ class Spectrum(NamedTuple):
 
 def numbers_in(header: str) -> list[float]:
     return [float(found.replace(",", ".")) for found in NUMBER.findall(header.replace("\N{MINUS SIGN}", "-"))]
+
+
+def axis_of(headers: pd.Index | None, what: str, instead: str) -> np.ndarray:
+    """The one number in each header. `what` needs them, and `instead` is advice."""
+    if headers is None:
+        raise PLSError(f"{what} reads the numbers in the headers, and these columns have none. {instead}")
+    numbers = [numbers_in(str(header)) for header in headers]
+    for header, found in zip(headers, numbers, strict=True):
+        if len(found) != 1:
+            raise PLSError(
+                f"{what} needs one number in each column's header, as in 900 or nm900, but {header!r} has "
+                f"{len(found) or 'none'}. Leave that column out. {instead}"
+            )
+    return np.ravel(numbers)
 
 
 def _plain(names: pd.Index) -> pd.Index:

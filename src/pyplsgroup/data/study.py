@@ -86,6 +86,9 @@ class Study:
     features: pd.DataFrame | None = None  # what X's files say about its columns, by their names
     metadata_sources: list[Source] = field(default_factory=list)  # the files that metadata came from
     outcomes: np.ndarray | None = None  # if Y is an event: the labels that 0 and 1 stand for
+    starts: dict[tuple, Matrix] = field(
+        default_factory=dict, init=False
+    )  # X after steps that several chains start with
 
     @classmethod
     def of(

@@ -1,7 +1,9 @@
 """Estimators and pipelines as problems for validation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import cast
 
 import numpy as np
@@ -24,11 +26,17 @@ from ..data.table import Data, Table, as_text
 from ..errors import PLSError, listing
 from ..io.arguments import from_arguments, match
 from ..io.opening import open_table
+from ..model.method import CHAINS, Method
 from ..model.model import Model, model_of
 from ..preprocessing.missing import gaps_per_row, usable_rows
+from ..preprocessing.transforms import as_parameter, as_transforms
 from ..responses.base import Outputs
-from ..validation.problem import AnyProblem, ForeignProblem, Problem, Search, for_resampling
+from ..validation.problem import Alternative, AnyProblem, ForeignProblem, Problem, Search, for_resampling
+from ..validation.search import tunable
 from .base import Estimator, as_response, holding
+from .loading import estimator_of
+
+ALTERNATIVES = ("method", "x_penalty", "y_penalty", "scale", "distance", *CHAINS)  # what a grid may give as wholes
 
 
 def _front_of(pipeline: Pipeline) -> Pipeline:
@@ -145,7 +153,42 @@ def _outsider(model: BaseEstimator, X: Data, y: Data | None, by: ArrayLike | Non
 
 
 def _fitted_clone(estimator: Estimator, model: Model) -> Estimator:
-    return holding(clone(estimator), model)
+    return (
+        holding(clone(estimator), model)
+        if model.method.name == estimator.__pls_method__().name
+        else estimator_of(model)
+    )
+
+
+def _label(name: str, value: object) -> object:
+    if name in CHAINS:
+        return as_parameter(as_transforms(value, name)) or "none"
+    return value if isinstance(value, str | bool) else "none" if value is None else repr(value)
+
+
+def _with_alternatives(search: Search, method: Method) -> Search:
+    """From the entries of a grid that are not numbers. A number is tuned in each alternative that has it."""
+    choices: dict = {name: values for name, values in search.grid.items() if name in ALTERNATIVES}
+    if not choices:
+        return search
+    for name, values in choices.items():
+        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+            raise PLSError(f"The grid of {name} must be a list of the values to try.")
+    numbers, found = {name: values for name, values in search.grid.items() if name not in choices}, []
+    names = {name: option.name for name, option in method.described().items()}
+    for values in product(*choices.values()):
+        params = dict(zip(choices, values, strict=True))
+        labels = {str(names.get(name, name)): _label(name, value) for name, value in params.items()}
+        if not isinstance(given := params.pop("method", None), Estimator | None):
+            raise PLSError(f"In an estimator's grid a method is an estimator, such as PLSDA(), not {given!r:.60}.")
+        own = method if given is None else given.__pls_method__()
+        if own.design != method.design or own.missing != method.missing:
+            raise PLSError("Alternatives are fitted to the same rows, so they need the same design and `missing`.")
+        own = own.of(own.params() | params)
+        found.append(Alternative(labels, own, {name: grid for name, grid in numbers.items() if name in tunable(own)}))
+    if idle := [name for name in numbers if not any(name in each.grid for each in found)]:
+        raise PLSError(f"{listing(idle)} cannot be tuned for any of these alternatives.")
+    return replace(search, grid=found[0].grid, alternatives=tuple(found))
 
 
 def problem_for(
@@ -163,7 +206,9 @@ def problem_for(
     method = last.__pls_method__()
     tuned_by = model_of(last).provenance.tuned_by if last.__sklearn_is_fitted__() else None
     if search is None and tuned_by is not None:
-        method, search = method.with_params(tuned_by.start), Search.repeating(tuned_by)
+        method, search = method.with_params(tuned_by.start), Search.repeating(tuned_by, method)
+    elif search is not None:
+        search = _with_alternatives(search, method)
     if last is model:
         study = for_resampling(method.study_of(X, as_response(y, method)), by, method.design)
         return Problem(method, study, partial(_fitted_clone, clone(last)), search)

@@ -7,14 +7,13 @@ import pandas as pd
 
 from ..data.join.align import align
 from ..data.metadata import MARKERS, as_labels, check_markers, read_metadata
-from ..data.study import default_names
-from ..data.table import Table, as_text
-from ..errors import PLSError, listing
+from ..errors import PLSError
 from ..report.results import LEADING, Annotations
 from .binding import Bound
-from .nodes import Spec, Term
-from .scope import ID, Pick, Scope
-from .words import error_at, pointing_at
+from .groups import feature_column
+from .nodes import Spec
+from .scope import ID, Scope
+from .words import pointing_at
 
 SEARCHED = 20  # columns of a table in which the features' names are looked for
 
@@ -64,38 +63,6 @@ def _sample_column(scope: Scope, bound: Bound, name: str | None) -> pd.Series | 
     return pd.Series(values, name=str(header)).reindex(rows).reset_index(drop=True)
 
 
-def _labels_by_feature(table: Table, pick: Pick, scope: Scope, names: pd.Index) -> pd.Series | None:
-    """From a table whose IDs, or one of whose first columns, are the features' names."""
-    positions = [j for j in range(min(table.width, SEARCHED)) if j != pick.columns[0]]
-    keys = [as_text(list(table.labels(j))) for j in positions] + ([] if table.ids is None else [as_text(table.ids)])
-    best = max(reversed(keys), key=lambda key: key.isin(names).sum(), default=None)
-    return pd.Series(as_labels(scope.labels(pick)), best) if best is not None and best.isin(names).any() else None
-
-
-def _feature_labels(scope: Scope, bound: Bound, name: str) -> np.ndarray | None:
-    """One for each column of X, or None if the column named is about the samples."""
-    study, (table, dollar, header) = bound.study, name.partition("$")
-    term = Term(header, table) if dollar and table in scope.data else Term(name)
-    names = default_names("X", study.x.shape[1]) if study.x.columns is None else study.x.columns
-    plain = names.map(lambda each: each.split("$", 1)[-1])  # a name that two tables share has its table's in front
-    is_of_x = term.table is None or term.table in (source.name for source in study.x_sources)
-    if study.features is not None and term.name in study.features and is_of_x:
-        labels = study.features[term.name]
-    else:
-        with pointing_at(name):
-            pick = scope.find(term, features=True)
-        if pick.table in bound.rows or len(pick.columns) != 1:
-            return None
-        labels = _labels_by_feature(scope.table(pick.table), pick, scope, names.append(plain))
-        if labels is None and pick.table in scope.about_features:
-            raise error_at(name, f"{pick.table} names none of the features, which are {listing(names, 3)}.")
-        if labels is None:
-            return None
-    labels = labels.dropna()
-    labels = labels[~labels.index.duplicated() & (labels != "")]
-    return as_labels(labels.reindex(names.where(names.isin(labels.index), plain)).to_numpy(object))
-
-
 def _default_marker(bound: Bound) -> pd.Series | None:
     """The studies of a model that has them, so that a batch effect shows."""
     name = bound.method.design.study
@@ -111,7 +78,18 @@ def annotations(spec: Spec, scope: Scope, bound: Bound) -> Annotations:
     if marker is not None and markers is not None:
         with pointing_at(marker):
             check_markers(markers)
-    of_features = None if labels is None else _feature_labels(scope, bound, labels)
+    of_features = (
+        None
+        if labels is None
+        else feature_column(
+            scope,
+            labels,
+            bound.study.x.columns,
+            bound.study.x.shape[1],
+            [source.name for source in bound.study.x_sources],
+            bound.rows,
+        )
+    )
     of_samples = _sample_column(scope, bound, labels) if of_features is None else None
     return Annotations(
         classes_name=_classes_name(bound),

@@ -21,7 +21,7 @@ from ..model.model import GridValues, Model, model_of
 from ..model.task import fit as fit_method
 from ..responses.outcomes import is_coded_as_event
 from ..validation.prevalidation import fit_problem
-from ..validation.problem import Problem, for_resampling, with_likely_subjects
+from ..validation.problem import Alternative, Problem, for_resampling, with_likely_subjects
 from ..validation.splits import FoldColumn
 from ..validation.tuning import Tuning, tune
 from .blocks import block_sides, design_table, pad_held_out
@@ -37,7 +37,7 @@ from .columns import (
     without_ids,
 )
 from .groups import feature_table, groups_for, named_singly, reserve_names
-from .methods import plan_for
+from .methods import alternatives_of, plan_for
 from .nodes import Condition, Formula, Side, written
 from .scope import Pick, Scope
 from .sections import Drawing
@@ -72,6 +72,11 @@ class Bound:
     label_source: Source | None  # where the classes came from
     rows: Rows  # of every table that is used, starting with the first of X
     likely_subjects: list[str]  # those among `subjects` that only their headers mark as such
+    alternatives: tuple[Alternative, ...] = ()  # of which the `method` and `grid` are the first
+
+    @property
+    def is_tuned(self) -> bool:
+        return bool(self.grid or self.alternatives)
 
     def take(self, rows: np.ndarray) -> "Bound":
         subjects = {name: labels[rows] for name, labels in self.subjects.items()}
@@ -103,11 +108,11 @@ class Bound:
         """`tuning` has the settings for whatever `tune(…)` marks."""
         study = self.method.study_of(self.with_subjects(by), None)
         study = for_resampling(study, "none" if by is None or isinstance(by, str) else by, self.method.design)
-        return Problem(self.method, study, as_estimator, self.with_folds(tuning).search(self.grid))
+        return Problem(self.method, study, as_estimator, self.with_folds(tuning).search(self.grid, self.alternatives))
 
     def fit(self, tuning: Drawing) -> Fitted:
         """Tuned first, if the formula asks for that."""
-        if self.grid:
+        if self.is_tuned:
             tuned = tune(self.problem(tuning.by, tuning), str(self.formula))
             return Fitted(model_of(tuned), tuned)
         if self.method.response.is_outcome:  # its final model holds rows out
@@ -242,13 +247,17 @@ def bind(
     tested: Sequence[Condition] = (),
 ) -> Bound:
     """`tested` say which rows are held out. Their columns, unlike those of `by`, may be predictors."""
+    whole, each_one = formula, alternatives_of(formula)
+    formula = each_one[0][1]
     blocks = block_sides(formula, scope)
-    method, grid = plan_for(with_covariates_named(formula, scope), blocks)
+    plans = [plan_for(with_covariates_named(own, scope), block_sides(own, scope)) for _, own in each_one]
+    method, grid = plans[0]
     if "x_subgroups" not in method.params() and (formula.x.subgroups or formula.y.subgroups):
         raise PLSError(f"Subgroups do not apply to method={formula.options['method']}.")
     scope.check_read_options()
+    params: dict[str, object] = {}
     if isinstance(design := formula.options.get("design"), str):
-        method = method.with_params({"design": design_table(design, scope)})
+        params["design"] = design_table(design, scope)
     reserve_names(scope, formula)
     by = [name for name in by if isinstance(name, str)]
     subjects = {name: scope.find_labels(name) for name in by if not turns_off(name)}
@@ -310,5 +319,11 @@ def bind(
     labels = {name: own for name, own in found.items() if own is not None}
     label_source = _source(scope, y_picks[0]) if is_labelled else None
     of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, x_picks["X"], study.x)
-    method = method.with_params({**of_x, **_groups(scope, "y", formula.y, y_picks, response.block)})
-    return Bound(formula, method, grid, study, labels, label_source, rows, [name for name in likely if name in labels])
+    params |= {**of_x, **_groups(scope, "y", formula.y, y_picks, response.block)}
+    alternatives = tuple(
+        Alternative(named, plan.method.with_params(params), plan.grid)
+        for (named, _), plan in zip(each_one, plans, strict=True)
+        if named
+    )
+    likely_names = [name for name in likely if name in labels]
+    return Bound(whole, method.with_params(params), grid, study, labels, label_source, rows, likely_names, alternatives)

@@ -1,21 +1,25 @@
 """What follows the `|` of a formula, as an estimator's groups."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from ..data.groups import labels_from_cuts
 from ..data.matrix import Matrix
-from ..data.spectral import numbers_in
+from ..data.metadata import as_labels
+from ..data.spectral import axis_of
+from ..data.study import default_names
 from ..data.table import Grouping, Table, as_text
-from ..errors import PLSError, listing
+from ..errors import PLSError, counted, listing
 from ..io.omics.plink import is_ranges, variants_in_ranges
 from .nodes import Cuts, Formula, Side, Term
 from .scope import ID, Pick, Scope
 from .words import about_samples, error_at, pointing_at
 
+FEW_MATCHES = 0.1  # of the members, or of the columns if they are fewer
 MAX_SEARCHED = 20  # columns of a table in which the features' names are looked for
 
 
@@ -32,6 +36,14 @@ def reserve_names(scope: Scope, formula: Formula) -> None:
         if any(_is_only_in(scope, each, name) for each in (*formula.y.plain_terms, *formula.x.plain_terms)):
             raise _about_samples(term)
         scope.about_features.add(name)
+        if (match := scope.read_options(name).match) is not None:
+            holder, terms = _named(scope, match), formula.x.plain_terms
+            if not holders_of(scope, holder):
+                table = scope.find(holder, features=True).table
+                scope.about_features |= set() if any(each.name == table for each in terms) else {table}
+    for name in scope.data:
+        if scope.read_options(name).match is not None and name not in scope.about_features:
+            raise error_at(name, f"The read option `match` is for the groups that follow a `|`, and {name} does not.")
 
 
 def _is_only_in(scope: Scope, term: Term, table: str) -> bool:
@@ -69,7 +81,7 @@ def groups_for(scope: Scope, grouping: Term | Cuts, side: Side, block: Matrix) -
         with pointing_at(grouping.kind):
             return _from_cuts(grouping, _headers(scope, side, block), block.shape[1])
     with pointing_at(grouping.name):
-        groups = _from_term(scope, grouping, side, block)
+        groups = _matched(scope, grouping, side, block)
     ids = groups.index if isinstance(groups, pd.Series) else None
     if isinstance(groups, pd.Series | np.ndarray) and _is_per_sample(ids, len(groups), block):
         raise _about_samples(grouping)
@@ -92,6 +104,103 @@ def _from_cuts(cuts: Cuts, names: pd.Index | None, width: int) -> np.ndarray:
     if cuts.kind == "blocks":
         return np.arange(width) // int(cuts.values[0]) + 1
     return labels_from_cuts(cuts.values, width)
+
+
+def _named(scope: Scope, name: str) -> Term:
+    table, dollar, header = name.partition("$")
+    return Term(header, table) if dollar and table in scope.data else Term(name)
+
+
+def _labels_by_feature(table: Table, column: int, names: pd.Index) -> pd.Series | None:
+    """From a table whose IDs, or one of whose first columns, are the features' names."""
+    positions = [j for j in range(min(table.width, MAX_SEARCHED)) if j != column]
+    keys = [as_text(list(table.labels(j))) for j in positions] + ([] if table.ids is None else [as_text(table.ids)])
+    best = max(reversed(keys), key=lambda key: key.isin(names).sum(), default=None)
+    cells = np.asarray(table.ids if column == ID else table.labels(column))
+    return pd.Series(as_labels(cells), best) if best is not None and best.isin(names).any() else None
+
+
+def _by_feature(
+    scope: Scope, name: str, names: pd.Index, tables: Sequence[str], of_samples: Collection[str]
+) -> pd.Series | None:
+    """A column about the features of these tables, by their `names`. A feature may have several lines."""
+    term, features = _named(scope, name), feature_table(scope, dict.fromkeys(tables))
+    plain = names.map(lambda each: each.split("$", 1)[-1])  # a name that two tables share has its table's in front
+    if features is not None and term.name in features and term.table in (None, *tables):
+        labels = features[term.name]
+    else:
+        with pointing_at(name):
+            pick = scope.find(term, features=True)
+        if pick.table in of_samples or len(pick.columns) != 1:
+            return None
+        labels = _labels_by_feature(scope.table(pick.table), int(pick.columns[0]), names.append(plain))
+        if labels is None and pick.table in scope.about_features:
+            raise error_at(name, f"{pick.table} names none of the features, which are {listing(names, 3)}.")
+        if labels is None:
+            return None
+    labels = labels[labels.notna() & (labels != "")]
+    keys = pd.Series(names.where(names.isin(labels.index), plain), names, name="key")
+    return keys.to_frame().join(labels.rename("label"), on="key")["label"].dropna()
+
+
+def feature_column(
+    scope: Scope, name: str, names: pd.Index | None, width: int, tables: Sequence[str], of_samples: Collection[str]
+) -> np.ndarray | None:
+    """A label for each column of a block, or None if the column that is named is about the samples."""
+    names = default_names("X", width) if names is None else names
+    labels = _by_feature(scope, name, names, tables, of_samples)
+    return None if labels is None else as_labels(labels[~labels.index.duplicated()].reindex(names).to_numpy(object))
+
+
+def _symbols(labels: pd.Series) -> pd.Series:
+    """A line for each, where a cell has several, as in "DDR1 /// MIR4640" or "HBA1;HBA2"."""
+    return pd.Series(as_labels(labels.to_numpy()), labels.index).str.split(r"\s*(?:///|[;,|])\s*", regex=True).explode()
+
+
+def _matched(scope: Scope, term: Term, side: Side, block: Matrix) -> Grouping:
+    """With the read option `match`, each member stands for all the features that have it in that column."""
+    holder = term.table or term.name
+    match = scope.read_options(holder).match if holder in scope.data else None
+    names = default_names("X", block.shape[1]) if block.columns is None else block.columns
+    tables = [name for name in scope.data if name not in scope.about_features and scope.has_columns(name)]
+    if match is None:
+        members = scope.mapping(holder) if holder in scope.data else None
+        if isinstance(members, Mapping) and all(isinstance(own, list) for own in members.values()):
+            _refuse_few_matches(scope, holder, as_text(list(chain(*members.values()))).unique(), names, tables)
+        return _from_term(scope, term, side, block)
+    if (labels := _by_feature(scope, match, names, tables, ())) is None:
+        raise PLSError(f"{match} is not a column about the features, which are {listing(names, 3)}.")
+    symbols = _symbols(labels)
+    features = pd.Series(symbols.index).groupby(symbols.to_numpy()).agg(list).to_dict()
+    groups: object = _from_term(scope, term, side, replace(block, columns=pd.Index(list(features))))
+    if not isinstance(groups, dict) or not all(isinstance(own, list) for own in groups.values()):
+        raise PLSError("The read option `match` is for a file that lists each group's members.")
+    return {
+        group: [each for member in own for each in features.get(str(member), [member])] for group, own in groups.items()
+    }
+
+
+def _refuse_few_matches(scope: Scope, holder: str, members: pd.Index, names: pd.Index, tables: Sequence[str]) -> None:
+    """Where hardly any member is a column, but many are found in a column about the features."""
+    if (found := int(members.isin(names).sum())) > FEW_MATCHES * min(len(members), len(names)):
+        return
+    features = feature_table(scope, tables)
+    columns = (
+        {} if features is None else {name: own.dropna() for name, own in features[features.index.isin(names)].items()}
+    )
+    for name in scope.candidates(features=True):
+        table = scope.table(name)
+        for j in [*table.text, *[ID] * (table.ids is not None)][:MAX_SEARCHED] if table.columns is not None else ():
+            if (labels := _labels_by_feature(table, j, names)) is not None:
+                columns[f"{name}${table.id_name if j == ID else np.asarray(table.columns)[j]}"] = labels[
+                    labels.index.isin(names)
+                ].dropna()
+    counts = {name: int(members.isin(_symbols(own)).sum()) for name, own in columns.items() if len(own)}
+    if counts and counts[best := max(counts, key=counts.__getitem__)] > 2 * found:
+        raise PLSError(
+            f"The columns ({listing(names, 2)}) name {found:,} of the {counted(len(members), 'member')} of {holder}, "
+            f"and {best} names {counts[best]:,}. Give {holder} the read option `match: {best}`."
+        )
 
 
 def _from_term(scope: Scope, term: Term, side: Side, block: Matrix) -> Grouping:
@@ -205,16 +314,6 @@ def _members(table: Table, features: _Column, labels: _Column, known: pd.Index) 
     return members
 
 
-def _number_in(header: str) -> float:
-    found = numbers_in(header)
-    if len(found) != 1:
-        raise PLSError(
-            f"bands() needs one number in each column's header, as in 900 or nm900, but {header!r} has "
-            f"{len(found) or 'none'}. Leave that column out, or group by position with blocks() or cuts()."
-        )
-    return found[0]
-
-
 def _range_name(numbers: pd.Series) -> str:
     low, high = (np.format_float_positional(end, trim="-") for end in (numbers.min(), numbers.max()))
     return low if low == high else f"{low} to {high}"
@@ -222,9 +321,7 @@ def _range_name(numbers: pd.Series) -> str:
 
 def band_labels(values: Sequence[float], headers: pd.Index | None) -> np.ndarray:
     """Each column's band. One value is a width, whose multiples are the cuts. A number on a cut starts a band."""
-    if headers is None:
-        raise PLSError("bands() reads the numbers in the headers, and these columns have none. Use blocks() or cuts().")
-    numbers = pd.Series([_number_in(str(header)) for header in headers])
+    numbers = pd.Series(axis_of(headers, "bands()", "To group by position, use blocks() or cuts()."))
     if len(values) == 1:
         bands = np.floor(np.round(numbers.to_numpy() / values[0], 9))  # rounded, so that 0.3 / 0.1 is 3
     else:

@@ -79,6 +79,7 @@ READ_FIELDS: dict[str, Callable[[object], ReadValue]] = {
     "format": one_of(FORMATS),
     "layer": text,
     "na": number,
+    "match": text,
 }
 INPUT_FIELDS: dict[str, Reader] = {"path": _paths, "dataset": one_of(DATASETS), **READ_FIELDS}
 
@@ -212,7 +213,7 @@ class NamedData:
             for option in self.read_options(name).given():
                 for path in self.paths(name):
                     allowed = ("encoding",) if _lists_groups(path) else options_for(path, self.read_options(name))
-                    if option in allowed:
+                    if option in allowed or option == "match":  # which is checked with the groups
                         continue
                     # Only its header shows that a workbook or the like holds MaxQuant's layers.
                     if option != "layer" or _lists_groups(path) or self.table(name).format != MAXQUANT.format:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice, product
 from typing import NamedTuple
 
 from ..errors import OptionError, PLSError, nearest
@@ -13,9 +14,9 @@ from ..model.options import PER_BLOCK
 from ..preprocessing.transforms import as_parameter, transform_kinds
 from ..solver.penalties import Lasso
 from ..solver.shrinkage import penalty_options
-from ..validation.search import starting_params
-from .nodes import ByBlock, Formula, Side, Tune
-from .options import Factor, StepCall, block_options, described_options, formula_mode, method_names
+from ..validation.search import MAX_ALTERNATIVES, starting_params
+from .nodes import ByBlock, Formula, OneOf, Side, Tune, written
+from .options import NO_STEP, Factor, StepCall, block_options, described_options, formula_mode, method_names
 from .words import error_at, pointing_at, span_of
 
 OF_THE_FORMULA = ("method", "mode", "family", "scheduler", "seed")  # options that go with any method
@@ -77,8 +78,10 @@ def _misplaced(formula: Formula, method: Method, name: str) -> PLSError:
     return error_at(formula.places[name], message)
 
 
-def _chain(parameter: str, value: object, place: str) -> tuple[str | list[str], dict[str, list[float]]]:
+def _chain(parameter: str, value: object, place: str) -> tuple[str | list[str] | None, dict[str, list[float]]]:
     """The steps, each with its least values, and the grid of those that are tuned."""
+    if value == NO_STEP:
+        return None, {}
     steps, grid = [], {}
     for k, item in enumerate(value if isinstance(value, list) else [value]):
         call = item if isinstance(item, StepCall) else StepCall(str(item), {})
@@ -180,6 +183,45 @@ def plan_for(formula: Formula, blocks: Mapping[str, Side]) -> Plan:
         is_common = not is_tuned and all(value == first for value in values.values())
         method = method.with_params({parameter: first if is_common else values})
     return Plan(method, grid)
+
+
+def _choices_in(options: Mapping[str, object]) -> dict[tuple[str, str | None], OneOf]:
+    """By the option and any block."""
+    found: dict[tuple[str, str | None], OneOf] = {}
+    for name, value in options.items():
+        by_block: Mapping = value.values if isinstance(value, ByBlock) else {None: value}
+        found |= {(name, block): own for block, own in by_block.items() if isinstance(own, OneOf)}
+    return found
+
+
+def _own_options(formula: Formula, is_any_opls: bool) -> set[str]:
+    """Beside OPLS, `ortho` is its option and `ncomp` that of the others."""
+    blank = _blank(formula)
+    names = {*OF_THE_FORMULA, *_parameters(blank)}
+    return names - {"ortho" if blank.ortho is None else "ncomp"} if is_any_opls else names
+
+
+def alternatives_of(formula: Formula) -> list[tuple[dict[str, object], Formula]]:
+    """The formula with each combination of its whole values, and their labels. Each keeps the options that it has."""
+    choices, found = _choices_in(formula.options), []
+    for values in islice(product(*(each.values for each in choices.values())), MAX_ALTERNATIVES + 1):
+        options, labels = dict(formula.options), {}
+        for (name, block), value in zip(choices, values, strict=True):
+            options[name] = value if block is None else ByBlock(options[name].values | {block: value})
+            label = [written(step) for step in value] if isinstance(value, list) else value
+            labels[name if block is None else f"{name}.{block}"] = (
+                written(label) if isinstance(label, StepCall) else label
+            )
+        found.append((labels, replace(formula, options=options)))
+    if ("method", None) not in choices:
+        return found
+    is_any_opls = any(_blank(own).ortho is not None for _, own in found)
+    kept = [_own_options(own, is_any_opls) for _, own in found]
+    idle = formula.options.keys() - set().union(*kept)  # these stay, and are refused in their place
+    return [
+        (labels, replace(own, options={name: value for name, value in own.options.items() if name in names | idle}))
+        for (labels, own), names in zip(found, kept, strict=True)
+    ]
 
 
 @contextmanager

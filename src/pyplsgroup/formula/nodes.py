@@ -29,6 +29,16 @@ class Tune:
         return f"tune({written_items(self.values)})"
 
 
+@dataclass(frozen=True)
+class OneOf:
+    """`tune(…)` of values that are not numbers, each of which makes a model of its own."""
+
+    values: tuple[object, ...]
+
+    def written(self) -> str:
+        return written_call("tune", [written(value) for value in self.values])
+
+
 class Spelt(str):
     """Text that is written as it stands, such as sensitivity(0.9)."""
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice, product
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from ..preprocessing.transforms import named_arguments, transform_kinds
 from ..responses.outcomes import Threshold
 from ..solver.penalties import PENALTIES, Penalty
 from ..solver.shrinkage import penalty_options
-from .nodes import SUM, ByBlock, Call, Spelt, Tune, written, written_call, written_keywords
+from ..validation.search import MAX_ALTERNATIVES
+from .nodes import SUM, ByBlock, Call, OneOf, Spelt, Tune, written, written_call, written_keywords
 from .values import (
     BOOLEANS,
     Fields,
@@ -38,6 +40,7 @@ from .values import (
 )
 from .words import SpecError, error_at, plain_key, pointing_at, refuse_foreign_option
 
+NO_STEP = "none"
 BLOCK = Multiblock.family.removesuffix(Penalised.family)  # before the name of a method, for several blocks
 
 
@@ -132,6 +135,23 @@ def _reader(option: Option) -> Reader:
     return by_component(one) if option.per_component else tunable(one)
 
 
+def _one_of_several(read: Reader) -> Reader:
+    """A reader that also takes `tune(…)` of whole values."""
+
+    def read_each(value: object) -> object:
+        if not isinstance(value, Call) or value.name != "tune":
+            return read(value)
+        if not value.positional or value.keywords or value.comparisons:
+            raise error_at(value, "tune() needs the values to try, between commas.")
+        return OneOf(tuple(each for item in value.positional for each in _choices(read_each(item))))
+
+    return read_each
+
+
+def _choices(value: object) -> tuple[object, ...]:
+    return value.values if isinstance(value, OneOf) else (value,)
+
+
 def option_readers() -> dict[str, Reader]:
     names = method_names()
     aliases = {plain_key(name).replace("-", ""): name for name in names}
@@ -143,6 +163,7 @@ def option_readers() -> dict[str, Reader]:
         "scheduler": text,
     }
     readers |= {name: _reader(option) for name, option in described_options().items()}
+    readers |= {name: _one_of_several(readers[name]) for name in ("method", "scale", "distance")}
     return readers | {name: by_block(readers[name], takes_sums=name == "adjust") for name in block_options()}
 
 
@@ -187,6 +208,8 @@ def _items(value: object) -> list[object]:
 
 def _step(value: object) -> str | StepCall:
     call = value if isinstance(value, Call) else Call(text(value), ())
+    if plain_key(call.name) == NO_STEP and not isinstance(value, Call):
+        return NO_STEP
     kinds = {plain_key(name): kind for name, kind in transform_kinds().items()}
     kind = kinds.get(plain_key(call.name))
     if kind is None or call.comparisons:
@@ -199,13 +222,20 @@ def _step(value: object) -> str | StepCall:
         assert isinstance(domain, Count | Number)
         found = tunable(number_reader(domain))(item)
         arguments[name] = int(found) if isinstance(found, float) and found.is_integer() and found < 2**53 else found
-    return StepCall(kind.name, arguments) if arguments else kind.name
+    return StepCall(kind.spelling(), arguments) if arguments else kind.spelling()
 
 
 def read_steps(value: object) -> object:
-    """One step, or a list of them."""
-    steps = [_step(item) for item in _items(value)]
-    return steps[0] if len(steps) == 1 else steps
+    """One step or a list of them. With `tune(…)` in place of a step, it is one of several such chains."""
+    parts = [
+        _one_of_several(read_steps)(item) if getattr(item, "name", "") == "tune" else _step(item)
+        for item in _items(value)
+    ]
+    chains: list[object] = []
+    for each in islice(product(*map(_choices, parts)), MAX_ALTERNATIVES + 1):
+        steps = [step for step in _items(list(each)) if step != NO_STEP] or [NO_STEP]
+        chains.append(steps[0] if len(steps) == 1 else steps)
+    return OneOf(tuple(chains)) if any(isinstance(part, OneOf) for part in parts) else chains[0]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 Validated: TypeAlias = "str | BaseEstimator"  # what is validated: a formula, an estimator or a pipeline
-Grid: TypeAlias = Mapping[str, Iterable[float | Iterable[float]]]
+Grid: TypeAlias = Mapping[str, Iterable[object]]
 Bindings: TypeAlias = Mapping[str, Named] | Data
 PARAMETERS = """
 model : str, estimator or Pipeline
@@ -35,6 +35,10 @@ n : int
     The number of subsamples, resamples or permutations to draw.
 fraction : float, default 0.5
     The share of the samples, or of the subjects, in each subsample.
+fdr : float, optional
+    A false discovery rate, such as 0.1. Each feature and group then gets a q-value, from shuffles of the response.
+shuffles : int, default 50
+    How many, for `fdr`.
 level : float, default 0.95
     The nominal level of the intervals.
 align : {"signs", "procrustes"}, default "signs"
@@ -59,7 +63,8 @@ rule : {"best", "1se"}, default "best"
     Whether tuning takes the best candidate, or the simplest within one standard error of it.
 grid : mapping, optional
     With an estimator, the values to tune over, such as ``{"x_penalty__keep": [5, 10]}``, or a list of them for each
-    component, such as ``[[4], [5, 10]]``. A formula uses ``tune(…)``.
+    component, such as ``[[4], [5, 10]]``. `x_transform`, `y_transform`, `scale`, `distance` and `x_penalty` take a
+    list of whole values, and `method` a list of estimators. A formula uses ``tune(…)``.
 **options
     With a formula, any of its options, with ``_`` for ``.``.
 """

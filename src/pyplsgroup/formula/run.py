@@ -28,7 +28,7 @@ from ..validation.effort import effort
 from ..validation.permutation import permutation_test
 from ..validation.problem import Problem
 from ..validation.search import ready
-from ..validation.stability import stability
+from ..validation.stability import SHUFFLES, stability
 from ..validation.test_set import Evaluation, TestSet, refuse_shared_rows
 from ..validation.units import check_classes
 from .annotations import annotations
@@ -67,7 +67,7 @@ def prepare(spec: Spec) -> Prepared:
     columns.append(spec.section("validate").get("by"))
     bound = bind(spec.formula, scope, columns, spec.where, spec.test_conditions())
     _warn_of_a_column_called_none(spec, scope)
-    if "tuning" in spec.sections and not bound.grid:
+    if "tuning" in spec.sections and not bound.is_tuned:
         raise PLSError(
             "The spec has a `tuning` section, but the model marks nothing to tune, as keepX=tune(1:10) would."
         )
@@ -125,7 +125,7 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotati
         tuned = None if tuned is None else replace(tuned, _fitted=model)
     results |= {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
     if problem := problems.get("stability"):
-        settings = _own_settings(spec, "stability", "n", "fraction", "seed")
+        settings = _own_settings(spec, "stability", "n", "fraction", "seed", "fdr", "shuffles")
         results["stability"] = section("stability", partial(stability, problem, **settings))
     if problem := problems.get("permutation"):
         scheme = bound.with_folds(Drawing.of(spec.section("permutation"))).scheme
@@ -140,7 +140,7 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotati
 
 def _possible_files(spec: Spec, bound: Bound, test: TestSet | None) -> list[str]:
     sections = list(spec.sections)
-    if bound.grid:
+    if bound.is_tuned:
         sections.append("tuning")
     if test is not None:
         sections.append("test")
@@ -214,6 +214,7 @@ def _seconds(spec: Spec, bound: Bound, whole: Problem, problems: dict[str, Probl
     for name in problems.keys() - {"tuning"}:
         settings, problem = spec.section(name), ready(problems[name])
         scheme, draws = bound.with_folds(Drawing.of(settings)).scheme, settings.get("n", DRAWS[name])
+        draws *= 1 + settings.get("shuffles", SHUFFLES) * ("fdr" in settings)
         if name in ("stability", "bootstrap"):  # they are tuned once
             seconds += effort(problem, 1, 1) + effort(replace(problem, search=None), draws, draws)
         else:
@@ -229,7 +230,7 @@ def check(spec: Spec) -> str:
         tuning = Drawing.of(spec.section("tuning"))
         problems = _problems(spec, bound)
         problem = ready(bound.problem(tuning.by, tuning))
-        if bound.grid:
+        if bound.is_tuned:
             check_classes(problem.study)
             problems["tuning"] = problem
         for name in problems.keys() & {"validate", "tuning", "permutation"}:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from ..errors import PLSError
 from ..model.model import GridValues
 from ..validation.bootstrap import ALIGNMENTS
-from ..validation.problem import Search
+from ..validation.problem import Alternative, Search
 from ..validation.splits import DEFAULT_FOLDS, FoldColumn, Folds, Scheme
 from .inputs import ONLY_TABLE, READ_FIELDS, read_input, read_options
 from .nodes import (
@@ -67,7 +67,13 @@ SECTIONS: dict[str, dict[str, Reader]] = {
     "test": {"fraction": between(0, 1), "where": _test_conditions, **_DRAWING},
     "validate": _FOLDING,
     "tuning": {**_FOLDING, "rule": one_of(["best", "1se"], {"min": "best", "onese": "1se"})},
-    "stability": {"n": at_least(1), "fraction": between(0, 1), **_DRAWING},
+    "stability": {
+        "n": at_least(1),
+        "fraction": between(0, 1),
+        "fdr": between(0, 1),
+        "shuffles": at_least(1),
+        **_DRAWING,
+    },
     "permutation": {"n": at_least(1), **_FOLDING, "folds": _folds_or_none},
     "bootstrap": {"n": at_least(2), "level": between(0.5, 1), "align": one_of(ALIGNMENTS), **_DRAWING},
     "report": {
@@ -213,6 +219,6 @@ class Drawing:
     def scheme(self) -> Scheme:
         return Scheme(self.folds, self.repeats, self.seed)
 
-    def search(self, grid: Mapping[str, GridValues] | None) -> Search | None:
+    def search(self, grid: Mapping[str, GridValues], alternatives: tuple[Alternative, ...] = ()) -> Search | None:
         scheme = Scheme(seed=self.seed) if self.scheme.is_none else self.scheme
-        return Search(dict(grid), scheme, self.measure, self.rule) if grid else None
+        return Search(dict(grid), scheme, self.measure, self.rule, alternatives) if grid or alternatives else None

@@ -175,8 +175,8 @@ def _without_undeclared_code(table: Table) -> Table:
     block, place = Matrix(values, table.name, table.columns, table.ids), None
     for span in block.spans():
         chunk = block[span]
-        if chunk.view(np.uint8).max(initial=0) > 2:
-            if ((chunk.view(np.uint8) > 2) & (chunk != NO_CALL)).any():
+        if not (chunk.min(initial=0) >= 0 and chunk.max(initial=0) <= 2):
+            if (((chunk < 0) | (chunk > 2)) & (chunk != NO_CALL)).any():
                 return table
             cell = first_cell(chunk == NO_CALL)
             place = place or (cell and block.place(span.start + cell.row, cell.column))

@@ -55,6 +55,7 @@ class TunedBy:
     seed: int
     measure: str | None
     rule: str
+    alternatives: list[dict] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

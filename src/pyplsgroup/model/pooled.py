@@ -1,18 +1,20 @@
 """Folds that are solved side by side, as weights on the rows of one pool."""
 
+import math
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, singledispatch
 
 import numpy as np
 
-from ..data.chunks import is_far
-from ..data.matrix import Matrix
-from ..data.study import Fold, twin
+from ..data.chunks import Execution, is_far
+from ..data.matrix import Matrix, Stage
+from ..data.study import Fold, Study, twin
 from ..errors import PLSError
 from ..preprocessing.design import class_factors
-from ..preprocessing.recipe import Chain, Restorer, learn_chain
-from ..preprocessing.step import Step
+from ..preprocessing.recipe import Chain, Recipe, Restorer, learn_chain, widened
+from ..preprocessing.step import FittedStep, Step
 from ..preprocessing.transforms import Filter
 from ..products import costs
 from ..products.cross import Cross
@@ -20,6 +22,7 @@ from ..products.moments import Scale, is_single
 from ..products.pool import BatchProducts, BatchRows, NeedsSingleFolds, Resamples, SharedRows, StreamedRows
 from ..products.routes import Products
 from ..responses.base import Truth
+from ..runtime import memory
 from ..runtime.parallel import own_property
 from ..solver.prediction import ClassScores
 from ..solver.settings import Settings
@@ -30,6 +33,29 @@ from .task import Task
 def resampling_of(task: Task, models: int, passes: int, is_inner: bool) -> costs.Resampling:
     steps = sum(bool(step.learns) or step.mixes_rows for step in task.recipe.x)
     return costs.Resampling(models, passes, is_inner, steps, not task.recipe.is_row_wise, not task.method.from_products)
+
+
+def _after(steps: tuple[Step, ...], study: Study, execution: Execution) -> Matrix:
+    """X after steps that are alike in every fold, going on from any start that has been worked out."""
+    if not steps or steps in study.starts:
+        return study.starts.get(steps, study.x)
+    x = _after(steps[:-1], study, execution)
+    return FittedStep(steps[-1], steps[-1].learn(x, execution)).on(x, execution)
+
+
+def _given(chunk: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return rows.copy()  # the next step may overwrite it
+
+
+def share_starts(study: Study, recipes: list[Recipe], execution: Execution) -> None:
+    """Work out, once for each, the first steps that several chains have in common."""
+    chains = [(recipe if study.has_gaps else recipe.without_imputation()).split(True)[0].x for recipe in recipes]
+    uses = Counter(chain[:k] for chain in chains for k in range(1, len(chain) + 1))
+    common = [steps for steps, count in uses.items() if count > 1]
+    if common and not is_far(study.x) and memory.fits(8 * math.prod(study.x.shape) * len(common), share=0.1):
+        for steps in common:
+            x = _after(steps, study, execution)
+            study.starts[steps] = replace(x, stages=(Stage(_given, x.chunk(), x.stored_columns()),))
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +69,13 @@ class PooledBlock:
         study = task.study
         recipe = task.recipe if study.has_gaps else task.recipe.without_imputation()
         shared, rest = recipe.split(study.x.weights is not None)
-        narrows_groups = task.settings.x.groups is not None and any(isinstance(step, Filter) for step in rest.x)
-        if narrows_groups or not all(step.has_batch_form for step in rest.x):
+        needs_own_columns = task.settings.x.groups is not None or any(step.mixes_columns for step in rest.x)
+        if (needs_own_columns and any(isinstance(step, Filter) for step in recipe.x)) or not all(
+            step.has_batch_form for step in rest.x
+        ):
             return None
         twins = {twin(name): column for name, column in study.x.metadata.items()}  # each batch permutes them
-        x = learn_chain(shared.x, study.x, study.has_gaps, task.method.execution)[0]
+        x = widened(_after(shared.x, study, task.method.execution))
         x = replace(x, metadata=twins | dict(x.metadata))
         return cls(StreamedRows(x, task.method.execution) if is_far(x) else SharedRows(x), rest.x, rest.scale)
 

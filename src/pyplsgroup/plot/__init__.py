@@ -5,12 +5,13 @@ from .of_correlations import correlation_circle, s_plot
 from .of_features import coefficients, vip, weights
 from .of_heatmaps import correlation_heatmap, signature_heatmap
 from .of_predictions import confusion, predicted, roc
-from .of_resampling import explained_variance, loss, permutation, stability, tuning, validation
+from .of_resampling import alternatives, explained_variance, loss, permutation, stability, tuning, validation
 from .of_risks import calibration, effects, kaplan_meier
 from .of_samples import attention, orthogonal_scores, paired_scores, scores
 from .of_trust import contributions, distances, intervals, reliability
 
 __all__ = [
+    "alternatives",
     "attention",
     "calibration",
     "coefficients",

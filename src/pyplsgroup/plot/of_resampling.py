@@ -34,11 +34,13 @@ from .chart import (
     colour,
     dashes,
     first_of_each_block,
+    fitted,
     font_size,
     literal,
     marker,
     name_of,
     palette,
+    room,
     whole_ticks,
 )
 from .legends import MOST_ENTRIES, colour_key, key
@@ -106,14 +108,39 @@ def _scale_for(ax: Axes, values: pd.Series) -> None:
         whole_ticks(ax)
 
 
+def _of_the_chosen(result: Tuning) -> pd.DataFrame:
+    """The rows of the table that are of the chosen alternative, without the columns that name it."""
+    if result.alternatives is None:
+        return result.table
+    table, labels = result.table, list(result.alternatives.columns[: result.alternatives.columns.get_loc("tuned")])
+    is_own = (table[labels] == table.loc[table["chosen"], labels].iloc[0]).all(axis=1)
+    return table[is_own].drop(columns=labels).dropna(axis=1, how="all")
+
+
 def varied_parameters(result: Tuning) -> list[str]:
     """The columns of the table, between the component and the scores, that have several values."""
-    return [name for name in result.table.columns[1:-3] if result.table[name].nunique() > 1]
+    table = _of_the_chosen(result)
+    return [name for name in table.columns[1:-3] if table[name].nunique() > 1]
+
+
+def draw_alternatives(result: Tuning, ax: Axes | None = None) -> Chart:
+    if result.alternatives is None:
+        raise PLSError("Nothing but numbers was tuned. See `tuning`, or write, say, transform.x=tune(none, snv).")
+    table = result.alternatives[:30]
+    names, places = table.iloc[:, : table.columns.get_loc("tuned")].agg(", ".join, axis=1), np.arange(len(table))
+    shown = f" (the best {len(table)} of {len(result.alternatives)})" * (len(table) < len(result.alternatives))
+    ax = axes(ax, f"The alternatives{shown}", f"{capitalised(in_words(result.measure))}, less that of the one chosen")
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.hlines(places, table["lower"], table["upper"], color=INK)
+    ax.scatter(table["difference"], places, color=np.where(table["chosen"], ORANGE, INK), zorder=3)
+    ax.set_yticks(places, [fitted(name, font_size(), 0.5 * room(ax).width) for name in names])
+    ax.set_ylim(len(table) - 0.5, -0.5)
+    return Chart(ax, table, remark="The bars are 95% intervals from the same rows. One that crosses 0 may be as good.")
 
 
 def draw_tuning(result: Tuning, parameter: str | None, ax: Axes | None = None) -> Chart:
     """Along one column of the table, at the best of any others. With None, along the number of components."""
-    table, measure, count = result.table, result.measure, result.best["ncomp"]
+    table, measure, count = _of_the_chosen(result), result.measure, model_of(result).components
     if parameter is not None:
         along, label = parameter, literal(parameter, 60)
         curves = {f"component {h}": rows for h, rows in table.groupby("component")}
@@ -373,3 +400,29 @@ def permutation(result: Permutation, ax: Axes | None = None, figure: str | None 
     'Permutation test: p = 0.05'
     """
     return draw_permutation(result, ax, figure).ax
+
+
+def alternatives(result: Tuning, ax: Axes | None = None) -> Axes:
+    """Plot how far each alternative's score lies from the chosen one's, with a paired interval.
+
+    Parameters
+    ----------
+    result : Tuning
+        From `tune`, of chains of steps, methods, `scale` or `distance`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> result = pls.tune(pls.PLSDA(), X, y, grid={"scale": [True, False]})
+    >>> pls.plot.alternatives(result).get_yticklabels()[0].get_text()
+    'TRUE'
+    """
+    return draw_alternatives(result, ax).ax

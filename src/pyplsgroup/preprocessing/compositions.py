@@ -73,6 +73,22 @@ class Clr(Transform):
         return chunk
 
 
+class RowMedian(Transform):
+    """Takes each row's median off it, which evens out the loading of samples whose values are logarithms."""
+
+    name = "row_median"  # "median" is the imputation's
+    in_prose = "subtraction of each sample's median"
+    mixes_columns = True
+
+    @classmethod
+    def spelling(cls) -> str:
+        return "median"
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        chunk -= np.median(chunk, axis=1, keepdims=True)
+        return chunk
+
+
 class Pqn(Transform):
     """Probabilistic quotient normalisation, against the median of the training rows' shares."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,16 @@ from .step import Learnt, Step, Undo, has_shapes
 COLLINEAR = 1e-9  # a direction of the standardised covariates this faint is none
 MANY_LEVELS = 50  # from which a factor is absorbed: its levels' means are taken out, and it gets no indicators
 EXPLAINED = 1 - 1e-13  # of a column that the covariates explain this well, the rest is rounding error
+
+
+class Covariate(NamedTuple):
+    """A numeric one, or the indicator of a level."""
+
+    name: str
+    level: str | None = None
+
+
+INTERCEPT = Covariate("(intercept)")
 
 
 def _numbers(block: Matrix, name: str) -> np.ndarray:
@@ -226,6 +237,28 @@ class Adjust(Step):
             "effects": means - mean - by_slopes,
             "explained": 1 - left / np.where(squares > 0, squares, np.inf),
         }
+
+    def slopes(self, learnt: Learnt, coefficients: np.ndarray) -> dict[Covariate, np.ndarray]:
+        """From a row for each column of the `matrix`. A factor's first level gets zeros."""
+        found, rows = {}, iter(coefficients)
+        for k, (name, terms) in enumerate(zip(self.covariates, self._terms(learnt), strict=True)):
+            levels = learnt[f"levels{k}"].tolist() if f"levels{k}" in learnt else [None]
+            if terms:
+                found[Covariate(name, levels[0])] = np.zeros(coefficients.shape[1])
+                found |= {Covariate(name, level): next(rows) for level in levels[-terms:]}
+        return found
+
+    def fitted(self, learnt: Learnt) -> dict[Covariate, np.ndarray]:
+        """The effect of each term on each column, and the intercept."""
+        coefficients = learnt["basis"] @ learnt["coefficients"]
+        found = {INTERCEPT: learnt["mean"] - learnt["centre"] @ coefficients} | self.slopes(learnt, coefficients)
+        if "absorbed" in learnt:
+            k = int(learnt["absorbed"])
+            found |= {
+                Covariate(self.covariates[k], level): own
+                for level, own in zip(learnt[f"levels{k}"].tolist(), learnt["effects"], strict=True)
+            }
+        return found
 
     def _absorbed_places(self, learnt: Learnt, block: Matrix) -> np.ndarray:
         k = int(learnt["absorbed"])

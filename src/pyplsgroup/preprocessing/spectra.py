@@ -1,19 +1,20 @@
 """The transforms for spectra, which take out scatter, baselines and noise."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
 from ..data.chunks import Execution
 from ..data.matrix import CellError, Matrix, Stage
-from ..data.spectral import gaps_in
+from ..data.spectral import axis_of, gaps_in, spectrum_of
 from ..errors import PLSError, counted
-from ..parameters import Count, Option, Simpler, parameter, required
+from ..parameters import Count, Number, Option, Simpler, parameter, required
 from ..products import routes
+from ..products.pool import BatchRows, NeedsSingleFolds
 from ..runtime.jit import summing_kernel
-from .step import Learnt
-from .transforms import Transform
+from .step import Learnt, has_shapes
+from .transforms import Filter, Transform
 
 FLAT = 1e-14  # a row whose spread is at most this share of its level has none
 
@@ -68,7 +69,15 @@ class Msc(Transform):
         "reflectance spectra of meat. Applied Spectroscopy 39(3):491–500."
     )
     learns = ("reference",)
-    mixes_columns = True
+    mixes_columns = has_batch_form = True
+
+    def in_batch(self, rows: BatchRows) -> None:
+        own, resamples = rows.own(), rows.resamples
+        references = (resamples.weights[:, None] @ own)[:, 0] / resamples.totals
+        if rows.is_response or not (np.ptp(references, axis=1) > FLAT * np.abs(references).max(axis=1)).all():
+            raise NeedsSingleFolds
+        for chunk, reference in zip(own, references, strict=True):
+            self.apply({"reference": reference}, chunk)
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
         reference = routes.column_moments(block, execution).mean
@@ -114,6 +123,13 @@ def _slide(chunk: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
                 middle[j] += a * left[j] + b * right[j]
 
 
+@cache
+def _savgol_matrix(window: int, order: int, deriv: int) -> np.ndarray:
+    from scipy.signal import savgol_filter
+
+    return savgol_filter(np.eye(window), window, order, deriv, mode="interp").T.copy()
+
+
 def band_starts(block: Matrix) -> np.ndarray:
     """The columns that follow a gap: in the numbers of the headers, or where a filter has left columns out."""
     stored = block.stored_columns()
@@ -137,7 +153,7 @@ class Savgol(Transform):
         "Savitzky A, Golay MJE (1964). Smoothing and differentiation of data by simplified least squares procedures. "
         "Analytical Chemistry 36(8):1627–1639."
     )
-    mixes_columns = True
+    mixes_columns = is_linear = True
 
     def check(self) -> None:
         super().check()
@@ -167,16 +183,59 @@ class Savgol(Transform):
             raise PLSError(f"{self.written()} has a window wider than the {columns} of {where}.")
         return super().stage(learnt, block, execution)
 
-    @cached_property
-    def _matrix(self) -> np.ndarray:
+    @property
+    def matrix(self) -> np.ndarray:
         """Row j holds the weights that give the j-th value of a row as long as the window."""
-        from scipy.signal import savgol_filter
-
-        return savgol_filter(np.eye(self.window), self.window, self.order, self.deriv, mode="interp").T.copy()
+        return _savgol_matrix(self.window, self.order, self.deriv)
 
     def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
         if "starts" in learnt:
             return np.hstack([self.apply({}, band.copy()) for band in np.hsplit(chunk, learnt["starts"])])
         out = np.empty(chunk.shape)
-        _slide(chunk, self._matrix, out)
+        _slide(chunk, self.matrix, out)
         return out
+
+
+class Detrend(Transform):
+    """Takes a quadratic off each row: in the numbers of the headers if they make an axis, or else in the position."""
+
+    name = "detrend"
+    in_prose = "subtraction of a quadratic baseline (de-trending)"
+    citation = Snv.citation
+    mixes_columns = is_linear = True
+
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
+        if block.shape[1] < 4:
+            raise PLSError(f"detrend takes a quadratic off each row, so it needs at least 4 columns of {block.name}.")
+        spectrum, stored = None if block.columns is None else spectrum_of(block.columns), block.stored_columns()
+        axis = stored if spectrum is None else spectrum.places[stored]
+        return {"basis": np.linalg.qr(np.vander((axis - axis.mean()) / axis.std(), 3))[0]}
+
+    def is_valid(self, learnt: Learnt, width: int) -> bool:
+        return has_shapes(learnt, {"basis": (width, 3)})
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        chunk -= chunk @ learnt["basis"] @ learnt["basis"].T
+        return chunk
+
+
+@dataclass(frozen=True)
+class Crop(Filter):
+    """Keeps the columns whose headers' numbers lie in a range, with its ends."""
+
+    from_: float = required(Option("from", Number(-1e300), Simpler.LARGER))
+    to: float = required(Option("to", Number(-1e300), Simpler.SMALLER))
+    name = "crop"
+    in_prose = "cropping to the range from {from_:g} to {to:g}"
+
+    def is_alike_in_folds(self, is_weighted: bool) -> bool:
+        return True
+
+    def passing(self, block: Matrix, execution: Execution) -> np.ndarray:
+        axis = axis_of(block.columns, "crop", "A formula can name a run of columns, as in a:b.")[block.stored_columns()]
+        passes = (axis >= min(self.from_, self.to)) & (axis <= max(self.from_, self.to))
+        if not passes.any():
+            raise PLSError(
+                f"{self.written()} keeps nothing: {block.name}'s headers run from {axis.min():g} to {axis.max():g}."
+            )
+        return passes

@@ -64,6 +64,7 @@ class Step:
     mixes_columns: ClassVar[bool] = False  # if so, gaps are filled before it, and a prediction needs every column
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
     keeps_zeros: ClassVar[bool] = False  # whether it treats every cell alike and leaves 0 as 0: sparse stays sparse
+    is_linear: ClassVar[bool] = False  # whether it is a product with a matrix, so that it folds into coefficients
     has_batch_form: ClassVar[bool] = False  # whether it has `in_batch`
     shares_rows: ClassVar[bool] = False  # and whether that seldom needs a copy of X for each model
     in_prose: ClassVar[str] = ""  # for a methods paragraph, to follow "prepared by"; {name} stands for a parameter
@@ -72,8 +73,16 @@ class Step:
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):  # a new step, which its parent's words and batch form would not fit
             STEPS[cls.name] = cls
-            cls.has_batch_form = vars(cls).get("has_batch_form", False)
+            cls.has_batch_form, cls.is_linear = (
+                vars(cls).get("has_batch_form", False),
+                vars(cls).get("is_linear", False),
+            )
             cls.in_prose, cls.citation = vars(cls).get("in_prose", ""), vars(cls).get("citation", "")
+
+    @classmethod
+    def spelling(cls) -> str:
+        """In formulas."""
+        return cls.name
 
     def learn(self, block: Matrix, execution: Execution) -> Learnt:
         """From the training rows, with their weights, as the earlier steps have left them."""
@@ -119,7 +128,7 @@ class Step:
                 arguments.append(f"{value:.15g}")
             elif value != each.default:
                 arguments.append(f"{each.name}={value:.15g}")
-        return f"{self.name}({', '.join(arguments)})" if arguments else self.name
+        return f"{self.spelling()}({', '.join(arguments)})" if arguments else self.spelling()
 
     def words(self, block: str, learnt: Learnt) -> str:
         """What the summary says was done to the block, which is X or Y."""

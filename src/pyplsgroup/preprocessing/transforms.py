@@ -30,14 +30,19 @@ Chained: TypeAlias = str | Transform | Sequence[str | Transform] | None
 
 
 def transform_kinds() -> dict[str, type[Transform]]:
-    return {name: kind for name, kind in STEPS.items() if issubclass(kind, Transform)}
+    return {kind.spelling(): kind for kind in STEPS.values() if issubclass(kind, Transform)}
 
 
 def named_arguments(kind: type[Transform], positional: Sequence[object], named: Mapping[str, object]) -> dict:
     """R's matching: by name first, then in order."""
     known = [each.name for each in fields(kind)]
+    named = {f"{name}_" if f"{name}_" in known else name: value for name, value in named.items()}  # a word of Python's
     free = [name for name in known if name not in named]
-    usage = f"{kind.name}({', '.join(known)})" if known else f"{kind.name}, with no arguments"
+    usage = (
+        f"{kind.spelling()}({', '.join(name.rstrip('_') for name in known)})"
+        if known
+        else f"{kind.spelling()}, with no arguments"
+    )
     if len(positional) > len(free) or not set(named) <= set(known):
         raise PLSError(f"Write this step as {usage}.")
     arguments = {**dict(zip(free, positional, strict=False)), **named}
@@ -67,7 +72,7 @@ def _from_text(text: str, parameter: str) -> Transform:
 
 def as_transforms(value: object, parameter: str = "x_transform") -> tuple[Transform, ...]:
     """The checked steps that a parameter's value stands for."""
-    if value is None:
+    if value is None or (isinstance(value, str) and value == "none"):
         return ()
     steps = []
     for item in value if isinstance(value, list | tuple) else [value]:

@@ -93,6 +93,10 @@ class Cross:
         peaks = np.abs(a).max(axis=(1, 2), keepdims=True)
         return peaks[:, 0, 0] * np.linalg.norm(_over(a, peaks), axis=(1, 2))
 
+    def row_squares(self) -> np.ndarray:
+        """For each column of X, the sum of its squared entries in M."""
+        return np.square(self._reduced()).sum(axis=1)
+
     def leading_pair(self) -> tuple[np.ndarray, np.ndarray]:
         """Unit singular vectors u and v, as one row for each model."""
         a = self._reduced()

@@ -14,7 +14,7 @@ from ..model.summary import SCREEN_COLUMNS, SCREEN_ROWS, screen_rows
 from ..responses.base import HIGHER_IS_BETTER, NO_MODEL, SINGULAR_VALUE, in_words
 from ..responses.intervals import LEVEL
 from ..validation.cross_validation import Validation
-from ..validation.metrics import HEADINGS, Q2
+from ..validation.metrics import HEADINGS, Q2, agreement_in_words
 from ..validation.permutation import Permutation
 from ..validation.test_set import Evaluation, Judgement
 from .results import Results
@@ -201,7 +201,12 @@ def answer(results: Results) -> Answer:
             *(warning for section in sections for warning in section.doubts),
         ]
     )
-    lines = [_figure(r), signature(r.model), *_evidence(r)]
+    found = (
+        ""
+        if r.stability is None or r.stability.fdr is None
+        else f" Stability selection finds {r.stability.discoveries()}."
+    )
+    lines = [_figure(r), signature(r.model) + found, *_evidence(r)]
     return Answer(lines, warnings, _once(note for note in said if note not in warnings))
 
 
@@ -214,6 +219,14 @@ def in_full(results: Results) -> str:
 def _clipped(line: str) -> str:
     """To two rows."""
     return line if screen_rows([line]) <= 2 else shorten(line, 2 * SCREEN_COLUMNS, placeholder=" …")
+
+
+def agreement(results: Results) -> list[str]:
+    """For one numeric response."""
+    if results.validation is None or results.training_rmse is None:
+        return []
+    held, trained = (number(value, "rmse") for value in (results.validation.metrics["rmse"], results.training_rmse))
+    return [f"RMSE {trained} in training, and {held} held out. {agreement_in_words(results.validation.metrics)}"]
 
 
 def essentials(results: Results) -> list[str]:
@@ -231,6 +244,7 @@ def essentials(results: Results) -> list[str]:
     if model.components and (explained := summary.explained_lines(model)):
         q2 = None if validation is None else validation.metrics.get(Q2)
         lines.append(explained[0] + ("" if q2 is None else f" Held out: {HEADINGS[Q2]} {q2:.3f}."))
+    lines += agreement(results)
     if tuning is not None:
         lines.append(_clipped(tuning.headline()))
     if results.permutation is not None:

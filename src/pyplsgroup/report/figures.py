@@ -282,6 +282,12 @@ def _against_truth(model: Model, result: Validation | Evaluation | None, source:
 
 def _of_tuning(results: Results) -> Iterator[Plan]:
     """Several blocks get a figure for each parameter."""
+    if results.tuning is not None and (table := results.tuning.alternatives) is not None:
+        yield Plan(
+            "alternatives",
+            partial(of_resampling.draw_alternatives, results.tuning),
+            Size(TWO_COLUMNS, 20 + 3.5 * min(len(table), 30)),
+        )
     if results.tuning is not None:
         varied: Sequence[str | None] = of_resampling.varied_parameters(results.tuning) or [None]
         for name in varied if results.model.layout.named_blocks else varied[:1]:

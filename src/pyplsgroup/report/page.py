@@ -11,7 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from ..model import summary
 from ..plot.printing import COLUMN
 from ..validation.metrics import HEADINGS, Q2
-from .answer import answer
+from .answer import agreement, answer
 from .figures import Exhibit
 from .paragraph import methods_paragraph
 from .record import versions
@@ -47,6 +47,7 @@ def _of_prediction(results: Results) -> list[str]:
     if validation is not None and Q2 in validation.metrics:
         fitted = [f"{name} {share:.3f}" for name, share in summary.explained_in_all(results.model).items()]
         found.append(", ".join([*fitted, f"{HEADINGS[Q2]} {validation.metrics[Q2]:.3f}."]))
+    found += agreement(results)
     if results.tuning is not None:
         found.append(replace(results.tuning, notes=[]).summary().replace("\n", " "))
     found += [result.summary().split("\n")[0] for result in (results.test, results.permutation) if result is not None]

@@ -15,19 +15,24 @@ from ..responses.base import HIGHER_IS_BETTER, NO_MODEL, SINGULAR_VALUE
 from ..responses.intervals import LEVEL
 from ..responses.outcomes import is_coded_as_event
 from ..validation.bootstrap import PROCRUSTES
-from ..validation.search import COUNT, by_component, stages
+from ..validation.search import COUNT, by_component, stages, written_value
 from ..validation.splits import DescribedFolds
 from ..validation.stability import STABLE
 from . import model_prose
-from . import model_prose as references
 from .answer import measure_in_words
 from .model_prose import series
 from .record import versions
-from .references import BOOTSTRAP, NESTING, PERMUTATION, STABILITY, Bibliography
+from .references import ALGORITHM, BOOTSTRAP, FDR, NESTING, PERMUTATION, STABILITY, Bibliography
 from .results import Results
 
 MOST_NAMED = 8  # classes or responses
 COUNTS = {COUNT: "the number of components", "ortho": "the number of orthogonal components"}
+ALTERNATIVES = {
+    "method": "the method",
+    "transform.x": "the preprocessing",
+    "scale": "the scaling",
+    "distance": "the class rule",
+}
 MOST_VALUES = 10  # of a grid that are listed
 
 
@@ -115,7 +120,7 @@ def _software(results: Results, papers: Bibliography) -> str:
     found = versions(results.model)
     text = f"The analysis was run in pyplsgroup {found['pyplsgroup']} under Python {found['python']}{_seeds(results)}"
     if isinstance(results.model.method, Penalised):
-        return f"{text}; it implements the algorithm of Lafaye de Micheaux et al.{papers.cite(references.ALGORITHM)}."
+        return f"{text}; it implements the algorithm of Lafaye de Micheaux et al.{papers.cite(ALGORITHM)}."
     return f"{text}."
 
 
@@ -184,8 +189,12 @@ def tuning(results: Results) -> list[str]:
     rule = f"the {'highest' if tuned.measure in HIGHER_IS_BETTER else 'lowest'} {measure}"
     if by.rule == "1se":
         rule = f"the simplest candidate within one standard error of {rule}"
-    what = series(_tuned(model, name, grid) for name, grid in by.grid.items())
-    found = [f"{what[0].upper()}{what[1:]} {'was' if len(by.grid) == 1 else 'were'} chosen"]
+    parts = [_tuned(model, name, grid) for name, grid in by.grid.items()]
+    for name in by.alternatives[0]["labels"] if by.alternatives else ():
+        values = dict.fromkeys(written_value(each["labels"][name]) for each in by.alternatives)
+        parts.append(f"{ALTERNATIVES.get(name, f'the option {name}')} ({'; '.join(values)})")
+    what = series(parts)
+    found = [f"{what[0].upper()}{what[1:]} {'was' if len(parts) == 1 else 'were'} chosen"]
     found[0] += f" by {_crossing(tuned.scheme, model)}, taking {rule}."
     if any(model.method.described()[name].per_component for name in by.grid) and model.components > 1:
         by_block = len(stages(model.method, by.grid)) > 1
@@ -261,6 +270,11 @@ def refitting(results: Results, papers: Bibliography) -> list[str]:
             f"The stability of the selection{papers.cite(STABILITY)} was assessed by refitting the model to "
             f"{counted(stable.n, 'random subsample')} of {stable.fraction:.0%} of the {stable.units}{strata}; "
             f"a selection made in at least {STABLE:.0%} of them was considered stable."
+        )
+    if stable is not None and stable.fdr is not None:
+        found.append(
+            f"Each frequency was set against those from {counted(stable.shuffles, 'shuffle')} of the response, "
+            f"and the false discovery rate was held at {100 * stable.fdr:g}%{papers.cite(FDR)}."
         )
     if boot is not None:
         aligned = "by Procrustes rotation" if boot.align == PROCRUSTES else "in sign"

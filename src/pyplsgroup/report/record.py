@@ -77,6 +77,7 @@ def _of_tuning(tuning: Tuning) -> dict[str, object]:
         "optimistic_score": tuning.optimistic_score,
         "baseline": tuning.baseline,
         "beats_baseline": tuning.beats_baseline,
+        **({} if tuning.alternatives is None else {"alternatives": tuning.alternatives}),
         "notes": tuning.notes,
     }
 
@@ -131,11 +132,12 @@ def record(results: Results) -> dict[str, object]:
     if results.tuning is not None:
         found["tuning"] = _of_tuning(results.tuning)
     if results.validation is not None:
-        found["validation"] = _of_validation(results.validation)
+        training = {} if results.training_rmse is None else {"rmse_training": results.training_rmse}
+        found["validation"] = _of_validation(results.validation) | training
     if results.test is not None:
         found["test"] = _of_test(results.test)
     if results.stability is not None:
-        found["stability"] = {"n": results.stability.n, "fraction": results.stability.fraction}
+        found["stability"] = {name: getattr(results.stability, name) for name in ("n", "fraction", "fdr", "shuffles")}
     if results.permutation is not None:
         found["permutation"] = _of_permutation(results.permutation)
     if results.bootstrap is not None:

@@ -49,6 +49,10 @@ PREVALIDATION = (
     "Tibshirani RJ, Efron B (2002). Pre-validation and inference in microarrays. "
     "Statistical Applications in Genetics and Molecular Biology 1(1):1."
 )
+FDR = (
+    "Benjamini Y, Hochberg Y (1995). Controlling the false discovery rate: a practical and powerful approach to "
+    "multiple testing. Journal of the Royal Statistical Society, Series B 57(1):289–300."
+)
 BOOTSTRAP = "Efron B (1979). Bootstrap methods: another look at the jackknife. The Annals of Statistics 7(1):1–26."
 
 

@@ -13,6 +13,8 @@ from ..data.study import Study
 from ..errors import PLSError
 from ..model.inspection import COLUMNS, Features
 from ..model.model import Model
+from ..preprocessing.missing import gaps_per_column, imputation_for
+from ..responses.numbers import mean_squares
 from ..runtime.files import Outputs, writing_in
 from ..runtime.parallel import default_threads
 from ..validation.bootstrap import Bootstrap
@@ -37,7 +39,7 @@ TABLES = {
         *("validation_confusion", "validation_choices", "validation_blocks"),
         *("validation_gains", "validation_operating_point"),
     ),
-    "tuning": ("tuning",),
+    "tuning": ("tuning", "alternatives"),
     "permutation": ("permutation", "permutation_figures", "permutation_null"),
     "stability": ("stability_features", "stability_groups", "stability_y_features", "stability_y_groups"),
     "bootstrap": ("bootstrap_x_weights", "bootstrap_y_weights", "bootstrap_y_correlations", "bootstrap_coefficients"),
@@ -99,12 +101,41 @@ class Results:
         """A row for each weight that is not 0. `stability` is the share of subsamples that selected it at all."""
         if not self.model.method.linear:
             return None
-        table = self.features.signature
-        if self.stability is None:
-            return table[list(COLUMNS)].assign(stability=np.nan)
-        keys = ["block", "place"]
-        shares = self.features.table[keys].assign(stability=self.stability.features["frequency"].to_numpy())
-        return table.merge(shares, "left", keys)[[*COLUMNS, "stability"]]
+        keys, stability = ["block", "place"], self.stability
+        known = self.features.table[keys].assign(
+            stability=np.nan if stability is None else stability.features["frequency"].to_numpy()
+        )
+        if stability is not None and stability.fdr is not None:
+            known["q_value"] = stability.features["q_value"].to_numpy()
+        if imputation_for(self.model.method.missing):
+            gaps = gaps_per_column(self.study.x, self.model.method.execution) / len(self.study)
+            known["imputed"] = np.concatenate([gaps[block.columns] for block in self.model.layout.blocks.values()])
+        table = self.features.signature.merge(known, "left", keys)
+        further = list(known.columns.drop(keys))
+        if stability is not None and stability.fdr is not None and stability.groups is not None:
+            groups = (
+                stability.groups.reset_index().reindex(columns=["block", "group", "q_value"]).astype({"block": object})
+            )
+            by_group = {
+                (None if pd.isna(block) else block, name): q for block, name, q in groups.itertuples(index=False)
+            }
+            table["group_q_value"] = [
+                by_group.get((None if pd.isna(block) else block, name), np.nan)
+                for block, name in zip(table["block"], table["main_group"], strict=True)
+            ]
+            further.insert(2, "group_q_value")
+        return table[[*COLUMNS, *further]]
+
+    @cached_property
+    def training_rmse(self) -> float | None:
+        """For one numeric response, in the units of its held-out errors."""
+        model = self.model
+        if "rmse" not in model.method.response.measures or model.layout.y.width > 1 or self.validation is None:
+            return None
+        errors = mean_squares(
+            model.observed(self.study), np.asarray(model.responses(self.study.x)), self.study.x.weights
+        )
+        return float(np.sqrt(errors[0]))
 
     @cached_property
     def sample_names(self) -> pd.Index:

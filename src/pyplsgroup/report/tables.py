@@ -29,7 +29,16 @@ MOST_COEFFICIENTS = 20_000_000
 PER_BLOCK = ("weights_x", "loadings_x", "loadings_y", "vip", "selected", "selected_groups")
 LABELLED = ("selected", "vip")
 Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
-SHORT_HEADINGS = {"with_x": "With X", "without_x": "Without X", "se": "SE", "p_value": "p", "vip": "VIP", **HEADINGS}
+SHORT_HEADINGS = {
+    "with_x": "With X",
+    "without_x": "Without X",
+    "se": "SE",
+    "p_value": "p",
+    "q_value": "q",
+    "group_q_value": "Group's q",
+    "vip": "VIP",
+    **HEADINGS,
+}
 PREDICTIVE = {"ppv": "positive predictive value", "npv": "negative predictive value"}
 MOST_ROWS = 5000  # of the signature
 FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
@@ -125,7 +134,7 @@ def _of_test(test: Evaluation, classifies: bool) -> Tables:
 
 def _spaced(choice: float | list[float]) -> str:
     """A value, or one for each component, in a single cell."""
-    return " ".join(str(value) for value in np.ravel(choice))
+    return " ".join(str(value) for value in np.ravel(choice) if pd.notna(value))
 
 
 def _of_validation(validation: Validation, classifies: bool) -> Tables:
@@ -151,7 +160,7 @@ def _of_sections(results: Results) -> Tables:
     if results.validation is not None:
         found |= _of_validation(results.validation, classifies)
     if results.tuning is not None:
-        found["tuning"] = results.tuning.table
+        found |= {"tuning": results.tuning.table, "alternatives": results.tuning.alternatives}
     if results.permutation is not None:
         found["permutation"] = results.permutation.components
         found["permutation_figures"] = results.permutation.figures
@@ -212,7 +221,7 @@ def _cell(name: str, value: object) -> str:
         return ""
     if not isinstance(value, float):
         return str(value)
-    return f"{value:.1%}" if name.endswith((" variance", " share")) else f"{value:.4g}"
+    return f"{value:.1%}" if name.endswith((" variance", " share", "imputed")) else f"{value:.4g}"
 
 
 def _text_table(frame: pd.DataFrame) -> TextTable:
@@ -249,9 +258,11 @@ def result_tables(results: Results) -> dict[str, TextTable]:
             )
     if results.validation is not None:
         baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
-        frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.table
+        frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.brief_table()
         if results.validation.blocks is not None:
             frames["Cross-validation of each block's own answer, and of the vote"] = results.validation.blocks
+    if results.tuning is not None and (table := results.tuning.alternatives) is not None:
+        frames["The alternatives, each less the one chosen, with 95% intervals"] = table.set_index(table.columns[0])
     if results.permutation is not None and results.permutation.components is not None:
         frames["Permutation test by component"] = results.permutation.components
     if results.permutation is not None and results.permutation.figures is not None:

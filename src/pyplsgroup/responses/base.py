@@ -33,6 +33,9 @@ WORDS = {
     "auc": "AUC",
     "cindex": "C-index",
     "brier": "Brier score",
+    "rmse_training": "training RMSE",
+    "sep": "SEP",
+    "rpd": "RPD",
 }
 HIGHER_IS_BETTER = ("r2", "correlation", "auc", "cindex")
 NO_MODEL = "no model"
@@ -101,6 +104,11 @@ class Estimate(NamedTuple):
     error: np.ndarray  # its standard error
 
 
+class Parts(NamedTuple):
+    score: float
+    influence: np.ndarray  # each row's part in its error
+
+
 class Gain(NamedTuple):
     """Over the baseline. More is better, whatever the measure."""
 
@@ -136,7 +144,7 @@ class Measure(ABC):
     inflation: ClassVar[float] = LINEAR_INFLATION  # of its variance, by the overlap of the folds
     has_fold_errors: ClassVar[bool] = True  # whether its standard error comes from the spread over the folds
     is_additive: ClassVar[bool] = True  # whether a fold's tally is the sum of those of its rows
-    is_paired: ClassVar[bool] = False  # whether it has a `gain`, which then takes the place of `beats_chance`
+    is_paired: ClassVar[bool] = False  # whether the verdict rests on its `gain`, and not on `beats_chance`
 
     @property
     def sign(self) -> int:
@@ -161,9 +169,18 @@ class Measure(ABC):
         """Whether the gain is over `threshold` standard deviations, for so many independent rows like those of `y`."""
         raise NotImplementedError
 
-    def gain(self, sample: Sample, truth: np.ndarray, outputs: Outputs, baseline: Outputs) -> Gain:
+    def parts(self, sample: Sample, truth: np.ndarray, outputs: Outputs) -> Parts:
         """For the held-out rows end to end."""
         raise NotImplementedError
+
+    def least_variance(self, sample: Sample) -> float:
+        """Of a gain, however alike the two predictions of these rows happen to be."""
+        return 0.0
+
+    def gain(self, sample: Sample, truth: np.ndarray, outputs: Outputs, baseline: Outputs) -> Gain:
+        own, theirs = self.parts(sample, truth, outputs), self.parts(sample, truth, baseline)
+        margin = sample.margin(own.influence - theirs.influence, self.inflation, self.least_variance(sample))
+        return Gain(self.sign * (theirs.score - own.score), margin)
 
     def check_folds(self, study: Study, folds: list[Fold]) -> None:  # noqa: B027
         """Refuse any that it cannot score."""
@@ -218,7 +235,8 @@ class Spreads(NamedTuple):
     """By response, what squared errors are set against."""
 
     variances: np.ndarray
-    fitted_errors: np.ndarray | None = None  # of the fit to all rows with a component fewer
+    errors_before: np.ndarray | None = None  # of the fit to all rows with a component fewer
+    fitted_errors: np.ndarray | None = None  # and with as many
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from .base import (
     Figures,
     Measure,
     Outputs,
+    Parts,
     Response,
     Spreads,
     Truth,
@@ -30,7 +31,7 @@ from .base import (
     mean_present,
 )
 from .concordance import Concordance
-from .intervals import SIGN_INFLATION, Range, Sample, ratio
+from .intervals import SIGN_INFLATION, Range, Sample, error_shares, ratio
 
 NEAR = 4  # values that are compared at once, with no branch to mispredict
 MANY_VALUES = 2000  # with fewer, the kernel saves less time than it takes to compile
@@ -60,6 +61,15 @@ class ErrorRate(Measure):
     def interval(self, sample: Sample, score: float, truth: np.ndarray, outputs: Outputs) -> Range:
         assert outputs.classes is not None
         return sample.error_rate(truth, outputs.classes, self.name == "balanced_error")
+
+    def parts(self, sample: Sample, truth: np.ndarray, outputs: Outputs) -> Parts:
+        assert outputs.classes is not None
+        shares, residuals = error_shares(truth, outputs.classes, self.name == "balanced_error")
+        return Parts(float(shares @ (outputs.classes != truth)), residuals)
+
+    def least_variance(self, sample: Sample) -> float:
+        """As if the two disagreed on one unit."""
+        return sample.worth**-2
 
     def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """The binomial chance of so few errors."""

@@ -3,9 +3,7 @@
 Each fold's model has its own scale, and each study its own baseline, so risks are compared only within both.
 """
 
-from abc import abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,7 @@ from ..data.study import Fold, Study
 from ..errors import PLSError, listing
 from ..preprocessing.design import Design
 from ..runtime.jit import kernel
-from .base import Baseline, Estimate, Gain, Measure, Outputs, Truth, in_words, mean_loss
+from .base import Baseline, Estimate, Measure, Outputs, Parts, Truth, in_words, mean_loss
 from .intervals import SIGN_INFLATION, Range, Sample, ratio
 from .likelihood import expit
 
@@ -83,11 +81,6 @@ def count_pairs(risks: np.ndarray, outcomes: np.ndarray, weights: np.ndarray, as
     return (counts * (weights if as_later else of_events)).reshape(2, *risks.shape)
 
 
-class Parts(NamedTuple):
-    score: float
-    influence: np.ndarray  # each row's part in its error
-
-
 @dataclass(frozen=True, eq=False)
 class OfRisks(Measure):
     """The baseline predicts the same rows, so what X adds is judged row by row."""
@@ -95,17 +88,9 @@ class OfRisks(Measure):
     is_paired = True
     inflation = SIGN_INFLATION
 
-    @abstractmethod
-    def parts(self, sample: Sample, truth: np.ndarray, outputs: Outputs) -> Parts: ...
-
     def no_model(self, truth: Truth, means: np.ndarray) -> Outputs:
         values = np.broadcast_to(means, (*truth.present.shape, truth.width))
         return Outputs(values, None if truth.codes is None else values.argmax(axis=-1))
-
-    def gain(self, sample: Sample, truth: np.ndarray, outputs: Outputs, baseline: Outputs) -> Gain:
-        own, theirs = self.parts(sample, truth, outputs), self.parts(sample, truth, baseline)
-        margin = sample.margin(own.influence - theirs.influence, self.inflation)
-        return Gain(self.sign * (theirs.score - own.score), margin)
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,11 +56,10 @@ class Sample:
         return float(stdtrit(freedom, UPPER) * np.sqrt(variance))
 
     def error_rate(self, truth: np.ndarray, predicted: np.ndarray, balanced: bool) -> Range:
-        strata = truth if balanced else np.zeros(len(truth), int)
-        sizes, wrong = np.bincount(strata), predicted != truth
-        weights = 1 / (sizes[strata] * np.count_nonzero(sizes))
-        residuals = weights * (wrong - ratio(np.bincount(strata, wrong), sizes)[strata])
-        return self.wilson(float(weights @ wrong), residuals, 1 / np.square(np.bincount(self.units, weights)).sum())
+        shares, residuals = error_shares(truth, predicted, balanced)
+        return self.wilson(
+            float(shares @ (predicted != truth)), residuals, 1 / np.square(np.bincount(self.units, shares)).sum()
+        )
 
     def proportion(self, hits: np.ndarray, among: np.ndarray) -> tuple[float, float, float]:
         """With the ends of its interval. They are NaN if it is among no rows."""
@@ -122,19 +121,33 @@ class Sample:
         factor = self.loss_factor(errors, totals, gaussian=4 * max(score, 0))
         return Range(1 - (1 - score) * factor * tail ** max(score, 0), 1 - (1 - score) / factor)
 
+    def of_correlation(self, t: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """Each row's part in its error."""
+        if self.weights is not None:
+            t, w = t * self.weights**0.5, w * self.weights**0.5
+        t, w = t / (np.linalg.norm(t) or 1), w / (np.linalg.norm(w) or 1)
+        return t * w - (t @ w) * (t * t + w * w) / 2
+
     def correlation(self, score: float, t: np.ndarray, w: np.ndarray) -> Range:
         """Fisher's interval, with one row for each unit, or wider if the clusters say so."""
         from scipy.special import ndtri
 
         rows = (self.worth - 3) / (LINEAR_INFLATION if self.is_crossed else 1)
-        if self.weights is not None:
-            t, w = t * self.weights**0.5, w * self.weights**0.5
         if rows <= 0 or not t.any() or not w.any():
             return Range(-1.0, 1.0)
-        t, w, r = t / np.linalg.norm(t), w / np.linalg.norm(w), float(np.clip(score, -1 + 1e-12, 1 - 1e-12))
-        residuals = t * w - (t @ w) * (t * t + w * w) / 2
-        margin = max(ndtri(UPPER) / np.sqrt(rows), self.margin(residuals, LINEAR_INFLATION) / (1 - r * r))
+        r = float(np.clip(score, -1 + 1e-12, 1 - 1e-12))
+        margin = max(
+            ndtri(UPPER) / np.sqrt(rows), self.margin(self.of_correlation(t, w), LINEAR_INFLATION) / (1 - r * r)
+        )
         return Range(float(np.tanh(np.arctanh(r) - margin)), float(np.tanh(np.arctanh(r) + margin)))
+
+
+def error_shares(truth: np.ndarray, predicted: np.ndarray, balanced: bool) -> tuple[np.ndarray, np.ndarray]:
+    """What each row counts for in an error rate, and its part in that rate's error."""
+    strata = truth if balanced else np.zeros(len(truth), int)
+    sizes, wrong = np.bincount(strata), predicted != truth
+    shares = 1 / (sizes[strata] * np.count_nonzero(sizes))
+    return shares, shares * (wrong - ratio(np.bincount(strata, wrong), sizes)[strata])
 
 
 def ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -20,12 +20,25 @@ from ..preprocessing.step import FittedStep, Step
 from ..products import routes
 from ..products.moments import Scale, Wanted
 from ..solver.prediction import Predictor
-from .base import Baseline, Estimate, Figures, Measure, Outputs, Response, Spreads, Truth, mean_loss, mean_present
+from .base import (
+    Baseline,
+    Estimate,
+    Figures,
+    Measure,
+    Outputs,
+    Parts,
+    Response,
+    Spreads,
+    Truth,
+    mean_loss,
+    mean_present,
+)
 from .intervals import Range, Sample, column_means, ratio
 
 GROSS = 5.0  # the fewest robust standard deviations
 RISK = 0.01  # that Gaussian errors have any that is called gross
 EFFICIENCY = 0.37  # of the median absolute deviation
+AGREEMENT = ("bias", "sep", "rpd", "slope")
 TYPICAL_ROWS = 2000  # are enough to measure it
 
 
@@ -57,6 +70,18 @@ class SquaredError(Measure):
     def interval(self, sample: Sample, score: float, truth: np.ndarray, outputs: Outputs) -> Range:
         return sample.squared_error(self.name, score, truth, outputs.values)
 
+    def parts(self, sample: Sample, truth: np.ndarray, outputs: Outputs) -> Parts:
+        counts = ~np.isnan(truth) * (1.0 if sample.weights is None else sample.weights[:, None])
+        shares = counts / np.maximum(counts.sum(axis=0), 1e-300)
+        losses = np.nan_to_num(np.square(outputs.values - truth)) * shares
+        loss, influence = (
+            float(losses.sum(axis=0) @ self.weights),
+            (losses - shares * losses.sum(axis=0)) @ self.weights,
+        )
+        return (
+            Parts(loss**0.5, influence / (2 * loss**0.5 or 1)) if self.name == "rmse" else Parts(1 - loss, -influence)
+        )
+
     def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """A likelihood ratio. Unrelated responses average each other's luck out."""
         left = (score / baseline) ** 2 if self.name == "rmse" else (1 - score) / (1 - baseline)
@@ -80,6 +105,26 @@ def regression_figures(errors: np.ndarray, variances: np.ndarray, before: np.nda
         left = mean_present(ratio(before, variances))
         overall["q2"] = 1 - (1 - overall["r2"]) / left if left > 1e-12 else np.nan
     return Figures(overall, each)
+
+
+def with_agreement(
+    figures: Figures, truth: np.ndarray, values: np.ndarray, weights: np.ndarray | None = None
+) -> Figures:
+    """With those of a calibration in chemometrics. They are overall figures only if there is one response.
+
+    The bias is the mean of predicted − observed, SEP its standard deviation, and RPD that of the response over SEP.
+    The slope is of the predicted on the observed.
+    """
+    errors, rows = values - truth, np.count_nonzero(~np.isnan(truth), axis=0)
+    bias, centred = column_means(errors, weights), truth - column_means(truth, weights)
+    spread, variances = mean_squares(errors, bias, weights), column_means(np.square(centred), weights)
+    each = {"bias": bias, "sep": np.sqrt(spread * ratio(rows, rows - 1)), "rpd": np.sqrt(ratio(variances, spread))}
+    each = figures.each | each | {"slope": 1 + ratio(column_means(errors * centred, weights), variances)}
+    return Figures(
+        figures.overall
+        | {name: float(own[0]) for name, own in each.items() if len(own) == 1 and name not in figures.overall},
+        each,
+    )
 
 
 def _medians(values: np.ndarray) -> np.ndarray:
@@ -146,7 +191,10 @@ class Numbers(Response):
         return SquaredError("r2", varies / np.where(varies, each, 1) / max(varies.sum(), 1))
 
     def figures(self, truth: np.ndarray, outputs: Outputs, weights: np.ndarray | None, spread: Spreads) -> Figures:
-        return regression_figures(mean_squares(truth, outputs.values, weights), *spread)
+        found = regression_figures(mean_squares(truth, outputs.values, weights), spread.variances, spread.errors_before)
+        if spread.fitted_errors is not None:
+            found.each["rmse_training"] = np.sqrt(spread.fitted_errors)
+        return with_agreement(found, truth, outputs.values, weights)
 
     def columns(self, names: pd.Index, truth: np.ndarray, outputs: Outputs) -> dict[str, np.ndarray]:
         return prediction_columns(names, observed=truth, predicted=outputs.values)

@@ -8,7 +8,7 @@ import pandas as pd
 from ..data.matrix import Matrix
 from ..data.study import Study
 from ..preprocessing.design import Design
-from .base import Estimate, Figures, Measure, Outputs, Spreads, Truth
+from .base import Estimate, Figures, Measure, Outputs, Parts, Spreads, Truth
 from .intervals import Range, Sample
 from .numbers import Numbers
 
@@ -33,6 +33,10 @@ class Correlation(Measure):
 
     def interval(self, sample: Sample, score: float, truth: np.ndarray, outputs: Outputs) -> Range:
         return sample.correlation(score, outputs.values[:, 0], outputs.values[:, 1])
+
+    def parts(self, sample: Sample, truth: np.ndarray, outputs: Outputs) -> Parts:
+        t, w = outputs.values.T
+        return Parts(correlation(t, w, 1.0 if sample.weights is None else sample.weights), sample.of_correlation(t, w))
 
     def beats_chance(self, score: float, baseline: float, rows: float, threshold: float, y: Matrix) -> bool:
         """Fisher's z."""

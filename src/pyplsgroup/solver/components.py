@@ -175,6 +175,16 @@ class Solver:
             self.warnings[m].append(too_few(self.counts[m], settings))
         return self
 
+    def selections(self) -> np.ndarray:
+        """Whether any component has each column of X or, under a group penalty, each group."""
+        x, y = self.settings.x.sparsity, self.settings.y.sparsity
+        for h in range(self.settings.components - 1):
+            self.advance(x[h], y[h])
+        chosen = self.x.weights.any(axis=1) | (self.propose(x[-1:], y[-1:]).u[:, 0] != 0)
+        if self.x.groups is None:
+            return self.x.summed(chosen) != 0
+        return np.logical_or.reduceat(chosen, self.x.groups.pointer[:-1], axis=1)
+
     def _by_model(self, by_component: list[np.ndarray]) -> np.ndarray:
         return np.array(by_component).reshape(self.x.count, len(self.alive)).T
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..data.study import Fold, Study
 from ..responses.base import Baseline, Gain, Measure
 from ..responses.intervals import UPPER
-from .problem import AnyProblem, ForeignProblem
+from .problem import AnyProblem, ForeignProblem, Problem
 from .refitting import Side, side_of_y, sides_of_x
 from .units import Units, studies_of, units_of
 
@@ -50,6 +50,8 @@ def _choices_per_place(side: Side) -> float:
 
 def _selectivity(problem: AnyProblem) -> float:
     """How many features or groups the first component chooses from, for each that it keeps."""
+    if isinstance(problem, Problem) and len(alternatives := problem.alternatives()) > 1:
+        return max(map(_selectivity, alternatives))
     if isinstance(problem, ForeignProblem) or not problem.method.penalties:
         return 1.0
     selectivity = 1.0

@@ -53,7 +53,6 @@ def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndar
 
     One sample's worth of each label is spread over the other classes, so that no errors do not mean certainty.
     """
-    from scipy.optimize import minimize  # slow to import, and needed only here
 
     gaps, classes = decisions - decisions.max(axis=1, keepdims=True), decisions.shape[1]
     typical = -np.median(gaps[gaps < 0]) if (gaps < 0).any() else 1.0
@@ -63,19 +62,36 @@ def _logistic(decisions: np.ndarray, codes: np.ndarray, samples: int) -> np.ndar
     ridge = 1 / (samples * OFFSET_SPREAD**2)
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        slope, offsets = parameters[0], parameters[1:]
-        logits = slope * gaps + offsets
+        """With the chances."""
+        logits = parameters[0] * gaps + parameters[1:]
         chances = softmax(logits)
         log_sums = logits.max(axis=1) - np.log(chances.max(axis=1))
-        excess = (chances - targets) / len(gaps)
-        value = np.mean(log_sums - np.vecdot(targets, logits)) + ridge * (offsets @ offsets) / 2
-        return value, np.append(np.vdot(excess, gaps), excess.sum(axis=0) + ridge * offsets)
+        return np.mean(log_sums - np.vecdot(targets, logits)) + ridge * (parameters[1:] @ parameters[1:]) / 2, chances
 
-    bounds = [(0, None)] + [(None, None)] * classes
-    options = {"ftol": 1e-15, "gtol": 1e-10}
-    serial_blas.find_libraries()
+    def minimum(free: slice) -> np.ndarray:
+        """By Newton's method."""
+        found = np.zeros(classes + 1)
+        value, chances = loss(found)
+        for _ in range(100):
+            about, excess = gaps - np.vecdot(chances, gaps)[:, None], (chances - targets) / len(gaps)
+            gradient, mixed = (
+                np.append(np.vdot(excess, gaps), excess.sum(axis=0) + ridge * found[1:]),
+                (chances * about).mean(axis=0),
+            )
+            of_offsets = np.diag(chances.mean(axis=0) + ridge) - chances.T @ chances / len(gaps)
+            hessian = np.block([[np.vdot(chances, about**2) / len(gaps) + 1e-30, mixed], [mixed[:, None], of_offsets]])
+            step = np.zeros(len(found))
+            step[free] = np.linalg.solve(hessian[free, free], gradient[free])
+            if np.abs(step).max() < 1e-8:
+                return found - step
+            while not (tried := loss(found - step))[0] <= value + 1e-14:
+                step /= 2
+            found, (value, chances) = found - step, tried
+        return found
+
     with serial_blas:
-        found = minimize(loss, np.zeros(classes + 1), jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+        found = minimum(slice(None))
+        found = found if found[0] > 0 else minimum(slice(1, None))
     return np.append(found[0] / typical, found[1:])
 
 
@@ -84,7 +100,7 @@ def held_out_probabilities(values: np.ndarray, codes: np.ndarray, repeats: np.nd
     found, parts = np.full(values.shape, np.nan), folds % 10
     for repeat, part in np.unique(np.column_stack([repeats, parts]), axis=0):
         own, others = (repeats == repeat) & (parts == part), np.flatnonzero((repeats == repeat) & (parts != part))
-        if len(others := others[:: 1 + len(others) // MOST_ERRORS]):
+        if len(others := others[:: 1 + len(others) // MOST_ERRORS]) and np.isfinite(values).all():
             slope, *offsets = _logistic(values[others], codes[others], len(others))
             found[own] = softmax(slope * values[own] + offsets)
     return found

@@ -17,11 +17,12 @@ from ..responses.base import in_words
 from ..responses.classes import confusion, operating_point
 from ..responses.concordance import gain_table
 from ..responses.intervals import LEVEL, Range
+from ..responses.numbers import AGREEMENT
 from ..responses.outcomes import SHARE, with_moving_threshold
 from .baseline import Verdict
 from .calibration import held_out_probabilities
 from .folds import FoldResults, cross
-from .metrics import HEADINGS, MEANINGS, Q2, measure_for
+from .metrics import HEADINGS, MEANINGS, Q2, agreement_in_words, measure_for
 from .prevalidation import horizon_of
 from .problem import AnyProblem, Problem
 from .search import STAGED, ready, stages
@@ -268,6 +269,16 @@ class Validation:
         is_ahead = self._held.measure.sign * (self.baseline - self.score) > 0
         return f"{text} The baseline is not beaten." + (" A gain of this size could be chance." if is_ahead else "")
 
+    def brief_table(self) -> pd.DataFrame:
+        """The `table`, without the bias, SEP, RPD and slope.
+
+        Returns
+        -------
+        DataFrame
+            A row per number of components.
+        """
+        return self.table[[name for name in self.table if name.removesuffix("_sd") not in AGREEMENT]]
+
     def summary(self) -> str:
         """The verdict, the table and any notes.
 
@@ -276,10 +287,12 @@ class Validation:
         str
             Text to print.
         """
-        table = _printed(self.table)
+        table = _printed(self.brief_table())
         for further in (self.blocks, self.operating_point):
             if further is not None:
                 table += "\n\n" + _printed(further)
+        if agreement := agreement_in_words(self.metrics):
+            table += f"\n{agreement}"
         for name in (Q2, "q2"):
             if name in self.table:
                 table += f"\n{HEADINGS[name]} is {MEANINGS[name]}."
@@ -300,7 +313,7 @@ class Validation:
         dict
             Each under its title.
         """
-        tables = {"Cross-validation by number of components": _headed(self.table.round({Q2: 12}))}
+        tables = {"Cross-validation by number of components": _headed(self.brief_table().round({Q2: 12}))}
         if self.blocks is not None:
             tables["Cross-validation of each block, and of the vote"] = _headed(self.blocks)
         if self._response.is_labels:

@@ -167,7 +167,8 @@ class FoldLoop:
     def single(self, k: int, problem: Problem | None = None) -> SingleFold:
         """Fold k alone, for this problem or for one with other parameters."""
         problem, fold = problem or self.problem, self.folds[k]
-        shared = bool(self._moments) and problem.method.recipe == self.problem.method.recipe
+        method, own = problem.method, self.problem.method
+        shared = bool(self._moments) and (method.recipe, method.mode) == (own.recipe, own.mode)
         if fold.permutation_indices is not None:
             problem = problem.with_study(problem.study.with_responses_of(fold.permutation_indices))
         return fold_of(*problem.split(fold), self._moments[k] if shared else None)

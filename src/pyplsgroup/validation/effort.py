@@ -22,6 +22,8 @@ def _fitting(problem: Problem, models: int, passes: int, is_inner: bool = False)
 
 def effort(problem: Problem, models: int, passes: int) -> float:
     """The seconds for so many models of a problem that is `ready`, with the tuning of each."""
+    if len(alternatives := problem.alternatives()) > 1:
+        return sum(effort(each, models, passes) for each in alternatives)
     if problem.response.is_outcome and problem.search is None:  # each is pre-validated
         return _fitting(problem, 6 * models, 6 * models)
     if problem.search is None:

@@ -7,14 +7,14 @@ import numpy as np
 
 from ..data.study import Fold
 from ..model.heldout import CalibrationRequest, Fixed, HeldOut, hold_out
-from ..model.method import CHAINS
+from ..model.method import CHAINS, Method
 from ..products.moments import Moments
 from ..responses.base import Estimate, Measure, Outputs, Truth
 from ..runtime.parallel import map_tasks
 from .driver import FoldLoop, Pooling
 from .prevalidation import with_final_models
 from .problem import AnyProblem, ForeignProblem
-from .search import choose_within, tunable
+from .search import choose_within, tunable, written_value
 
 LABEL = "Cross-validation"
 
@@ -33,30 +33,33 @@ class FoldResults:
         return float(measure.estimate(tallies, self.folds).score)
 
 
-def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, request: CalibrationRequest) -> HeldOut:
-    """Other steps, or other components than the model's, would give distances on another scale."""
-    as_tuned = replace(loop.problem, method=request.method, search=None)
+def _with_own_distances(loop: FoldLoop, k: int, held: HeldOut, method: Method, request: CalibrationRequest) -> HeldOut:
+    """Other steps, components or rules than the model's would give distances or decision values on another scale."""
+    as_tuned = replace(loop.problem, method=request.method, search=None, checked=None)
     (own,) = hold_out(loop.single(k, as_tuned), False, request).calibration_rows
-    held.calibration_rows = [replace(held.calibration_rows[0], distances=own.distances)]
+    is_alike = (method.distance, method.recipe.y) == (request.method.distance, request.method.recipe.y)
+    held.calibration_rows = [replace(held.calibration_rows[0], distances=own.distances) if is_alike else own]
     return held
 
 
 def _tuned_fold(loop: FoldLoop, k: int, every_count: bool, request: CalibrationRequest | None) -> HeldOut:
     """Tune on the fold's training rows, and hold out with what that chose."""
     problem = loop.problem
-    assert problem.search is not None
-    training = problem.study.take(loop.folds[k].train(len(problem.study)))
-    choice = choose_within(problem.inner(training))
-    final = choice.final_params(problem.method)
-    tuned = problem.with_params(choice.params if problem.method.nested else final)
-    held = hold_out(loop.single(k, tuned), False, request, choice.best.count)
+    best = choose_within(problem.inner(problem.study.take(loop.folds[k].train(len(problem.study)))))
+    chosen, final = best.problem, best.final_params
+    tuned = replace(
+        chosen.with_params(best.params if chosen.method.nested else final).with_study(problem.study),
+        is_inner=problem.is_inner,
+    )
+    held = hold_out(loop.single(k, tuned), False, request, best.count)
     (held,) = with_final_models(tuned, [loop.folds[k]], [held], every_count)
-    options = tunable(problem.method)
-    held.params = {options[name].name: final[name] for name in problem.search.grid}
-    if request is None or not problem.method.linear:
+    options = tunable(chosen.method)
+    held.params = {name: written_value(value) for name, value in chosen.labels.items()}
+    held.params |= {options[name].name: final[name] for name in chosen.grid}
+    tunes_steps = chosen.labels or any(chain in name for chain in CHAINS for name in chosen.grid)
+    if request is None or not (tunes_steps or (problem.method.linear and not problem.method.nested)):
         return held
-    tunes_steps = any(chain in name for chain in CHAINS for name in problem.search.grid)
-    return held if problem.method.nested and not tunes_steps else _with_own_distances(loop, k, held, request)
+    return _with_own_distances(loop, k, held, tuned.method, request)
 
 
 def _foreign_fold(problem: ForeignProblem, fold: Fold) -> HeldOut:

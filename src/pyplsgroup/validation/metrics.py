@@ -1,5 +1,6 @@
 """A cross-validation's figures for every component count: its measure, R2X, R2Y and Q²."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,9 +10,9 @@ from ..data.study import Fold
 from ..errors import check_choice
 from ..preprocessing.recipe import learn_chain
 from ..products.moments import Scale
-from ..responses.base import Measure, Truth
+from ..responses.base import Measure, Truth, in_words
 from ..responses.intervals import ratio
-from ..responses.numbers import response_variances
+from ..responses.numbers import AGREEMENT, response_variances
 from .problem import AnyProblem, ForeignProblem, Problem
 
 ALIASES = {"ber": "balanced_error", "overall": "error", "c": "cindex"}
@@ -105,3 +106,9 @@ class CumulativeQ2:
         power = 0.5 if self.scale == "pareto" else float(bool(self.scale))
         weights = np.nan_to_num(ratio(np.ones(counts.shape), counts * variances**power * (variances > 0)))
         return 1 - ratio(np.vecdot(press, weights), np.vecdot(totals, weights))
+
+
+def agreement_in_words(figures: Mapping[str, float]) -> str:
+    """Empty unless they are of one numeric response."""
+    shown = [f"{in_words(name)} {figures[name]:.3g}" for name in AGREEMENT if np.isfinite(figures.get(name, np.nan))]
+    return f"Held out: {', '.join(shown)}." * bool(shown)

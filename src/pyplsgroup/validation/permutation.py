@@ -197,21 +197,24 @@ def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure:
     return result
 
 
-def _adjusted_for_twins(problem: AnyProblem) -> AnyProblem:
+def adjusted_for_twins(problem: AnyProblem) -> AnyProblem:
     """Classes are not adjusted, so the error in X's adjustment, which follows the covariates, can predict them by luck.
 
     Permuted classes get the same luck if X is adjusted for their covariates too, as in Freedman and Lane's test.
     """
     if not (isinstance(problem, Problem) and problem.response.is_labels and problem.design.covariates):
         return problem
-    method, blocks = problem.method, problem.task.layout.named_blocks
+    method, blocks, search = problem.method, problem.task.layout.named_blocks, problem.search
 
     def doubled(block: str | None) -> list[str]:
         covariates = method.for_block(block).design.covariates
         return [*covariates, *map(twin, covariates)]
 
     adjust = {name: doubled(name) for name in blocks} or doubled(None)
-    return replace(problem, method=method.with_params({"adjust": adjust}))
+    if search is not None:
+        every = (replace(each, method=each.method.with_params({"adjust": adjust})) for each in search.alternatives)
+        search = replace(search, alternatives=tuple(every))
+    return replace(problem, method=method.with_params({"adjust": adjust}), search=search)
 
 
 def _r2y(batch: Batch) -> np.ndarray:
@@ -265,7 +268,7 @@ class Scoring:
 
     def null(self, shuffler: Shuffler, n: int) -> pd.DataFrame:
         """For permutations 0 to n − 1."""
-        problem, scheme = _adjusted_for_twins(self.problem), self.scheme
+        problem, scheme = adjusted_for_twins(self.problem), self.scheme
 
         def folds(ks: range) -> list[Fold]:
             shuffles = [shuffler.permutation_indices(k) for k in ks]
@@ -282,7 +285,10 @@ class Scoring:
 
 def _settled(problem: Problem) -> Problem:
     """After any tuning, and with all its components."""
-    return problem if problem.search is None else problem.with_params(choose_within(problem).params)
+    if problem.search is None:
+        return problem
+    best = choose_within(problem)
+    return best.problem.with_params(best.params)
 
 
 def _rival_values(shuffled: Solver, real_u: np.ndarray, real_v: np.ndarray) -> np.ndarray:

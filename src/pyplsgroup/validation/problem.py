@@ -1,7 +1,7 @@
 """What is being validated: a method, its study, and any tuning that it involves."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self, TypeAlias
 
@@ -16,7 +16,7 @@ from ..data.matrix import Matrix
 from ..data.metadata import as_labels, column_of
 from ..data.study import Fold, Study, check_enough
 from ..errors import PLSError, counted, listing
-from ..model.method import Method
+from ..model.method import METHODS, Method
 from ..model.model import GridValues, Model, TunedBy
 from ..model.task import Task, task_for
 from ..preprocessing.design import Design
@@ -31,6 +31,38 @@ from .units import DISTINCT_ROW, lies_within, per_row
 NO_DESIGN = Design()
 
 
+OF_THE_COLUMNS = ("groups", "standalone", "blocks")  # how the parameters that describe them end
+
+
+@dataclass(frozen=True, eq=False)
+class Alternative:
+    """One of several models that tuning chooses among. Each has its own grid of numbers."""
+
+    labels: dict[str, object]  # what sets it apart, by the options' names in formulas
+    method: Method
+    grid: dict[str, GridValues]
+    checked: Task | None = None
+
+    def stored(self) -> dict[str, object]:
+        """Without the groups, which all share."""
+        params = {name: own for name, own in self.method.params().items() if not name.endswith(OF_THE_COLUMNS)}
+        return {"labels": self.labels, "kind": self.method.name, "params": params, "grid": self.grid}
+
+    @classmethod
+    def restored(cls, stored: dict, like: Method) -> "Alternative":
+        return cls(
+            stored["labels"], with_columns_of(like, METHODS[stored["kind"]].of(stored["params"])), stored["grid"]
+        )
+
+
+def with_columns_of(source: Method, method: Method) -> Method:
+    """The method with the other's groups and blocks, as far as it has such parameters."""
+    given = source.params()
+    return method.with_params(
+        {name: given[name] for name in method.params() if name.endswith(OF_THE_COLUMNS) and name in given}
+    )
+
+
 @dataclass(frozen=True)
 class Search:
     """What to tune, by the names of the method's parameters, and how."""
@@ -39,16 +71,18 @@ class Search:
     scheme: Scheme
     measure: str | None = None
     rule: str = "best"
+    alternatives: tuple[Alternative, ...] = ()  # if there are any, the grid is that of the first
 
     @classmethod
-    def repeating(cls, tuned_by: TunedBy) -> "Search":
+    def repeating(cls, tuned_by: TunedBy, method: Method) -> "Search":
         scheme = Scheme(tuned_by.folds, tuned_by.repeats, tuned_by.seed)
-        return cls(tuned_by.grid, scheme, tuned_by.measure, tuned_by.rule)
+        alternatives = tuple(Alternative.restored(each, method) for each in tuned_by.alternatives)
+        return cls(tuned_by.grid, scheme, tuned_by.measure, tuned_by.rule, alternatives)
 
-    def record(self, start: dict[str, object]) -> TunedBy:
-        """For the tuned model to carry."""
-        scheme = self.scheme
-        return TunedBy(self.grid, start, scheme.portable_folds, scheme.repeats, scheme.seed, self.measure, self.rule)
+    def record(self, grid: dict[str, GridValues], start: dict[str, object]) -> TunedBy:
+        """For the tuned model to carry, with the grid of its own alternative."""
+        scheme, stored = self.scheme, [each.stored() for each in self.alternatives]
+        return TunedBy(grid, start, scheme.portable_folds, scheme.repeats, scheme.seed, self.measure, self.rule, stored)
 
 
 class Split(NamedTuple):
@@ -71,6 +105,7 @@ class Problem:
     front: Front | None = None
     checked: Task | None = None  # for the same columns and groups, which saves resolving them again
     is_inner: bool = False  # whether it is one of many that are worked on in parallel
+    labels: Mapping[str, object] = field(default_factory=dict)  # if it is one of several alternatives
 
     @property
     def response(self) -> Response:
@@ -100,6 +135,25 @@ class Problem:
         task = self.task
         has_gaps = self.study.has_gaps or self.front is not None
         return task if has_gaps else replace(task, recipe=task.recipe.without_imputation())
+
+    @property
+    def grid(self) -> dict[str, GridValues]:
+        return {} if self.search is None else self.search.grid
+
+    def alternatives(self) -> list["Problem"]:
+        """Each with its own method and grid. With no choice among models, it is itself the only one."""
+        if self.search is None or not self.search.alternatives:
+            return [self]
+        return [
+            replace(
+                self,
+                method=each.method,
+                checked=each.checked,
+                search=replace(self.search, grid=each.grid, alternatives=()),
+                labels=each.labels,
+            )
+            for each in self.search.alternatives
+        ]
 
     def with_study(self, study: Study) -> Self:
         return replace(self, study=study, checked=self.task if self.front is None else None)

@@ -15,6 +15,7 @@ from ..model.candidates import Path, Sparsities, path_of
 from ..model.heldout import HeldOut, hold_out
 from ..model.method import Method
 from ..model.model import GridValues
+from ..model.pooled import share_starts
 from ..parameters import Count, Option
 from ..responses.base import Estimate, Measure
 from ..runtime import memory
@@ -22,11 +23,11 @@ from ..runtime.parallel import progress
 from ..solver.settings import Settings
 from .driver import FoldLoop
 from .metrics import measure_for
-from .problem import Problem, Search
+from .problem import Alternative, Problem, Search
 
 RULES = ("best", "1se")
 TIED = 1e-9
-MAX_GRID = 10_000
+MAX_GRID, MAX_ALTERNATIVES = 10_000, 500
 STAGED = f"The grid has more than {MAX_GRID:,} combinations, so each component was searched one block at a time."
 COUNT = "n_components"
 
@@ -61,48 +62,71 @@ def _as_one(rounds: list[Round]) -> Round:
 class Trial:
     """The search for one setting of the parameters that belong to the whole model."""
 
-    params: dict[str, float]
+    problem: Problem  # the alternative that it is of
+    whole: dict[str, float]
     rounds: list[Round]
     count: int  # of components, as chosen
     deciding: Round  # the one by which trials are compared
     baseline: float
 
-
-@dataclass(frozen=True, eq=False)
-class Choice:
-    trials: list[Trial]
-    best: Trial
-    measure: Measure
-
     @property
     def params(self) -> dict[str, object]:
         """With a value for every component that was searched."""
-        rounds = self.best.rounds
+        rounds = self.rounds
         paths = {name: [each.candidates[name][each.best].item() for each in rounds] for name in rounds[0].candidates}
-        return {**self.best.params, **paths}
+        return {**self.whole, **paths}
 
-    def final_params(self, method: Method) -> dict[str, object]:
+    @property
+    def final_params(self) -> dict[str, object]:
         """The parameters of the chosen model, in which each list has only as many values as it has components."""
-        params: dict[str, object] = {**self.params, COUNT: self.best.count}
+        method, params = self.problem.method, {**self.params, COUNT: self.count}
         if method.ortho is not None:  # from which the count follows
             del params[COUNT]
         for name, option in tunable(method).items():
             values = np.asarray(params.get(name, method.param(name)))
             if option.per_component and (name in params or values.size > 1):
-                params[name] = values[: self.best.count].tolist()
+                params[name] = values[: self.count].tolist()
         return params
+
+    @property
+    def tuned(self) -> Problem:
+        return self.problem.with_params(self.final_params)
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    trials: list[Trial]
+    finalists: list[Trial]  # the best of each alternative
+    best: Trial
+    measure: Measure
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for every candidate."""
         frames = []
         for trial in self.trials:
+            names = {name: option.name for name, option in tunable(trial.problem.method).items()}
+            labels = {name: written_value(value) for name, value in trial.problem.labels.items()}
             for each in trial.rounds:
                 scores, errors = each.estimate
                 chosen = (np.arange(len(scores)) == each.best) & (trial is self.best)
-                columns = {"component": each.component, **each.candidates, **trial.params}
-                frames.append(pd.DataFrame({**columns, "score": scores, "se": errors, "chosen": chosen}))
-        return pd.concat(frames, ignore_index=True)
+                numbers = {names[name]: values for name, values in (each.candidates | trial.whole).items()}
+                figures = {self.measure.name: scores, "se": errors, "chosen": chosen}
+                frames.append(pd.DataFrame({"component": each.component, **labels, **numbers, **figures}))
+        table = pd.concat(frames, ignore_index=True)
+        return table[[*table.columns.drop(list(figures)), *figures]]
+
+
+def written_value(value: object) -> str:
+    """As in a formula."""
+    if isinstance(value, list | tuple):
+        return f"c({', '.join(map(written_value, value))})"
+    if isinstance(value, dict):
+        names = [name if name.isidentifier() else f"`{name.replace('`', '``')}`" for name in value]
+        return f"list({', '.join(map('{}={}'.format, names, map(written_value, value.values())))})"
+    if isinstance(value, bool):
+        return str(value).upper()
+    return value if isinstance(value, str) else f"{value:.10g}"
 
 
 def pick(estimate: Estimate, measure: Measure, rule: str) -> int:
@@ -208,7 +232,9 @@ def _holding_count(rounds: list[Round], counts: list[int]) -> int:
     return max(count for count in counts if count <= max(holding, counts[0]))
 
 
-def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, float]) -> Trial:
+def _trial(alternative: Problem, loop: FoldLoop, measure: Measure, params: dict[str, float]) -> Trial:
+    search = alternative.search
+    assert search is not None
     problem, searcher = loop.problem, _Searcher(loop, search, measure)
     options, most = tunable(problem.method), problem.task.settings.components
     counts = [int(count) for count in of_component(search.grid[COUNT])] if COUNT in search.grid else [most]
@@ -219,45 +245,61 @@ def _trial(loop: FoldLoop, search: Search, measure: Measure, params: dict[str, f
     else:
         rounds = [searcher.refit(count) for count in counts]
     if not problem.response.predicts:
-        return Trial(params, rounds, _holding_count(rounds, counts), rounds[0], searcher.baseline())
+        return Trial(alternative, params, rounds, _holding_count(rounds, counts), rounds[0], searcher.baseline())
     eligible = [each for each in rounds if each.component in counts]
     deciding = eligible[_pick_round(eligible, measure, search.rule)]
-    return Trial(params, rounds, deciding.component, deciding, searcher.baseline())
+    return Trial(alternative, params, rounds, deciding.component, deciding, searcher.baseline())
 
 
-def run_search(problem: Problem, search: Search) -> Choice:
-    """For a problem that is `ready`."""
-    check_choice("rule", search.rule, RULES)
-    folds, is_small = (
-        search.scheme.draw(problem.study),
-        _candidates(problem.method, search.grid) <= problem.method.pooled_candidates,
+def _settings(problem: Problem) -> list[dict[str, float]]:
+    """The combinations of the numbers that belong to the whole model."""
+    options = tunable(problem.method)
+    return _combinations(
+        {
+            name: of_component(values)
+            for name, values in problem.grid.items()
+            if name != COUNT and not options[name].per_component
+        }
     )
-    loop = FoldLoop.of(problem, folds) if is_small else FoldLoop(problem, folds)
-    measure, options = measure_for(problem, search.measure, loop.folds), tunable(problem.method)
-    names = [name for name in search.grid if name != COUNT and not options[name].per_component]
-    whole = {name: of_component(search.grid[name]) for name in names}
-    combinations, trials = _combinations(whole), []
-    with progress("Tuning", len(combinations)) as tick:
-        for params in combinations:
-            own_loop = loop.for_problem(problem.with_params(params)) if params else loop
-            trials.append(_trial(own_loop, search, measure, params))
-            tick()
-    best = _pick_round([trial.deciding for trial in trials], measure, search.rule)
-    return Choice(trials, trials[best], measure)
+
+
+def run_search(problem: Problem) -> Choice:
+    """For a problem that is `ready`. Every alternative meets the same folds."""
+    search = problem.search
+    assert search is not None
+    check_choice("rule", search.rule, RULES)
+    folds, alternatives = search.scheme.draw(problem.study), problem.alternatives()
+    measure, finalists = measure_for(problem, search.measure, folds), []
+    trials: list[Trial] = []
+    share_starts(problem.study, [each.method.recipe for each in alternatives], problem.method.execution)
+
+    def best_of(rivals: list[Trial]) -> Trial:
+        return rivals[_pick_round([trial.deciding for trial in rivals], measure, search.rule)]
+
+    with progress("Tuning", sum(len(_settings(each)) for each in alternatives)) as tick:
+        for each in alternatives:
+            is_small = _candidates(each.method, each.grid) <= each.method.pooled_candidates
+            loop, start = FoldLoop.of(each, folds) if is_small else FoldLoop(each, folds), len(trials)
+            for params in _settings(each):
+                trials.append(
+                    _trial(each, loop.for_problem(each.with_params(params)) if params else loop, measure, params)
+                )
+                tick()
+            finalists.append(best_of(trials[start:]))
+    problem.study.starts.clear()
+    return Choice(trials, finalists, best_of(finalists), measure)
 
 
 def as_tuned(problem: Problem) -> Problem:
     """With the values that tuning chooses on all its rows, if it has anything to tune."""
-    if problem.search is None:
-        return problem
-    return problem.with_params(run_search(problem, problem.search).final_params(problem.method))
+    return problem if problem.search is None else run_search(problem).best.tuned
 
 
-def choose_within(problem: Problem) -> Choice:
+def choose_within(problem: Problem) -> Trial:
     """Tune on part of the rows."""
     search = problem.search
     assert search is not None
-    return run_search(problem, replace(search, scheme=search.scheme.inner(problem.study)))
+    return run_search(replace(problem, search=replace(search, scheme=search.scheme.inner(problem.study)))).best
 
 
 def tunable(method: Method) -> dict[str, Option]:
@@ -331,10 +373,35 @@ def _candidates(method: Method, grid: Mapping[str, GridValues]) -> int:
     return max(math.prod(_longest(grid[name]) for name in names) for names in stages(method, grid))
 
 
+def _ready_alternatives(problem: Problem, search: Search) -> Problem:
+    first, every = None, []
+    if len(search.alternatives) > MAX_ALTERNATIVES:
+        raise PLSError(f"There are {len(search.alternatives):,} alternatives, above the limit of {MAX_ALTERNATIVES}.")
+    for each in problem.alternatives():
+        each.method.check()
+        own = ready(each)
+        first = first or own
+        if (type(own.response), own.method.votes) != (type(first.response), first.method.votes):
+            raise OptionError(
+                f"{first.method.label} and {own.method.label} do not take the same response and blocks, so their "
+                "scores cannot be compared.",
+                "method",
+            )
+        if own.method.recipe.y != first.method.recipe.y and "transform.y" in own.labels and own.study.y.shape[1] > 1:
+            raise OptionError(
+                "Several responses are scored after transform.y, so its values cannot be compared.", "transform.y"
+            )
+        every.append(Alternative(dict(own.labels), own.method, own.grid, own.task))
+    assert first is not None
+    return replace(first, search=replace(search, grid=first.grid, alternatives=tuple(every)))
+
+
 def ready(problem: Problem) -> Problem:
     """The problem with its grid checked against the data, and its parameters where the search starts."""
     if problem.search is None:
         return problem
+    if problem.search.alternatives:
+        return _ready_alternatives(problem, problem.search)
     options, given = tunable(problem.method), problem.search.grid
     if COUNT in given and (problem.method.ortho is not None or "ortho" in given):
         raise OptionError("In OPLS the number of components follows from ortho, so tune that instead.", "ncomp")

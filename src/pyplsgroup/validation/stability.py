@@ -11,6 +11,7 @@ from ..model.layout import singleton_warnings
 from ..model.summary import MOST_ROWS, card, flat
 from ..runtime.parallel import generator
 from ..solver.solution import Solution
+from .discoveries import Counts, Shuffles, check_fdr
 from .percentiles import chance_in_words
 from .problem import AnyProblem
 from .refitting import Refitter, Side, as_one, notes_of_links, side_of_y, sides_of_x, with_components
@@ -18,15 +19,21 @@ from .splits import MAX_RESAMPLES
 from .units import scarcity
 
 SUBSAMPLE = 1  # a random stream
+SHUFFLES = 50
 STABLE = 0.8  # the share of subsamples from which the summary lists a selection
-
-Counts = dict[tuple[Side, str], np.ndarray]  # of a side's features or groups
 
 
 def stable_by_chance(frequency: pd.Series) -> float:
     """Meinshausen and Bühlmann's bound on how many unrelated ones are stable, for subsamples of up to half."""
     selected, total = float(frequency.sum()), len(frequency)
     return min(selected**2 / total / (2 * STABLE - 1), selected / STABLE, total)
+
+
+def _by_chance(count: int, bound: float) -> str:
+    """A bound above the count says nothing of it."""
+    if bound > count:
+        return " (to tell these from chance, set `fdr`)"
+    return f" (by chance alone, expect {chance_in_words(bound)})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,7 +44,7 @@ class Stability:
     ----------
     features : DataFrame
         The share of subsamples that selected each feature of X: in any component (`frequency`), and in each.
-        For several blocks, `block` comes first.
+        For several blocks, `block` comes first. With `fdr`, `p_value` and `q_value` come last.
     groups : DataFrame or None
         The same for its groups, if it has any.
     y_features, y_groups : DataFrame or None
@@ -52,6 +59,10 @@ class Stability:
         Any warning that there are too few of those, or about what the selections mean.
     doubts : list of str
         Those of the notes that are warnings.
+    fdr : float or None
+        The false discovery rate that was asked for.
+    shuffles : int
+        The number of shuffles of the response behind the q-values.
 
     Examples
     --------
@@ -73,6 +84,26 @@ class Stability:
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     _knows_chance: bool = True
+    fdr: float | None = None
+    shuffles: int = 0
+
+    def discoveries(self) -> str:
+        """How many features and groups have a q-value of at most `fdr`.
+
+        Returns
+        -------
+        str
+            Such as "12 features at a false discovery rate of 10%". Without `fdr`, it is empty.
+        """
+        if self.fdr is None:
+            return ""
+        tables = {"feature": self.features, "group": self.groups}
+        found = [
+            counted(int((table["q_value"] <= self.fdr).sum()), noun)
+            for noun, table in tables.items()
+            if table is not None and table["q_value"].notna().any()
+        ]
+        return f"{' and '.join(found)} at a false discovery rate of {100 * self.fdr:g}%"
 
     def _scheme(self) -> str:
         return f"Stability over {counted(self.n, 'subsample')} of {self.fraction:.0%} of the {self.units}"
@@ -107,7 +138,7 @@ class Stability:
                 parts.append(counted(count, noun))
                 if count and self._knows_chance:
                     chance = sum(stable_by_chance(rows["frequency"]) for rows in _by_block(noun, table).values())
-                    parts[-1] += f" (by chance alone, expect {chance_in_words(chance)})"
+                    parts[-1] += _by_chance(count, chance)
         return f"{self._scheme()}: {', '.join(parts)} selected in at least {STABLE:.0%}."
 
     def summary(self) -> str:
@@ -126,8 +157,10 @@ class Stability:
             if len(stable):
                 line += f": {listing(stable)}"
             if len(stable) and self._knows_chance:
-                line += f" (by chance alone, expect {chance_in_words(stable_by_chance(frequency))})"
+                line += _by_chance(len(stable), stable_by_chance(frequency))
             lines.append(line)
+        if self.fdr is not None:
+            lines.append(f"  {self.discoveries()}, from {counted(self.shuffles, 'shuffle')} of the response")
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     __repr__ = summary
@@ -137,7 +170,7 @@ class Stability:
             f"The {noun}s most often selected": flat(table.nlargest(MOST_ROWS, "frequency"))
             for noun, table in self._tables().items()
         }
-        return card(self.headline(), (), tables, self.doubts, self.notes)
+        return card(self.headline(), filter(None, [self.discoveries()]), tables, self.doubts, self.notes)
 
 
 def _by_block(noun: str, table: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
@@ -153,7 +186,14 @@ def _marks(values: np.ndarray, components: int) -> np.ndarray:
     return np.column_stack([values.any(axis=1), with_components(values, components) != 0]).astype(int)
 
 
-def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: int = 0) -> Stability:
+def stability(
+    problem: AnyProblem,
+    n: int = 100,
+    fraction: float = 0.5,
+    seed: int = 0,
+    fdr: float | None = None,
+    shuffles: int = SHUFFLES,
+) -> Stability:
     check_count("n", n, most=MAX_RESAMPLES)
     if check_number("fraction", fraction, 0, 1) in (0, 1):
         raise PLSError(f"fraction must lie between 0 and 1, not be {fraction}.")
@@ -161,12 +201,14 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
     task = refitter.task
     if not task.settings.is_penalised:
         raise PLSError("Stability counts selections, so it needs a sparse or group method.")
+    if fdr is not None:
+        check_fdr(task, fdr, shuffles, n)
     components, notes = task.settings.components, scarcity(problem.study, "Stability")
     of_x = sides_of_x(task)
     of_y = [] if task.settings.y.penalty is None else [side_of_y(task)]
 
-    def draw(k: int) -> np.ndarray:
-        return refitter.units.drawn(generator(seed, SUBSAMPLE, k), fraction)
+    def order(k: int) -> np.ndarray:
+        return generator(seed, SUBSAMPLE, k).permutation(len(refitter.units))
 
     def selections(solution: Solution) -> Counts:
         found = {}
@@ -183,12 +225,17 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
         for key, counts in found.items():
             totals[key] = totals.get(key, 0) + counts
 
-    refitter.in_turn(n, draw, selections, add)
+    refitter.in_turn(n, lambda k: refitter.units.first(order(k), fraction), selections, add)
     for side in (*of_x, *of_y):
         if (side, "group") in totals:
             notes += singleton_warnings(side.name, side.shrinkage, totals[side, "group"][:, 1:])
     for note in notes:
         warn(note)
+
+    tested = {}
+    if fdr is not None:
+        counts = {key: own[:, 0] for key, own in totals.items()}
+        tested = Shuffles.of(refitter, seed, shuffles).test(counts, [order(k) for k in range(n)], fraction)
 
     def table(sides: list[Side], noun: str) -> pd.DataFrame | None:
         tables, headings = {}, ["frequency", *(f"comp{h + 1}" for h in range(components))]
@@ -197,10 +244,16 @@ def stability(problem: AnyProblem, n: int = 100, fraction: float = 0.5, seed: in
                 groups = side.columns.groups
                 names = side.columns.names if noun == "feature" or groups is None else groups.names
                 tables[side] = pd.DataFrame(totals[side, noun] / n, pd.Index(names, name=noun), headings)
+                tables[side] = tables[side].assign(**tested.get((side, noun), {}))
         return as_one(task, tables) if tables else None
 
     features = table(of_x, "feature")
     optional = table(of_x, "group"), table(of_y, "feature"), table(of_y, "group")
     links, units = notes_of_links(task), refitter.units.counted()
     every_note = [*notes, *links, *problem.study.subject_notes]
-    return Stability(features, *optional, n, fraction, units, every_note, notes, fraction <= 0.5 and not links)
+    if tested and any(side.shrinkage.groups is not None for side in of_x):
+        every_note.append("A group penalty selects a feature for its group's sake, so only the groups have q-values.")
+    knows_chance = fraction <= 0.5 and not links and fdr is None
+    return Stability(
+        features, *optional, n, fraction, units, every_note, notes, knows_chance, fdr, shuffles * bool(tested)
+    )

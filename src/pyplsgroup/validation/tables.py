@@ -187,15 +187,17 @@ class _Scorer:
         own = Outputs(outputs.values[rows], None if outputs.classes is None else outputs.classes[rows])
         weights = None if self.held.weights is None else self.held.weights[rows]
         before = self.fitted_errors[count - 1] if count > 0 and self.fitted_errors is not None else None
-        return self.response.figures(self.held.truth[rows], own, weights, Spreads(self.variances, before))
+        fitted = None if self.fitted_errors is None else self.fitted_errors[count]
+        return self.response.figures(self.held.truth[rows], own, weights, Spreads(self.variances, before, fitted))
 
 
 def tabulate(held: HeldRows) -> Tables:
     problem = held.problem
     counts = held.fold_results.held[0].counts
-    search = problem.search
-    if isinstance(problem, Problem) and search is not None and (not problem.method.nested or "ortho" in search.grid):
-        counts = []  # each fold has fitted only the count that it chose
+    if isinstance(problem, Problem) and problem.search is not None:
+        is_uneven = any(each.counts != counts for each in held.fold_results.held)
+        if is_uneven or any(not each.method.nested or "ortho" in each.grid for each in problem.alternatives()):
+            counts = []  # the folds have only the counts that they chose in common
     as_specified = bool(counts) and problem.search is None and problem.response.predicts
     own = counts[-1] if as_specified else FINAL
     counts = list(dict.fromkeys([0, *counts, own]))
@@ -208,7 +210,9 @@ def tabulate(held: HeldRows) -> Tables:
     table = pd.DataFrame(metrics.mean_over_repeats(overall), index, _names(by_count))
     if len(held.repeats) > 1:
         spreads = pd.DataFrame(metrics.spread_over_repeats(overall), index, table.columns)
-        table = table.join(spreads.drop(columns=[R2X, R2Y], errors="ignore").add_suffix("_sd"))  # those have no folds
+        table = table.join(
+            spreads.drop(columns=[R2X, R2Y, "rmse_training"], errors="ignore").add_suffix("_sd")
+        )  # those have no folds
     details = _details(by_count, counts, held.names()) if by_count[0][0].each else pd.DataFrame()
     return Tables(table.loc[own].dropna().to_dict(), table.drop(FINAL, errors="ignore"), details)
 

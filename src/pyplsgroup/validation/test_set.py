@@ -278,7 +278,7 @@ class Evaluation:
             self.notes.append(f"{counted(gaps, 'missing test response')}: predicted, but not scored.")
         means = intervals.column_means(observed)
         errors, variances = numbers.mean_squares(observed, predicted), numbers.mean_squares(observed, means)
-        overall, each = numbers.regression_figures(errors, variances)
+        overall, each = numbers.with_agreement(numbers.regression_figures(errors, variances), observed, predicted)
         truth, restore = replace(test.truth, x=test.x), model.preparation.y.restorer(test.x, model.layout.y.width)
         without_x = restore(np.tile(model.solution.y.mean, (len(test.x), 1)))
         if not model.method.response.predicts and not gaps and model.components:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.study import Fold
-from ..errors import PLSError, warn
+from ..errors import PLSError, counted, warn
 from ..model.method import CHAINS, Method
 from ..model.model import GridValues, Model
 from ..model.summary import card
@@ -20,17 +20,8 @@ from .baseline import Verdict
 from .folds import cross
 from .prevalidation import fit_problem
 from .problem import Problem
-from .search import COUNT, STAGED, Choice, of_component, ready, run_search, stages, tunable
-from .tables import HeldRows
-
-
-def _written(value: object) -> str:
-    if isinstance(value, list):
-        return f"c({', '.join(_written(item) for item in value)})"
-    if isinstance(value, dict):
-        names = [name if name.isidentifier() else f"`{name.replace('`', '``')}`" for name in value]
-        return f"list({', '.join(f'{name}={_written(own)}' for name, own in zip(names, value.values(), strict=True))})"
-    return value if isinstance(value, str) else f"{value:.10g}"
+from .search import COUNT, STAGED, Choice, Trial, of_component, ready, run_search, stages, tunable, written_value
+from .tables import FINAL, HeldRows
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +53,9 @@ class Tuning:
         What gave the baseline, in words.
     doubts : list of str
         Those of the notes that are warnings.
+    alternatives : DataFrame or None
+        If chains of steps, methods, `scale` or `distance` were tuned: a row for each, best first, with its own tuned
+        numbers and score. `difference` is that score less the chosen one's, with a 95% interval from the same rows.
 
     Examples
     --------
@@ -85,6 +79,7 @@ class Tuning:
     notes: list[str] = field(default_factory=list)
     baseline_source: str = NO_MODEL
     doubts: list[str] = field(default_factory=list)
+    alternatives: pd.DataFrame | None = None
 
     def __pls_model__(self) -> Model:
         return self._fitted
@@ -102,7 +97,7 @@ class Tuning:
         str
             Such as "ncomp=2, keepX=c(5, 10)".
         """
-        return ", ".join(f"{name}={_written(value)}" for name, value in self.best.items())
+        return ", ".join(f"{name}={written_value(value)}" for name, value in self.best.items())
 
     def headline(self) -> str:
         """The folds and the choice.
@@ -120,7 +115,12 @@ class Tuning:
             "since the same folds made the choice; "
             f"nested validation gives the figure to report. With {self.baseline_source}: {self.baseline:.4g}."
         )
-        return [optimism] if self.beats_baseline else [optimism, "The baseline is not beaten."]
+        found = [optimism] if self.beats_baseline else [optimism, "The baseline is not beaten."]
+        if self.alternatives is not None:
+            others = self.alternatives[~self.alternatives["chosen"]]
+            close = int((others["lower"] * others["upper"] <= 0).sum())
+            found.append(f"Of {counted(len(others), 'other alternative')}, {close} may be as good.")
+        return found
 
     def summary(self) -> str:
         """The choice, and how far its score can be trusted.
@@ -135,7 +135,13 @@ class Tuning:
     __repr__ = summary
 
     def _repr_html_(self) -> str:
-        return card(self.headline(), self._caveats(), {"Candidates": self.table}, self.doubts, self.notes)
+        return card(
+            self.headline(),
+            self._caveats(),
+            {"Alternatives": self.alternatives, "Candidates": self.table},
+            self.doubts,
+            self.notes,
+        )
 
 
 def _can_exceed(problem: Problem, name: str, value: float) -> bool:
@@ -159,8 +165,8 @@ def _edges(problem: Problem, grid: dict[str, GridValues], params: dict[str, obje
         for h, chosen in enumerate(np.ravel(np.asarray(params[name]))):
             values = of_component(grid[name], h)
             note = (
-                f"Tuning chose {tunable(problem.method)[name].name}={_written(max(values))}, the largest value of its "
-                "grid. A larger one may do better, so widen the grid."
+                f"Tuning chose {tunable(problem.method)[name].name}={written_value(max(values))}, the largest value "
+                "of its grid. A larger one may do better, so widen the grid."
             )
             if (
                 len(values) > 1
@@ -205,26 +211,58 @@ def _as_options(tuned: Method, blocks: list[str], params: dict[str, object]) -> 
     return options
 
 
+def _chosen(trial: Trial) -> dict[str, object]:
+    """The tuned numbers, as options."""
+    tuned, params, grid = trial.tuned, trial.final_params, trial.problem.grid
+    names = (COUNT, *grid) if tuned.method.ortho is None else grid
+    return _as_options(tuned.method, list(tuned.task.layout.named_blocks), {name: params[name] for name in names})
+
+
+def _alternatives(choice: Choice, folds: list[Fold]) -> pd.DataFrame:
+    """Each as it was tuned. An outcome's are compared by their final models."""
+    measure, rows = choice.measure, []
+
+    def held_out(trial: Trial) -> HeldRows:
+        return HeldRows(trial.tuned, cross(trial.tuned, folds, False), measure)
+
+    best = held_out(choice.best)
+    for trial in choice.finalists:
+        own, is_best = best if trial is choice.best else held_out(trial), trial is choice.best
+        score = float(own.fold_results.estimate(measure).score)
+        difference = score - float(best.fold_results.estimate(measure).score)
+        margin = (
+            0.0 if is_best else measure.gain(best.sample, best.truth, own.outputs(FINAL), best.outputs(FINAL)).margin
+        )
+        labels = {name: written_value(value) for name, value in trial.problem.labels.items()}
+        numbers = ", ".join(f"{name}={written_value(value)}" for name, value in _chosen(trial).items())
+        figures = {
+            measure.name: score,
+            "difference": difference,
+            "lower": difference - margin,
+            "upper": difference + margin,
+        }
+        rows.append(labels | {"tuned": numbers} | figures | {"chosen": is_best})
+    return pd.DataFrame(rows).sort_values(measure.name, ascending=measure.sign > 0, kind="stable", ignore_index=True)
+
+
 def tune(problem: Problem, formula: str | None = None) -> Tuning:
     if problem.search is None:
         raise PLSError("There is nothing to tune. Mark a value as in keepX=tune(1:10), or give an estimator a `grid`.")
     problem.search.scheme.check(problem.study)
     problem = ready(problem)
     assert problem.search is not None
-    search, method = replace(problem.search, scheme=problem.search.scheme.settled(problem.study)), problem.method
-    choice = run_search(problem, search)
-    params = choice.final_params(method)
-    tuned = problem.with_params(params)
+    search = replace(problem.search, scheme=problem.search.scheme.settled(problem.study))
+    choice = run_search(replace(problem, search=search))
+    chosen, params, tuned = choice.best.problem, choice.best.final_params, choice.best.tuned
     model = fit_problem(tuned)
-    start = {name: np.asarray(method.param(name)).tolist() for name in params}
-    edges = _edges(problem, search.grid, params)
+    start = {name: np.asarray(chosen.method.param(name)).tolist() for name in params}
+    edges = _edges(chosen, chosen.grid, params)
     notes, doubts = [*edges, *problem.study.subject_notes], [note for note, warns in edges.items() if warns]
     for warning in doubts:
         warn(warning)
-    if len(stages(method, search.grid)) > 1:
+    if len(stages(chosen.method, chosen.grid)) > 1:
         notes.append(STAGED)
-    provenance = replace(model.provenance, formula=formula, tuned_by=search.record(start))
-    names = {name: option.name for name, option in tunable(method).items()}
+    provenance = replace(model.provenance, formula=formula, tuned_by=search.record(chosen.grid, start))
     measure, deciding = choice.measure, choice.best.deciding
     verdict = _verdict(tuned, search.scheme.draw(problem.study), choice)
     baseline = verdict.baseline(choice.best.baseline)
@@ -232,10 +270,9 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
         beats = verdict.is_a_gain(HeldRows(tuned, cross(tuned, verdict.folds, False), measure).gain())
     else:
         beats = verdict.beats(deciding.score, deciding.error, baseline.score)
-    chosen = (COUNT, *search.grid) if method.ortho is None else search.grid
     return Tuning(
-        choice.table.rename(columns=names | {"score": measure.name}),
-        _as_options(model.method, list(model.layout.named_blocks), {name: params[name] for name in chosen}),
+        choice.table,
+        dict(chosen.labels) | _chosen(choice.best),
         measure.name,
         deciding.score,
         baseline.score,
@@ -246,4 +283,5 @@ def tune(problem: Problem, formula: str | None = None) -> Tuning:
         notes,
         baseline.source,
         doubts,
+        _alternatives(choice, verdict.folds) if search.alternatives else None,
     )

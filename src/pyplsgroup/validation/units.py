@@ -35,10 +35,6 @@ class Units:
             return counted(count, self.name)
         return f"{counted(count, 'value')} of {self.name}"
 
-    def shuffled(self, rng: np.random.Generator) -> np.ndarray:
-        """The units in random order within each stratum."""
-        return self.by_stratum(rng.permutation(len(self)))
-
     def by_stratum(self, units: np.ndarray) -> np.ndarray:
         """These units, which keep their order within each stratum."""
         return units[np.argsort(self.strata[units], kind="stable")]
@@ -48,10 +44,13 @@ class Units:
         return np.repeat(np.arange(len(self.of_row)), counts[self.of_row])
 
     def drawn(self, rng: np.random.Generator, fraction: float) -> np.ndarray:
+        return self.first(rng.permutation(len(self)), fraction)
+
+    def first(self, order: np.ndarray, fraction: float) -> np.ndarray:
         """That share of each stratum's units, as counts; at least one of each and, where possible, not all."""
         sizes = np.bincount(self.strata)
         wanted = np.clip(np.round(fraction * sizes), 1, np.maximum(sizes - 1, 1))
-        units = self.shuffled(rng)
+        units = self.by_stratum(order)
         strata, starts = self.strata[units], np.cumsum(sizes) - sizes
         place_in_stratum = np.arange(len(self)) - starts[strata]
         counts = np.empty(len(self), int)

@@ -122,8 +122,12 @@ def _contents(fitted: Model | Stream) -> _Contents:
         "notes": encoded(provenance.notes),
         "identity": provenance.identity,
         "formula": provenance.formula,
-        "tuned_by": None if provenance.tuned_by is None else encoded(vars(provenance.tuned_by)),
+        "tuned_by": None,
     }
+    if provenance.tuned_by is not None:
+        contents.about["tuned_by"] = encoded(
+            {name: own for name, own in vars(provenance.tuned_by).items() if own != []}
+        )
     contents.add_layout(fitted.layout)
     if isinstance(fitted, Model):
         contents.add_chain("x", fitted.preparation.x)
