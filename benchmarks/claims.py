@@ -48,14 +48,21 @@ def rejects_figure(formula, figure, **settings):
     return outcome
 
 
-def rejects_singular_value(**design):
+def rejects_singular_value(response="y", **design):
     """Each data set has its own shuffles: the rate is 5% over all that could be drawn, and not for one fixed set."""
 
     def outcome(data):
         settings = {"n": 19, "folds": "none", "seed": zlib.crc32(data["y"].tobytes()), "threads": 1, **design}
-        return pls.permutation_test("y ~ X, method=PLS-SVD, ncomp=1", data, **settings).p_value <= 0.05
+        return pls.permutation_test(f"{response} ~ X, method=PLS-SVD, ncomp=1", data, **settings).p_value <= 0.05
 
     return outcome
+
+
+def rejects_shifted(data):
+    """The maps lie on a ring, so its turns are what spins are on a sphere."""
+    rows = np.arange(len(data["y"]))
+    shifts = (rows + rows[1:, None]) % len(rows)
+    return pls.permutation_test(pls.PLSC(1), data["X"], data["y"], folds="none", permutations=shifts).p_value <= 0.05
 
 
 def covers_rotated(data):
@@ -200,6 +207,7 @@ THREE, TWO_BLOCKS = "y ~ X, ncomp=3", "y ~ A + B, method=block.PLS"
 DA, TUNED = "c ~ X, method=PLS-DA", "c ~ X, method=sPLS-DA, ncomp=tune(1:3), keepX=tune(1, 5, 20, 100)"
 ONE, SPARSE = "y ~ X, ncomp=1", "c ~ X, method=sPLS-DA, ncomp=1, keepX=10"
 SVD = "Y ~ X, method=PLS-SVD"
+PCA, TASK = "~ X, method=PCA, ncomp=1", "factor(c) ~ X, method=PLS-SVD, ncomp=1"
 wide = partial(plain, n=40, p=2000)
 DIABLO = "c ~ A + B + C, method=block.sPLS-DA, ncomp=1, design=0.1, keepX=5"
 TUNED_BLOCKS = DIABLO.replace("keepX=5", "keepX=list(A=tune(1, 5, 20), B=tune(1, 5, 20), C=tune(1, 5, 20))")
@@ -286,6 +294,12 @@ CLAIMS = {
         Row("PLS-SVD, component 1", partial(plain, p=20), finds_component(1), 80),
         Row("PLS-SVD, component 2 after a real one", partial(factor, p=20), finds_component(2), 80),
         Row("three related blocks, sparse", related, rejects(DIABLO), 80),
+        Row("task PLS, a rare class", rare_class, rejects_singular_value("factor(c)"), 400),
+        Row("task PLS, age drives X and the class", ages, rejects_singular_value("factor(c)", adjust="age"), 400),
+        Row("task PLS, paired", paired, rejects_singular_value("factor(c)", multilevel="subject"), 400),
+        Row("task PLS, three labs", labs, rejects_singular_value("factor(c)", study="lab"), 400),
+        Row("smooth maps, with their own shifts as `permutations`", simulated.smooth, rejects_shifted, 400),
+        Row("the same, shuffled freely, which is invalid", simulated.smooth, rejects_singular_value(), 400),
     ],
     "Permutation p ≤ 0.05, with an effect": [
         Row(
@@ -294,6 +308,8 @@ CLAIMS = {
             rejects(DA, by="subject"),
             30,
         ),
+        Row("task PLS", partial(plain, classes=3, effect=1.5), rejects_singular_value("factor(c)"), 100),
+        Row("smooth maps, with shifts", partial(simulated.smooth, effect=1.0), rejects_shifted, 100),
     ],
     "A 95% interval holds the true value": [
         Row("real weights, 60 × 100", factor, covers(ONE, equal_weights(10)), 40),
@@ -308,6 +324,9 @@ CLAIMS = {
         Row("correlations of Y, noise, 30 × 100", plain, partial(covers_correlations, square=0), 40),
         Row("coefficients, 200 × 5", linear, covers("y ~ X, ncomp=5", np.array([1, -2, 0, 0, 0]), "coefficients"), 40),
         Row("real weights, three blocks of 60 × 40", informative, covers(LINKED, equal_weights(10)), 20),
+        Row("PCA weights, 60 × 100", factor, covers(PCA, equal_weights(10)), 40),
+        Row("PCA weights, 200 × 20", partial(factor, n=200, p=20), covers(PCA, equal_weights(10)), 40),
+        Row("task PLS saliences", partial(plain, n=60, effect=1.0), covers(TASK, equal_weights(10), scale=False), 40),
     ],
     "A 95% prediction interval holds a new response": [
         *on_each_shape(THREE, holds_response),
@@ -321,6 +340,7 @@ CLAIMS = {
         Row("80 × 500, 3 repeats", spectra, calibrated(THREE, flagged, repeats=3), 60),
         Row("80 × 500, tuned", spectra, calibrated("y ~ X, ncomp=tune(1:5)", flagged), 60),
         Row("80 × 500, two blocks", spectra, calibrated(TWO_BLOCKS, flagged), 60),
+        Row("PCA, 80 × 500", spectra, calibrated("~ X, method=PCA, ncomp=3", flagged), 100),
     ],
     "25 ordinary new rows get the warning of outliers": on_each_shape(THREE, warns_of_range),
     "A new row times 3 is an outlier": on_each_shape(THREE, partial(flagged, factor=3)),
@@ -343,6 +363,7 @@ CLAIMS = {
         Row("correlations of Y, noise, 30 × 100", plain, doubts(SVD + ", ncomp=1", "correlations"), 40),
         Row("noise, 40 × 2,000", wide, doubts(DA), 20),
         Row("noise, three blocks of 40 × 40", blocks, doubts(LINKED, "A weights"), 20),
+        Row("PCA of noise", plain, doubts(PCA), 100),
     ],
     "What noise gives, as a share of the count stated for chance (at most 100%)": [
         Row("weights clear of zero, 40 × 2,000", wide, clear_against_chance(DA), 8),

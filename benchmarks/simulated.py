@@ -4,6 +4,7 @@
 """
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 
 def plain(rng, n=30, p=100, classes=2, effect=0.0):
@@ -58,6 +59,12 @@ def factor(rng, n=60, p=100, real=10, effect=1.0):
     shared = rng.normal(size=(n, 1))
     X = effect * shared * (np.arange(p) < real) + rng.normal(size=(n, p))
     return {"X": X, "y": shared[:, 0] + 0.5 * rng.normal(size=n), "Y": shared + rng.normal(size=(n, 4))}
+
+
+def smooth(rng, effect=0.0):
+    """Maps of 200 regions on a ring, in which neighbours are alike."""
+    maps = gaussian_filter1d(rng.normal(size=(200, 21)), 5, axis=0, mode="wrap")
+    return {"X": maps[:, 1:] + effect * maps[:, :1] * (np.arange(20) < 5), "y": maps[:, 0]}
 
 
 def two_factors(rng, n=100, p=200, real=20):

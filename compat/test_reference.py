@@ -35,7 +35,7 @@ def load(path):
     return case, about["expected"]
 
 
-KINDS = ("combined", "survival", "binomial")
+KINDS = ("combined", "survival", "binomial", "factor", "pca")
 STUDIES = [path for kind in KINDS for path in sorted(REFERENCE.glob(f"studies/{kind}-*.json"))]
 
 
@@ -47,9 +47,12 @@ def test_reference_case(path):
 @pytest.mark.parametrize("path", STUDIES, ids=lambda path: path.stem)
 def test_designs_outcomes_and_factors_give_the_weights_of_r(path):
     case = json.loads(path.read_text())
-    found = pls.fit(case["formula"], reference_tables(case["data"])).x_weights_
-    expected = np.array(case["expected"]["x_weights"])
-    close(found * np.sign(np.sum(found * expected, axis=0)), expected, 1e-8)
+    data, expected = reference_tables(case["data"]), np.array(case["expected"]["x_weights"])
+    model = pls.fit(case["formula"], data)
+    signs = np.sign(np.sum(model.x_weights_ * expected, axis=0))
+    close(model.x_weights_ * signs, expected, 1e-8)
+    if isinstance(model, pls.PCA):
+        close(model.transform(data) * signs, np.array(case["expected"]["scores"]), 1e-8)
 
 
 def test_fashion_mnist_stacked_four_times_gives_the_classes_of_r():

@@ -15,7 +15,7 @@ SLOW = (
     *("runtime/", "data/test_cluster", "data/test_sparse", "data/test_join", "io/test_omics", "io/test_splitting"),
     *("methods/test_attention", "methods/test_multiblock", "model/test_signature", "preprocessing/test_combinations"),
     *("solver/test_components", "solver/test_properties", "validation/test_grid", "validation/test_tuning"),
-    *("io/test_genotypes", "io/test_chunked"),
+    *("io/test_genotypes", "io/test_chunked", "methods/test_risk", "methods/test_pca", "validation/test_alternatives"),
     *("test_docstrings", "test_project", "model/test_persistence", "formula/test_designs", "formula/test_multiblock"),
     *(
         "data/test_groups",

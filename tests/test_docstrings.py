@@ -69,7 +69,7 @@ def test_the_parameters_and_the_result_are_described(name):
 def test_an_estimator_lists_its_attributes(name):
     listed = described(ESTIMATORS[name], "Attributes")
     assert {"x_weights_", "n_components_"} <= set(listed)
-    assert ("coef_" in listed) == (name != "AttentionPLS")
+    assert ("coef_" in listed) == (name not in ("AttentionPLS", "PCA"))
     assert ("correlations_" in listed) == (name == "RCCA")
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .api import bootstrap, calibrate, cross_validate, export, fit, permutation_test, read, stability, tune
     from .estimators.loading import load
     from .estimators.multiblock import BlockPLSDA, BlockPLSR
-    from .estimators.pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+    from .estimators.pls import PCA, PLSC, PLSDA, PLSR, PLSW2A, RCCA
     from .estimators.risk import BlockPLSCox, BlockPLSLogistic, PLSCox, PLSLogistic
     from .estimators.trained import AttentionPLS, GradientPLS
     from .formula.run import run
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .solver.penalties import GroupLasso, Lasso, SparseGroupLasso, SubgroupLasso
 
 __all__ = [
+    "PCA",
     "PLSC",
     "PLSDA",
     "PLSR",
@@ -67,7 +68,7 @@ _HOMES = {
     ],
     "estimators.loading": ["load"],
     "estimators.multiblock": ["BlockPLSDA", "BlockPLSR"],
-    "estimators.pls": ["PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
+    "estimators.pls": ["PCA", "PLSC", "PLSDA", "PLSR", "PLSW2A", "RCCA"],
     "estimators.risk": ["BlockPLSCox", "BlockPLSLogistic", "PLSCox", "PLSLogistic"],
     "estimators.trained": ["AttentionPLS", "GradientPLS"],
     "formula.run": ["run"],

@@ -189,10 +189,6 @@ def cross_validate(
 ) -> Validation:
     """Held-out figures for every component count. Whatever is tuned is tuned again inside each fold.
 
-    Parameters
-    ----------
-    {parameters}
-
     Returns
     -------
     Validation
@@ -228,10 +224,6 @@ def tune(
     **options: object,
 ) -> tuning.Tuning:
     """Choose by cross-validation what ``tune(…)`` marks, or from an estimator's `grid`, and refit.
-
-    Parameters
-    ----------
-    {parameters}
 
     Returns
     -------
@@ -273,10 +265,6 @@ def calibrate(
 
     Whatever is tuned is tuned again inside each fold.
 
-    Parameters
-    ----------
-    {parameters}
-
     Returns
     -------
     estimator or Pipeline
@@ -316,10 +304,6 @@ def stability(
 ) -> subsampling.Stability:
     """How often each feature and group is selected over `n` subsamples, each a `fraction` of the samples.
 
-    Parameters
-    ----------
-    {parameters}
-
     Returns
     -------
     Stability
@@ -354,10 +338,6 @@ def bootstrap(
 ) -> bootstrapping.Bootstrap:
     """Intervals and bootstrap ratios for the weights and coefficients, from `n` resamples.
 
-    Parameters
-    ----------
-    {parameters}
-
     Returns
     -------
     Bootstrap
@@ -388,16 +368,13 @@ def permutation_test(
     by: str | ArrayLike | None = None,
     seed: int | None = None,
     measure: str | None = None,
+    permutations: Data | None = None,
     **options: object,
 ) -> permutation.Permutation:
     """A p-value for the cross-validated score from `n` shuffles of the response, and per component for PLS-SVD.
 
     With `by`, subjects that have one response exchange it, and any other subject has its own rows shuffled.
     For PLS-SVD, `folds="none"` tests the singular values alone, which is far quicker.
-
-    Parameters
-    ----------
-    {parameters}
 
     Returns
     -------
@@ -414,7 +391,7 @@ def permutation_test(
     """
     settings = {"folds": folds, "repeats": repeats, "by": by, "seed": seed, "measure": measure}
     with problem_context(model, data, y, None, settings, options) as given:
-        return permutation.permutation_test(given.problem, given.drawing.scheme, n, measure)
+        return permutation.permutation_test(given.problem, given.drawing.scheme, n, measure, permutations)
 
 
 def export(model: HoldsModel, path: PathLike) -> None:

@@ -19,6 +19,7 @@ class GroupRules:
     ungrouped: str = "keep"  # each as a group of its own, or "drop"
     size: Sequence[float] | None = None  # of the smallest and the largest group
     standalone: Sequence[str] = ()  # columns that are never dropped: each is its own group, if it has no other
+    are_needed: bool = False  # whether the penalty selects groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +83,29 @@ def _is_pointer(cuts: np.ndarray, length: int) -> bool:
 
 
 def resolve_groups(
-    given: Grouping | None, subgroups: Grouping | None, columns: pd.Index, named: bool, side: str, rules: GroupRules
+    given: Grouping | None,
+    subgroups: Grouping | None,
+    columns: pd.Index,
+    named: bool,
+    side: str,
+    rules: GroupRules,
+    factors: Mapping[str, np.ndarray] | None = None,
 ) -> Groups | None:
     """Groups from a label per column, a feature → group mapping or a group → features mapping.
 
     Groups are ordered by their first column, so the order in which they were listed changes nothing.
-    `named` says whether the columns' names are the data's own, and `side` is X or Y.
+    `named` says whether the columns' names are the data's own, and `side` is X or Y. The columns of each of the
+    `factors` are a group, and the groupings are of the others. With none given, each of those is its own group.
     """
-    if given is None:
+    if given is None and not factors:
         if subgroups is not None:
             raise PLSError(f"The subgroups of {side} need groups to lie in.")
         return None
     width = len(columns)
     what = f"The grouping of {side}"
-    groups = _of_size(find_memberships(given, columns, named, what), rules.size, what)
+    others = np.delete(np.arange(width), [j for own in (factors or {}).values() for j in own])
+    given = columns[others].to_numpy() if given is None else given
+    groups = _of_size(find_memberships(given, columns[others], named, what), rules.size, what).among(others, factors)
     if unknown := [name for name in rules.standalone if name not in columns]:
         raise PLSError(f"{side.lower()}_standalone names {listing(unknown)}, which {side} does not have.")
     alone = groups.ungrouped(width)
@@ -123,7 +133,7 @@ def resolve_groups(
     subgroup_of = np.zeros(width, dtype=int)
     if subgroups is not None:
         what = f"The subgrouping of {side}"
-        finer = find_memberships(subgroups, columns, named, what)
+        finer = find_memberships(subgroups, columns[others], named, what).among(others, factors)
         finer = finer.with_singletons(np.intersect1d(finer.ungrouped(width), members), columns, what)
         notes += finer.notes
         subgroup_of = _subgroup_of_columns(finer, columns)
@@ -166,6 +176,14 @@ class Memberships:
         new_codes = np.cumsum(wanted) - 1
         names = [self.names[k] for k in np.flatnonzero(wanted)]
         return Memberships(self.positions[kept], new_codes[self.codes[kept]], names, self.notes)
+
+    def among(self, places: np.ndarray, further: Mapping[str, np.ndarray] | None) -> "Memberships":
+        """For a wider block, which has these columns in those places, and any further groups."""
+        names, parts = list(further or ()), list((further or {}).values())
+        codes = [np.full(len(own), len(self.names) + k) for k, own in enumerate(parts)]
+        names = [f"factor({name})" if name in self.names else name for name in names]
+        positions = np.concatenate([places[self.positions], *parts])
+        return Memberships(positions, np.concatenate([self.codes, *codes]), self.names + names, self.notes)
 
     def noting(self, note: str) -> "Memberships":
         return replace(self, notes=[*self.notes, note])

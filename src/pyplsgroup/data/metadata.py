@@ -17,6 +17,7 @@ from .stores import pick
 from .table import Table, as_text, refuse_sheet_errors
 
 MARKERS = "os^DvP*X<>hpd"
+FEW_NUMBERS = 10
 
 
 def column_of(name: str) -> str:
@@ -138,6 +139,12 @@ def only_columns(table: Table, names: pd.Index | None) -> Table:
     if table.columns is None or names is None:
         return table
     return _without(table, np.flatnonzero(~table.columns.isin(names)).tolist())
+
+
+def are_amounts(column: pd.Series) -> bool:
+    """A few whole numbers are taken for categories, such as batches."""
+    known = column.dropna()
+    return column.dtype.kind in "fiu" and bool(known.nunique() > FEW_NUMBERS or (known % 1).any())
 
 
 def check_markers(column: pd.Series) -> None:

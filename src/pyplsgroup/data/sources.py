@@ -10,6 +10,7 @@ from ..errors import PLSError, counted, listing
 from .genotypes import Genotypes
 from .join.ids import with_id_named, with_ids_as_column, with_own_keys
 from .matrix import Matrix, Origin
+from .metadata import as_labels
 from .read_options import ReadOptions, ReadValue
 from .spectral import places_of
 from .stores import Store, Turned, is_dask, pick, side_by_side
@@ -44,6 +45,17 @@ class Source:
     id_name: str | None = None  # the header of its sample IDs
     alleles: dict[str, str] = field(default_factory=dict)  # as in a `Matrix`
 
+    factor: str | None = None  # the column whose levels these indicate. They are called factor=level.
+
+    @property
+    def headers(self) -> list[str] | None:
+        """Those that a table may have them under."""
+        return self.columns if self.factor is None else [self.factor, *self.column_names()]
+
+    @property
+    def levels(self) -> list[str]:
+        return [name.removeprefix(f"{self.factor}=") for name in self.column_names()]
+
     def read_options(self) -> ReadOptions:
         return ReadOptions.from_given(self.read)
 
@@ -57,7 +69,7 @@ class Source:
 
     def recognised(self, table: Table) -> Table:
         """A new table, in which the ID of training is so again, and no column that the model needs is lost to it."""
-        if self.columns is not None and table.id_name in self.columns:
+        if table.id_name in (self.headers or ()):
             table = with_ids_as_column(table)
         return with_own_keys(with_id_named(table, self.id_name))
 
@@ -67,6 +79,7 @@ class Source:
 
     def block(self, table: Table, rows: np.ndarray | None, owner: str) -> Matrix:
         """These columns of a table, under the model's names for them."""
+        table = with_indicators(table, [self], rows)
         places = self.find(table, owner)
         if self.columns is None:
             return table.block(places, rows)
@@ -134,6 +147,27 @@ class SparseSource(Source):
 
     def needs(self) -> np.ndarray:
         return self.needed
+
+
+def with_indicators(table: Table, sources: Sequence[Source], rows: np.ndarray | None) -> Table:
+    """With further columns for each factor that it has. A gap is one in each; a new level in these rows is refused."""
+    for source in sources:
+        names = pd.Index([source.factor]) if table.width == 1 == len(sources) else table.columns
+        if source.factor is None or names is None or source.factor not in names or source.column_names()[0] in names:
+            continue
+        column = names.get_loc(source.factor)
+        labels = as_labels(np.asarray(table.labels(column)))
+        codes = pd.Index(source.levels).get_indexer(labels)
+        used = np.arange(len(table)) if rows is None else rows
+        if len(new := used[(codes[used] < 0) & pd.notna(labels[used])]):
+            raise PLSError(
+                f"{Matrix(table.values, table.name, names, table.ids, origin=table.origin).place(new[0], column)} has "
+                f"the level {labels[new[0]]!r}, which the model has not seen. It knows {listing(source.levels)}."
+            )
+        values = np.vstack([np.eye(source.width), np.full(source.width, np.nan)])[codes]
+        columns = names.append(pd.Index(source.columns))
+        table = replace(table, values=side_by_side([table.values, values]), columns=columns, vector=False)
+    return table
 
 
 def _allele_order(known: str | None, given: str | None) -> int:

@@ -65,6 +65,11 @@ class ResponseData:
     labels: Labels | None = None
     vector: bool = False
 
+    @classmethod
+    def none(cls, rows: int) -> "ResponseData":
+        """A column of zeros stands in."""
+        return cls(Matrix(np.zeros((rows, 1), np.uint8), "Y"), [Source("", 1)])
+
 
 @dataclass(frozen=True, eq=False)
 class Study:

@@ -14,6 +14,7 @@ from ..model.layout import Layout
 from ..model.model import Model, NewData
 from ..model.summary import summarise
 from ..responses.numbers import prediction_columns
+from .docstrings import takes_rows
 
 
 class Attributes:
@@ -171,13 +172,9 @@ class Attributes:
         """
         return inspection.selected(self._model, side, by)
 
+    @takes_rows
     def vip(self, n_components: int | None = None) -> pd.Series:
         """Each feature's variable importance in projection. The squares average 1 over those that were not left out.
-
-        Parameters
-        ----------
-        n_components : int, optional
-            Use only the first so many components.
 
         Returns
         -------
@@ -221,13 +218,9 @@ class Trusting:
     def _model(self) -> Model:
         raise NotImplementedError
 
+    @takes_rows
     def diagnostics(self, X: NewData) -> pd.DataFrame:
         """How far each row lies from the training rows: within the components, and off them.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
 
         Returns
         -------
@@ -237,13 +230,9 @@ class Trusting:
         """
         return diagnostics.distance_table(self._model, X)
 
+    @takes_rows
     def contributions(self, X: NewData) -> pd.DataFrame:
         """Each feature's share of each row's `q`: its squared residual, in standardised units.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
 
         Returns
         -------
@@ -267,13 +256,12 @@ class Trusting:
         """
         return diagnostics.rebuilt(self._model, scores)
 
+    @takes_rows
     def predict_interval(self, X: NewData, level: float = LEVEL) -> pd.DataFrame:
         """Predictions, each with a range for the true response. The model must come from `calibrate`.
 
         Parameters
         ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
         level : float, default 0.95
             The share of ordinary new rows whose response should lie in the range.
 
@@ -292,15 +280,11 @@ class Trusting:
         return pd.DataFrame(columns, rows.sample_names())
 
     @_IfCalibrated
+    @takes_rows
     def predict_proba(self, X: NewData) -> np.ndarray:
         """Each class's probability. The model must come from `calibrate`.
 
         They allow for how common each class is, so near a boundary the likeliest class may not be that of `predict`.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
 
         Returns
         -------

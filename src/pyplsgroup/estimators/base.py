@@ -15,10 +15,12 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, column_or_1d
 from sklearn.utils.metaestimators import available_if
 
+from ..data.join.align import identify
 from ..data.study import Study
 from ..data.table import Data, Table
 from ..errors import PLSError
 from ..io.arguments import match
+from ..io.opening import open_table
 from ..model.layout import Layout
 from ..model.method import Method
 from ..model.model import Model, NewData, ScorePair
@@ -34,6 +36,7 @@ from ..responses.intervals import Sample
 from ..runtime.files import PathLike
 from ..validation.prevalidation import fit_study
 from .attributes import Attributes, Trusting
+from .docstrings import takes_rows
 
 # These are read when a model is used, so changing one takes effect without a new fit.
 USED_WHEN_PREDICTING = ("distance", "chunk_rows", "threads")
@@ -73,13 +76,13 @@ class Holder(Attributes, Trusting, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags, method = super().__sklearn_tags__(), self.__pls_method__()
-        tags.target_tags.required = True
+        tags.target_tags.required = not method.response.is_absent
         tags.target_tags.multi_output = not method.response.reads_labels
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = imputation_for(str(method.missing)) is not None
         if method.response.reads_labels:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        elif not method.mode.symmetric and not method.response.is_outcome:
+        elif method.response.predicts and not method.response.is_outcome:
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
@@ -129,6 +132,7 @@ class Holder(Attributes, Trusting, TransformerMixin, BaseEstimator):
 class Estimator(Holder):
     """A subclass also inherits its method's options, which are its parameters."""
 
+    @takes_rows
     def fit(self, X: Data, y: Data | None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to arrays, sparse matrices, memory maps, data frames, Dask collections, a path or a list of paths.
 
@@ -136,27 +140,22 @@ class Estimator(Holder):
         ----------
         X : array-like, DataFrame or path
             Samples × features.
-        y : array-like, DataFrame or path
-            The responses or classes.
-        sample_weight : array-like, optional
-            A weight for each row. A whole number counts as that many copies of the row.
 
         Returns
         -------
         self
             The estimator.
         """
-        method = self.__pls_method__()
+        method = method_for(self.__pls_method__(), y)
         self._fitted = fit_study(method, method.study_of(X, as_response(y, method), sample_weight))
         return self
 
+    @takes_rows
     def transform(self, X: NewData, y: Data | None = None) -> np.ndarray | ScorePair:
         """The X scores or, given `y`, the pair of X and Y scores.
 
         Parameters
         ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
         y : array-like, DataFrame or path, optional
             Their responses or classes.
 
@@ -165,17 +164,12 @@ class Estimator(Holder):
         ndarray or (ndarray, ndarray)
             Samples × components.
         """
-        return self._model.scores(X) if y is None else self._model.score_pair(X, y)
+        model = self._model
+        return model.scores(X) if y is None or model.method.response.is_absent else model.score_pair(X, y)
 
+    @takes_rows
     def predict(self, X: NewData, n_components: int | None = None) -> np.ndarray:
         """Responses in their original units, or classes.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
-        n_components : int, optional
-            Use only the first so many components.
 
         Returns
         -------
@@ -185,15 +179,9 @@ class Estimator(Holder):
         return self._model.predict(X, n_components)
 
     @available_if(lambda estimator: estimator.__pls_method__().classifies)
+    @takes_rows
     def decision_function(self, X: NewData, n_components: int | None = None) -> np.ndarray:
         """Per class, the predicted indicator or minus the squared distance.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
-        n_components : int, optional
-            Use only the first so many components.
 
         Returns
         -------
@@ -203,17 +191,9 @@ class Estimator(Holder):
         values = self._model.decisions(X, n_components)
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
+    @takes_rows
     def score(self, X: NewData, y: Data, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy for classes, R² for numbers, C for survival, and for symmetric methods the scores' mean correlation.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame or path
-            Rows with the columns of the training X.
-        y : array-like, DataFrame or path
-            The responses or classes.
-        sample_weight : array-like, optional
-            A weight per row.
 
         Returns
         -------
@@ -237,6 +217,15 @@ class Estimator(Holder):
             with suppress(PLSError):  # a stream may be saved before it can be solved
                 fitted = self._model
         save(fitted, path)
+
+
+def method_for(method: Method, y: Data | None) -> Method:
+    """A method that takes numbers or classes sees which it has been given."""
+    if y is None or (for_classes := method.for_classes()) is None:
+        return method
+    (table,) = identify([open_table(y, "Y")])
+    columns = table.data_columns()
+    return for_classes if len(columns) == 1 and (columns[0] in table.text or table.factors) else method
 
 
 def as_response(y: Data | None, method: Method) -> Data | None:
@@ -314,6 +303,7 @@ def score(model: Model, X: NewData, y: Data, sample_weight: ArrayLike | None) ->
 class LinearEstimator(Estimator):
     """One that needs only the moments, and so can take its rows a chunk at a time."""
 
+    @takes_rows
     def fit(
         self,
         X: Data | Iterator[object],
@@ -328,8 +318,6 @@ class LinearEstimator(Estimator):
             Samples × features, or an iterator of (X, y) chunks, which is read once.
         y : array-like, DataFrame, path or iterator, optional
             The responses or classes, unless X's chunks hold them. An iterator, if X is one.
-        sample_weight : array-like, optional
-            A weight for each row. A whole number counts as that many copies of the row.
 
         Returns
         -------
@@ -345,8 +333,13 @@ class LinearEstimator(Estimator):
         self._fitted = fit_chunks(self.__pls_method__(), X if y is None else zip(X, y, strict=True))
         return self
 
+    @takes_rows
     def partial_fit(
-        self, X: Data, y: Data, classes: Iterable[object] | None = None, sample_weight: ArrayLike | None = None
+        self,
+        X: Data,
+        y: Data | None = None,
+        classes: Iterable[object] | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Add rows. The model is that of one fit to all rows so far, and is worked out when next used.
 
@@ -354,12 +347,8 @@ class LinearEstimator(Estimator):
         ----------
         X : array-like, DataFrame or path
             Further samples × features.
-        y : array-like, DataFrame or path
-            The responses or classes.
         classes : array-like, optional
             The classes. They need not be given, since a class may first appear in any chunk.
-        sample_weight : array-like, optional
-            A weight for each row. A whole number counts as that many copies of the row.
 
         Returns
         -------

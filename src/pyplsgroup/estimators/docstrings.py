@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import TypeVar
 
-from ..runtime.docstrings import fill, parameters_from
+from ..runtime.docstrings import parameters_from
 
 Kind = TypeVar("Kind", bound=type)
 
@@ -105,8 +105,21 @@ device : {"cpu", "cuda"}, default "cpu"
 """
 
 
+ARGUMENTS = """
+X : array-like, DataFrame, path or mapping
+    Rows with the columns of the training X and any covariates, or a mapping of the formula's names.
+y : array-like, DataFrame or path
+    The responses or classes.
+n_components : int, optional
+    Use only the first so many components.
+sample_weight : array-like, optional
+    A weight for each row. A whole number counts as that many copies of the row.
+"""
+takes_rows = parameters_from(ARGUMENTS)
+
+
 def documented(without: Collection[str] = ()) -> Callable[[Kind], Kind]:
-    """A decorator that fills in `{parameters}` from an estimator's signature, and `{attributes}` from its properties.
+    """A decorator that describes an estimator's parameters from its signature, and its attributes from its properties.
 
     `without` names the inherited attributes that do not apply to it.
     """
@@ -118,7 +131,6 @@ def documented(without: Collection[str] = ()) -> Callable[[Kind], Kind]:
             if is_fitted_attribute and name not in without:
                 type_name = member.fget.__annotations__["return"].__name__
                 attributes.append(f"{name} : {type_name}\n    {member.__doc__}")
-        fill(kind, "{attributes}", attributes)
-        return parameters_from(PARAMETERS)(kind)
+        return parameters_from(PARAMETERS, Attributes="\n".join(attributes))(kind)
 
     return decorate

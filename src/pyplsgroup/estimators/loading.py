@@ -1,20 +1,21 @@
 """The estimator for a model that the engine fitted or read."""
 
+from ..methods.pls import MeanCentred
 from ..model.model import Model
 from ..model.persistence import reading
 from ..model.stream import Stream
 from ..runtime.files import PathLike
 from .base import Estimator, holding
 from .multiblock import BlockPLSDA, BlockPLSR
-from .pls import PLSC, PLSDA, PLSR, PLSW2A, RCCA
+from .pls import PCA, PLSC, PLSDA, PLSR, PLSW2A, RCCA
 from .risk import BlockPLSCox, BlockPLSLogistic, PLSCox, PLSLogistic
 from .trained import AttentionPLS, GradientPLS
 
 OF_OUTCOMES = (PLSCox, PLSLogistic, BlockPLSCox, BlockPLSLogistic)
 ESTIMATORS: dict[str, type[Estimator]] = {
     kind.__name__: kind
-    for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, BlockPLSR, BlockPLSDA, GradientPLS, AttentionPLS, *OF_OUTCOMES)
-}
+    for kind in (PLSR, PLSDA, PLSW2A, PLSC, RCCA, PCA, BlockPLSR, BlockPLSDA, GradientPLS, AttentionPLS, *OF_OUTCOMES)
+} | {MeanCentred.name: PLSC}
 
 
 def estimator_of(fitted: Model | Stream) -> Estimator:

@@ -14,7 +14,7 @@ from ..parameters import public
 from ..responses.numbers import prediction_columns
 from ..validation.test_set import block_columns
 from .base import Estimator, holding
-from .docstrings import documented
+from .docstrings import documented, takes_rows
 from .pls import PLSDA, PLSR
 
 
@@ -39,6 +39,7 @@ class BlockEstimator(Estimator):
         model = self._block_model
         return pd.Series(model.solution.weights(), pd.Index(list(model.blocks), name="block"), name="weight")
 
+    @takes_rows
     def predict_blocks(self, X: NewData, n_components: int | None = None) -> pd.DataFrame:
         """The vote, and each block's own answer beside it.
 
@@ -46,8 +47,6 @@ class BlockEstimator(Estimator):
         ----------
         X : array-like, DataFrame, path or mapping
             New rows. A block may be absent from the mapping, or lack some samples, or be all missing in some rows.
-        n_components : int, optional
-            Use only the first so many components.
 
         Returns
         -------
@@ -72,14 +71,6 @@ class BlockPLSR(BlockOptions, RegressorMixin, BlockEstimator):
     `x_penalty`, `x_groups`, `x_subgroups`, `x_transform`, `scale`, `missing`, `adjust`, `ungrouped` and `group_size`
     may each be a mapping from the names of blocks to their own values. `transform` gives the blocks' mean scores.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import pyplsgroup as pls
@@ -101,14 +92,6 @@ class BlockPLSDA(BlockDiscriminantOptions, ClassifierMixin, BlockEstimator):
     """DIABLO: discriminant analysis of several blocks, each of which picks a class before they vote.
 
     Options may differ between the blocks as in `BlockPLSR`.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
 
     Examples
     --------

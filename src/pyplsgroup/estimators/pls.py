@@ -1,10 +1,13 @@
-"""The four PLS methods, with optional penalties on X and on Y."""
+"""The four PLS methods and PCA, with optional penalties."""
+
+from typing import NoReturn
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from ..errors import PLSError
 from ..methods import pls
-from ..model.options import CcaOptions, DiscriminantOptions, PenalisedOptions, RegressionOptions
+from ..model.options import CcaOptions, DiscriminantOptions, PcaOptions, PenalisedOptions, RegressionOptions
 from ..parameters import public
 from .base import LinearEstimator
 from .docstrings import documented
@@ -14,14 +17,6 @@ from .docstrings import documented
 @documented(without=["classes_"])
 class PLSR(RegressionOptions, RegressorMixin, LinearEstimator):
     """PLS regression of one or several responses.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
 
     Examples
     --------
@@ -45,14 +40,6 @@ class PLSR(RegressionOptions, RegressorMixin, LinearEstimator):
 class PLSDA(DiscriminantOptions, ClassifierMixin, LinearEstimator):
     """PLS discriminant analysis: a regression on the class indicators, and a `distance` to pick the class.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import pyplsgroup as pls
@@ -73,14 +60,6 @@ class PLSDA(DiscriminantOptions, ClassifierMixin, LinearEstimator):
 class PLSW2A(PenalisedOptions, LinearEstimator):
     """Wold's two-block mode A, R's canonical mode: each block is deflated by its own scores.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import pyplsgroup as pls
@@ -95,17 +74,9 @@ class PLSW2A(PenalisedOptions, LinearEstimator):
 
 
 @public
-@documented(without=["classes_"])
+@documented()
 class PLSC(PenalisedOptions, LinearEstimator):
-    """PLS-SVD, or PLS correlation: the singular vectors of XᵀY.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
+    """PLS-SVD, or PLS correlation: the singular vectors of XᵀY. If y is text or categorical, it is mean-centred PLS.
 
     Examples
     --------
@@ -129,14 +100,6 @@ class PLSC(PenalisedOptions, LinearEstimator):
 class RCCA(CcaOptions, LinearEstimator):
     """Canonical correlation analysis, with a ridge added to each block's covariance.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import pyplsgroup as pls
@@ -152,3 +115,48 @@ class RCCA(CcaOptions, LinearEstimator):
     def correlations_(self) -> np.ndarray:
         """The (regularised) canonical correlations."""
         return self._model.solution.strengths
+
+
+class _NoResponseError(PLSError, AttributeError):
+    """An AttributeError, so that scikit-learn sees no such method."""
+
+
+class _OfY:
+    """Stands for a member that needs a response."""
+
+    def __get__(self, estimator: object, owner: type) -> NoReturn:
+        raise _NoResponseError("PCA has no response. Its scores come from `transform`.")
+
+
+@public
+@documented(without=["classes_"])
+class PCA(PcaOptions, LinearEstimator):
+    """Principal component analysis, which a penalty makes sparse. Columns are scaled unless `scale` is False.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> pls.PCA(2).fit(load_iris().data).explained_variance_ratio_.round(2).tolist()
+    [0.73, 0.23]
+    """
+
+    _method_type = pls.Pca
+
+    predict = score = vip = predict_interval = coef_ = intercept_ = _OfY()  # type: ignore[assignment]
+    y_weights_ = y_rotations_ = y_loadings_ = y_mean_ = y_scale_ = _OfY()  # type: ignore[assignment]
+
+    @property
+    def components_(self) -> np.ndarray:
+        """The unit weights as scikit-learn has them, components × features."""
+        return self.x_weights_.T
+
+    @property
+    def explained_variance_(self) -> np.ndarray:
+        """The variance of each score."""
+        return self._model.solution.strengths
+
+    @property
+    def explained_variance_ratio_(self) -> np.ndarray:
+        """The share of the variance of X that each component adds."""
+        return self.explained_variance()["x"].to_numpy()

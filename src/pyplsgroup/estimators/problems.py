@@ -33,7 +33,7 @@ from ..preprocessing.transforms import as_parameter, as_transforms
 from ..responses.base import Outputs
 from ..validation.problem import Alternative, AnyProblem, ForeignProblem, Problem, Search, for_resampling
 from ..validation.search import tunable
-from .base import Estimator, as_response, holding
+from .base import Estimator, as_response, holding, method_for
 from .loading import estimator_of
 
 ALTERNATIVES = ("method", "x_penalty", "y_penalty", "scale", "distance", *CHAINS)  # what a grid may give as wholes
@@ -203,7 +203,7 @@ def problem_for(
             raise PLSError("Tuning needs a pyplsgroup estimator, or a pipeline that ends in one.")
         outsider = _outsider(model, X, y, by)
         return ForeignProblem(outsider.study, outsider.predict)
-    method = last.__pls_method__()
+    method = method_for(last.__pls_method__(), y)
     tuned_by = model_of(last).provenance.tuned_by if last.__sklearn_is_fitted__() else None
     if search is None and tuned_by is not None:
         method, search = method.with_params(tuned_by.start), Search.repeating(tuned_by, method)

@@ -12,7 +12,7 @@ from ..model.risk import Risk
 from ..parameters import public
 from ..responses.likelihood import expit
 from .base import Estimator
-from .docstrings import documented
+from .docstrings import documented, takes_rows
 from .multiblock import BlockEstimator
 
 
@@ -38,13 +38,12 @@ class OutcomeEstimator(Estimator):
 
 
 class CoxEstimator(OutcomeEstimator):
+    @takes_rows
     def predict_survival(self, X: NewData, times: ArrayLike) -> pd.DataFrame:
         """The chance of being free of the event at each time.
 
         Parameters
         ----------
-        X : array-like, DataFrame, mapping or path
-            New rows, with any covariates and study.
         times : float or list of float
             In the units of the training times, and no later than the longest of them.
 
@@ -72,13 +71,12 @@ class LogisticEstimator(ClassifierMixin, OutcomeEstimator):
         """The two labels, sorted."""
         return np.sort(np.asarray(self._layout.outcomes))
 
+    @takes_rows
     def decision_function(self, X: NewData, n_components: int | None = None) -> np.ndarray:
         """The log odds of the second of `classes_`.
 
         Parameters
         ----------
-        X : array-like, DataFrame, mapping or path
-            New rows, with any covariates and study.
         n_components : int, optional
             If given, it must be the model's own number.
 
@@ -98,13 +96,9 @@ class LogisticEstimator(ClassifierMixin, OutcomeEstimator):
         log_odds = np.asarray(self._model.responses(X, n_components))[:, 0]
         return log_odds if self.classes_[1] == np.asarray(self._layout.outcomes)[1] else -log_odds
 
+    @takes_rows
     def predict_proba(self, X: NewData) -> np.ndarray:
         """Each class's probability, from the final model.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, mapping or path
-            New rows, with any covariates and study.
 
         Returns
         -------
@@ -127,14 +121,6 @@ class LogisticEstimator(ClassifierMixin, OutcomeEstimator):
 class PLSCox(RegressionOptions, CoxEstimator):
     """A Cox model of the covariates and a PLS score. y is the time and the event; `predict` is the log relative hazard.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import numpy as np, pyplsgroup as pls
@@ -152,14 +138,6 @@ class PLSCox(RegressionOptions, CoxEstimator):
 @documented()
 class PLSLogistic(LogisticOptions, LogisticEstimator):
     """A logistic model of the covariates and a PLS score, for two classes.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
 
     Examples
     --------
@@ -179,14 +157,6 @@ class PLSLogistic(LogisticOptions, LogisticEstimator):
 class BlockPLSCox(BlockOptions, CoxEstimator, BlockEstimator):
     """`PLSCox` whose score is the vote of several blocks. Options may differ between them as in `BlockPLSR`.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import numpy as np, pyplsgroup as pls
@@ -203,14 +173,6 @@ class BlockPLSCox(BlockOptions, CoxEstimator, BlockEstimator):
 @documented()
 class BlockPLSLogistic(BlockLogisticOptions, LogisticEstimator, BlockEstimator):
     """`PLSLogistic` whose score is the vote of several blocks. Options may differ between them as in `BlockPLSR`.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
 
     Examples
     --------

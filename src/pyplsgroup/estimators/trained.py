@@ -14,7 +14,7 @@ from ..model.model import Model, NewData
 from ..model.options import AttentionOptions, GradientOptions
 from ..parameters import public
 from .base import Estimator, LinearEstimator
-from .docstrings import documented
+from .docstrings import documented, takes_rows
 
 
 class Head:
@@ -47,14 +47,6 @@ class GradientPLS(GradientOptions, Head, LinearEstimator):
 
     It minimises ½(‖XPD − YQ‖² + α‖XPPᵀ − X‖² + β‖YQQᵀ − Y‖²) from the PLS-SVD start, and predicts XPDQᵀ.
 
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
-
     Examples
     --------
     >>> import pyplsgroup as pls
@@ -74,14 +66,6 @@ class AttentionPLS(AttentionOptions, Head, Estimator):
     """A gradient PLS head on features from self-attention and a feed-forward network. Fitting needs JAX.
 
     It is not linear in X, so it has no `coef_`, `selected` or `vip`.
-
-    Parameters
-    ----------
-    {parameters}
-
-    Attributes
-    ----------
-    {attributes}
 
     Examples
     --------
@@ -105,13 +89,9 @@ class AttentionPLS(AttentionOptions, Head, Estimator):
         """Half the squared error per row, by epoch, on the rows set aside for early stopping."""
         return self._model.solution.loss_curves["set aside"]
 
+    @takes_rows
     def attention_weights(self, X: NewData) -> pd.DataFrame:
         """How much each row of X leans on each stored training sample. With softmax, a row sums to 1.
-
-        Parameters
-        ----------
-        X : array-like, DataFrame, path or mapping
-            Rows with the columns of the training X, or a mapping of the formula's names.
 
         Returns
         -------

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from ..data.join.align import align
-from ..data.metadata import MARKERS, as_labels, check_markers, read_metadata
+from ..data.metadata import MARKERS, as_labels, check_markers, column_of, read_metadata
 from ..errors import PLSError
 from ..report.results import LEADING, Annotations
 from .binding import Bound
+from .columns import covariates_in
 from .groups import feature_column
+from .methods import covariate_names
 from .nodes import Spec
 from .scope import ID, Scope
 from .words import pointing_at
@@ -48,7 +50,7 @@ def _sample_column(scope: Scope, bound: Bound, name: str | None) -> pd.Series | 
     if name is None:
         return None
     try:
-        pick = scope.find_labels(name)
+        pick = scope.find_labels(name if name == column_of(name) else column_of(name))
     except PLSError:
         if name.lower() != "class" or bound.study.labels is None:
             raise
@@ -71,8 +73,16 @@ def _default_marker(bound: Bound) -> pd.Series | None:
     return pd.Series(bound.study.x.metadata[name][_fitted_rows(bound)], name=name.split("$", 1)[-1])
 
 
+def _associated(spec: Spec, scope: Scope, bound: Bound) -> list[pd.Series]:
+    if "associate" not in spec.report:
+        return []
+    names = covariate_names(covariates_in(scope, spec.report["associate"]))
+    return [column for name in names if (column := _sample_column(scope, bound, name)) is not None]
+
+
 def annotations(spec: Spec, scope: Scope, bound: Bound) -> Annotations:
     settings = spec.report
+    associated = _associated(spec, scope, bound)
     colour, marker, labels = settings.get("colour"), settings.get("marker"), settings.get("labels")
     markers = _default_marker(bound) if marker is None and colour is None else _sample_column(scope, bound, marker)
     if marker is not None and markers is not None:
@@ -93,7 +103,10 @@ def annotations(spec: Spec, scope: Scope, bound: Bound) -> Annotations:
     of_samples = _sample_column(scope, bound, labels) if of_features is None else None
     return Annotations(
         classes_name=_classes_name(bound),
-        colour=_sample_column(scope, bound, colour),
+        colour=associated[0]
+        if associated and colour is None and not spec.formula.y.terms
+        else _sample_column(scope, bound, colour),
+        associated=associated,
         marker=markers,
         sample_labels=None if of_samples is None else pd.Series(as_labels(of_samples.to_numpy())),
         feature_labels=of_features,

@@ -12,13 +12,15 @@ from numpy.typing import ArrayLike
 from ..data.join.align import Alignment, join_rows
 from ..data.join.subjects import repeats, turns_off
 from ..data.matrix import Matrix
+from ..data.metadata import read_metadata
 from ..data.sources import Source, check_matrix, join, source_of
-from ..data.study import SURVIVAL_TIME, ResponseData, Study, class_response
+from ..data.study import MOST_FRACTIONAL_CLASSES, SURVIVAL_TIME, ResponseData, Study, class_response, order_by_value
 from ..data.table import Grouping, Table, check_distinct, number_advice
 from ..errors import LeftOut, PLSError, counted, listing
 from ..model.method import Method
 from ..model.model import GridValues, Model, model_of
 from ..model.task import fit as fit_method
+from ..preprocessing.levels import refuse_case_twins
 from ..responses.outcomes import is_coded_as_event
 from ..validation.prevalidation import fit_problem
 from ..validation.problem import Alternative, Problem, for_resampling, with_likely_subjects
@@ -38,7 +40,7 @@ from .columns import (
 )
 from .groups import feature_table, groups_for, named_singly, reserve_names
 from .methods import alternatives_of, plan_for
-from .nodes import Condition, Formula, Side, written
+from .nodes import Condition, Formula, Side, written, written_name
 from .scope import Pick, Scope
 from .sections import Drawing
 from .where import holds
@@ -144,33 +146,75 @@ def _joined(scope: Scope, names: list[str], where: Sequence[tuple[Condition, Pic
 
 
 def _block(scope: Scope, picks: list[Pick], rows: Rows) -> tuple[Matrix, list[Source]]:
-    blocks = [scope.table(pick.table).block(pick.columns, rows[pick.table]) for pick in picks]
-    sources = [
-        source_of(block, str(pick.table), scope.read_options(pick.table), scope.table(pick.table).id_name)
-        for block, pick in zip(blocks, picks, strict=True)
-    ]
+    blocks, sources = [], []
+    for pick in picks:
+        table, own_rows, read = scope.table(pick.table), rows[pick.table], scope.read_options(pick.table)
+        if pick.is_factor:
+            sources.append(_factor(scope, pick, own_rows))
+            blocks.append(sources[-1].block(table, own_rows, "the model"))
+        else:
+            blocks.append(table.block(pick.columns, own_rows))
+            sources.append(source_of(blocks[-1], str(pick.table), read, table.id_name))
     return join(blocks, sources), sources
 
 
-def _refuse_text_response(scope: Scope, formula: Formula, pick: Pick) -> None:
+def _header(scope: Scope, pick: Pick, column: int) -> str:
+    names = scope.table(pick.table).columns
+    return str(pick.table if names is None else names[column])
+
+
+def _factor(scope: Scope, pick: Pick, rows: np.ndarray | None) -> Source:
+    """It has the levels of these rows, in order of value."""
+    table, name = scope.table(pick.table), _header(scope, pick, pick.columns[0])
+    labels = read_metadata(table, int(pick.columns[0]), f"factor({name})")[slice(None) if rows is None else rows]
+    levels = np.unique(labels[pd.notna(labels)].astype(str))
+    refuse_case_twins(levels, name)
+    if not 0 < len(levels) <= max(MOST_FRACTIONAL_CLASSES, len(labels) / 2):
+        raise PLSError(f"factor({name}) has {counted(len(levels), 'level')} in {counted(len(labels), 'row')}.")
+    names = [f"{name}={level}" for level in levels[order_by_value(levels)]]
+    return Source(
+        str(pick.table), len(names), names, scope.read_options(pick.table).given(), table.id_name, factor=name
+    )
+
+
+def _words_in(scope: Scope, pick: Pick) -> tuple[str, str] | None:
+    """The header and first cell of a column that holds words, and no number."""
+    table = scope.table(pick.table)
+    for column in pick.columns[np.isin(pick.columns, list(table.text))][:1].tolist():
+        labels = pd.Series(np.asarray(table.labels(column))).dropna()
+        if pd.to_numeric(labels, errors="coerce").isna().all() and not number_advice(str(labels.iloc[0])):
+            return _header(scope, pick, column), str(labels.iloc[0])
+    return None
+
+
+def _refuse_text_predictors(scope: Scope, picks: list[Pick], rows: Rows) -> None:
+    for pick in picks:
+        if not pick.is_factor and (words := _words_in(scope, pick)):
+            try:
+                scope.table(pick.table).refuse_text(pick.columns, rows[pick.table])
+            except PLSError as error:
+                name = written_name(words[0])
+                advice = f"To give each of its levels an indicator, add + factor({name}); to leave it out, - {name}."
+                raise PLSError(f"{error} {advice}") from None
+
+
+def _classes_in(scope: Scope, picks: list[Pick]) -> str | None:
+    """In words, if the response is classes."""
+    if any(pick.is_factor for pick in picks):
+        return "a factor"
+    words = _words_in(scope, picks[0]) if len(picks) == 1 == len(picks[0].columns) else None
+    return words and f"text, such as {words[1]!r}"
+
+
+def _refuse_text_response(formula: Formula, cell: str) -> None:
     """A column of words is classes, given to a method for numbers."""
-    if len(pick.columns) != 1 or pick.columns[0] not in scope.table(pick.table).text:
-        return
-    labels = pd.Series(scope.labels(pick)).dropna()
-    if pd.to_numeric(labels, errors="coerce").notna().any() or number_advice(str(labels.iloc[0])):
-        return
     method = formula.options.get("method", "PLS").removesuffix("-R")
     advice = f"method={method}-DA" if method.endswith("PLS") else "a -DA method"
-    raise error_at(
-        formula.y.place,
-        f"This response holds text, such as {str(labels.iloc[0])!r}. For classes, use {advice}.",
-    )
+    raise error_at(formula.y.place, f"This response holds {cell}. For classes, use {advice}.")
 
 
 def _numbers(scope: Scope, formula: Formula, picks: list[Pick], rows: Rows) -> ResponseData:
     first, table = picks[0], scope.table(picks[0].table)
-    if len(picks) == 1:
-        _refuse_text_response(scope, formula, first)
     y, sources = _block(scope, picks, rows)
     is_matrix = first.whole and not table.vector and not table.paths  # as the user passed it
     return ResponseData(y, sources, vector=y.shape[1] == 1 and not is_matrix)
@@ -212,8 +256,13 @@ def _source(scope: Scope, pick: Pick) -> Source:
     return Source(pick.table, len(pick.columns), None if names is None else names[pick.columns].tolist())
 
 
-def _groups(scope: Scope, letter: str, side: Side, picks: list[Pick], block: Matrix) -> dict[str, Grouping]:
+def _groups(scope: Scope, letter: str, side: Side, picks: list[Pick], block: Matrix, rows: Rows) -> dict[str, Grouping]:
+    """Of the block's columns that are no factor's."""
     given = {f"{letter}_groups": side.groups, f"{letter}_subgroups": side.subgroups}
+    if side.groups is not None and any(pick.is_factor for pick in picks):
+        if not (picks := [pick for pick in picks if not pick.is_factor]):
+            raise error_at(side.place, "Each factor is a group already, so there is nothing for `|` to group.")
+        block = _block(scope, picks, rows)[0]
     params = {name: groups_for(scope, each, side, block) for name, each in given.items() if each is not None}
     if params and (standalone := named_singly(scope, side, picks, block)):
         params[f"{letter}_standalone"] = standalone
@@ -227,7 +276,7 @@ def _of_blocks(scope: Scope, sides: Mapping[str, Side], picks: Mapping[str, list
     for name, side in sides.items():
         block, _ = _block(scope, picks[name], rows)
         params["blocks"][name] = block.shape[1]
-        for parameter, groups in _groups(scope, "x", side, picks[name], block).items():
+        for parameter, groups in _groups(scope, "x", side, picks[name], block, rows).items():
             params.setdefault(parameter, {})[name] = groups
     return params
 
@@ -262,7 +311,12 @@ def bind(
     by = [name for name in by if isinstance(name, str)]
     subjects = {name: scope.find_labels(name) for name in by if not turns_off(name)}
     conditions = [(condition, scope.find_labels(condition.column)) for condition in where]
-    y_picks = picks_of(scope, formula.y)
+    y_picks = picks_of(scope, formula.y) if formula.y.terms else []
+    if not method.response.reads_labels and formula.survival is None and (held := _classes_in(scope, y_picks)):
+        if method.for_classes() is None:
+            _refuse_text_response(formula, held)
+        plans = [plan._replace(method=plan.method.for_classes() or plan.method) for plan in plans]
+        method = plans[0].method
     metadata = fact_picks(formula, scope, method.design, y_picks)
     if formula.survival is not None:
         metadata[SURVIVAL_TIME] = scope.find_labels(formula.survival.time or "")
@@ -292,15 +346,17 @@ def bind(
     for name in names:
         check_matrix(replace(scope.table(name), vector=False))
     scope.identify(names)
-    y_picks = without_ids(scope, formula.y, y_picks)
+    y_picks = y_picks and without_ids(scope, formula.y, y_picks)
     x_picks = {name: without_ids(scope, sides[name], picks, predictors=True) for name, picks in x_picks.items()}
     if blocks:
         pad_held_out(scope, [pick.table for pick in chain(*x_picks.values())], tested)
     joined = _joined(scope, names, conditions, method.drops_unmatched)
     rows: Rows = dict(zip(names, joined.rows, strict=True))
 
-    response = (_classes if is_labelled else _numbers)(scope, formula, y_picks, rows)
+    response = (_classes if is_labelled else _numbers)(scope, formula, y_picks, rows) if y_picks else None
+    _refuse_text_predictors(scope, list(chain(*x_picks.values())), rows)
     x, x_sources = _block(scope, list(chain(*x_picks.values())), rows)
+    response = response or ResponseData.none(len(x))
     if x.ids is None and x.rows is None and response.block.rows is None:
         x = replace(x, ids=response.block.ids)
     notes = [note for name in names for note in scope.table(name).notes]
@@ -318,8 +374,12 @@ def bind(
     found = {name: scope.labels_for(pick, rows) for name, pick in (likely | subjects).items()}
     labels = {name: own for name, own in found.items() if own is not None}
     label_source = _source(scope, y_picks[0]) if is_labelled else None
-    of_x = _of_blocks(scope, blocks, x_picks, rows) if blocks else _groups(scope, "x", formula.x, x_picks["X"], study.x)
-    params |= {**of_x, **_groups(scope, "y", formula.y, y_picks, response.block)}
+    of_x = (
+        _of_blocks(scope, blocks, x_picks, rows)
+        if blocks
+        else _groups(scope, "x", formula.x, x_picks["X"], study.x, rows)
+    )
+    params |= {**of_x, **_groups(scope, "y", formula.y, y_picks, response.block, rows)}
     alternatives = tuple(
         Alternative(named, plan.method.with_params(params), plan.grid)
         for (named, _), plan in zip(each_one, plans, strict=True)

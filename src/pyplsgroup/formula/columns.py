@@ -51,11 +51,11 @@ def refuse_interactions(scope: Scope, predictors: Side, skip: tuple[str, ...]) -
             )
 
 
-def _covariates(scope: Scope, value: object) -> object:
+def covariates_in(scope: Scope, value: object) -> object:
     if isinstance(value, ByBlock):
-        return ByBlock({name: _covariates(scope, own) for name, own in value.values.items()})
+        return ByBlock({name: covariates_in(scope, own) for name, own in value.values.items()})
     if isinstance(value, list):
-        return list(dict.fromkeys(chain.from_iterable(_covariates(scope, item) for item in value)))  # type: ignore[arg-type]
+        return list(dict.fromkeys(chain.from_iterable(covariates_in(scope, item) for item in value)))  # type: ignore[arg-type]
     if not isinstance(value, Series):
         return [value]
     table, dollar, first = value.first.partition("$")
@@ -71,7 +71,7 @@ def with_covariates_named(formula: Formula, scope: Scope) -> Formula:
     if "adjust" not in formula.options:
         return formula
     with pointing_at(formula.places["adjust"]):
-        return replace(formula, options=formula.options | {"adjust": _covariates(scope, formula.options["adjust"])})
+        return replace(formula, options=formula.options | {"adjust": covariates_in(scope, formula.options["adjust"])})
 
 
 def is_among(pick: Pick, others: Iterable[Pick]) -> bool:
@@ -81,6 +81,7 @@ def is_among(pick: Pick, others: Iterable[Pick]) -> bool:
 def picks_of(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[str, ...] = ()) -> list[Pick]:
     """The side's columns in the order written, each once, without those that are `taken` for another role."""
     picks: list[Pick] = []
+    factors = [scope.find(term, skip=skip) for term in side.plain_terms if term.is_factor]
     for term in side.plain_terms:
         pick = scope.find(term, skip=skip)
         if term.minus:
@@ -94,8 +95,12 @@ def picks_of(scope: Scope, side: Side, taken: Sequence[Pick] = (), skip: tuple[s
             raise error_at(
                 term.name, f"{term} is already the response, `by` or part of the design, so it cannot be a predictor."
             )
-        free = _without(free, picks)
-        if picks and picks[-1].table == free.table:
+        free = _without(free, picks if term.is_factor else [*picks, *factors])
+        if term.is_factor:
+            if len(pick.columns) != 1:
+                raise error_at(term.name, f"factor() takes one column, and {term.name} has {len(pick.columns)}.")
+            free = replace(free, is_factor=True)
+        elif picks and picks[-1].table == free.table and not picks[-1].is_factor:
             free = Pick(free.table, np.r_[picks.pop().columns, free.columns])
         picks.append(free)
     picks = [pick for pick in picks if len(pick.columns)]

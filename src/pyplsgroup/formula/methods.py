@@ -55,6 +55,10 @@ def _blank(formula: Formula) -> Method:
         )
     if method is None:
         raise error_at(formula.places.get("method"), f"method={name} does not take this kind of response.")
+    if method.response.is_absent and formula.y.terms:
+        raise error_at(formula.y.place, f"PCA has no response, so the formula starts at the tilde: ~ {formula.x}.")
+    if not method.response.is_absent and not formula.y.terms:
+        raise error_at(formula.x.place, "Name a response before the `~` or, to look at X alone, write method=PCA.")
     if meaning.ortho is not None:
         method = method.with_params({"ortho": meaning.ortho})
     if meaning.penalty is None:
@@ -172,8 +176,8 @@ def plan_for(formula: Formula, blocks: Mapping[str, Side]) -> Plan:
     _check_block_names(formula, blocks)
     common = {name: value for name, value in formula.options.items() if name not in block_options()}
     method, grid = _with_options(blank, replace(formula, options=common))
-    any_groups = any(side.groups is not None for side in blocks.values())
-    plans = {name: _of_block(formula, blank, name, any_groups and side.groups is None) for name, side in blocks.items()}
+    grouped = [name for name, side in blocks.items() if side.groups or any(term.is_factor for term in side.plain_terms)]
+    plans = {name: _of_block(formula, blank, name, bool(grouped) and name not in grouped) for name in blocks}
     for block, plan in plans.items():
         grid |= {name.replace("__", f"__{block}__", 1): values for name, values in plan.grid.items()}
     for parameter in PER_BLOCK:

@@ -192,6 +192,14 @@ def _at_random(bound: Bound, study: Study, fraction: float, seed: int) -> tuple[
     return bound.take(units.rows(training)), TestSet(test.x, test)
 
 
+def refuse_new_levels(training: Study, test: Matrix) -> None:
+    """A factor has the levels of all the rows, of which some may only be held out."""
+    for name, columns in Layout.of(training).x.factors.items():
+        known, tested = ((x.part(columns, x.name, None)[:] == 1).any(axis=0) for x in (training.x, test))
+        if len(new := Layout.of(training).x.names[columns[tested & ~known]]):
+            raise PLSError(f"Only test rows have {listing(new)}, so the model would not know that level of {name}.")
+
+
 def _by_conditions(bound: Bound, study: Study, conditions: Conditions, may_share: bool) -> tuple[Bound, TestSet]:
     held = np.all([holds(condition, bound.subjects[condition.column]) for condition in conditions.each], axis=0)
     place = conditions.each[0].column

@@ -210,6 +210,7 @@ class ReportSettings(TypedDict, total=False):
     colour: str
     marker: str
     labels: str
+    associate: object  # as `adjust` has its columns
     components: int
     pdf: bool
 

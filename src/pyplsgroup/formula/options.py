@@ -7,10 +7,10 @@ from itertools import islice, product
 
 import numpy as np
 
-from ..errors import PLSError, nearest
+from ..errors import PLSError
 from ..methods import METHODS
 from ..methods.multiblock.method import Multiblock
-from ..methods.pls import Penalised
+from ..methods.pls import Pca, Penalised
 from ..model.method import Method
 from ..model.options import PER_BLOCK, BlockOptions, Links, link_table
 from ..parameters import Choice, Count, CountRange, Label, Number, Option, options_of
@@ -38,7 +38,7 @@ from .values import (
     text,
     tunable,
 )
-from .words import SpecError, error_at, plain_key, pointing_at, refuse_foreign_option
+from .words import ABSENT, SpecError, error_at, not_a_choice, plain_key, pointing_at, refuse_foreign_option
 
 NO_STEP = "none"
 BLOCK = Multiblock.family.removesuffix(Penalised.family)  # before the name of a method, for several blocks
@@ -71,7 +71,10 @@ def method_names() -> dict[str, Meaning]:
         plain.setdefault(kind.family, Meaning(kind.family, mode=formula_mode(kind)))
     names = dict(plain)
     for name, meaning in plain.items():
-        names[f"{name}-DA"] = replace(meaning, classifies=True, mode="regression")
+        if meaning.family != Pca.family:
+            names[f"{name}-DA"] = replace(meaning, classifies=True, mode="regression")
+    for penalty in PENALTIES.values():
+        names.setdefault(penalty.prefix + Pca.family, Meaning(Pca.family, penalty, mode="regression"))
     for kind in METHODS.values():
         if kind.shorthand is not None:
             names[kind.shorthand] = Meaning(kind.family, mode=formula_mode(kind))
@@ -213,7 +216,7 @@ def _step(value: object) -> str | StepCall:
     kinds = {plain_key(name): kind for name, kind in transform_kinds().items()}
     kind = kinds.get(plain_key(call.name))
     if kind is None or call.comparisons:
-        raise error_at(call, f"{str(call.name)!r} is not a valid value here. {nearest(call.name, transform_kinds())}")
+        raise error_at(call, not_a_choice(call.name, repr(str(call.name)), transform_kinds()))
     with pointing_at(call):
         given = named_arguments(kind, call.positional, {str(key): item for key, item in call.keywords})
     arguments: dict = {}
@@ -265,7 +268,8 @@ def _covariate(value: object) -> str | Factor | Series:
     if value.name == "seq" and len(value.positional) == 2:
         return Series(*map(text, value.positional))
     if value.name not in ("factor", "as.factor"):
-        raise error_at(value, f"{value.name}() is not a covariate. Name a column, or write factor(column).")
+        advice = ABSENT.get(plain_key(value.name), "Name a column, or write factor(column).")
+        raise error_at(value, f"{value.name}() is not a covariate. {advice}")
     items = flatten(replace(value, name="c"))
     if len(items) != 1:
         raise error_at(value, "factor() takes one column.")

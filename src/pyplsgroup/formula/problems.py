@@ -39,6 +39,9 @@ fdr : float, optional
     A false discovery rate, such as 0.1. Each feature and group then gets a q-value, from shuffles of the response.
 shuffles : int, default 50
     How many, for `fdr`.
+permutations : array-like or path, optional
+    Your own shuffles in place of `n`, as shuffles × samples: in each, sample i gets the response of the row that has
+    the number in column i, counted from 0.
 level : float, default 0.95
     The nominal level of the intervals.
 align : {"signs", "procrustes"}, default "signs"

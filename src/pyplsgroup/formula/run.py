@@ -10,6 +10,7 @@ import numpy as np
 
 from ..data.join.subjects import turns_off
 from ..data.study import Fold
+from ..data.table import Table
 from ..errors import PLSError, counted, warn
 from ..methods.multiblock.rows import rows_with
 from ..model.layout import Layout
@@ -28,13 +29,14 @@ from ..validation.effort import effort
 from ..validation.permutation import permutation_test
 from ..validation.problem import Problem
 from ..validation.search import ready
+from ..validation.shuffling import GivenShuffles
 from ..validation.stability import SHUFFLES, stability
 from ..validation.test_set import Evaluation, TestSet, refuse_shared_rows
 from ..validation.units import check_classes
 from .annotations import annotations
 from .binding import Bound, bind
 from .files import read_spec
-from .new_rows import hold_out, open_test
+from .new_rows import hold_out, open_test, refuse_new_levels
 from .nodes import Spec
 from .problems import running
 from .scope import Scope
@@ -74,6 +76,7 @@ def prepare(spec: Spec) -> Prepared:
     test = None
     if "test" in spec.sections:
         bound, test = hold_out(bound, spec.section("test"))
+        refuse_new_levels(bound.study, test.x)
     elif spec.test:
         test = open_test(spec, bound)
     if test is not None and test.truth is not None:
@@ -88,12 +91,19 @@ def _compared_columns(bound: Bound, test: TestSet) -> np.ndarray | None:
     return np.concatenate(present) if present else None
 
 
+def _shuffles(spec: Spec, name: str = "permutation") -> Table | None:
+    given = spec.section(name).get("permutations")
+    return None if given is None else Scope({name: given}, spec.path and spec.path.parent).table(name)
+
+
 def _problems(spec: Spec, bound: Bound) -> dict[str, Problem]:
     """One for each section that resamples. Each is checked before any long work starts."""
     tuning, problems = Drawing.of(spec.section("tuning")), {}
     for name in spec.sections:
         if name != "test":
             problems[name] = bound.problem(spec.section(name).get("by"), tuning)
+            if (shuffles := _shuffles(spec, name)) is not None:
+                GivenShuffles(shuffles, len(problems[name].study))
             check_classes(problems[name].study)
             if "align" in spec.section(name):
                 check_alignment(spec.section(name)["align"], ready(problems[name]).task.settings)
@@ -108,6 +118,8 @@ def _inputs(spec: Spec, bound: Bound, test: TestSet | None) -> tuple[Path, ...]:
     inputs = list(bound.study.paths)
     if test is not None:
         inputs += test.paths
+    if (shuffles := _shuffles(spec)) is not None:
+        inputs += shuffles.paths
     if spec.path is not None:
         inputs.append(spec.path)
     return tuple(inputs)
@@ -119,9 +131,14 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotati
     results: dict = {"_annotations": annotated}
     if problem := problems.get("validate"):
         drawing = bound.with_folds(Drawing.of(spec.section("validate")))
-        validate = partial(Validation, problem, drawing.scheme, drawing.measure, calibration_request(model, problem))
-        results["validation"] = section("validate", validate, is_kept=False)
-        model = with_calibration(model, problem, drawing.scheme, results["validation"].__pls_fold_results__())
+        held = None
+        if not problem.response.is_absent:  # which gets only its outlier limits
+            validate = partial(
+                Validation, problem, drawing.scheme, drawing.measure, calibration_request(model, problem)
+            )
+            results["validation"] = section("validate", validate, is_kept=False)
+            held = results["validation"].__pls_fold_results__()
+        model = with_calibration(model, problem, drawing.scheme, held)
         tuned = None if tuned is None else replace(tuned, _fitted=model)
     results |= {"tuning": tuned, "test": None if test is None else Evaluation(model, test)}
     if problem := problems.get("stability"):
@@ -129,7 +146,7 @@ def _analyse(spec: Spec, bound: Bound, test: TestSet | None, annotated: Annotati
         results["stability"] = section("stability", partial(stability, problem, **settings))
     if problem := problems.get("permutation"):
         scheme = bound.with_folds(Drawing.of(spec.section("permutation"))).scheme
-        settings = _own_settings(spec, "permutation", "n", "measure")
+        settings = _own_settings(spec, "permutation", "n", "measure") | {"permutations": _shuffles(spec)}
         results["permutation"] = section("permutation", partial(permutation_test, problem, scheme, **settings))
     if problem := problems.get("bootstrap"):
         settings = _own_settings(spec, "bootstrap", "n", "level", "seed", "align")
@@ -248,7 +265,7 @@ def check(spec: Spec) -> str:
     blocks = {name: task.blocks[name] for name in task.layout.named_blocks}
     of_x = {f"Block {name}": own for name, own in blocks.items()} or {"X": task}
     parts = [(title, own.layout.x, own.study.x) for title, own in of_x.items()]
-    for title, columns, block in (*parts, ("Y", task.layout.y, task.study.y)):
+    for title, columns, block in (*parts, *[("Y", task.layout.y, task.study.y)] * ("Y" in task.method.sides)):
         shape = f"{counted(columns.width, 'column')} of {'2-bit calls' if block.stays_packed else block.dtype.name}"
         if columns.side == "Y" and task.method.classifies:
             shape = counted(columns.width, "class")

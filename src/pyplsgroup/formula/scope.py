@@ -15,7 +15,7 @@ from ..data.spectral import places_of
 from ..data.table import Data
 from ..errors import PLSError, listing, nearest
 from ..io.omics.single_cell import H5AD, is_anndata
-from .inputs import Named, NamedData
+from .inputs import ONLY_TABLE, Named, NamedData
 from .nodes import Term
 from .words import error_at, pointing_at
 
@@ -30,6 +30,7 @@ class Pick:
     table: str
     columns: np.ndarray
     whole: bool = False  # named as a block, rather than by its columns
+    is_factor: bool = False  # whether its one column stands for an indicator of each level
 
 
 class Scope(NamedData):
@@ -71,7 +72,8 @@ class Scope(NamedData):
             raise error_at(
                 term.name, f"{str(term.name)!r} is ambiguous: it is in {listing(found)}. Write {found[0]}${term}."
             )
-        if is_bare_name and term.name == "X" and len(matrices := list(filter(self._is_anndata, searched))) == 1:
+        matrices = searched if searched == [ONLY_TABLE] else list(filter(self._is_anndata, searched))
+        if is_bare_name and term.name == "X" and len(matrices) == 1:
             return self.find(Term(matrices[0]))
         raise self._not_found(term, searched)
 

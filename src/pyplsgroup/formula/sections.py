@@ -26,6 +26,7 @@ from .nodes import (
     Spec,
     Statement,
 )
+from .options import read_covariates
 from .values import NUMBER, Reader, at_least, between, boolean, one_of, read_fields, text
 from .where import condition_of
 from .words import Word, error_at
@@ -74,13 +75,14 @@ SECTIONS: dict[str, dict[str, Reader]] = {
         "shuffles": at_least(1),
         **_DRAWING,
     },
-    "permutation": {"n": at_least(1), **_FOLDING, "folds": _folds_or_none},
+    "permutation": {"n": at_least(1), **_FOLDING, "folds": _folds_or_none, "permutations": cast(Reader, read_input)},
     "bootstrap": {"n": at_least(2), "level": between(0.5, 1), "align": one_of(ALIGNMENTS), **_DRAWING},
     "report": {
         "colour": text,
         "color": text,
         "marker": text,
         "labels": text,
+        "associate": read_covariates,
         "components": at_least(2),
         "pdf": boolean,
     },

@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import PLSError, nearest
 from ..parameters import Count, Number
 from .nodes import Call, Tune, Value, written
-from .words import error_at, plain_key
+from .words import error_at, not_a_choice, plain_key
 
 __all__ = [
     "BOOLEANS",
@@ -206,7 +206,7 @@ def one_of(choices: Iterable[str], also: Mapping[str, object] | None = None) -> 
             key = plain_key(str(value))
             if key in known:
                 return known[key]
-        raise error_at(value, f"{_shown(value)} is not a valid value here. {nearest(value, choices)}")
+        raise error_at(value, not_a_choice(getattr(value, "name", value), _shown(value), choices))
 
     return read
 

@@ -1,11 +1,11 @@
 """Text that remembers where it was written, so that any later error can point at it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from ..errors import PLSError
+from ..errors import PLSError, nearest
 
 SHOWN = 110  # characters of a long line
 SHOWN_AFTER = 30  # of those, how many start at the fault when the line's beginning is cut off
@@ -27,6 +27,45 @@ FOREIGN_OPTIONS = {
     "classweight": "To weight the classes equally, write weights=balanced.",
     "indblockx": "Groups follow the block and a bar, as in y ~ X | cuts(20, 40).",
     "indblocky": "Groups follow the block and a bar, as in Y | cuts(20, 40) ~ X.",
+}
+ORDINAL = "There is no model of ordered categories: use their ranks, or take them as classes or a factor()."
+# What users ask for and is not there. No near spelling would be what they mean.
+ABSENT = {
+    **dict.fromkeys(["ordered", "asordered", "ordinal", "polr", "cumulative"], ORDINAL),
+    **dict.fromkeys(
+        [
+            "lda",
+            "qda",
+            "pcr",
+            "ica",
+            "ipca",
+            "sipca",
+            "nmf",
+            "mca",
+            "mfa",
+            "pcoa",
+            "mds",
+            "rda",
+            "asca",
+            "umap",
+            "tsne",
+            "mofa",
+            "rgcca",
+            "o2pls",
+            "kpls",
+        ],
+        "This package does not have that method. It has PLS in its regression, discriminant and two-block forms, "
+        "CCA and PCA.",
+    ),
+    **dict.fromkeys(
+        ["poisson", "quasipoisson", "negbin", "nb", "gamma", "multinomial", "quasibinomial", "weibull"],
+        "There is no such family: only gaussian, binomial and cox. Counts can take transform.y=log1p, and several "
+        "classes a -DA method.",
+    ),
+    **dict.fromkeys(
+        ["ilr", "alr", "emsc", "osc", "combat", "vst", "rlog", "tmm", "voom", "boxcox", "loess"],
+        "This package does not have that step. If it learns from the samples, applying it beforehand leaks into folds.",
+    ),
 }
 IN_ADJUST = re.compile(r"\badjust\s*=[^=\n]*$", re.IGNORECASE)
 
@@ -122,13 +161,17 @@ def refuse_foreign_option(key: str, value: object) -> None:
         raise error_at(key, f"{str(key)!r} is not an option. {FOREIGN_OPTIONS[plain_key(key)]}")
 
 
+def not_a_choice(word: object, shown: str, choices: Iterable[str]) -> str:
+    key = plain_key(str(word)).replace("-", "").removeprefix("block")
+    advice = ABSENT.get(key) or ABSENT.get(key.removesuffix("da")) or nearest(word, choices)
+    return f"{shown} is not a valid value here. {advice}"
+
+
 def not_a_term(function: str) -> str:
     """For a call among the terms of a formula."""
     start = f"There is no {function}() in a formula."
-    if function in ("ordered", "as.ordered"):
-        return (
-            f"{start} There is no model of ordered categories: use their ranks, or take them as classes or a factor()."
-        )
+    if plain_key(function) in ABSENT:
+        return f"{start} {ABSENT[plain_key(function)]}"
     if function in ("strata", "cluster", "frailty"):
         return f"{start} For a baseline in each stratum, write study=column. To keep rows together, use `by`."
     if function == "cbind":

@@ -8,9 +8,9 @@ import numpy as np
 from ..data.join.align import align, identify
 from ..data.join.ids import as_predictors
 from ..data.matrix import Matrix
-from ..data.sources import Source, SparseSource, check_matrix, joint_names, match_sources, source_of
+from ..data.sources import Source, SparseSource, check_matrix, joint_names, match_sources, source_of, with_indicators
 from ..data.sparse import is_mapping
-from ..data.study import Study, response_of
+from ..data.study import ResponseData, Study, response_of
 from ..data.table import Data, Table
 from ..errors import PLSError, listing
 from .opening import open_table
@@ -31,7 +31,7 @@ def match(
 
 
 def _match_table(table: Table, rows: np.ndarray | None, sources: Sequence[Source], owner: str, name: str) -> Matrix:
-    whole = _as_one_source(sources, name)
+    whole, table = _as_one_source(sources, name), with_indicators(table, sources, rows)
     # A lone response, or a named series for a lone feature, is taken whatever it is called.
     is_series = table.vector and table.columns is not None
     if whole.width == 1 and table.width == 1 and (name == "Y" or is_series):
@@ -90,11 +90,22 @@ def from_arguments(
     joined = align([check_matrix(open_table(X, "X")), open_table(y, "Y")], drop=drop)
     x_table, y_table = joined.tables
     x_rows, y_rows = joined.rows
-    x_columns = x_table.data_columns(needed or ())
-    if needed is None:
-        x_table, x_columns = as_predictors(x_table, x_columns)
-    x = x_table.block(x_columns, x_rows)
     response = response_of(y_table, y_rows, classify, needed or ())
-    notes = [*x_table.notes, *y_table.notes, *joined.notes]
-    study = Study.of(x, [source_of(x, "X", id_name=x_table.id_name)], response, notes, x_table.paths + y_table.paths)
-    return replace(study, identity=joined.identity)
+    study = _study(x_table, x_rows, response, needed)
+    notes = [*study.notes, *y_table.notes, *joined.notes]
+    return replace(study, identity=joined.identity, notes=notes, paths=study.paths + y_table.paths)
+
+
+def _study(table: Table, rows: np.ndarray | None, response: ResponseData, needed: Sequence[str] | None) -> Study:
+    columns = table.data_columns(needed or ())
+    if needed is None:
+        table, columns = as_predictors(table, columns)
+    x = table.block(columns, rows)
+    return Study.of(x, [source_of(x, "X", id_name=table.id_name)], response, list(table.notes), table.paths)
+
+
+def without_response(X: Data | Table | Matrix) -> Study:
+    if isinstance(X, Matrix):
+        return Study.of(X, [source_of(X, "X")], ResponseData.none(len(X)), [])
+    (table,) = identify([check_matrix(open_table(X, "X"))])
+    return _study(table, None, ResponseData.none(len(table)), None)

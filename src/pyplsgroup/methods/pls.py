@@ -11,15 +11,17 @@ from ..data.table import as_text
 from ..errors import OptionError
 from ..model.layout import Layout
 from ..model.method import Method
-from ..model.options import CcaOptions, DiscriminantOptions, Options, PenalisedOptions, RegressionOptions
+from ..model.options import CcaOptions, DiscriminantOptions, Options, PcaOptions, PenalisedOptions, RegressionOptions
 from ..products.pool import BatchProducts
 from ..products.routes import Products
 from ..responses.base import Response
 from ..responses.classes import Classes
+from ..responses.second_block import Contrasts, NoResponse
 from ..solver import modes
 from ..solver.components import Solver
 from ..solver.orthogonal import rotated
 from ..solver.penalties import Penalty
+from ..solver.principal import PrincipalSolver
 from ..solver.sample_space import SampleSolver
 from ..solver.settings import Settings
 from ..solver.shrinkage import checked_shrinkage
@@ -48,7 +50,7 @@ class Penalised(Method):
         selects_groups = side in self.penalties and self.penalties[side].needs_groups
         ungrouped = self.options.ungrouped or ("drop" if selects_groups else "keep")
         names = [] if standalone is None else as_text(np.atleast_1d(standalone)).tolist()
-        return GroupRules(ungrouped, self.options.group_size, names)
+        return GroupRules(ungrouped, self.options.group_size, names, selects_groups)
 
     def grouped(self, layout: Layout) -> Layout:
         options = self.options
@@ -145,6 +147,32 @@ class Svd(Penalised):
     name = "PLSC"
     shorthand = title = "PLS-SVD"
     mode = modes.SVD
+
+    def for_classes(self) -> Method:
+        return MeanCentred(self.options)
+
+
+class MeanCentred(Svd):
+    """Task PLS: PLS-SVD of classes."""
+
+    name = "MeanCentredPLSC"
+    title = "Mean-centred PLS-SVD"
+    response = Contrasts()
+
+
+class Pca(Penalised):
+    name = family = title = "PCA"
+    mode = modes.PCA
+    options_type = PcaOptions
+    response = NoResponse()
+
+    def settings(self, layout: Layout) -> Settings:
+        if self.options.y_penalty is not None:
+            raise OptionError("PCA has no Y to select from.", "keepY")
+        return super().settings(layout)
+
+    def solver(self, products: Products, settings: Settings) -> Solver:
+        return PrincipalSolver(products, settings)
 
 
 @dataclass(frozen=True, eq=False)

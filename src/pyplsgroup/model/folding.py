@@ -11,6 +11,7 @@ from ..preprocessing.missing import Imputation
 from ..preprocessing.step import FittedStep, Step
 from ..preprocessing.transforms import Filter, Transform
 from ..responses.outcomes import Residuals
+from ..responses.second_block import MeanCentring
 from .model import Model
 
 PROBED_CELLS = 2_000_000
@@ -87,7 +88,9 @@ def _of_prepared(model: Model, distance: str, columns: np.ndarray, studies: int)
     solution, count = model.solution, model.components
     predictor, x = solution.predictor(), solution.x
     slopes, start = predictor.used(np.eye(count)) @ (predictor.head * predictor.scale), predictor.mean
-    if distance != "max" and count:
+    if model.method.response.is_absent:
+        slopes, start = np.eye(count), np.zeros(count)
+    elif distance != "max" and count:
         sizes = np.sqrt(solution.score_gram().diagonal() / solution.size.weight)[:, None]
         values = predictor.decisions(np.eye(count + 1, count) * sizes.T, distance)
         values -= values.mean(axis=1, keepdims=True)
@@ -103,6 +106,8 @@ def _restored(model: Model, affine: Affine) -> tuple[Affine, list[Step]]:
     chain, width, undone = model.preparation.y, model.layout.y.width, []
     for fitted in () if chain.filtered_out(width).any() else reversed(chain.steps):
         step, learnt = fitted.step, fitted.learnt
+        if isinstance(step, MeanCentring):
+            break
         if isinstance(step, Residuals):
             slopes = Adjust(step.covariates).slopes(learnt, learnt["coefficients"][:, None])
             start = (learnt["intercepts"] - learnt["slope"] * learnt["mean"])[:, None]

@@ -27,7 +27,7 @@ def explained_variance(model: Model) -> pd.DataFrame:
     tables = {}
     for name, solution in model.solution.blocks.items():
         shares = {"x": solution.explained(solution.x), "y": solution.explained(solution.y)}
-        tables[name] = pd.DataFrame(shares, component_index(solution.components))
+        tables[name] = pd.DataFrame(shares, component_index(solution.components), [*model.method.sides.lower()])
     return model.layout.stacked(tables)
 
 
@@ -179,7 +179,7 @@ class Features:
         table["block"], table["highest_class"] = self.block, None
         if self.classes is not None and self.highest is not None:
             table["highest_class"] = np.append(self.classes.astype(object), [None])[self.highest]
-        table["vip"] = vip(self.model).to_numpy() if self.side == "X" else np.nan
+        table["vip"] = vip(self.model).to_numpy() if self.side == "X" and "Y" in self.model.method.sides else np.nan
         return table
 
     @cached_property

@@ -40,16 +40,24 @@ class Columns:
     def names(self) -> pd.Index:
         return default_names(self.side, self.width) if self.given_names is None else self.given_names
 
+    @property
+    def factors(self) -> dict[str, np.ndarray]:
+        """The columns of each."""
+        parts = np.split(np.arange(self.width), np.cumsum([source.width for source in self.sources])[:-1])
+        return {source.factor: own for source, own in zip(self.sources, parts, strict=True) if source.factor}
+
     def needing(self, needed: np.ndarray) -> "Columns":
         parts = np.split(needed, np.cumsum([source.width for source in self.sources])[:-1])
         sources = zip(self.sources, parts, strict=True)
         return replace(self, sources=[SparseSource(**vars(source), needed=own) for source, own in sources])
 
     def grouped(self, groups: Grouping | None, subgroups: Grouping | None, rules: GroupRules) -> "Columns":
-        if groups is None and subgroups is None:
+        if groups is None and subgroups is None and not (self.factors and rules.are_needed):
             return Columns(self.side, self.sources)
         named = self.given_names is not None
-        return replace(self, groups=resolve_groups(groups, subgroups, self.names, named, self.side, rules))
+        return replace(
+            self, groups=resolve_groups(groups, subgroups, self.names, named, self.side, rules, self.factors)
+        )
 
 
 @dataclass(frozen=True, eq=False)

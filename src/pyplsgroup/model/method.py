@@ -16,7 +16,7 @@ from ..data.metadata import split_off
 from ..data.study import Study
 from ..data.table import Data, Table
 from ..errors import OptionError, PLSError
-from ..io.arguments import from_arguments, identified
+from ..io.arguments import from_arguments, identified, without_response
 from ..io.opening import open_table
 from ..parameters import Option, check_parameters, options_of
 from ..preprocessing.design import Design, with_sample_weight
@@ -88,6 +88,11 @@ class Method:
         return SecondBlock() if self.mode.symmetric else Numbers()
 
     @property
+    def sides(self) -> str:
+        """Those that there is anything to say of."""
+        return "X" if self.response.is_absent else "XY"
+
+    @property
     def classifies(self) -> bool:
         return self.response.is_labels
 
@@ -153,6 +158,10 @@ class Method:
                     described[f"{chain}__{k}__{name}"] = replace(option, name=shown)
         return described
 
+    def for_classes(self) -> "Method | None":
+        """For a method of numbers, what it becomes if the response turns out to be classes."""
+        return None
+
     def for_block(self, block: str | None) -> "Method":
         """The method of one block alone."""
         return self
@@ -200,14 +209,23 @@ class Method:
         self.check()
         design, drop = self.design, self.drops_unmatched
         given: Data | Table | Study | Matrix = X
-        response: Data | Table | Matrix | None = y
+        response: Data | Table | Matrix | None = None if self.response.is_absent else y
         if (design.for_training or sample_weight is not None) and not isinstance(X, Study | Matrix):
-            table, response = identified(open_table(X, "X"), y)
+            table, response = identified(open_table(X, "X"), response)
             given = with_sample_weight(split_off(table, design.for_training), sample_weight)
+        if self.response.is_absent and not isinstance(given, Study):
+            given = without_response(given)
         study = self.response.coded(from_arguments(given, response, self.response.reads_labels, drop))
         if drop and design.for_training:
             study = design.with_complete_metadata(study)
         study = usable_rows(design.weighted(study), self.missing, self.execution)
+        for name, block in self.partitioned(Layout.of(study)).blocks.items():
+            if (factors := block.layout.x.factors) and self.for_block(name).options.x_transform:
+                raise OptionError(
+                    f"transform.x would change the indicators of factor({next(iter(factors))}) too. Give the factor a "
+                    "block of its own, as in method=block.PLS, transform.x=list(X=snv), or adjust for it.",
+                    "transform.x",
+                )
         mixing = [step.name for step in self.recipe.y if step.mixes_columns]
         if mixing and study.y.shape[1] == 1:
             raise OptionError(f"{mixing[0]} works across a row's columns, and Y has only one.", "transform.y")

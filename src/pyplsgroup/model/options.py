@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -100,6 +100,17 @@ class SelectingOptions(Options):
 class PenalisedOptions(SelectingOptions):
     device: str = parameter("cpu", DEVICE)
     route: str | None = parameter(None, ROUTE)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PcaOptions(PenalisedOptions):
+    """A class variable is no field, so these are not among its parameters."""
+
+    y_transform: ClassVar[None] = None  # type: ignore[misc]
+    y_penalty: ClassVar[None] = None  # type: ignore[misc]
+    y_groups: ClassVar[None] = None  # type: ignore[misc]
+    y_subgroups: ClassVar[None] = None  # type: ignore[misc]
+    y_standalone: ClassVar[None] = None  # type: ignore[misc]
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,7 @@ class Pool:
         if len(x) < len(task.blocks) or not all(step.has_batch_form for step in rest.y):
             return None
         y, chain = learn_chain(shared.y, shared.weighted_blocks(study)[1], study.has_gaps, task.method.execution)
-        return cls(task, x, PooledBlock(SharedRows(y), rest.y, rest.scale), chain)
+        return cls(task, x, PooledBlock(SharedRows(y), rest.y, task.recipe.scales[1]), chain)
 
     @cached_property
     def restorer(self) -> Restorer:

@@ -49,7 +49,7 @@ class Stream:
         layout = method.grouped(self.layout)
         settings = method.settings(layout)
         with serial_blas:
-            products = routes.from_moments(self.moments, method.recipe.scale, method.execution)
+            products = routes.from_moments(self.moments, method.recipe.scales, method.execution)
             (solution,) = method.solve_products(products, settings)
         solution = with_singleton_warnings(solution, settings)
         for message in solution.warnings:
@@ -162,11 +162,11 @@ def absorb(
 
 
 def fit_chunks(method: Method, chunks: Iterable[object]) -> Model:
-    """Each chunk is a pair (X, y), or a study."""
+    """Each chunk is a pair (X, y), a study or, for PCA, rows of X."""
     stream = None
     with progress("Chunks", None) as tick:
         for k, chunk in enumerate(chunks, 1):
-            pair = (chunk, None) if isinstance(chunk, Study) else chunk
+            pair = (chunk, None) if isinstance(chunk, Study) or method.response.is_absent else chunk
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise PLSError(f"Chunk {k} is not a pair (X, y).")
             try:

@@ -85,7 +85,8 @@ def notes(model: Model) -> list[str]:
     of_x = [] if model.vote is None else _vote_notes(model, model.vote)
     for name, own in model.blocks.items():
         of_x += [note if own is model else f"In the block {name!r}: {note}" for note in _block_notes(own, "X")]
-    of_fit = [*model.solution.warnings, *model.provenance.notes, *of_x, *_block_notes(model, "Y"), *unit_notes(model)]
+    of_y = [*_block_notes(model, "Y"), *unit_notes(model)] if "Y" in model.method.sides else []
+    of_fit = [*model.solution.warnings, *model.provenance.notes, *of_x, *of_y]
     return of_fit + _held_rows(model) + ([] if model.calibration is None else model.calibration.doubts())
 
 
@@ -128,22 +129,24 @@ def _components(model: Model) -> pd.DataFrame:
         table["correlation" if mode.whitens else "covariance"] = solution.strengths
     if solution.covariance_norm is not None:
         table["covariance share"] = np.square(solution.strengths / solution.covariance_norm.item())
+    if model.method.response.is_absent:
+        table["variance of the score"] = solution.strengths
     if solution.gram is not None:
-        table["X variance"] = solution.explained(solution.x)
-        table["Y variance"] = solution.explained(solution.y)
+        shares = {side: solution.explained(model.part(side)) for side in model.method.sides}
+        table = table.assign(**{f"{side} variance": own for side, own in shares.items()})
         if not mode.symmetric:
-            table["R2X"], table["R2Y"] = table["X variance"].cumsum(), table["Y variance"].cumsum()
+            table = table.assign(**{f"R2{side}": own.cumsum() for side, own in shares.items()})
     if model.method.nested:
         table["iterations"] = solution.iterations
     return table
 
 
 def explained_in_all(model: Model) -> dict[str, float]:
-    """R2X and R2Y, for a model that predicts from one set of scores."""
-    if not model.method.has_one_regression or model.method.response.is_outcome:
+    """R2X and any R2Y, for a model that has one set of scores."""
+    method = model.method
+    if method.mode.symmetric or method.votes or method.response.is_outcome:
         return {}
-    solution = model.solution
-    return {"R2X": float(solution.explained(solution.x).sum()), "R2Y": float(solution.explained(solution.y).sum())}
+    return {f"R2{side}": float(model.solution.explained(model.part(side)).sum()) for side in method.sides}
 
 
 def headline(model: Model) -> str:
@@ -153,7 +156,8 @@ def headline(model: Model) -> str:
     responses = counted(model.layout.y.width, model.method.response.noun)
     if model.method.response.is_outcome:
         responses = counted(int(Risk.of(model).learnt["events"][0]), "event")
-    return f"{model.method.label} with {counted(model.components, 'component')}: {samples}, {features}, {responses}"
+    sizes = ", ".join([samples, features, *[responses] * ("Y" in model.method.sides)])
+    return f"{model.method.label} with {counted(model.components, 'component')}: {sizes}"
 
 
 def _training(model: Model) -> list[str]:
@@ -206,17 +210,15 @@ def description(model: Model) -> list[str]:
 def component_lines(model: Model, most: int) -> list[str]:
     """The table of the first so many components."""
     shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
-    table = (
-        component_table(model).drop(columns=["R2X", "R2Y"] * model.method.has_one_regression).loc[:most].reset_index()
-    )
+    table = component_table(model).drop(columns=list(explained_in_all(model))).loc[:most].reset_index()
     lines = table.to_string(index=False, formatters=shares, float_format="{:.4g}".format).splitlines()
     rest = model.components - most
     return [*lines, f"… and {counted(rest, 'more component')}."] if rest > 0 else lines
 
 
 def explained_lines(model: Model) -> list[str]:
-    in_all = explained_in_all(model)
-    return ["In all, on the training rows: R2X {R2X:.3f}, R2Y {R2Y:.3f}.".format(**in_all)] if in_all else []
+    in_all = ", ".join(f"{name} {share:.3f}" for name, share in explained_in_all(model).items())
+    return [f"In all, on the training rows: {in_all}."] if in_all else []
 
 
 def screen_rows(lines: list[str]) -> int:

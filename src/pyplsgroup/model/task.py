@@ -98,7 +98,7 @@ class Task:
 
     def products(self, moments: Moments | None = None) -> Products:
         """From the moments of the prepared rows if those are at hand, and otherwise by the fastest route."""
-        x, y, scale, execution = self.prepared.x, self.prepared.y, self.recipe.scale, self.method.execution
+        x, y, scale, execution = self.prepared.x, self.prepared.y, self.recipe.scales, self.method.execution
         if moments is None:
             return routes.build(x, y, scale, self.plan(), execution)
         return routes.from_moments(moments, scale, execution, x, y)

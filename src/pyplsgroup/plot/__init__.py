@@ -1,9 +1,9 @@
 """Plots. Each draws on the matplotlib axes `ax`, or on new ones, and returns them."""
 
 from .of_blocks import linked_features, linked_scores
-from .of_correlations import correlation_circle, s_plot
+from .of_correlations import biplot, correlation_circle, s_plot
 from .of_features import coefficients, vip, weights
-from .of_heatmaps import correlation_heatmap, signature_heatmap
+from .of_heatmaps import associations, correlation_heatmap, signature_heatmap
 from .of_predictions import confusion, predicted, roc
 from .of_resampling import alternatives, explained_variance, loss, permutation, stability, tuning, validation
 from .of_risks import calibration, effects, kaplan_meier
@@ -12,7 +12,9 @@ from .of_trust import contributions, distances, intervals, reliability
 
 __all__ = [
     "alternatives",
+    "associations",
     "attention",
+    "biplot",
     "calibration",
     "coefficients",
     "confusion",

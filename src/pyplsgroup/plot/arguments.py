@@ -16,6 +16,7 @@ from ..errors import PLSError, check_choice, listing
 from ..io.opening import open_table
 from ..model.inspection import Features
 from ..model.model import HoldsModel, Model, NewData, model_of
+from ..runtime.docstrings import parameters_from
 from .styles import Samples
 
 if TYPE_CHECKING:
@@ -32,6 +33,37 @@ class HasModel(Protocol):
 
 Fitted: TypeAlias = "Model | HoldsModel | HasModel | Pipeline"
 FeatureLabels: TypeAlias = "Mapping[str, str] | pd.Series"
+
+
+PARAMETERS = """
+model : estimator or Pipeline
+    Fitted.
+result : Validation or Evaluation
+    From `cross_validate`, or the `test` of a run.
+X : array, data frame, path or mapping
+    The samples, which may be new ones.
+y : array, series or path, optional
+    Their classes, or a numeric response.
+component : int, default 1
+    Counted from 1.
+components : pair of int, default (1, 2)
+    Counted from 1.
+response : str, optional
+    Its name, if there are several. By default, the first.
+top : int
+    The most to show.
+block : str, optional
+    One of several blocks of X. By default, all of them.
+colour : array or series, optional
+    Another column about the samples. It is joined to X as y is.
+labels : mapping or Series, optional
+    What to call the features, by their names.
+bootstrap : Bootstrap, optional
+    From `bootstrap` of this model. Its intervals are drawn.
+ax : matplotlib.axes.Axes, optional
+    Where to draw. By default, on a new figure.
+"""
+documented = parameters_from(PARAMETERS, Returns="matplotlib.axes.Axes")
 
 
 class Sampled(NamedTuple):
@@ -54,7 +86,7 @@ def block_of(model: Model, block: str | None) -> Model:
     return model if block is None else model.blocks[block]
 
 
-def _sample_column(rows: Matrix, given: Data | None, what: str) -> pd.Series | None:
+def sample_column(rows: Matrix, given: Data | None, what: str) -> pd.Series | None:
     """Joined to the rows as a response would be."""
     if given is None:
         return None
@@ -108,7 +140,7 @@ class Given:
                 title = table.columns[columns[0]]
         rows = self.rows(X) if study is None else self.model.rows(study.x)
         samples = Samples.of(self.model, rows, study, title)
-        samples = samples.shown_by(_sample_column(rows, colour, "colour"), _sample_column(rows, marker, "marker"))
+        samples = samples.shown_by(sample_column(rows, colour, "colour"), sample_column(rows, marker, "marker"))
         return Sampled(rows, study, samples)
 
     def _names_from_front(self) -> np.ndarray | None:

@@ -14,7 +14,7 @@ from ..errors import PLSError, check_count, listing
 from ..model.diagnostics import parts_of
 from ..model.inspection import Features
 from ..model.model import Model, NewData
-from .arguments import Fitted, Given
+from .arguments import Fitted, Given, documented
 from .chart import GREY, Chart, axes, component_column, fitting_size, font_size, literal, room, thinned
 from .of_heatmaps import coloured_cells, columns_of
 from .styles import Samples
@@ -144,6 +144,7 @@ def _linked(given: Given) -> Model:
     return given.model
 
 
+@documented
 def linked_scores(model: Fitted, X: NewData, y: Data | None = None, component: int = 1, ax: Axes | None = None) -> Axes:
     """Plot each block's scores against each other block's, with their correlations below the diagonal.
 
@@ -153,16 +154,8 @@ def linked_scores(model: Fitted, X: NewData, y: Data | None = None, component: i
         Fitted.
     X : array, data frame, path or mapping
         The samples, which may be new ones. Each pair of blocks uses those that have both.
-    y : array, series or path, optional
-        Classes get colours; numbers colour by value.
-    component : int, default 1
-        Counted from 1.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure. The panels are its `child_axes`.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -180,6 +173,7 @@ def linked_scores(model: Fitted, X: NewData, y: Data | None = None, component: i
     return draw_linked_scores(linked, linked.block_scores(rows), samples, component, ax).ax
 
 
+@documented
 def linked_features(model: Fitted, X: NewData, component: int = 1, top: int = 10, ax: Axes | None = None) -> Axes:
     """Plot the correlations between the features that one component selected in different blocks.
 
@@ -192,16 +186,8 @@ def linked_features(model: Fitted, X: NewData, component: int = 1, top: int = 10
         Fitted.
     X : array, data frame, path or mapping
         The samples, which may be new ones. Each pair of blocks uses those that have both.
-    component : int, default 1
-        Counted from 1.
     top : int, default 10
         The most features to show of each block: those with the largest weights.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

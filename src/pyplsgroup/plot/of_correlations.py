@@ -7,10 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle
 
+from ..data.table import Data
 from ..errors import check_count
 from ..model.inspection import Features
+from ..model.model import NewData
 from . import chart as colours
-from .arguments import Fitted, Given
+from .arguments import Fitted, Given, documented
 from .chart import (
     GREY,
     INK,
@@ -28,6 +30,7 @@ from .chart import (
     thinned,
 )
 from .legends import Name, dot, key, name_points
+from .styles import Samples
 
 NAMED_RESPONSES, NAMED_FEATURES = 10, 10
 CANDIDATES = 24  # features furthest out, among which those with room for a name are named
@@ -52,7 +55,7 @@ def _cloud(features: Features, chosen: list[int], correlations: np.ndarray, labe
 
 
 def _clouds(features: Features, chosen: list[int]) -> list[_Cloud]:
-    """Y comes first."""
+    """Y comes first. In PCA it is empty."""
     model, solution = features.model, features.model.solution
     label, paint = ("Class", [*colours.class_palette(model).values()]) if model.method.classifies else ("Y", [ORANGE])
     y = _cloud(Features.of(model, "Y"), chosen, solution.correlations(solution.y), label, paint)._replace(marker="^")
@@ -97,8 +100,44 @@ def draw_correlation_circle(features: Features, components: tuple[int, int] = (1
     name_points(ax, candidates, cloud_of_all, len(responses) + NAMED_FEATURES, sure=len(responses))
     handles = [dot(own.colours[0] if len(set(own.colours)) == 1 else GREY, own.marker) for own in clouds]
     ax.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), aspect="equal", xticks=[-1, 0, 1], yticks=[-1, 0, 1])
-    key(ax, handles, [cloud.label for cloud in clouds])
+    if "Y" in model.method.sides:
+        key(ax, handles, [cloud.label for cloud in clouds])
     return Chart(ax, pd.concat(tables), marks)
+
+
+def draw_biplot(
+    features: Features,
+    values: np.ndarray,
+    samples: Samples,
+    components: tuple[int, int] = (1, 2),
+    top: int = 10,
+    ax: Axes | None = None,
+) -> Chart:
+    model = features.model
+    chosen, solution = [component_column(model, component) for component in components], model.solution
+    shares, deviations = (
+        solution.explained(solution.x),
+        np.sqrt(solution.score_gram().diagonal() / solution.size.freedom),
+    )
+    dots, points = thinned(len(values)), (values / deviations)[:, chosen]
+    ax = axes(ax, f"Biplot{dots.remark}", *(f"{component_name(model, h)} ({shares[h]:.0%}), in SDs" for h in chosen))
+    shown = samples.take(dots.rows)
+    marks = shown.paint(ax, points[dots.rows], dots._replace(alpha=0.5))
+    cloud = _cloud(features, chosen, solution.x.loadings * deviations, "X", [ORANGE])
+    stretch = 0.9 * np.abs(points).max() / np.abs(cloud.points).max()
+    arrows = _furthest([cloud._replace(points=cloud.points * stretch)], check_count("top", top), is_coloured=False)
+    for arrow in arrows:
+        ax.annotate("", tuple(arrow.place), (0, 0), arrowprops={"arrowstyle": "->", "linewidth": 0.6, "shrinkA": 0})
+    tips = np.array([arrow.place for arrow in arrows])
+    ax.update_datalim(1.3 * tips)
+    ax.autoscale_view()
+    name_points(ax, arrows, tips)
+    shown.add_keys(ax)
+    names = [*shown.names, *(arrow.text for arrow in arrows)]
+    table = pd.DataFrame({"of": ["sample"] * len(dots.rows) + ["feature"] * len(arrows), "name": names})
+    table[[f"comp{h + 1}" for h in chosen]] = np.vstack([marks.places, tips / stretch])
+    remark = f"The arrows are {len(arrows)} of the longest loadings, from all directions, stretched alike to fit."
+    return Chart(ax, table, [marks], remark)
 
 
 def draw_s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes | None = None) -> Chart:
@@ -136,6 +175,7 @@ def draw_s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes 
     return Chart(ax, table, [Points(ax, shown, [str(name) for name in names])], remark)
 
 
+@documented
 def correlation_circle(
     model: Fitted, components: tuple[int, int] = (1, 2), ax: Axes | None = None, block: str | None = None
 ) -> Axes:
@@ -143,18 +183,8 @@ def correlation_circle(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
-    components : pair of int, default (1, 2)
-        Counted from 1.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     block : str, optional
         One of several blocks of X, with its own scores. By default, every block, with the mean of their scores.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -168,6 +198,32 @@ def correlation_circle(
     return draw_correlation_circle(features, components, ax).ax
 
 
+@documented
+def biplot(
+    model: Fitted,
+    X: NewData,
+    components: tuple[int, int] = (1, 2),
+    top: int = 10,
+    ax: Axes | None = None,
+    *,
+    colour: Data | None = None,
+) -> Axes:
+    """Plot the samples' standardised scores, with arrows for the features that load most.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> pls.plot.biplot(pls.PCA().fit(X), X, colour=y).get_xlabel()
+    'Component 1 (73%), in SDs'
+    """
+    given = Given.of(model)
+    rows, _, samples = given.sampled(X, None, colour)
+    return draw_biplot(given.features(), np.asarray(given.model.scores(rows)), samples, components, top, ax).ax
+
+
+@documented
 def s_plot(model: Fitted, component: int = 1, top: int = 10, ax: Axes | None = None) -> Axes:
     """Plot each feature's correlation with a predictive score against its covariance.
 
@@ -178,16 +234,8 @@ def s_plot(model: Fitted, component: int = 1, top: int = 10, ax: Axes | None = N
     ----------
     model : estimator or Pipeline
         Fitted, usually with `ortho`.
-    component : int, default 1
-        Counted from 1.
     top : int, default 10
         How many features to name.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

@@ -12,7 +12,7 @@ from ..errors import PLSError, check_choice, check_count
 from ..model.inspection import Features
 from ..model.model import NewData
 from ..validation.bootstrap import Bootstrap
-from .arguments import FeatureLabels, Fitted, Given
+from .arguments import FeatureLabels, Fitted, Given, documented
 from .chart import (
     GREY,
     Chart,
@@ -151,6 +151,7 @@ def response_correlations(bootstrap: Bootstrap, component: int, top: int = 20, a
     return Chart(ax, shown)
 
 
+@documented
 def weights(
     model: Fitted,
     component: int = 1,
@@ -168,29 +169,13 @@ def weights(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
-    component : int, default 1
-        Counted from 1.
     side : {"x", "y"}, default "x"
         The block.
-    top : int, default 20
-        The most bars to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     block : str, optional
         One of several blocks of X. By default, the largest weights of each, coloured by block.
     X, y : array, data frame or path, optional
         Samples and their classes. Each bar then has the colour of the class in which its feature is highest, and not
         that of its group or block.
-    labels : mapping or Series, optional
-        What to call the features, by their names.
-    bootstrap : Bootstrap, optional
-        From `bootstrap` of this model. Its intervals are drawn.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -206,6 +191,7 @@ def weights(
     return draw_weights(features, group_palette(given.model, side), component, top, bootstrap, ax).ax
 
 
+@documented
 def vip(
     model: Fitted,
     top: int = 20,
@@ -220,22 +206,8 @@ def vip(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
-    top : int, default 20
-        The most bars to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-    block : str, optional
-        One of several blocks of X. By default, the largest of each.
     X, y : array, data frame or path, optional
         Samples and their classes. Each bar then has the colour of the class in which its feature is highest.
-    labels : mapping or Series, optional
-        What to call the features, by their names.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -249,6 +221,7 @@ def vip(
     return draw_vip(given.classed_features(X, y, "x", block, labels), group_palette(given.model), top, ax).ax
 
 
+@documented
 def coefficients(
     model: Fitted,
     response: str | None = None,
@@ -265,24 +238,8 @@ def coefficients(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
     response : str, optional
         Its name, or that of a class. By default, the first.
-    top : int, default 20
-        The most bars to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-    block : str, optional
-        One of several blocks of X. By default, the largest of each.
-    labels : mapping or Series, optional
-        What to call the features, by their names.
-    bootstrap : Bootstrap, optional
-        From `bootstrap` of this model. Its intervals are drawn.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

@@ -19,6 +19,7 @@ from ..data.study import default_names
 from ..data.table import Data
 from ..errors import PLSError, check_count
 from ..io.arguments import from_arguments
+from ..model.associations import explained_by
 from ..model.diagnostics import parts_of
 from ..model.inspection import Features
 from ..model.model import NewData
@@ -26,7 +27,7 @@ from ..products import routes
 from ..products.moments import Wanted
 from ..runtime.memory import reserve
 from . import chart
-from .arguments import FeatureLabels, Fitted, Given
+from .arguments import FeatureLabels, Fitted, Given, documented, sample_column
 from .chart import (
     Chart,
     Palette,
@@ -45,6 +46,7 @@ from .legends import colour_key, colour_scale
 from .styles import Samples
 
 MOST_SAMPLES = 300
+MOST_ASSOCIATED = 10  # components
 EXTREME = 3  # standard deviations, at the ends of the colour scale
 TREE, BAR, SPACE = 4.0, 0.9, 0.2  # ems
 SMALLEST = 0.71  # of the font size: names that would have to be smaller are left out
@@ -237,6 +239,24 @@ def draw_correlation_heatmap(x: Matrix, y: Matrix, top: int = 30, ax: Axes | Non
     return Chart(ax, table.rename_axis("feature").reset_index(allow_duplicates=True))
 
 
+def draw_associations(table: pd.DataFrame, ax: Axes | None = None) -> Chart:
+    shares = table.filter(regex=r"^comp\d").iloc[:, :MOST_ASSOCIATED].to_numpy(float)
+    names = table["column"].astype(str) + (" in " + table["block"] if "block" in table else "")
+    ax = axes(ax, "What each component follows", "Component")
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    for i, j in np.argwhere(~np.isnan(shares)):
+        paint = "white" if shares[i, j] > 0.55 else "black"
+        ax.text(j, i, f"{shares[i, j]:.0%}", ha="center", va="center", fontsize="small", color=paint)
+    ax.set_xticks(range(shares.shape[1]), map(str, range(1, shares.shape[1] + 1)))
+    ax.set_yticks(range(len(table)), [literal(name) for name in names])
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    remark = (
+        "The share of each score's variance that a column explains: by a line if it is an amount, or by its levels."
+    )
+    return Chart(ax, table, remark=remark)
+
+
 def name_cells(ax: Axes, rows: Sequence[object], columns: Sequence[object], smallest: float = SMALLEST) -> None:
     """On the right of the map and under it."""
     space = room(ax)
@@ -263,6 +283,7 @@ def depth_of_names(ax: Axes) -> float:
     return max(depths, default=0) * 72 / ax.figure.dpi + font_size()
 
 
+@documented
 def signature_heatmap(
     model: Fitted,
     X: NewData,
@@ -279,24 +300,12 @@ def signature_heatmap(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
-    X : array, data frame, path or mapping
-        The samples, which may be new ones.
-    y : array, series or path, optional
-        Their classes, or a numeric response.
     top : int, default 50
         The most features to show. Those with the largest weights are taken in turn from each component and block.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default, on a new figure. The dendrograms and bars are its `child_axes`.
     colour : array or series, optional
         Another column about the samples, which gets a second bar.
-    labels : mapping or Series, optional
-        What to call the features, by their names.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -313,6 +322,7 @@ def signature_heatmap(
     return draw_signature_heatmap(given.features("x", labels), group_palette(given.model), rows, samples, top, ax).ax
 
 
+@documented
 def correlation_heatmap(X: Data | Matrix, Y: Data | Matrix, top: int = 30, ax: Axes | None = None) -> Axes:
     """Plot the correlations between two blocks, with X down, Y across and a dendrogram for each.
 
@@ -322,12 +332,6 @@ def correlation_heatmap(X: Data | Matrix, Y: Data | Matrix, top: int = 30, ax: A
         The two blocks, for the same samples.
     top : int, default 30
         A block with more columns than this shows its strongest.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -341,3 +345,26 @@ def correlation_heatmap(X: Data | Matrix, Y: Data | Matrix, top: int = 30, ax: A
         raise PLSError("This plot takes one block as X. For those of a model of several, see `linked_features`.")
     study = from_arguments(X, Y, classify=False)
     return draw_correlation_heatmap(study.x, study.y, top, ax).ax
+
+
+@documented
+def associations(model: Fitted, X: NewData, columns: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Plot how much of each component each of some columns about the samples explains.
+
+    Parameters
+    ----------
+    columns : DataFrame
+        Joined to X as y is. Text, and up to ten whole numbers, are taken for levels.
+
+    Examples
+    --------
+    >>> import pyplsgroup as pls
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> [text.get_text() for text in pls.plot.associations(pls.PCA().fit(X), X, y.to_frame()).texts]
+    ['93%', '17%']
+    """
+    given = Given.of(model)
+    rows = given.rows(X)
+    joined = [own for name in columns if (own := sample_column(rows, columns[name], str(name))) is not None]
+    return draw_associations(explained_by(given.model, given.model.block_scores(rows), joined), ax).ax

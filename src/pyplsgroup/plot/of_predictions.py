@@ -11,6 +11,7 @@ from ..data.table import as_text
 from ..errors import PLSError, check_choice
 from ..validation.cross_validation import Validation
 from ..validation.test_set import Evaluation
+from .arguments import documented
 from .chart import (
     GREY,
     INK,
@@ -198,6 +199,7 @@ def draw_roc(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
     return Chart(ax, pd.concat(parts) if parts else pd.DataFrame(columns=["class"]))
 
 
+@documented
 def predicted(result: Validation | Evaluation, response: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot predicted against observed values of one response.
 
@@ -205,14 +207,6 @@ def predicted(result: Validation | Evaluation, response: str | None = None, ax: 
     ----------
     result : Validation or Evaluation
         From `cross_validate`, whose first repeat is shown, or a run's `test`.
-    response : str, optional
-        Its name, if there are several. By default, the first.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -225,6 +219,7 @@ def predicted(result: Validation | Evaluation, response: str | None = None, ax: 
     return draw_predicted(result, response, ax).ax
 
 
+@documented
 def confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     """Plot true by predicted classes. The shade is the share of the true class.
 
@@ -232,12 +227,6 @@ def confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     ----------
     result : Validation or Evaluation
         From `cross_validate`, whose repeats are averaged, or a run's `test`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -250,6 +239,7 @@ def confusion(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     return draw_confusion(result, ax).ax
 
 
+@documented
 def roc(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     """Plot the ROC curve of each class against the rest, with its area. Of over ten, the five worst are named.
 
@@ -257,12 +247,6 @@ def roc(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     ----------
     result : Validation or Evaluation
         From `cross_validate`, whose repeats are pooled, or a run's `test`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

@@ -18,7 +18,7 @@ from ..validation.metrics import HEADINGS
 from ..validation.permutation import Permutation
 from ..validation.stability import Stability
 from ..validation.tuning import Tuning
-from .arguments import Fitted, Given, block_of, check_block
+from .arguments import Fitted, Given, block_of, check_block, documented
 from .chart import (
     GREY,
     INK,
@@ -49,6 +49,12 @@ from .legends import MOST_ENTRIES, colour_key, key
 def draw_explained_variance(model: Model, ax: Axes | None = None, block: str | None = None) -> Chart:
     """`block` names a model that is one of several."""
     table = inspection.explained_variance(model)
+    if "y" not in table:
+        ax, percent = axes(ax, "Scree plot", "Component", "Variance explained (%)"), 100 * table["x"]
+        (line,) = ax.plot(percent.cumsum(), color=ORANGE, marker="o")
+        key(ax, [ax.bar(table.index, percent, color=INK), line], ["each", "cumulative"])
+        whole_ticks(ax)
+        return Chart(ax, pd.DataFrame({"percent": percent, "cumulative": percent.cumsum()}).reset_index())
     if "block" in table:
         curves = [(name, rows["x"]) for name, rows in table.groupby("block", sort=False)]
     else:
@@ -230,21 +236,14 @@ def draw_permutation(result: Permutation, ax: Axes | None = None, figure: str | 
     return Chart(ax, table)
 
 
+@documented
 def explained_variance(model: Fitted, ax: Axes | None = None, block: str | None = None) -> Axes:
-    """Plot the cumulative shares of X and of Y that the X scores explain.
+    """Plot the cumulative shares of X and of Y that the X scores explain; for PCA, a scree plot.
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     block : str, optional
         One of several blocks of X. By default, a line for each, with the share of it that its own scores explain.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -257,6 +256,7 @@ def explained_variance(model: Fitted, ax: Axes | None = None, block: str | None 
     return draw_explained_variance(block_of(Given.of(model).model, block), ax, block).ax
 
 
+@documented
 def loss(model: Fitted, ax: Axes | None = None) -> Axes:
     """Plot the loss curve of gradient PLS or attention PLS.
 
@@ -264,12 +264,6 @@ def loss(model: Fitted, ax: Axes | None = None) -> Axes:
     ----------
     model : GradientPLS or AttentionPLS
         Fitted. For attention PLS, the error on the rows set aside is drawn too.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -282,6 +276,7 @@ def loss(model: Fitted, ax: Axes | None = None) -> Axes:
     return draw_loss(Given.of(model).model, ax).ax
 
 
+@documented
 def validation(result: Validation, ax: Axes | None = None) -> Axes:
     """Plot the held-out measure by component count, with its spread over repeats and the baseline.
 
@@ -289,12 +284,6 @@ def validation(result: Validation, ax: Axes | None = None) -> Axes:
     ----------
     result : Validation
         From `cross_validate`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -307,6 +296,7 @@ def validation(result: Validation, ax: Axes | None = None) -> Axes:
     return draw_validation(result, ax).ax
 
 
+@documented
 def tuning(result: Tuning, ax: Axes | None = None, block: str | None = None) -> Axes:
     """Plot the score along the first tuned parameter, a line per component, at the best of any others.
 
@@ -314,14 +304,8 @@ def tuning(result: Tuning, ax: Axes | None = None, block: str | None = None) -> 
     ----------
     result : Tuning
         From `tune`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     block : str, optional
         Of several blocks, the one whose first tuned parameter is followed.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -341,6 +325,7 @@ def tuning(result: Tuning, ax: Axes | None = None, block: str | None = None) -> 
     return draw_tuning(result, next(iter(varied), None), ax).ax
 
 
+@documented
 def stability(
     result: Stability, by: str = "feature", top: int = 20, ax: Axes | None = None, block: str | None = None
 ) -> Axes:
@@ -352,16 +337,8 @@ def stability(
         From `stability`.
     by : {"feature", "group"}, default "feature"
         What is counted.
-    top : int, default 20
-        The most to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     block : str, optional
         One of several blocks. By default, the most often selected of each, coloured by block.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -375,6 +352,7 @@ def stability(
     return draw_stability(result, by, top, ax, block).ax
 
 
+@documented
 def permutation(result: Permutation, ax: Axes | None = None, figure: str | None = None) -> Axes:
     """Plot the scores of the shuffled responses beside the real one.
 
@@ -382,14 +360,8 @@ def permutation(result: Permutation, ax: Axes | None = None, figure: str | None 
     ----------
     result : Permutation
         From `permutation_test`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     figure : {"R2Y", "Q2_cumulative"}, optional
         What to show in place of the measure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -402,6 +374,7 @@ def permutation(result: Permutation, ax: Axes | None = None, figure: str | None 
     return draw_permutation(result, ax, figure).ax
 
 
+@documented
 def alternatives(result: Tuning, ax: Axes | None = None) -> Axes:
     """Plot how far each alternative's score lies from the chosen one's, with a paired interval.
 
@@ -409,12 +382,6 @@ def alternatives(result: Tuning, ax: Axes | None = None) -> Axes:
     ----------
     result : Tuning
         From `tune`, of chains of steps, methods, `scale` or `distance`.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

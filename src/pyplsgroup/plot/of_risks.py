@@ -10,7 +10,7 @@ from ..model.model import Model
 from ..model.risk import Risk
 from ..validation.cross_validation import Validation
 from ..validation.test_set import Evaluation
-from .arguments import Fitted, Given
+from .arguments import Fitted, Given, documented
 from .chart import GREY, INK, ORANGE, Chart, axes, colour, dashes, fitted, font_size, room
 from .legends import key
 from .of_predictions import percentiles, predictions_of, rows_of
@@ -120,19 +120,9 @@ def draw_effects(model: Model, ax: Axes | None = None) -> Chart:
     return Chart(ax, table.reset_index(), remark=remark)
 
 
+@documented
 def kaplan_meier(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     """Plot the survival of the thirds of the held-out risk, with the numbers at risk.
-
-    Parameters
-    ----------
-    result : Validation or Evaluation
-        From `cross_validate`, or the `test` of a run.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -145,19 +135,9 @@ def kaplan_meier(result: Validation | Evaluation, ax: Axes | None = None) -> Axe
     return draw_kaplan_meier(result, ax).ax
 
 
+@documented
 def calibration(result: Validation | Evaluation, ax: Axes | None = None) -> Axes:
     """Plot the observed share of events against the predicted, for a Cox or logistic model.
-
-    Parameters
-    ----------
-    result : Validation or Evaluation
-        From `cross_validate`, or the `test` of a run.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -170,6 +150,7 @@ def calibration(result: Validation | Evaluation, ax: Axes | None = None) -> Axes
     return draw_calibration(result, ax).ax
 
 
+@documented
 def effects(model: Fitted, ax: Axes | None = None) -> Axes:
     """Plot the hazard or odds ratios of the final model.
 
@@ -177,12 +158,6 @@ def effects(model: Fitted, ax: Axes | None = None) -> Axes:
     ----------
     model : estimator
         A fitted Cox or logistic model.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

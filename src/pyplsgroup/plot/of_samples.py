@@ -12,7 +12,7 @@ from ..data.table import Data
 from ..errors import PLSError
 from ..methods.attention.method import attention_weights
 from ..model.model import Model, NewData, ScorePair
-from .arguments import Fitted, Given, block_of
+from .arguments import Fitted, Given, block_of, documented
 from .chart import Chart, axes, bars, component_column, component_name, font_size, literal, name_of, thinned
 from .legends import MOST_ENTRIES, Name, name_points
 from .styles import Categories, Samples
@@ -135,6 +135,7 @@ def draw_attention(model: Model, rows: Matrix, row: int = 0, top: int = 20, ax: 
     return Chart(ax, pd.DataFrame({"sample": largest.index, "attention": largest.to_numpy()}))
 
 
+@documented
 def scores(
     model: Fitted,
     X: NewData,
@@ -150,24 +151,12 @@ def scores(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
-    X : array, data frame or path
-        The samples, which may be new ones.
-    y : array, series or path, optional
-        Classes get colours and 95% ellipses; numbers colour by value.
     components : pair of int, default (1, 2)
         Counted from 1. A model with one component is drawn as a strip.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
     block : str, optional
         One of several blocks of X, for the samples that have it. By default, the mean of the blocks' scores.
     colour, marker : array or series, optional
         Other columns about the samples, in place of y. They are joined to X as y is. There are 13 markers.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -189,6 +178,7 @@ def scores(
     return draw_scores(own, values[present], samples.take(present), components, ax, block).ax
 
 
+@documented
 def orthogonal_scores(model: Fitted, X: NewData, y: Data | None = None, ax: Axes | None = None) -> Axes:
     """Plot the samples on the first predictive component and the first orthogonal one.
 
@@ -196,16 +186,6 @@ def orthogonal_scores(model: Fitted, X: NewData, y: Data | None = None, ax: Axes
     ----------
     model : estimator or Pipeline
         Fitted with `ortho`.
-    X : array, data frame or path
-        The samples, which may be new ones.
-    y : array, series or path, optional
-        Classes get colours and 95% ellipses; numbers colour by value.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -221,6 +201,7 @@ def orthogonal_scores(model: Fitted, X: NewData, y: Data | None = None, ax: Axes
     return scores(model, X, y, (1, solution.predictive + 1), ax)
 
 
+@documented
 def paired_scores(
     model: Fitted, X: Data | Matrix, y: Data | Matrix, component: int = 1, ax: Axes | None = None
 ) -> Axes:
@@ -228,18 +209,8 @@ def paired_scores(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        Fitted.
     X, y : array, data frame or path
         The two blocks, for the same samples.
-    component : int, default 1
-        Counted from 1.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -257,6 +228,7 @@ def paired_scores(
     return draw_paired_scores(given.model, given.model.score_pair(study), samples, component, ax).ax
 
 
+@documented
 def attention(model: Fitted, X: NewData, row: int = 0, top: int = 20, ax: Axes | None = None) -> Axes:
     """Plot the training samples on which one sample leans most.
 
@@ -264,18 +236,8 @@ def attention(model: Fitted, X: NewData, row: int = 0, top: int = 20, ax: Axes |
     ----------
     model : AttentionPLS
         Fitted, with attention.
-    X : array, data frame or path
-        The samples, which may be new ones.
     row : int, default 0
         The row of `X`, counted from 0.
-    top : int, default 20
-        The most training samples to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

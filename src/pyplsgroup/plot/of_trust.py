@@ -12,7 +12,7 @@ from ..model import diagnostics
 from ..model.calibration import LEVEL
 from ..model.inspection import Features
 from ..model.model import Model, NewData
-from .arguments import Fitted, Given, check_block
+from .arguments import Fitted, Given, check_block, documented
 from .chart import GREY, INK, ORANGE, Chart, Points, axes, bars, font_size, literal, name_of, thinned, whole_ticks
 from .legends import Name, dot, key, name_points
 
@@ -120,23 +120,14 @@ def draw_reliability(
     return Chart(ax, pd.DataFrame({"samples": sizes, "stated": stated, "right": found, "se": errors}))
 
 
+@documented
 def distances(model: Fitted, X: NewData, block: str | None = None, ax: Axes | None = None) -> Axes:
     """Plot each sample's Q against its T². A calibrated model adds its limits, and names the furthest outliers.
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        A fitted linear model.
-    X : array-like, DataFrame, path or mapping
-        The samples.
     block : str, optional
         For a model of several blocks, which one. By default, the first.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -152,6 +143,7 @@ def distances(model: Fitted, X: NewData, block: str | None = None, ax: Axes | No
     return draw_distances(given.model, diagnostics.distance_table(given.model, given.data(X)), block, ax=ax).ax
 
 
+@documented
 def contributions(
     model: Fitted, X: NewData, sample: str | int | None = None, top: int = 20, ax: Axes | None = None
 ) -> Axes:
@@ -159,20 +151,8 @@ def contributions(
 
     Parameters
     ----------
-    model : estimator or Pipeline
-        A fitted linear model.
-    X : array-like, DataFrame, path or mapping
-        The samples.
     sample : str or int, optional
         Its name in the index of `diagnostics`. By default, the one whose Q is largest.
-    top : int, default 20
-        How many features to show.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -195,6 +175,7 @@ def contributions(
     return draw_contributions(given.features(), rows, row, top, ax).ax
 
 
+@documented
 def intervals(
     model: Fitted,
     X: NewData,
@@ -213,16 +194,8 @@ def intervals(
         New samples.
     y : array-like, DataFrame or path, optional
         Their responses.
-    response : str, optional
-        Its name, if there are several. By default, the first.
     level : float, default 0.95
         That of the intervals.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------
@@ -247,6 +220,7 @@ def intervals(
     return draw_intervals(table, response, level, ax=ax).ax
 
 
+@documented
 def reliability(model: Fitted, X: NewData, y: Data, ax: Axes | None = None) -> Axes:
     """Plot how often the likeliest class is right against its probability, in bins of equally many samples.
 
@@ -258,12 +232,6 @@ def reliability(model: Fitted, X: NewData, y: Data, ax: Axes | None = None) -> A
         New samples. Training samples would flatter the model.
     y : array-like, DataFrame or path
         Their classes.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw. By default, on a new figure.
-
-    Returns
-    -------
-    matplotlib.axes.Axes
 
     Examples
     --------

@@ -20,7 +20,6 @@ from . import chart
 from .chart import GREY, INK, PALE, Dots, Palette, Points
 from .legends import MOST_ENTRIES, colour_scale, dot, key
 
-FEW_NUMBERS = 10  # distinct whole numbers, up to which a column is taken for categories, such as batches
 UNKNOWN = "not known"
 
 
@@ -98,8 +97,7 @@ class Amounts:
 
 
 def _colouring(column: pd.Series) -> Categories | Amounts:
-    known = column.dropna()
-    if column.dtype.kind in "fiu" and len(known) and (known.nunique() > FEW_NUMBERS or (known % 1).any()):
+    if metadata.are_amounts(column):
         return Amounts.of(str(column.name), column.to_numpy(float, na_value=np.nan))
     return Categories.of_column(column)
 
@@ -115,7 +113,7 @@ class Samples:
     def of(cls, model: Model, rows: Matrix, study: Study | None = None, title: str | None = None) -> "Samples":
         """Coloured by the study's first response. `title` is the name of its classes."""
         names = rows.sample_names()
-        if study is None:
+        if study is None or (model.method.response.is_absent and study.labels is None):
             return cls(names)
         if (kinds := study.kinds) is not None:
             classes = Categories.of_classes(model, kinds, title or "Class")

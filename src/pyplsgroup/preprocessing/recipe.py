@@ -168,6 +168,11 @@ class Recipe:
         return cls(x, y, scale, design.weights == BALANCED)
 
     @property
+    def scales(self) -> tuple[Scale, Scale]:
+        """Of X and of Y."""
+        return self.scale, self.scale if not any(step.sets_scale for step in self.y) else False
+
+    @property
     def is_row_wise(self) -> bool:
         """Whether a row is prepared alike whatever the other rows are. If so, folds may share their sums."""
         return not self.balances and not any(step.learns or step.mixes_rows for step in (*self.x, *self.y))

@@ -65,6 +65,7 @@ class Step:
     mixes_rows: ClassVar[bool] = False  # whether a row's result can depend on the rows that come with it
     keeps_zeros: ClassVar[bool] = False  # whether it treats every cell alike and leaves 0 as 0: sparse stays sparse
     is_linear: ClassVar[bool] = False  # whether it is a product with a matrix, so that it folds into coefficients
+    sets_scale: ClassVar[bool] = False  # for a step on Y: whether its columns are then left unscaled
     has_batch_form: ClassVar[bool] = False  # whether it has `in_batch`
     shares_rows: ClassVar[bool] = False  # and whether that seldom needs a copy of X for each model
     in_prose: ClassVar[str] = ""  # for a methods paragraph, to follow "prepared by"; {name} stands for a parameter

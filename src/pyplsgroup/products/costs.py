@@ -1,5 +1,6 @@
 """The cost model: which route a fit takes, and how folds share their work."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,6 +54,7 @@ class Demand:
     components: int
     rounds: int = 1  # products with XᵀX, or with YᵀY, for each component
     whitens: bool = False
+    decomposes: bool = False  # whether it wants X's own leading vectors, which the smaller of XᵀX and XXᵀ gives
 
 
 @dataclass(frozen=True)
@@ -161,6 +163,13 @@ def route_plans(x: Matrix, y: Matrix, demand: Demand, execution: Execution) -> l
         Plan("passes", Wanted(), cross_seconds + matrix + sweeps, cross_bytes + common, cross_seconds),
         Plan("factored", Wanted(yx=False), copying + factors + sweeps, factor_bytes + common, copying),
     ]
+    if demand.decomposes:
+        side, never = min(n, p), math.inf if x.stays_packed else 0.0
+        eigen, square = 4 * side**3 * FLOP + never, 32 * side**2
+        tall = all_seconds + eigen if p <= n else math.inf
+        wide = copying + n * n * p * FLOP + eigen if p > n else math.inf
+        plans[0] = replace(plans[0], seconds=tall, bytes=plans[0].bytes + square)
+        plans[2] = replace(plans[2], seconds=wide, bytes=plans[2].bytes + square)
     return plans[:2] if execution.route is None and (must_stay_sparse(x) or must_stay_sparse(y)) else plans
 
 
@@ -172,7 +181,8 @@ def choose(x: Matrix, y: Matrix, demand: Demand, execution: Execution) -> Plan:
         raise PLSError(f"device=cuda computes the moments, so route={execution.route} does not apply.")
     route = execution.route or ("moments" if forced else None)
     if route is None and cluster.is_wanted((x, y)):
-        plans = plans[:1] if memory.fits(plans[0].bytes) else plans[:2]  # one trip, and no rows gathered
+        is_one_trip = memory.fits(plans[0].bytes) and math.isfinite(plans[0].seconds)
+        plans = plans[:1] if is_one_trip else plans[:2]  # no rows are gathered
     plans = [plan for plan in plans if route in (None, plan.route)]
     for plan in sorted(plans, key=lambda plan: plan.seconds):
         if memory.fits(plan.bytes, share=0.8):
@@ -216,7 +226,8 @@ def _stored_moments(x: Matrix, y: Matrix, demand: Demand, folds: int) -> int:
 
 
 def _moments_fit(x: Matrix, y: Matrix, demand: Demand, execution: Execution, folds: int) -> bool:
-    return memory.fits(route_plans(x, y, demand, execution)[0].bytes + _stored_moments(x, y, demand, folds), share=0.3)
+    plan = route_plans(x, y, demand, execution)[0]
+    return math.isfinite(plan.seconds) and memory.fits(plan.bytes + _stored_moments(x, y, demand, folds), share=0.3)
 
 
 def shares_moments(x: Matrix, y: Matrix, demand: Demand, execution: Execution, folds: int, passes: int) -> bool:
@@ -245,7 +256,8 @@ def batch_size(x: Matrix, y: Matrix, demand: Demand, execution: Execution, work:
     The answer does not depend on the number of threads.
     """
     (n, p), q, components, models = x.shape, y.shape[1], demand.components, work.models
-    if execution.route or execution.chunk_rows or execution.device != "cpu" or demand.whitens or models < 2:
+    is_solved_alone = demand.whitens or demand.decomposes or models < 2
+    if execution.route or execution.chunk_rows or execution.device != "cpu" or is_solved_alone:
         return None
     cells = p * (2 * q + 3 * components + 6) + n * (3 * q + 4) + n * p * work.copies_x  # that each model holds
     if is_far(x) and not is_dask(y.values):

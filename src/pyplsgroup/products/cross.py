@@ -186,14 +186,35 @@ def _load_scipy() -> None:
     serial_blas.find_libraries()
 
 
-def _by_lanczos(matrix: np.ndarray) -> np.ndarray:
+def top_of_square(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Up to so many of the largest eigenvalues of a symmetric matrix, and their vectors as rows."""
     _load_scipy()
-    from scipy.linalg.blas import dsymv
+    from scipy.linalg import eigh
+
+    values, vectors = eigh(matrix, subset_by_index=(max(len(matrix) - count, 0), len(matrix) - 1))
+    return values[::-1], vectors.T[::-1]
+
+
+def top_of_operator(
+    times: Callable[[np.ndarray], np.ndarray], start: np.ndarray, count: int, tol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same by Lanczos's method, from the matrix's products with vectors."""
+    _load_scipy()
     from scipy.sparse.linalg import LinearOperator, eigsh
 
-    times = LinearOperator(matrix.shape, partial(dsymv, 1.0, matrix.T), dtype=float)  # reads only half the matrix
-    start = np.random.default_rng(0).standard_normal(len(matrix))
-    return eigsh(times, k=1, which="LA", v0=start, tol=0)[1].T
+    if count >= len(start):
+        return top_of_square(np.array([times(row) for row in np.eye(len(start))]), count)
+    operator = LinearOperator((len(start), len(start)), times, dtype=float)
+    values, vectors = eigsh(operator, count, which="LA", v0=start, tol=tol)
+    return values[::-1], vectors.T[::-1]
+
+
+def _by_lanczos(matrix: np.ndarray) -> np.ndarray:
+    from scipy.linalg.blas import dsymv  # which reads only half the matrix
+
+    return top_of_operator(partial(dsymv, 1.0, matrix.T), np.random.default_rng(0).standard_normal(len(matrix)), 1, 0)[
+        1
+    ]
 
 
 def top_eigenvectors(matrices: np.ndarray) -> np.ndarray:

@@ -57,15 +57,15 @@ def side_products(
 
 def from_moments(
     sums: Moments,
-    scale: Scale,
+    scales: tuple[Scale, Scale],
     execution: Execution,
     x_block: Matrix | None = None,
     y_block: Matrix | None = None,
     route: str = "moments",
 ) -> Products:
     """A stream has no blocks."""
-    x = side_products(sums.x, sums.size, scale, x_block, execution)
-    y = side_products(sums.y, sums.size, scale, y_block, execution)
+    x = side_products(sums.x, sums.size, scales[0], x_block, execution)
+    y = side_products(sums.y, sums.size, scales[1], y_block, execution)
     if sums.yx is not None:
         matrix = sums.yx / x.scaling.divisor
         matrix /= y.scaling.divisor[:, None]
@@ -78,5 +78,5 @@ def from_moments(
     return Products(x, y, cross, [sums.size], route, sums if route == "moments" else None)
 
 
-def build(x: Matrix, y: Matrix, scale: Scale, plan: Plan, execution: Execution) -> Products:
-    return from_moments(measure(x, y, plan.wanted, execution), scale, execution, x, y, plan.route)
+def build(x: Matrix, y: Matrix, scales: tuple[Scale, Scale], plan: Plan, execution: Execution) -> Products:
+    return from_moments(measure(x, y, plan.wanted, execution), scales, execution, x, y, plan.route)

@@ -23,15 +23,10 @@ def sPLS(
 
     Parameters
     ----------
-    {X, Y}
     ncomp : int
         The number of components.
-    {mode}
-    {max_iter}
-    {tol}
     keepX, keepY : int or sequence of int, optional
         The columns to keep: one number, or one for each component. By default, all.
-    {scale}
 
     Returns
     -------
@@ -73,19 +68,12 @@ def gPLS(
 
     Parameters
     ----------
-    {X, Y}
     ncomp : int
         The number of components.
-    {mode}
-    {max_iter}
-    {tol}
     keepX : int or sequence of int
         The groups of X to keep: one number, or one for each component.
     keepY : int or sequence of int, optional
         The same for Y. By default, all.
-    {ind_block_x}
-    {ind_block_y}
-    {scale}
 
     Returns
     -------
@@ -128,23 +116,14 @@ def sgPLS(
 
     Parameters
     ----------
-    {X, Y}
     ncomp : int
         The number of components.
-    {mode}
-    {max_iter}
-    {tol}
     keepX : int or sequence of int
         The groups of X to keep: one number, or one for each component.
     keepY : int or sequence of int, optional
         The same for Y. By default, all.
-    {ind_block_x}
-    {ind_block_y}
-    {alpha_x}
     alpha_y : float or sequence of float, optional
         The same for Y. It is needed with `keepY` and `ind_block_y`.
-    {upper_lambda}
-    {scale}
 
     Returns
     -------
@@ -176,14 +155,10 @@ def sPLSda(
 
     Parameters
     ----------
-    {X}
-    {Y}
     ncomp : int, default 2
         The number of components.
     keepX : int or sequence of int, optional
         The columns to keep: one number, or one for each component. By default, all.
-    {max_iter}
-    {tol}
 
     Returns
     -------
@@ -222,15 +197,10 @@ def gPLSda(
 
     Parameters
     ----------
-    {X}
-    {Y}
     ncomp : int, default 2
         The number of components.
     keepX : int or sequence of int, optional
         The groups to keep: one number, or one for each component. By default, all.
-    {max_iter}
-    {tol}
-    {ind_block_x}
 
     Returns
     -------
@@ -269,17 +239,10 @@ def sgPLSda(
 
     Parameters
     ----------
-    {X}
-    {Y}
     ncomp : int, default 2
         The number of components.
     keepX : int or sequence of int, optional
         The groups to keep: one number, or one for each component. By default, all.
-    {max_iter}
-    {tol}
-    {ind_block_x}
-    {alpha_x}
-    {upper_lambda}
 
     Returns
     -------

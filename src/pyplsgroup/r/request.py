@@ -12,7 +12,7 @@ from ..model.method import Method
 from ..model.model import Model
 from ..model.task import fit as fit_method
 from ..products.moments import standardised
-from ..runtime.docstrings import Documented, entries_of, fill
+from ..runtime.docstrings import parameters_from
 from ..runtime.memory import reserve
 from .arguments import BlockArguments, Regularised, SgplsFit, matched, whole
 
@@ -49,7 +49,7 @@ X : array-like, data frame or path
 Y : array-like or path
     Each sample's class. Classes are numbered in a Categorical's order, and otherwise sorted.
 """
-ENTRIES = entries_of(PARAMETERS)
+documented = parameters_from(PARAMETERS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,10 +146,3 @@ def _kept(model: Model, side: str) -> np.ndarray:
     if penalty is not None and penalty.keep is not None:
         return np.resize(penalty.keep, model.components).astype(int)
     return np.full(model.components, columns.width if columns.groups is None else len(columns.groups))
-
-
-def documented(function: Documented) -> Documented:
-    """Replace each marker in the docstring, such as `{max_iter}`, with that parameter's entry."""
-    for name, entry in ENTRIES.items():
-        fill(function, f"{{{name}}}", [entry])
-    return function

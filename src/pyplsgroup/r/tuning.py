@@ -38,17 +38,12 @@ def tuning_sPLS_X(
 
     Parameters
     ----------
-    {X, Y}
-    {folds}
-    {validation}
     ncomp : int
         The number of components, at which the error is measured.
     keepX : int or sequence of int, optional
         The columns that the first components keep. The grid's value fills the other components.
     grid_X : sequence of int
         The numbers of columns to try.
-    {setseed}
-    {progressBar}
 
     Returns
     -------
@@ -89,18 +84,12 @@ def tuning_gPLS_X(
 
     Parameters
     ----------
-    {X, Y}
-    {folds}
-    {validation}
     ncomp : int
         The number of components, at which the error is measured.
     keepX : int or sequence of int, optional
         The groups that the first components keep. The grid's value fills the other components.
     grid_X : sequence of int
         The numbers of groups to try.
-    {setseed}
-    {progressBar}
-    {ind_block_x}
 
     Returns
     -------
@@ -144,9 +133,6 @@ def tuning_sgPLS_X(
 
     Parameters
     ----------
-    {X, Y}
-    {folds}
-    {validation}
     ncomp : int
         The number of components, at which the error is measured.
     keepX : int or sequence of int, optional
@@ -157,9 +143,6 @@ def tuning_sgPLS_X(
         The numbers of groups to try.
     grid_alpha_X : sequence of float
         The values of alpha to try with each.
-    {setseed}
-    {progressBar}
-    {ind_block_x}
     upper_lambda : float, default 1e9
         In R, the bound of a root search. The roots are exact here, so it has no effect.
 

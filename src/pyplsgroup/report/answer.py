@@ -19,7 +19,7 @@ from ..validation.permutation import Permutation
 from ..validation.test_set import Evaluation, Judgement
 from .results import Results
 
-NAMED_BLOCKS = 5
+NAMED_BLOCKS = NAMED_SHARES = 5
 SIGNIFICANT = 0.05
 ORDINARY_ROWS = 24  # tables and lists are added only while the text stays within these
 FEWEST_ADDED = 6  # rows that they get in any case, if the screen has room
@@ -82,7 +82,13 @@ def _test_set(test: Evaluation) -> str:
 
 
 def _figure(results: Results) -> str:
-    validation, test = results.validation, results.test
+    validation, test, model = results.validation, results.test, results.model
+    if model.method.response.is_absent:
+        shares = model.solution.explained(model.solution.x)
+        each = ", ".join(f"{share:.1%}" for share in shares[:NAMED_SHARES]) + ", …" * (len(shares) > NAMED_SHARES)
+        return (
+            f"The components explain {shares.sum():.1%} of the variance of X" + f" ({each})" * (len(shares) > 1) + "."
+        )
     if validation is not None:
         kind = "Nested cross-validation" if validation.nested else "Cross-validation"
         return _validated(validation, f"{kind} ({validation.scheme})", results.model)
@@ -137,6 +143,8 @@ def signature(model: Model) -> str:
 
 
 def _tested(test: Evaluation, model: Model) -> str:
+    if model.method.response.is_absent:
+        return f"{_test_set(test)}: placed on the components"
     if test.judgement is None:
         return f"{_test_set(test)}: predicted, with no responses to score"
     measure = test.judgement.measure
@@ -164,6 +172,17 @@ def _evidence(results: Results) -> list[str]:
         parts.append(_permuted(results.permutation))
     text = "; ".join(parts)
     return [f"{text[0].upper()}{text[1:]}."] if text else []
+
+
+def _associated(results: Results) -> list[str]:
+    """For each leading component, the column that is furthest above what chance would give it."""
+    if (table := results.associations) is None:
+        return []
+    parts, names = [], table["column"] + (" in " + table["block"] if "block" in table else "")
+    for h, (_, shares) in enumerate(table.filter(regex=r"^comp\d").iloc[:, :NAMED_SHARES].items(), 1):
+        best = ((shares - table["by_chance"]) / (1 - table["by_chance"]).clip(1e-9)).fillna(0).idxmax()
+        parts.append(f"component {h}, {names[best]} ({shares[best]:.0%})")
+    return [f"Of the columns in `associate`, the one that explains most of each: {'; '.join(parts)}."]
 
 
 def _unbeaten(figure: Validation | Judgement, where: str) -> str:
@@ -206,7 +225,7 @@ def answer(results: Results) -> Answer:
         if r.stability is None or r.stability.fdr is None
         else f" Stability selection finds {r.stability.discoveries()}."
     )
-    lines = [_figure(r), signature(r.model) + found, *_evidence(r)]
+    lines = [_figure(r), *_associated(r), signature(r.model) + found, *_evidence(r)]
     return Answer(lines, warnings, _once(note for note in said if note not in warnings))
 
 
@@ -241,7 +260,7 @@ def essentials(results: Results) -> list[str]:
         lines.append(f"Held out, at the threshold {model.method.param('threshold')}: {shares}.")
     if added := summary.beyond_covariates(model):
         lines.append(added)
-    if model.components and (explained := summary.explained_lines(model)):
+    if model.components and "Y" in model.method.sides and (explained := summary.explained_lines(model)):
         q2 = None if validation is None else validation.metrics.get(Q2)
         lines.append(explained[0] + ("" if q2 is None else f" Held out: {HEADINGS[Q2]} {q2:.3f}."))
     lines += agreement(results)

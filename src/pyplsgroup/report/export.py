@@ -83,6 +83,8 @@ class Exported:
 
     @property
     def outputs(self) -> pd.Index:
+        if self.model.method.response.is_absent:
+            return pd.Index([f"comp{h + 1}" for h in range(self.model.components)])
         return self.model.layout.y.names if self.labels is None else as_text(self.labels)
 
     @property
@@ -171,7 +173,12 @@ class Exported:
         study = "rep(1, nrow(frame))"
         if self.studies is not None:
             study = f"level({_texts([_header(str(self.model.method.design.study))])}, {_texts(self.studies)})"
+        factors = [source for source in self.model.layout.x.sources if source.factor is not None]
         lines = [
+            *(
+                f"frame[{_texts(own.column_names())}] <- indicators({_texts([own.factor])}, {_texts(own.levels)})"
+                for own in factors
+            ),
             f"study <- {study}",
             "blocks <- list(" + ", ".join(map(self._block_in_r, self.blocks)) + ")",
             f"shares <- {_numbers(self.shares)}",

@@ -149,12 +149,18 @@ def _linked_components(model: Model) -> list[int]:
 
 def of_samples(results: Results, samples: Samples) -> Iterator[Plan]:
     model, leading = results.model, results.annotations.components
+    if (table := results.associations) is not None:
+        yield Plan("associations", partial(of_heatmaps.draw_associations, table), Size(COLUMN, 30 + 6 * len(table)))
     for (name, block), values in zip(model.blocks.items(), results.block_scores, strict=True):
         if block.components:
             yield from _of_scores(block, values, samples, leading, None if block is model else name)
     for h in _linked_components(model):
         yield Plan(
             f"linked scores {h}", partial(of_blocks.draw_linked_scores, model, results.block_scores, samples, h), SQUARE
+        )
+    if model.method.response.is_absent and model.components > 1:
+        yield Plan(
+            "biplot", partial(of_correlations.draw_biplot, results.features, results.block_scores[0], samples), SQUARE
         )
     if model.method.mode.symmetric:
         yield Plan("paired scores", partial(draw_paired_scores, model, model.score_pair(results.study), samples))
@@ -180,7 +186,7 @@ def _of_weights(results: Results, features: Features) -> Iterator[Plan]:
 def _of_coefficients(results: Results, features: Features, size: Size) -> Iterator[Plan]:
     """Of two classes, the first's would mirror the second's. Many classes are told by the weights' colours instead."""
     model = results.model
-    if model.method.mode.symmetric or (model.method.classifies and model.layout.y.width > MOST_OF_A_KIND):
+    if not model.method.response.predicts or (model.method.classifies and model.layout.y.width > MOST_OF_A_KIND):
         return
     names = leading_responses(model)
     if model.method.classifies and len(names) == 2:
@@ -245,7 +251,7 @@ def of_signature(results: Results, samples: Samples) -> Iterator[Plan]:
             yield from _of_weights(results, part)
         if model.method.mode.symmetric or "Y" in selecting_sides(model):
             yield from _of_weights(results, Features.of(model, "Y"))
-        for part in parts:
+        for part in parts if "Y" in model.method.sides else ():
             size = _size_for(part, part.signature["place"].nunique())
             yield Plan(f"vip {part.block or ''}", partial(of_features.draw_vip, part, groups), size)
         yield from _of_coefficients(results, features, _size_for(features, count))
@@ -357,9 +363,9 @@ def _of_uncertainty(model: Model, table: pd.DataFrame) -> Iterator[Plan]:
 
 def of_trust(results: Results) -> Iterator[Plan]:
     model = results.model
-    if model.calibration is None:
+    if model.calibration is None and "Y" in model.method.sides:
         return
-    if results.test is not None:
+    if results.test is not None and "Y" in model.method.sides:
         yield from _of_uncertainty(model, results.test.predictions)
     if model.method.linear and model.components:
         yield from _of_distances(results)

@@ -20,11 +20,13 @@ from .references import (
     COX_PLS,
     DIABLO,
     OPLS,
+    PCA,
     PLS,
     PLS_DA,
     PLS_SVD,
     PREVALIDATION,
     RIDGE_CCA,
+    SPARSE_PCA,
     SPARSE_PLS_DA,
     Bibliography,
 )
@@ -39,6 +41,8 @@ METHODS = {  # by the names in model files
     "BlockPLSLogistic": ("Multiblock partial least squares regression of those residuals", DIABLO),
     "PLSW2A": ("Partial least squares (PLS) in canonical mode (PLS-W2A)", ALGORITHM),
     "PLSC": ("Partial least squares correlation (PLS-SVD)", PLS_SVD),
+    "MeanCentredPLSC": ("Mean-centred task partial least squares (PLS-SVD)", PLS_SVD),
+    "PCA": ("Principal component analysis (PCA)", PCA),
     "RCCA": ("Canonical correlation analysis (CCA)", CCA),
     "BlockPLSR": ("Multiblock partial least squares regression, the counterpart of DIABLO", DIABLO),
     "BlockPLSDA": ("Multiblock partial least squares discriminant analysis (DIABLO)", DIABLO),
@@ -78,7 +82,7 @@ def _steps(model: Model, side: str, papers: Bibliography) -> str:
         is_idle = side == "Y" and isinstance(fitted.step, Imputation) and model.layout.y.width == 1
         if not is_idle:  # a row without its one response is dropped
             phrases.append(fitted.step.prose() + papers.cite(fitted.step.citation))
-    if model.method.design.study is None:
+    if model.method.design.study is None and model.method.recipe.scales[side == "Y"] == model.method.recipe.scale:
         phrases.append(SCALINGS[model.method.recipe.scale])
     return _in_turn(phrases)
 
@@ -93,9 +97,9 @@ def preparation(model: Model, papers: Bibliography) -> list[str]:
     }
     of_y, is_one = _steps(model, "Y", papers), model.layout.y.width == 1
     y = "class indicators" if model.method.classifies else model.method.response.noun + "s" * (not is_one)
-    subjects[of_y] = f"{subjects[of_y]}, and the {y}," if len(alike) > 1 and of_y in subjects else y
-    if list(alike) == [of_y]:
-        subjects[of_y] = f"features and the {y}"
+    if "Y" in model.method.sides:
+        shared = f"{subjects.get(of_y)}, and the {y}," if len(alike) > 1 else f"features and the {y}"
+        subjects[of_y] = shared if of_y in subjects else y
     found = [
         f"The {subject} {'was' if subject in ('response', 'outcome') else 'were'} prepared by {steps}."
         for steps, subject in subjects.items()
@@ -166,7 +170,8 @@ def _penalty(model: Model, side: str, what: str, papers: Bibliography, before: M
         return []
     kind, groups = stored_kind(penalty), model.columns(side).groups
     of_classes = SPARSE_PLS_DA if kind is Lasso and model.method.classifies else ""
-    name = (kind.in_prose or f"custom penalty ({kind.__name__})") + papers.cite(kind.citation, of_classes)
+    cited = papers.cite(kind.citation, of_classes) if "Y" in model.method.sides else papers.cite(SPARSE_PCA)
+    name = (kind.in_prose or f"custom penalty ({kind.__name__})") + cited
     settings = [
         f"{key} = {series(_by_component(getattr(penalty, key), model.components))}"
         for key in options_of(kind)
@@ -214,7 +219,7 @@ def _prediction(model: Model) -> list[str]:
     method = model.method
     assigned = f"each sample to the class with {DISTANCES[method.distance]}."
     if model.vote is None:
-        return [f"The model assigned {assigned}"] if method.classifies else []
+        return [f"The model assigned {assigned}"] if method.classifies and method.response.predicts else []
     vote = VOTES[model.vote.rule, method.classifies]
     counts_classes = method.classifies and model.vote.rule != "average"
     return [f"Each block assigned {assigned}", vote] if counts_classes else [vote]

@@ -84,6 +84,8 @@ def _gaps_in_test(results: Results) -> list[str]:
 def _data(results: Results) -> list[str]:
     model = results.model
     samples, data = counted(model.solution.size.rows, "sample"), "data" if results.test is None else "training data"
+    if model.method.response.is_absent:
+        return [f"The {data} comprised {samples}, with {_features(model)}."]
     if model.method.classifies:
         return [f"The {data} comprised {samples} in {_responses(results)}, with {_features(model)}."]
     return [f"The {data} comprised {samples}, with {_features(model)} and {_responses(results)}."]
@@ -119,7 +121,7 @@ def _seeds(results: Results) -> str:
 def _software(results: Results, papers: Bibliography) -> str:
     found = versions(results.model)
     text = f"The analysis was run in pyplsgroup {found['pyplsgroup']} under Python {found['python']}{_seeds(results)}"
-    if isinstance(results.model.method, Penalised):
+    if isinstance(results.model.method, Penalised) and "Y" in results.model.method.sides:
         return f"{text}; it implements the algorithm of Lafaye de Micheaux et al.{papers.cite(ALGORITHM)}."
     return f"{text}."
 
@@ -256,7 +258,7 @@ def permutation(results: Results, papers: Bibliography) -> list[str]:
 def _strata(model: Model) -> str:
     study = model.method.design.study
     strata = [
-        *[model.method.response.noun] * bool(model.method.response.suffix),
+        *[model.method.response.noun] * bool(model.method.response.suffix or model.method.classifies),
         *([] if study is None else [column_of(study)]),
     ]
     return f", stratified by {series(strata)}" if strata else ""

@@ -129,6 +129,8 @@ def _of_bootstrap(bootstrap: Bootstrap) -> dict[str, object]:
 
 def record(results: Results) -> dict[str, object]:
     found: dict[str, object] = {"model": _of_model(results.model)}
+    if results.associations is not None:
+        found["associations"] = results.associations.set_index("column")
     if results.tuning is not None:
         found["tuning"] = _of_tuning(results.tuning)
     if results.validation is not None:

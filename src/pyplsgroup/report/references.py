@@ -17,6 +17,14 @@ PLS_SVD = (
     "Krishnan A, Williams LJ, McIntosh AR, Abdi H (2011). Partial least squares (PLS) methods for neuroimaging: "
     "a tutorial and review. NeuroImage 56(2):455–475."
 )
+PCA = (
+    "Hotelling H (1933). Analysis of a complex of statistical variables into principal components. "
+    "Journal of Educational Psychology 24(6):417–441."
+)
+SPARSE_PCA = (
+    "Shen H, Huang JZ (2008). Sparse principal component analysis via regularized low rank matrix approximation. "
+    "Journal of Multivariate Analysis 99(6):1015–1034."
+)
 CCA = "Hotelling H (1936). Relations between two sets of variates. Biometrika 28(3/4):321–377."
 RIDGE_CCA = (
     "Vinod HD (1976). Canonical ridge and econometrics of joint production. Journal of Econometrics 4(2):147–166."

@@ -1,6 +1,6 @@
 """What a run found, as the tables and the page are made from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ import pandas as pd
 from ..data import cluster
 from ..data.study import Study
 from ..errors import PLSError
+from ..model.associations import explained_by
 from ..model.inspection import COLUMNS, Features
 from ..model.model import Model
 from ..preprocessing.missing import gaps_per_column, imputation_for
@@ -31,7 +32,7 @@ TABLES = {
     "model": (
         *("components", "effects", "coefficients", "vip", "weights_x", "weights_y", "loadings_x", "loadings_y"),
         *("scores_x", "scores_y", "canonical_coefficients_x", "canonical_coefficients_y"),
-        *("signature", "selected", "selected_y", "selected_groups", "selected_groups_y"),
+        *("associations", "signature", "selected", "selected_y", "selected_groups", "selected_groups_y"),
     ),
     "test": ("predictions", "test_details", "test_confusion", "test_gains", "test_operating_point"),
     "validate": (
@@ -55,6 +56,7 @@ class Annotations:
     marker: pd.Series | None = None  # by default, the classes
     sample_labels: pd.Series | None = None  # by default, the IDs
     feature_labels: np.ndarray | None = None  # one for each column of X; a gap stands for its name
+    associated: Sequence[pd.Series] = ()
     components: int = LEADING
     with_pdf: bool = False
     sections: Mapping[str, Mapping[str, object]] = field(default_factory=dict)  # as written; no `test` if it is files
@@ -88,6 +90,11 @@ class Results:
     def block_scores(self) -> np.ndarray:
         """Blocks × rows × components, for the rows that were fitted. They take a pass over the data."""
         return self.model.block_scores(self.study.x)
+
+    @cached_property
+    def associations(self) -> pd.DataFrame | None:
+        columns = self.annotations.associated
+        return explained_by(self.model, self.block_scores, columns) if columns and self.model.components else None
 
     @cached_property
     def features(self) -> Features:

@@ -87,13 +87,14 @@ def _coefficients(model: Model) -> pd.DataFrame | None:
 
 
 def _of_model(model: Model) -> Tables:
-    found: Tables = {"components": component_table(model), "weights_y": _weights(model, "y")}
-    for side in ("x", "y"):
+    found: Tables = {"components": component_table(model)}
+    for side in model.method.sides.lower():
+        if side == "y" or model.method.linear:
+            found[f"weights_{side}"] = _weights(model, side)
         found[f"loadings_{side}"] = _by_component(model.part(side).loadings, _names(model, side))
         if model.method.mode.whitens:
             found[f"canonical_coefficients_{side}"] = _by_component(model.part(side).rotations, _names(model, side))
-    if model.method.linear:
-        found["weights_x"] = _weights(model, "x")
+    if model.method.linear and "Y" in model.method.sides:
         found["vip"] = vip(model).to_frame()
     for side in selecting_sides(model):
         ending = "" if side == "X" else "_y"
@@ -116,7 +117,7 @@ def _of_blocks(model: Model) -> Tables:
 def _scores(results: Results) -> Tables:
     model, study = results.model, results.study
     samples = study.x.sample_names()
-    if model.method.response.predicts:
+    if not model.method.mode.symmetric:
         by_block = zip(model.blocks.items(), results.block_scores, strict=True)
         own = {name: _by_component(scores[:, : block.components], samples) for (name, block), scores in by_block}
         return {"scores_x": _stacked(model, own)}
@@ -151,14 +152,14 @@ def _of_validation(validation: Validation, classifies: bool) -> Tables:
 
 
 def _of_sections(results: Results) -> Tables:
-    found: Tables = {}
+    found: Tables = {"associations": results.associations}
     classifies = results.model.method.response.reads_labels
     if results.model.method.response.is_outcome:
         found["effects"] = Risk.of(results.model).effects()
     if results.test is not None:
         found |= _of_test(results.test, classifies)
     if results.validation is not None:
-        found |= _of_validation(results.validation, classifies)
+        found |= _of_validation(results.validation, classifies and results.model.method.response.predicts)
     if results.tuning is not None:
         found |= {"tuning": results.tuning.table, "alternatives": results.tuning.alternatives}
     if results.permutation is not None:
@@ -193,7 +194,8 @@ def tables(results: Results) -> dict[str, pd.DataFrame]:
     model = results.model
     found = _of_blocks(model)
     if model.method.linear:
-        found |= {"coefficients": _coefficients(model), "signature": results.signature}
+        found["signature"] = results.signature
+        found["coefficients"] = _coefficients(model) if "Y" in model.method.sides else None
     found |= _scores(results) | _of_sections(results)
     if (features := results.study.features) is not None:
         found |= {stem: _labelled(table, features) for stem in LABELLED if (table := found.get(stem)) is not None}
@@ -247,6 +249,8 @@ def signature_table(signature: pd.DataFrame) -> TextTable:
 def result_tables(results: Results) -> dict[str, TextTable]:
     """By title."""
     frames = {"Components": summary.component_table(results.model)}
+    if results.associations is not None:
+        frames["The share of each component that each column explains"] = results.associations.set_index("column")
     if results.model.method.response.is_outcome:
         frames["The final model"] = Risk.of(results.model).effects()
     for where, judged in (("held out", results.validation), ("on the test set", results.test)):

@@ -251,6 +251,7 @@ class Response(ABC):
     reads_labels: ClassVar[bool] = False  # whether it is read as text, whatever the solver gets
     predicts: ClassVar[bool] = True  # if not, each component is judged alone, and there is no Q²
     is_outcome: ClassVar[bool] = False  # whether it is an event, whose risk comes from a final model
+    is_absent: ClassVar[bool] = False  # whether there is none, so that a column of zeros stands in for Y
     suffix: ClassVar[str] = ""  # of a method's label
 
     def coded(self, study: Study, known: np.ndarray | None = None) -> Study:

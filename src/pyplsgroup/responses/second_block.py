@@ -1,15 +1,23 @@
 """A Y that is a second block, on a par with X. It is judged by how well the held-out scores of the two agree."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from ..data.chunks import Execution
 from ..data.matrix import Matrix
 from ..data.study import Study
+from ..errors import PLSError
 from ..preprocessing.design import Design
+from ..preprocessing.step import Learnt, Step
+from ..products import routes
+from ..products.moments import Scale, Wanted
+from ..products.pool import BatchRows
 from .base import Estimate, Figures, Measure, Outputs, Parts, Spreads, Truth
-from .intervals import Range, Sample
+from .classes import Classes
+from .intervals import Range, Sample, ratio
 from .numbers import Numbers
 
 
@@ -69,3 +77,61 @@ class SecondBlock(Numbers):
         self, study: Study, design: Design, rows: np.ndarray, truth: np.ndarray, outputs: Outputs
     ) -> list[str]:
         return []
+
+
+class NoResponse(SecondBlock):
+    """That of PCA."""
+
+    is_absent = True
+
+    def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
+        return ()
+
+    def measure(self, name: str | None, study: Study, variances: Callable[[], np.ndarray]) -> Measure:
+        raise PLSError(
+            "PCA has no response to score, tune or permute, and more components always rebuild a held-out row better. "
+            "Choose them from the scree plot. `stability`, `bootstrap` and `calibrate` do apply."
+        )
+
+
+@dataclass(frozen=True)
+class MeanCentring(Step):
+    """Of class indicators, such that M / (n − 1) holds the class means of X less the mean of those means."""
+
+    name = "class contrasts"
+    learns = ("factors",)
+    sets_scale = has_batch_form = True
+    in_prose = "mean-centring, in which each class mean is set against the mean of the class means"
+
+    def learn(self, block: Matrix, execution: Execution) -> Learnt:
+        sums = routes.measure(block, block, Wanted(yx=False), execution)
+        return {
+            "factors": np.nan_to_num(ratio(np.full(block.shape[1], sums.size.freedom), sums.x.mean * sums.size.weight))
+        }
+
+    def apply(self, learnt: Learnt, chunk: np.ndarray) -> np.ndarray:
+        """For one model, or for a batch."""
+        factors = learnt["factors"][..., None, :]
+        scaled, is_present = chunk * factors, factors > 0
+        return scaled - scaled.sum(axis=-1, keepdims=True) * is_present / is_present.sum(axis=-1, keepdims=True)
+
+    def in_batch(self, rows: BatchRows) -> None:
+        own, resamples = rows.own(), rows.resamples
+        totals = (resamples.weights[:, None] @ own)[:, 0]
+        own[:] = self.apply({"factors": np.nan_to_num(ratio(resamples.freedom + 0 * totals, totals))}, own)
+
+    def words(self, block: str, learnt: Learnt) -> str:
+        return "class means less their mean"
+
+
+class Contrasts(SecondBlock):
+    """The classes of mean-centred PLS-SVD."""
+
+    noun = "class"
+    is_labels = reads_labels = True
+
+    def check(self, is_transformed: bool, design: Design) -> None:
+        Classes().check(is_transformed, design)
+
+    def steps(self, transforms: tuple[Step, ...], missing: str, design: Design, scale: Scale) -> tuple[Step, ...]:
+        return (MeanCentring(),)

@@ -6,27 +6,30 @@ from collections.abc import Callable
 from typing import TypeVar
 
 Documented = TypeVar("Documented", bound=Callable[..., object])
+HEADING = re.compile(r"\n\n(\w+)\n-{4,}\n")
+SECTIONS = ("Parameters", "Returns", "Attributes")  # in this order, and before any others
 
 
-def fill(target: Callable[..., object], marker: str, entries: list[str]) -> None:
-    """Put the entries where the docstring has the marker."""
-    if target.__doc__ is not None:  # `python -OO` strips docstrings
-        target.__doc__ = inspect.cleandoc(target.__doc__).replace(marker, "\n".join(entries))
+def _entries(section: str) -> dict[str, str]:
+    """By the name of each parameter. One entry may have several, as in `x, y : int`."""
+    entries = filter(None, re.split(r"\n(?=\S)", section.strip()))
+    return {name.lstrip("*"): entry for entry in entries for name in re.split(" : |\n", entry)[0].split(", ")}
 
 
-def entries_of(glossary: str) -> dict[str, str]:
-    """The entries of a text that is written as the body of a Parameters section, by what stands before their types."""
-    entries = re.split(r"\n(?=\S)", glossary.strip())
-    return {entry.splitlines()[0].partition(" : ")[0].lstrip("*"): entry for entry in entries}
-
-
-def parameters_from(glossary: str) -> Callable[[Documented], Documented]:
-    """A decorator that replaces `{parameters}` with the glossary's entries for the signature, in its order."""
-    entries = entries_of(glossary)
+def parameters_from(glossary: str, **sections: str) -> Callable[[Documented], Documented]:
+    """A decorator that gives a docstring what it lacks: any parameter's entry in the glossary, and these sections."""
+    shared = _entries(glossary)
 
     def decorate(target: Documented) -> Documented:
-        names = inspect.signature(target).parameters
-        fill(target, "{parameters}", [entry for name, entry in entries.items() if name in names])
+        if target.__doc__ is None:  # `python -OO` strips docstrings
+            return target
+        summary, *parts = HEADING.split(inspect.cleandoc(target.__doc__))
+        own = sections | dict(zip(parts[::2], parts[1::2], strict=True))
+        entries = shared | _entries(own.get("Parameters", ""))
+        names = [name for name in inspect.signature(target).parameters if name in entries]
+        own["Parameters"] = "\n".join(dict.fromkeys(entries[name] for name in names))
+        titles = [title for title in dict.fromkeys([*SECTIONS, *own]) if own.get(title)]
+        target.__doc__ = "\n\n".join([summary, *(f"{title}\n{'-' * len(title)}\n{own[title]}" for title in titles)])
         return target
 
     return decorate

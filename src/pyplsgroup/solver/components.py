@@ -172,8 +172,11 @@ class Solver:
                 self.advance(settings.x.sparsity[h], settings.y.sparsity[h])
                 tick()
         for m in np.flatnonzero(~self.alive):
-            self.warnings[m].append(too_few(self.counts[m], settings))
+            self.warnings[m].append(self.too_few(self.counts[m]))
         return self
+
+    def too_few(self, count: int) -> str:
+        return too_few(count, self.settings)
 
     def selections(self) -> np.ndarray:
         """Whether any component has each column of X or, under a group penalty, each group."""

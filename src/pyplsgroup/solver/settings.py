@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..products.costs import Demand
-from .modes import Mode
+from .modes import PCA, Mode
 from .shrinkage import Shrinkage
 
 RULES = ("sgPLS", "bigsgPLS")
@@ -44,4 +44,4 @@ class Settings:
 
     @property
     def demand(self) -> Demand:
-        return Demand(self.mode.wanted, self.components, self.mode.rounds, self.mode.whitens)
+        return Demand(self.mode.wanted, self.components, self.mode.rounds, self.mode.whitens, self.mode is PCA)

@@ -53,7 +53,7 @@ class Bootstrap:
     x_weights : DataFrame
         A row per feature and component. For several blocks, it and `coefficients` start with `block`.
     y_weights : DataFrame
-        A row per response and component.
+        A row per response and component. PCA has none.
     coefficients : DataFrame or None
         A row per feature and response, with no intervals where they would not hold. None for a symmetric method.
     n : int
@@ -61,8 +61,8 @@ class Bootstrap:
     level : float
         The nominal level of the intervals.
     by_chance : float
-        About the most X weights whose intervals would clear zero if X and Y were unrelated. NaN for linked blocks
-        and with Procrustes alignment, where chance gives more than can be stated.
+        About the most X weights whose intervals would clear zero if X and Y were unrelated. NaN for PCA, linked
+        blocks and with Procrustes alignment, where chance gives more than can be stated.
     units : str
         What was resampled, in words.
     notes : list of str
@@ -159,7 +159,7 @@ class Bootstrap:
 
 
 class Resampler:
-    """Percentiles units with replacement, within each class."""
+    """Draws units with replacement, within each class."""
 
     def __init__(self, units: Units, seed: int) -> None:
         self.seed = seed
@@ -278,12 +278,12 @@ def _result(refitter: Refitter, aligner: Aligner, spreads: dict[Side | str, Spre
     rate, links = miss_rate(level, n, len(units), len(np.unique(units.strata))), notes_of_links(refitter.task)
     return Bootstrap(
         as_one(refitter.task, {side: tables[side] for side in of_x}),
-        tables[of_y],
+        tables[of_y][: len(tables[of_y]) * ("Y" in refitter.task.method.sides)],
         None if coefficients is None else _coefficient_table(refitter.task, coefficients),
         n,
         level,
         np.nan
-        if links or aligner.align == PROCRUSTES
+        if links or aligner.align == PROCRUSTES or refitter.task.method.response.is_absent
         else sum(clear_by_chance(spreads[side].estimate, rate) for side in of_x),
         units.counted(),
         [*notes, *links, *refitter.problem.study.subject_notes],

@@ -140,7 +140,7 @@ def with_calibration(model: Model, problem: Problem, scheme: Scheme, fold_result
     if model.method.classifies:
         parameters = _logistic(decisions, truth, samples)
         calibration = replace(calibration, slope=parameters[:1], offsets=parameters[1:])
-    elif not model.method.response.is_outcome:
+    elif not (model.method.response.is_outcome or model.method.response.is_absent):
         scored = -(-samples * np.count_nonzero(~np.isnan(truth), axis=0) // len(truth))  # rounded up
         scored[model.preparation.y.filtered_out(len(scored))] = 0
         calibration = replace(calibration, errors=_sorted_sizes(truth - decisions), scored=scored)

@@ -231,7 +231,7 @@ class Validation:
         """
         held, outputs = self._held, self._held.outputs(self._count(n_components))
         columns = self._response.columns(held.names(), held.truth, outputs)
-        if self._response.is_labels and isinstance(held.problem, Problem):
+        if self._response.is_labels and self._response.predicts and isinstance(held.problem, Problem):
             chances = held_out_probabilities(outputs.values, held.codes, held.repeat, held.fold)
             columns |= {f"probability_{name}": own for name, own in zip(held.names(), chances.T, strict=True)}
         elif SURVIVAL_TIME in self._study.x.metadata and outputs.values.shape[1] > SHARE:
@@ -316,6 +316,6 @@ class Validation:
         tables = {"Cross-validation by number of components": _headed(self.brief_table().round({Q2: 12}))}
         if self.blocks is not None:
             tables["Cross-validation of each block, and of the vote"] = _headed(self.blocks)
-        if self._response.is_labels:
+        if self._response.is_labels and self._response.predicts:
             tables["Held-out classes"] = self.confusion()
         return tables

@@ -30,6 +30,8 @@ Counts = dict[tuple[Side, str], np.ndarray]  # of a side's features or groups
 def check_fdr(task: Task, fdr: float, shuffles: int, n: int) -> None:
     if check_number("fdr", fdr, 0, 1) in (0, 1):
         raise PLSError(f"fdr must lie between 0 and 1, such as 0.1, not be {fdr}.")
+    if task.method.response.is_absent:
+        raise PLSError("`fdr` comes from shuffles of a response, and PCA has none.")
     check_count("shuffles", shuffles, most=MAX_RESAMPLES // n)
     if any(side.shrinkage.penalty is None for side in sides_of_x(task)):
         raise PLSError("`fdr` is for what is selected of X, so every block of X needs a penalty.")

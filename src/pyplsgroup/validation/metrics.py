@@ -43,7 +43,7 @@ def truth_variances(problem: AnyProblem, folds: list[Fold]) -> np.ndarray:
 
 
 def measure_for(problem: AnyProblem, name: str | None, folds: list[Fold]) -> Measure:
-    if name is not None:
+    if name is not None and not problem.response.is_absent:
         name = ALIASES.get(str(name).lower(), str(name).lower())
         check_choice("measure", name, problem.response.measures)
     measure = problem.response.measure(name, problem.study, lambda: truth_variances(problem, folds))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..data.matrix import Matrix, spans
 from ..data.study import Fold, twin
+from ..data.table import Data, Table
 from ..errors import PLSError, check_count, counted, warn
 from ..model.batches import Batch
 from ..model.inspection import component_index
@@ -25,11 +26,12 @@ from .folds import cross
 from .metrics import HEADINGS, Q2, R2Y, CumulativeQ2, has_one_fit, measure_for
 from .problem import AnyProblem, Problem
 from .search import as_tuned, choose_within, ready
-from .shuffling import Shuffler
+from .shuffling import GivenShuffles, Shuffler
 from .splits import MAX_RESAMPLES, Scheme
 
 NEEDED_ARRANGEMENTS = 20  # with fewer, p cannot reach 0.05
 FEWEST_ARRANGEMENTS = 40  # two classes score alike when swapped, so with fewer p cannot be held to reach 0.05
+PERMUTATIONS = 199
 LABEL = "Permutations"
 SCORE, BASELINE = "score", "baseline"
 
@@ -150,14 +152,25 @@ def _check_scheme(problem: AnyProblem, scheme: Scheme, measure: str | None) -> N
         raise PLSError("With folds=none nothing is held out, so `measure` and `repeats` do not apply.")
 
 
-def permutation_test(problem: AnyProblem, scheme: Scheme, n: int = 199, measure: str | None = None) -> Permutation:
+def permutation_test(
+    problem: AnyProblem,
+    scheme: Scheme,
+    n: int = PERMUTATIONS,
+    measure: str | None = None,
+    permutations: Data | Table | None = None,
+) -> Permutation:
+    given = None if permutations is None else GivenShuffles(permutations, len(problem.study))
+    if given is not None and n not in (PERMUTATIONS, len(given.indices)):
+        raise PLSError(f"n is {n}, but there are {len(given.indices):,} `permutations`. Leave it out.")
+    n = n if given is None else len(given.indices)
     check_count("n", n, most=MAX_RESAMPLES)
     _check_scheme(problem, scheme, measure)
     if isinstance(problem, Problem):
         problem = ready(problem)
     judge = None if scheme.is_none else measure_for(problem, measure, scheme.draw(problem.study))
-    shuffler = Shuffler(problem.study, scheme.seed, problem.design)
-    warnings, shuffled, components = _scarcity(shuffler), shuffler.describe(), None
+    shuffler = given or Shuffler(problem.study, scheme.seed, problem.design)
+    warnings = _scarcity(shuffler) if isinstance(shuffler, Shuffler) else []
+    shuffled, components = shuffler.describe(), None
     for warning in warnings:
         warn(warning)
     notes = [*warnings, *problem.study.subject_notes]
@@ -266,7 +279,7 @@ class Scoring:
         with serial_blas:
             return self._table(self._figures(Run(self.problem, self.scheme.draw(self.problem.study), 1, None))).iloc[0]
 
-    def null(self, shuffler: Shuffler, n: int) -> pd.DataFrame:
+    def null(self, shuffler: Shuffler | GivenShuffles, n: int) -> pd.DataFrame:
         """For permutations 0 to n − 1."""
         problem, scheme = adjusted_for_twins(self.problem), self.scheme
 
@@ -354,7 +367,7 @@ class SingularValues:
         size = pool.batch_size(n, n)
         return None if size is None else _Pooled(Pooling(pool, size), turned[len(x) :])
 
-    def null(self, shuffler: Shuffler, n: int) -> np.ndarray:
+    def null(self, shuffler: Shuffler | GivenShuffles, n: int) -> np.ndarray:
         """Permutations × components."""
         turned = self._in_row_space(n)
 

@@ -6,9 +6,12 @@ import numpy as np
 import pandas as pd
 
 from ..data.join.subjects import row_hashes
+from ..data.matrix import first_cell
 from ..data.metadata import column_of
 from ..data.study import SURVIVAL_TIME, Study
+from ..data.table import Data, Table
 from ..errors import PLSError
+from ..io.opening import open_table
 from ..preprocessing.design import Design
 from ..preprocessing.levels import Levels
 from ..runtime.parallel import generator
@@ -148,3 +151,30 @@ class Shuffler:
         if self.covariates:
             text += f", with their {', '.join(map(column_of, self.covariates))}, against the adjusted X"
         return text
+
+
+class GivenShuffles:
+    """The user's own, such as the spins of a brain map. A row may be given twice."""
+
+    def __init__(self, given: Data | Table, rows: int) -> None:
+        table = open_table(given, "permutations")
+        name, values = table.name, table.block()[:]
+        if values.shape[1] != rows:
+            advice = " Transpose it." * (len(values) == rows)
+            raise PLSError(
+                f"{name} must have a row for each shuffle and a column for each of the {rows:,} samples that are "
+                f"fitted, but is {len(values):,} × {values.shape[1]:,}.{advice}"
+            )
+        if cell := first_cell(~((values >= 0) & (values < rows) & (values == np.floor(values)))):
+            advice = " These count from 1: subtract 1." * bool(values.min() == 1 and values.max() == rows)
+            raise PLSError(
+                f"{name} must hold row numbers from 0 to {rows - 1}, "
+                f"but shuffle {cell[0] + 1} has {values[cell]:g}.{advice}"
+            )
+        self.indices = values.astype(np.intp)
+
+    def permutation_indices(self, k: int) -> np.ndarray:
+        return self.indices[k]
+
+    def describe(self) -> str:
+        return "in the orders that were given"

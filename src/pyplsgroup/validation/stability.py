@@ -253,7 +253,7 @@ def stability(
     every_note = [*notes, *links, *problem.study.subject_notes]
     if tested and any(side.shrinkage.groups is not None for side in of_x):
         every_note.append("A group penalty selects a feature for its group's sake, so only the groups have q-values.")
-    knows_chance = fraction <= 0.5 and not links and fdr is None
+    knows_chance = fraction <= 0.5 and not links and fdr is None and not task.method.response.is_absent
     return Stability(
         features, *optional, n, fraction, units, every_note, notes, knows_chance, fdr, shuffles * bool(tested)
     )

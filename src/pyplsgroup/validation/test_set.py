@@ -151,6 +151,8 @@ class Evaluation:
         self.operating_point: pd.DataFrame | None = None
         if (classes := model.layout.classes) is not None:
             columns = self._classes(model, classes, test)
+        elif model.method.response.is_absent:
+            columns = {f"comp{h + 1}": own for h, own in enumerate(np.asarray(model.scores(test.x)).T)}
         else:
             columns = (self._risks if model.method.response.is_outcome else self._responses)(model, test)
         if times:
@@ -442,12 +444,14 @@ def _add_distances(trust: Trust, model: Model, calibration: Calibration, rows: M
 
 
 def trust_in(model: Model, rows: Matrix) -> Trust:
-    """Empty, unless the model is calibrated."""
+    """Empty, unless the model is calibrated or has nothing else to say of a row."""
     trust, calibration = Trust(), model.calibration
+    if calibration is None and model.method.response.is_absent and STAND_INS not in rows.metadata:
+        trust.distances = {name: own.to_numpy() for name, own in distance_table(model, rows).items()}
     if calibration is None:
         return trust
     trust.notes += calibration.doubts()
-    if not model.method.response.is_outcome:
+    if not (model.method.response.is_outcome or model.method.response.is_absent):
         _add_uncertainty(trust, model, calibration, rows)
     if calibration.limits is not None and STAND_INS in rows.metadata:
         trust.notes.append("No sample was checked for being an outlier: that needs all the columns of training.")

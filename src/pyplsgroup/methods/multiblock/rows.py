@@ -11,7 +11,7 @@ from ...data.join.align import align, identify
 from ...data.join.keys import Key
 from ...data.matrix import Matrix
 from ...data.metadata import with_metadata
-from ...data.sources import SparseSource, check_matrix
+from ...data.sources import SparseSource, check_matrix, with_indicators
 from ...data.sparse import is_mapping
 from ...data.stores import Padded, Store, pick, side_by_side
 from ...data.table import Data, Table, check_distinct
@@ -40,7 +40,7 @@ def _lacks(table: Table, names: pd.Index | list[str] | None) -> bool:
 def _from_table(data: Data | Table, layout: Layout, method: Method) -> Matrix:
     first, names = layout.x.sources[0], layout.x.given_names
     (table,) = identify([first.recognised(open_table(data, "X", first.read_options()))])
-    table = with_metadata(check_matrix(table), method.design.for_new_rows)
+    table = with_indicators(with_metadata(check_matrix(table), method.design.for_new_rows), layout.x.sources, None)
     blocks = layout.named_blocks.values()
     present = [block for block in blocks if names is None or not _lacks(table, names[block.columns])]
     if names is None or len(present) in (0, len(blocks)):
@@ -60,7 +60,7 @@ def _tables_for(block: NamedBlock, tables: Mapping[str, Table], layout: Layout) 
     is_shared = [source.name for source in layout.x.sources].count(block.name) > 1  # a table of several blocks
     if len(sources) == 1 and block.name in tables and not is_shared:
         return {**tables, sources[0].name: tables[block.name]}
-    if all(source.name not in tables or _lacks(tables[source.name], source.columns) for source in sources):
+    if all(source.name not in tables or _lacks(tables[source.name], source.headers) for source in sources):
         return None
     return dict(tables)
 

@@ -190,7 +190,7 @@ def _is_text(items: Iterable[object]) -> bool:
 def _check_columns(columns: Columns) -> None:
     side, groups = columns.side, columns.groups
     for source in columns.sources:
-        texts = [source.name, *(source.columns or ()), *source.alleles.values()]
+        texts = [source.name, *(source.columns or ()), *source.alleles.values(), source.factor or ""]
         require(_is_text(texts) and source.read_options(), f"sources of {side}")
     require(len(columns.names) == columns.width and columns.names.is_unique, f"column names of {side}")
     require(groups is None or (groups.is_valid(columns.width) and _is_text(groups.names)), f"groups of {side}")
@@ -245,7 +245,7 @@ def _check_calibration(model: Model, calibration: Calibration) -> None:
     stored = {name: value for name, value in vars(calibration).items() if isinstance(value, np.ndarray)}
     width = model.layout.y.width
     shapes: dict[str, tuple[int, ...]] = {"slope": (1,), "offsets": (width,)}
-    if model.method.response.is_outcome:
+    if model.method.response.is_outcome or model.method.response.is_absent:
         shapes = {}
     elif not model.method.classifies:
         shapes = {"errors": (max(1, len(stored.get("errors", ()))), width), "scored": (width,)}

@@ -29,7 +29,7 @@ NOT_SAVED = "[not saved]"
 
 
 def _stored(source: Source) -> dict:
-    return {name: value for name, value in vars(source).items() if value or name != "alleles"}
+    return {name: value for name, value in vars(source).items() if value or name not in ("alleles", "factor")}
 
 
 class _Contents:
