@@ -1,5 +1,6 @@
 """PCA and its sparse forms, against a plain decomposition."""
 
+import re
 import tracemalloc
 
 import numpy as np
@@ -176,4 +177,7 @@ def test_associations_are_the_r2_of_a_line_or_of_levels(tmp_path, model):
     score = pd.read_csv(tmp_path / "out/scores_x.csv")["comp1"][:60]
     close(table["comp1"]["age"], score.corr(sheet["age"]) ** 2)
     close(table["comp1"]["batch"], score.groupby(sheet["batch"]).transform("mean").var() / score.var())
-    assert "component 1, batch" in analysis.summary() and table["by_chance"]["batch"] == 2 / 59
+    assert (
+        re.search(r"batch( in X)? explains \d+% of component 1", analysis.summary())
+        and table["by_chance"]["batch"] == 2 / 59
+    )

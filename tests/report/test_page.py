@@ -23,7 +23,13 @@ bootstrap(n=5)
 permutation(n=5)
 report(colour=fat)
 """
+MILLIMETRE = 96 / 25.4  # pixels
+RIGHT_EDGES = "(what) => [...document.querySelectorAll(what)].map((each) => each.getBoundingClientRect().right)"
 REAL = {
+    "pca": """
+        model: ~ X, method=PCA, ncomp=4
+        data: {X: DATA/stemcells_gene.csv, samples: DATA/stemcells_samples.csv}
+        report: {associate: [study, celltype]}""",
     "srbct": """
         model: class ~ X, method=sPLS-DA, ncomp=3, keepX=tune(5, 10, 20, 30)
         data: {X: DATA/srbct_gene.csv, samples: DATA/srbct_samples.csv}
@@ -132,6 +138,71 @@ def test_the_table_is_searched(report, out):
     assert len(column(report, "Feature")) == len(table)
 
 
+def test_the_search_passes_over_numbers_and_parts_of_classes(report, out):
+    table, box = pd.read_csv(out / "signature.csv"), report.get_by_role("searchbox")
+    box.fill(column(report, "VIP")[0])
+    assert column(report, "Feature") == []
+    box.fill("onerror")
+    is_named = (table["feature"] == HOSTILE) | (table["group"] == HOSTILE)
+    assert column(report, "Feature") == list(table["feature"][is_named])
+    box.fill("b")
+    assert column(report, "Feature") == list(table["feature"][table["highest_class"] == "b"])
+
+
+def test_sorting_uses_the_whole_numbers(report):
+    report.evaluate("for (const cell of document.querySelectorAll('#signature td[data-value]')) cell.textContent = 1")
+    report.get_by_role("button", name="VIP").click()
+    cells = report.locator("#signature td:nth-last-child(2)").all()
+    values = [float(cell.get_attribute("data-value")) for cell in cells]
+    assert values == sorted(values, reverse=True) and values[0] > values[-1]
+
+
+def test_every_figure_and_table_is_downloaded_from_the_lone_file(page, out, tmp_path):
+    (tmp_path / "sent.html").write_bytes((out / "report.html").read_bytes())
+    page.goto((tmp_path / "sent.html").as_uri())
+    links = page.locator("a[download]")
+    assert links.count() == 2 * page.locator("figure").count() + page.locator("table").count()
+    assert all(address.startswith("data:") for address in links.evaluate_all("all => all.map((a) => a.href)"))
+    for name in ("figures/heatmap.svg", "figures/heatmap.csv", "signature.csv", "components.csv"):
+        with page.expect_download() as download:
+            page.locator(f"a[download='{name.removeprefix('figures/')}']").click()
+        assert download.value.path().read_bytes() == (out / name).read_bytes()
+    targets = page.locator("nav a").evaluate_all("all => all.map((a) => document.querySelector(a.hash).textContent)")
+    assert targets == page.locator("h2").all_inner_texts()
+
+
+def assert_prints_whole(page):
+    page.set_viewport_size({"width": round(182 * MILLIMETRE), "height": 1000})  # A4, less the margins
+    page.emulate_media(media="print")
+    assert max(page.evaluate(RIGHT_EDGES, "table, img, pre")) <= page.viewport_size["width"] + 1
+    narrow = page.locator("figure:not(.wide) img").evaluate_all("all => all.map((image) => image.width)")
+    assert 85 * MILLIMETRE < min(narrow) <= max(narrow) < 90 * MILLIMETRE
+    assert page.pdf(format="A4").count(b"/Type /Page\n") in range(5, 20)
+
+
+def test_it_prints_every_column_and_figures_at_their_size(report):
+    assert_prints_whole(report)
+
+
+def test_on_a_phone_text_keeps_its_size_and_a_row_its_name(report):
+    report.set_viewport_size({"width": 390, "height": 800})
+    assert report.evaluate("document.documentElement.scrollWidth") == 390
+    assert min(report.evaluate("[...document.images].map((image) => image.width / image.naturalWidth)")) >= 1
+    name = report.locator("#signature td").first
+    before = name.bounding_box()["x"]
+    assert report.locator("#signature .scroll").evaluate("(box) => ((box.scrollLeft = 1000), box.scrollLeft)") > 50
+    assert abs(name.bounding_box()["x"] - before) < 1
+
+
+def test_the_keyboard_reaches_every_sample(report, out):
+    table, named = pd.read_csv(out / "figures/scores_1_2.csv").sort_values("comp1"), []
+    report.get_by_alt_text("Scores, components 1 and 2").focus()
+    for _ in range(len(table)):
+        report.keyboard.press("ArrowRight")
+        named.append(report.get_by_role("tooltip").inner_text().splitlines()[0])
+    assert named == list(table["sample"])
+
+
 def test_pointing_at_a_sample_names_it(report, browser, out):
     """Where each mark is drawn is read from the vector file, and whose it is from the table beside it."""
     table = pd.read_csv(out / "figures/scores_1_2.csv").sort_values("comp1")
@@ -144,7 +215,6 @@ def test_pointing_at_a_sample_names_it(report, browser, out):
     down = (boxes["y"] + boxes["height"] / 2) / edge["height"]
     image, tooltip = report.get_by_alt_text("Scores, components 1 and 2"), report.get_by_role("tooltip")
     image.scroll_into_view_if_needed()
-    report.evaluate("new Promise(requestAnimationFrame)")  # a scroll hides the tooltip, in the next frame
     size, named = image.bounding_box(), []
     for k in np.argsort(across):
         image.hover(position={"x": across[k] * size["width"], "y": down[k] * size["height"]})
@@ -194,3 +264,5 @@ def test_real_studies(page, tmp_path, name):
     pls.run(tmp_path / "spec.yaml", tmp_path / "out")
     assert faults_in(page, tmp_path / "out") == []
     assert (tmp_path / "out/report.html").stat().st_size < 3e6
+    page.goto((tmp_path / "out/report.html").as_uri())
+    assert_prints_whole(page)

@@ -9,6 +9,7 @@ from .of_resampling import alternatives, explained_variance, loss, permutation, 
 from .of_risks import calibration, effects, kaplan_meier
 from .of_samples import attention, orthogonal_scores, paired_scores, scores
 from .of_trust import contributions, distances, intervals, reliability
+from .of_values import network, values_by_class
 
 __all__ = [
     "alternatives",
@@ -29,6 +30,7 @@ __all__ = [
     "linked_features",
     "linked_scores",
     "loss",
+    "network",
     "orthogonal_scores",
     "paired_scores",
     "permutation",
@@ -41,6 +43,7 @@ __all__ = [
     "stability",
     "tuning",
     "validation",
+    "values_by_class",
     "vip",
     "weights",
 ]

@@ -5,8 +5,10 @@ Classes start with Okabe and Ito's colours and groups with Tol's, which readers 
 
 import colorsys
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -154,6 +156,27 @@ def fitted(value: object, size: float, width: float) -> str:
     return literal(value, max(most, FEWEST_LETTERS))
 
 
+def told_apart(values: Iterable[object], shorten: Callable[[str], str]) -> list[str]:
+    """Each as `shorten` gives it. Those that would then read alike are shown from where they differ."""
+    texts = [str(value) for value in values]
+    shown = [shorten(text) for text in texts]
+    for places in pd.Series(shown).groupby(shown).indices.values() if texts else ():
+        alike = [texts[k] for k in places]
+        start = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*alike, strict=False)))
+        if len(set(alike)) > 1 and start > 3:
+            for k, own in zip(places, told_apart(["…" + text[start - 2 :] for text in alike], shorten), strict=True):
+                shown[k] = own
+    return shown
+
+
+def literals(values: Iterable[object], most: int = 28) -> list[str]:
+    return told_apart(values, partial(literal, most=most))
+
+
+def all_fitted(values: Iterable[object], size: float, width: float) -> list[str]:
+    return told_apart(values, partial(fitted, size=size, width=width))
+
+
 def component_column(model: Model, component: int) -> int:
     """Users count components from 1."""
     if check_count("component", component) > model.components:
@@ -214,7 +237,7 @@ def bars(ax: Axes, names: Collection[object], values: ArrayLike, colours: str | 
     """Horizontal, with the first on top."""
     ax.barh(range(len(names)), values, color=colours, height=0.75)
     size = fitting_size(room(ax).height, len(names))
-    shown = [fitted(name, size, NAMES * room(ax).width) for name in names]
+    shown = all_fitted(names, size, NAMES * room(ax).width)
     ax.set_yticks(range(len(names)), shown, fontsize=size)
     if width_of(ax.get_xlabel(), font_size()) + width_of_longest(shown, size) > room(ax).width:
         ax.xaxis.set_label_text(ax.get_xlabel(), x=1, ha="right")  # it is wider than the bars, and can reach left

@@ -18,7 +18,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
 from ..data.table import as_text
-from .chart import GREY, PALE, SMALL, Palette, font_size, literal, room
+from .chart import GREY, PALE, SMALL, Palette, font_size, literal, literals, room
 
 MOST_ENTRIES = 20
 LETTER = 0.62  # the width of one, in ems
@@ -47,7 +47,7 @@ def key(
     gap: float | None = None,
 ) -> None:
     """`gap` is the space under the axes that is taken, in points. On the "right", a key may reach further left."""
-    names = [" " + literal(label, 40) for label in labels][:MOST_ENTRIES]  # a leading underscore would hide an entry
+    names = [" " + label for label in literals(labels, 40)][:MOST_ENTRIES]  # a leading underscore would hide an entry
     if not names:
         return
     entry = (max(map(len, names)) * LETTER + 2.6) * SMALL * font_size()
@@ -119,7 +119,7 @@ class _Arranger(Artist):
         self.ax, self.cloud, self.most, self.sure, self.em = ax, cloud, most, sure, font_size()
         self.notes = [
             ax.annotate(
-                literal(name.text, 36),
+                text,
                 tuple(name.place),
                 (0, 0),
                 textcoords="offset points",
@@ -131,7 +131,7 @@ class _Arranger(Artist):
                 in_layout=False,
                 zorder=5,
             )
-            for name in names
+            for name, text in zip(names, literals((name.text for name in names), 36), strict=True)
         ]
         self.leads = LineCollection([], colors=GREY, linewidths=0.4, zorder=4)
         ax.add_collection(self.leads, autolim=False)

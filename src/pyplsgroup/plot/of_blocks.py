@@ -15,7 +15,7 @@ from ..model.diagnostics import parts_of
 from ..model.inspection import Features
 from ..model.model import Model, NewData
 from .arguments import Fitted, Given, documented
-from .chart import GREY, Chart, axes, component_column, fitting_size, font_size, literal, room, thinned
+from .chart import GREY, Chart, axes, component_column, fitting_size, font_size, literals, room, thinned
 from .of_heatmaps import coloured_cells, columns_of
 from .styles import Samples
 
@@ -54,7 +54,7 @@ def draw_linked_scores(
     ax.set_axis_off()
     ax.set(xlim=(0, 1), ylim=(0, 1))
     centres, width = (np.arange(count) + 0.5) / count, 1 / count - GAP
-    labels = [literal(name, 14) for name in names]
+    labels = literals(names, 14)
     size = min(1.3 * font_size(), 1.5 * room(ax).width / count / max(6, *map(len, labels)))
     for label, centre in zip(labels, centres, strict=True):
         ax.text(centre, 1 - centre, label, ha="center", va="center", size=size, weight="bold")
@@ -97,10 +97,10 @@ def _heaviest(features: Features, rows: Matrix, h: int, top: int) -> list[_Heavi
 
 def _name_features(axis: Axis, far_side: Axis, blocks: list[_Heaviest], length: float) -> np.ndarray:
     """Features on one side of the map, and their blocks on the other. Gives the places where blocks meet."""
-    labels = [literal(label, 18) for block in blocks for label in block.labels]
+    labels = literals((label for block in blocks for label in block.labels), 18)
     axis.set_ticks(range(len(labels)), labels, fontsize=fitting_size(length, len(labels)))
     edges = np.cumsum([0, *(len(block.labels) for block in blocks)]) - 0.5
-    names = [literal(block.block, 14) for block in blocks]
+    names = literals((block.block for block in blocks), 14)
     far_side.set_ticks((edges[1:] + edges[:-1]) / 2, names, fontsize="small", fontweight="bold")
     for side in (axis, far_side):
         side.set_tick_params(length=0)

@@ -21,10 +21,10 @@ from .chart import (
     SMALL,
     Chart,
     Points,
+    all_fitted,
     axes,
     component_column,
     component_name,
-    fitted,
     font_size,
     room,
     thinned,
@@ -152,11 +152,14 @@ def draw_s_plot(features: Features, component: int = 1, top: int = 10, ax: Axes 
     ax = axes(ax, title, "Covariance with the score", "Correlation with the score")
     dots.draw(ax, points[dots.rows], GREY)
     dots.draw(ax, points[named], ORANGE)
+    texts = dict(
+        zip(named, all_fitted(features.labels[named], SMALL * font_size(), 0.52 * room(ax).width), strict=True)
+    )
     for side in (-1, 1):  # the S leaves two corners empty, which take the names in a column
         own = named[np.sign(points[named, 0]) == side]
         for rank, j in enumerate(own[np.argsort(-side * points[own, 1], kind="stable")]):
             ax.annotate(
-                fitted(features.labels[j], SMALL * font_size(), 0.52 * room(ax).width),
+                texts[j],
                 tuple(points[j]),
                 (0.5, 0.5 + side * (0.48 - 0.46 * rank / max(len(own), 10))),
                 textcoords="axes fraction",

@@ -49,11 +49,13 @@ def _limits(features: Features, table: pd.DataFrame | None, column: object) -> p
 def _largest(profile: Profile, top: int, are_all_selected: bool = False) -> Profile:
     """Of the values that are not 0. The title says how many."""
     table = profile.table[profile.table[profile.value] != 0]
-    blocks = pd.factorize(table["block"])[0]
-    table = table.iloc[np.lexsort((-table[profile.value].abs().round(12), blocks))]
-    shown = first_of_each_block(table, check_count("top", top))
+    table, top = table.iloc[np.argsort(-table[profile.value].abs().round(12), kind="stable")], check_count("top", top)
+    shown, largest = table[:top], "largest"
+    if profile.features.blocks and profile.value in ("weight", "vip"):  # each block's have a scale of their own
+        by_block = table.iloc[np.argsort(pd.Index(profile.features.blocks).get_indexer(table["block"]), kind="stable")]
+        shown, largest = first_of_each_block(by_block, top), "the largest of each block:"
     extent = f"all {len(table)} selected" if are_all_selected else f"all {len(table)}"
-    extent = f"largest {len(shown)} of {len(table):,}" if len(shown) < len(table) else extent
+    extent = f"{largest} {len(shown)} of {len(table):,}" if len(shown) < len(table) else extent
     return replace(profile, table=shown, title=f"{profile.title} ({extent})")
 
 
@@ -135,7 +137,8 @@ def draw_coefficients(
     chart = _drawn(profile, features.signature, top, ax)
     if value == "coefficient":
         return chart
-    return replace(chart, remark="The change in the prediction when a feature rises by its standard deviation.")
+    of_what = "the blocks' mean prediction" if features.blocks else "the prediction"
+    return replace(chart, remark=f"The change in {of_what} when a feature rises by its standard deviation.")
 
 
 def response_correlations(bootstrap: Bootstrap, component: int, top: int = 20, ax: Axes | None = None) -> Chart:

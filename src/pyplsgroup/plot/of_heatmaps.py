@@ -32,12 +32,13 @@ from .chart import (
     Chart,
     Palette,
     Points,
+    all_fitted,
     axes,
-    fitted,
     fitting_size,
     font_size,
     group_palette,
     literal,
+    literals,
     room,
     some_of,
     width_of_longest,
@@ -67,7 +68,7 @@ def coloured_cells(ax: Axes, cells: np.ndarray, limit: float, label: str) -> Non
     colour_scale(ax, image, label).set_ticks([-limit, 0, limit])
 
 
-def _prepared_values(features: Features, shown: pd.DataFrame, rows: Matrix, chosen: np.ndarray) -> np.ndarray:
+def prepared_values(features: Features, shown: pd.DataFrame, rows: Matrix, chosen: np.ndarray) -> np.ndarray:
     """The features shown × the samples chosen, with NaN where a sample lacks a block. Steps see all the rows."""
     values = np.full((len(shown), len(chosen)), np.nan)
     for name, part in zip(features.blocks or [None], parts_of(features.model, rows), strict=True):
@@ -171,7 +172,7 @@ def draw_signature_heatmap(
     shown, chosen = features.leading(check_count("top", top)), some_of(len(rows), MOST_SAMPLES)
     if shown.empty:
         raise PLSError("The model selected no feature, so it has no signature to show.")
-    cells = _z_scores(_prepared_values(features, shown, rows, chosen))
+    cells = _z_scores(prepared_values(features, shown, rows, chosen))
     down, across = Tree.of(np.nan_to_num(cells), "ward"), Tree.of(np.nan_to_num(cells).T, "ward")
     cells, shown = cells[np.ix_(down.order, across.order)], shown.iloc[down.order]
     samples, size = samples.take(chosen[across.order]), len(features.signature.drop_duplicates(["block", "place"]))
@@ -248,7 +249,7 @@ def draw_associations(table: pd.DataFrame, ax: Axes | None = None) -> Chart:
         paint = "white" if shares[i, j] > 0.55 else "black"
         ax.text(j, i, f"{shares[i, j]:.0%}", ha="center", va="center", fontsize="small", color=paint)
     ax.set_xticks(range(shares.shape[1]), map(str, range(1, shares.shape[1] + 1)))
-    ax.set_yticks(range(len(table)), [literal(name) for name in names])
+    ax.set_yticks(range(len(table)), literals(names))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
     remark = (
@@ -265,7 +266,7 @@ def name_cells(ax: Axes, rows: Sequence[object], columns: Sequence[object], smal
     def name(axis: Axis, names: Sequence[object], length: float, depth: float) -> float:
         """Gives the depth that the names take."""
         size = fitting_size(length, len(names))
-        shown = [fitted(each, size, depth) for each in names] if size >= smallest * font_size() else []
+        shown = all_fitted(names, size, depth) if size >= smallest * font_size() else []
         axis.set_tick_params(length=0, pad=2)
         axis.set_ticks(range(len(shown)), shown, fontsize=size)
         return width_of_longest(shown, size)

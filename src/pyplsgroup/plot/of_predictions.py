@@ -26,6 +26,7 @@ from .chart import (
     fitting_size,
     font_size,
     literal,
+    literals,
     palette,
     room,
     thinned,
@@ -35,6 +36,7 @@ from .legends import LETTER, key
 MOST_NUMBERED = 15  # classes, above which a confusion matrix has shades alone
 MOST_NAMED = 30  # classes in a confusion matrix
 MOST_CURVES, WORST_CURVES = 10, 5  # of more classes than the first, only the worst have a colour
+POOLED = "The {} repeats are pooled."
 ROC_POINTS = 1000  # of one curve, at most
 
 
@@ -44,6 +46,12 @@ def predictions_of(result: Validation | Evaluation) -> pd.DataFrame:
 
 def rows_of(result: Validation | Evaluation) -> str:
     return "held out" if isinstance(result, Validation) else "test set"
+
+
+def of_repeats(result: Validation | Evaluation, words: str = "Of the {} repeats, the first is drawn.") -> str:
+    """A sentence for a caption, if there are several."""
+    count = result.folds["repeat"].max() if isinstance(result, Validation) else 1
+    return f" {words.format(count)}" if count > 1 else ""
 
 
 def _endings(table: pd.DataFrame, start: str) -> list[str]:
@@ -70,7 +78,7 @@ def draw_predicted(result: Validation | Evaluation, response: str | None = None,
     middle = table["predicted"].mean()
     ax.axline((middle, middle), slope=1, color=GREY, linestyle="--", linewidth=0.8)
     ax.locator_params(nbins=6)
-    return Chart(ax, table, [Points(ax, points, table["sample"].astype(str).tolist())])
+    return Chart(ax, table, [Points(ax, points, table["sample"].astype(str).tolist())], of_repeats(result))
 
 
 def _count(value: float) -> str:
@@ -92,7 +100,7 @@ def draw_confusion(result: Validation | Evaluation, ax: Axes | None = None) -> C
     ax = axes(ax, f"Confusion, {rows_of(result)}", "Predicted", "True")
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     named = np.arange(0, size, 1 if size <= MOST_NAMED else -(-size // MOST_NUMBERED))
-    names, space = [literal(name, 16) for name in table.index[named]], room(ax)
+    names, space = literals(table.index[named], 16), room(ax)
     fontsize = fitting_size(0.8 * space.height, len(names))
     if max(map(len, names)) * len(names) * LETTER * fontsize > 0.8 * space.width:  # too long to stand side by side
         ax.set_xticks(named, names, fontsize=fontsize, rotation=90, rotation_mode="anchor", ha="right", va="center")
@@ -101,7 +109,8 @@ def draw_confusion(result: Validation | Evaluation, ax: Axes | None = None) -> C
     ax.set_yticks(named, names, fontsize=fontsize)
     if size <= MOST_NUMBERED:
         _write_counts(ax, counts, shares)
-    return Chart(ax, table.reset_index(allow_duplicates=True), remark="The shade is the share of the true class.")
+    remark = "The shade is the share of the true class." + of_repeats(result, "Counts are averaged over {} repeats.")
+    return Chart(ax, table.reset_index(allow_duplicates=True), remark=remark)
 
 
 def mistakes(result: Validation | Evaluation, classes: Palette, top: int = 20, ax: Axes | None = None) -> Chart:
@@ -114,9 +123,9 @@ def mistakes(result: Validation | Evaluation, classes: Palette, top: int = 20, a
     table = pd.DataFrame({"true": matrix.index[true], "predicted": matrix.columns[taken], "share": shares[true, taken]})
     title = f"Commonest mistakes, {rows_of(result)} ({len(table)} of {np.count_nonzero(shares):,})"
     ax = axes(ax, title, "Share of the true class", "True → predicted")
-    names = [f"{str(a)[:14]} → {str(b)[:14]}" for a, b in zip(table["true"], table["predicted"], strict=True)]
+    names = [f"{a} → {b}" for a, b in zip(table["true"], table["predicted"], strict=True)]
     bars(ax, names, table["share"], [classes.get(name, PALE) for name in as_text(table["true"])])
-    return Chart(ax, table)
+    return Chart(ax, table, remark=of_repeats(result, POOLED))
 
 
 class Curve(NamedTuple):
@@ -164,7 +173,8 @@ def _draw_risk_roc(result: Validation | Evaluation, table: pd.DataFrame, ax: Axe
             pd.DataFrame({"model": name, "false_positive_rate": curve.false, "true_positive_rate": curve.true})
         )
     key(ax, list(entries.values()), entries, "AUC")
-    return Chart(ax, pd.concat(parts), remark="Risks are ranked within each fold." * ("fold" in table))
+    remark = "Risks are ranked within each fold." * ("fold" in table) + of_repeats(result, POOLED)
+    return Chart(ax, pd.concat(parts), remark=remark)
 
 
 def draw_roc(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
@@ -196,7 +206,7 @@ def draw_roc(result: Validation | Evaluation, ax: Axes | None = None) -> Chart:
         pd.DataFrame({"class": name, "false_positive_rate": curve.false, "true_positive_rate": curve.true})
         for name, curve in curves.items()
     ]
-    return Chart(ax, pd.concat(parts) if parts else pd.DataFrame(columns=["class"]))
+    return Chart(ax, pd.concat(parts) if parts else pd.DataFrame(columns=["class"]), remark=of_repeats(result, POOLED))
 
 
 @documented

@@ -27,6 +27,7 @@ from .chart import (
     PALE,
     Chart,
     Palette,
+    all_fitted,
     axes,
     bars,
     block_palette,
@@ -34,7 +35,6 @@ from .chart import (
     colour,
     dashes,
     first_of_each_block,
-    fitted,
     font_size,
     literal,
     marker,
@@ -139,7 +139,7 @@ def draw_alternatives(result: Tuning, ax: Axes | None = None) -> Chart:
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.hlines(places, table["lower"], table["upper"], color=INK)
     ax.scatter(table["difference"], places, color=np.where(table["chosen"], ORANGE, INK), zorder=3)
-    ax.set_yticks(places, [fitted(name, font_size(), 0.5 * room(ax).width) for name in names])
+    ax.set_yticks(places, all_fitted(names, font_size(), 0.5 * room(ax).width))
     ax.set_ylim(len(table) - 0.5, -0.5)
     return Chart(ax, table, remark="The bars are 95% intervals from the same rows. One that crosses 0 may be as good.")
 

@@ -11,9 +11,9 @@ from ..model.risk import Risk
 from ..validation.cross_validation import Validation
 from ..validation.test_set import Evaluation
 from .arguments import Fitted, Given, documented
-from .chart import GREY, INK, ORANGE, Chart, axes, colour, dashes, fitted, font_size, room
+from .chart import GREY, INK, ORANGE, Chart, all_fitted, axes, colour, dashes, font_size, room
 from .legends import key
-from .of_predictions import percentiles, predictions_of, rows_of
+from .of_predictions import of_repeats, percentiles, predictions_of, rows_of
 
 GROUPS = ("low", "middle", "high")
 BINS, EVENTS_PER_BIN = 10, 10
@@ -31,11 +31,6 @@ def _judged(result: Validation | Evaluation) -> pd.DataFrame:
     name = result.confusion().index[1]
     table = table.dropna(subset="observed")
     return table.assign(event=(table["observed"] == name).astype(int), chance=table[f"probability_{name}"])
-
-
-def _first_repeat(result: Validation | Evaluation) -> str:
-    is_repeated = isinstance(result, Validation) and result.folds["repeat"].max() > 1
-    return " Of the repeats, the first is drawn." if is_repeated else ""
 
 
 def survival_curve(table: pd.DataFrame) -> pd.DataFrame:
@@ -72,7 +67,7 @@ def draw_kaplan_meier(result: Validation | Evaluation, ax: Axes | None = None) -
         for tick in ticks:
             write(3.7 + row, tick, str((own["time"] >= tick).sum()), color=paint)
     key(ax, list(ax.lines), [f"{name} risk" for name in curves], gap=line * (3.4 + len(curves)))
-    remark = f"The groups are the thirds of the risk{' within each fold' * ('fold' in table)}.{_first_repeat(result)}"
+    remark = f"The groups are the thirds of the risk{' within each fold' * ('fold' in table)}.{of_repeats(result)}"
     return Chart(ax, pd.concat(curves, names=["risk_group"]).reset_index(level=0), remark=remark)
 
 
@@ -99,7 +94,7 @@ def draw_calibration(result: Validation | Evaluation, ax: Axes | None = None) ->
     remark = (
         f"Each point is about {len(table) // len(shown):,} samples of like risk. On the diagonal, the risks are right."
     )
-    return Chart(ax, shown, remark=remark + _first_repeat(result))
+    return Chart(ax, shown, remark=remark + of_repeats(result))
 
 
 def draw_effects(model: Model, ax: Axes | None = None) -> Chart:
@@ -110,7 +105,7 @@ def draw_effects(model: Model, ax: Axes | None = None) -> Chart:
     ax.axvline(1, color=GREY, linewidth=0.8)
     ax.hlines(places, table["lower"], table["upper"], color=INK)
     ax.scatter(ratios, places, color=[*[INK] * (len(table) - 1), ORANGE], marker="s", zorder=3)
-    ax.set_yticks(places, [fitted(term, font_size(), 0.5 * room(ax).width) for term in table.index])
+    ax.set_yticks(places, all_fitted(table.index, font_size(), 0.5 * room(ax).width))
     ax.set(xscale="log", ylim=(len(table) - 0.5, -0.5))
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if np.ptp(np.log10(ax.get_xlim())) < 3 else (1,)))
     ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())

@@ -16,6 +16,7 @@ from .arguments import Fitted, Given, check_block, documented
 from .chart import GREY, INK, ORANGE, Chart, Points, axes, bars, font_size, literal, name_of, thinned, whole_ticks
 from .legends import Name, dot, key, name_points
 
+GROSS = 6  # times the median distance
 NAMED = 6  # the most outliers that are named
 MOST_RANGES = 150  # that are drawn
 WIDE = 30  # an axis is logarithmic if its largest value is so many times the typical one
@@ -45,33 +46,37 @@ def draw_distances(
         raise PLSError(f"No sample has the block {names[j]!r}.")
     values, samples = values[present], table.index[present]
     limits = None if model.calibration is None or model.calibration.limits is None else model.calibration.limits[j]
-    excess = np.zeros(len(values)) if limits is None else (values / np.maximum(limits, 1e-100)).max(axis=1)
+    excess = (values / np.maximum(GROSS * np.median(values, axis=0) if limits is None else limits, 1e-100)).max(axis=1)
     worst = np.argsort(-excess, kind="stable")[: min(NAMED, np.count_nonzero(excess > 1))]
     dots, title = thinned(len(values)).including(worst), f"Distances of {name_of(names[j] if names else None)}{source}"
     ax = axes(ax, title + dots.remark, "Hotelling's T² (within the model)", "Q (off the model)")
     _scale_for(ax, values, np.median(values, axis=0) if limits is None else limits)
-    shown, is_beyond = values[dots.rows], excess[dots.rows] > 1
+    shown, is_beyond = values[dots.rows], (excess[dots.rows] > 1) & (limits is not None)
     numbers = pd.DataFrame({"sample": samples[dots.rows], "t2": shown[:, 0], "q": shown[:, 1]})
     dots.draw(ax, shown[~is_beyond])
+    ax.margins(0.08)
+    name_points(ax, [Name(samples[i], values[i]) for i in worst], shown)
+    remark = f"Named samples lie over {GROSS} times as far as the median one. For limits, validate or calibrate."
     if limits is not None:
+        remark = "The limits were learnt from held-out samples."
         dots.draw(ax, shown[is_beyond], ORANGE, "^")
         line = ax.axvline(limits[0], color=GREY, linestyle="--", linewidth=0.8)
         ax.axhline(limits[1], color=GREY, linestyle="--", linewidth=0.8)
-        ax.margins(0.08)
-        name_points(ax, [Name(samples[i], values[i]) for i in worst], shown)
         key(ax, [dot(INK), dot(ORANGE, "^"), line], ["within", "outlier", f"{LEVEL:.0%} limits"])
         numbers = numbers.assign(t2_limit=limits[0], q_limit=limits[1], outlier=is_beyond)
-    return Chart(ax, numbers, [Points(ax, shown, numbers["sample"].astype(str).tolist())])
+    return Chart(ax, numbers, [Points(ax, shown, numbers["sample"].astype(str).tolist())], remark)
 
 
-def draw_contributions(features: Features, rows: Matrix, row: int, top: int = 20, ax: Axes | None = None) -> Chart:
+def draw_contributions(
+    features: Features, rows: Matrix, row: int, top: int = 20, ax: Axes | None = None, why: str = ""
+) -> Chart:
     squares = diagnostics.contributions(features.model, rows, np.array([row])).iloc[0]
     table = pd.DataFrame({"feature": squares.index, "label": features.labels, "squared_residual": squares.to_numpy()})
     largest = table.dropna().nlargest(check_count("top", top), "squared_residual")
     title = f"Contributions to Q of sample {literal(squares.name, 20)}"
     ax = axes(ax, title, f"Squared residual (Q = {squares.sum():.4g})")
     bars(ax, largest["label"], largest["squared_residual"])
-    return Chart(ax, largest)
+    return Chart(ax, largest, remark=why)
 
 
 def draw_intervals(table: pd.DataFrame, response: str, level: float, source: str = "", ax: Axes | None = None) -> Chart:

@@ -24,7 +24,7 @@ from .chart import (
     bars,
     fitting_size,
     font_size,
-    literal,
+    literals,
     room,
     whiskers,
 )
@@ -58,7 +58,7 @@ def _named_classes(ax: Axes, highest: pd.Series, classes: Palette) -> list[str]:
     names = as_text(highest.fillna("").tolist())
     side = ax.secondary_yaxis("right", ylabel="Highest in")
     size = fitting_size(room(ax).height, len(names))
-    side.set_yticks(range(len(names)), [literal(name, 20) for name in names], fontsize=size)
+    side.set_yticks(range(len(names)), literals(names, 20), fontsize=size)
     side.tick_params(length=0, pad=1.5 * font_size())  # past any strip of groups
     side.spines["right"].set_visible(False)
     return [classes.get(name, PALE) for name in names]

@@ -1,4 +1,4 @@
-"""The answer of a run in three lines, and what bears on whether it can be trusted."""
+"""The answer of a run in a few lines, and what bears on whether it can be trusted."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ..model import summary
 from ..model.inspection import group_norms
 from ..model.model import Model
 from ..model.summary import SCREEN_COLUMNS, SCREEN_ROWS, screen_rows
-from ..responses.base import HIGHER_IS_BETTER, NO_MODEL, SINGULAR_VALUE, in_words
+from ..responses.base import HIGHER_IS_BETTER, NO_MODEL, SINGULAR_VALUE, in_figures, in_words
 from ..responses.intervals import LEVEL
 from ..validation.cross_validation import Validation
 from ..validation.metrics import HEADINGS, Q2, agreement_in_words
@@ -33,15 +33,6 @@ class Answer:
     notes: list[str]  # all the rest
 
 
-def number(value: float, measure: str) -> str:
-    """Error rates are percentages, and only the RMSE has units that call for significant digits."""
-    if measure.endswith("error"):
-        return f"{value:.1%}".replace(".0%", "%") if value in (0, 1) else f"{value:.1%}"
-    if measure in ("rmse", SINGULAR_VALUE):
-        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:#.3g}".rstrip(".")
-    return f"{round(value, 3) + 0:.3f}" if value else "0"
-
-
 def measure_in_words(measure: str, model: Model) -> str:
     if measure == "correlation":
         return "correlation of the first X and Y scores"
@@ -58,7 +49,7 @@ def _is_ahead(figure: Validation | Judgement) -> bool:
 
 def _validated(figure: Validation | Judgement, source: str, model: Model) -> str:
     score, lower, upper, baseline = (
-        number(value, figure.measure) for value in (figure.score, *figure.interval, figure.baseline)
+        in_figures(value, figure.measure) for value in (figure.score, *figure.interval, figure.baseline)
     )
     spread = f"{LEVEL:.0%} interval {lower} to {upper}"
     if not np.isfinite(figure.interval).all():
@@ -66,7 +57,7 @@ def _validated(figure: Validation | Judgement, source: str, model: Model) -> str
     if figure.baseline_source == NO_MODEL:
         verdict = "better than chance" if figure.beats_baseline else "not shown to be better than chance"
     elif figure.gain_interval is not None and np.isfinite(figure.gain_interval).all():
-        gain, least, most = (number(value, figure.measure) for value in (_gain(figure), *figure.gain_interval))
+        gain, least, most = (in_figures(value, figure.measure) for value in (_gain(figure), *figure.gain_interval))
         verdict = f"X adds {gain} (" if figure.beats_baseline else f"X is not shown to add to that (a gain of {gain}, "
         verdict += f"{LEVEL:.0%} interval {least} to {most})"
     else:
@@ -148,11 +139,11 @@ def _tested(test: Evaluation, model: Model) -> str:
     if test.judgement is None:
         return f"{_test_set(test)}: predicted, with no responses to score"
     measure = test.judgement.measure
-    text = f"{_test_set(test)}: {measure_in_words(measure, model)} {number(test.judgement.score, measure)}"
+    text = f"{_test_set(test)}: {measure_in_words(measure, model)} {in_figures(test.judgement.score, measure)}"
     if measure == "balanced_error":
-        return f"{text}, accuracy {number(test.metrics['accuracy'], 'error')}"
+        return f"{text}, accuracy {in_figures(test.metrics['accuracy'], 'error')}"
     if test.judgement.baseline_source != NO_MODEL:
-        return f"{text}, against {number(test.judgement.baseline, measure)} with {test.judgement.baseline_source}"
+        return f"{text}, against {in_figures(test.judgement.baseline, measure)} with {test.judgement.baseline_source}"
     return text
 
 
@@ -181,8 +172,23 @@ def _associated(results: Results) -> list[str]:
     parts, names = [], table["column"] + (" in " + table["block"] if "block" in table else "")
     for h, (_, shares) in enumerate(table.filter(regex=r"^comp\d").iloc[:, :NAMED_SHARES].items(), 1):
         best = ((shares - table["by_chance"]) / (1 - table["by_chance"]).clip(1e-9)).fillna(0).idxmax()
-        parts.append(f"component {h}, {names[best]} ({shares[best]:.0%})")
-    return [f"Of the columns in `associate`, the one that explains most of each: {'; '.join(parts)}."]
+        parts.append(f"{names[best]} explains {shares[best]:.0%} of component {h}")
+    return [f"Of the columns named, {', '.join(parts)}."]
+
+
+def _by_part(results: Results) -> list[str]:
+    """The score of each block alone, and of each study."""
+    if (validation := results.validation) is None:
+        return []
+    found, measure = [], validation.measure
+    for start, table in (("Each block alone", validation.blocks), ("In each study", validation.studies)):
+        if table is not None and measure in table:
+            scores = table[measure].iloc[: -1 if table is validation.blocks else None].dropna()
+            each = [f"{name} {in_figures(score, measure)}" for name, score in scores.items()]
+            if len(each) > NAMED_BLOCKS:
+                each = [f"from {in_figures(scores.min(), measure)} to {in_figures(scores.max(), measure)}"]
+            found.append(f"{start}, {in_words(measure)}: {', '.join(each)}.")
+    return [" ".join(found)] * bool(found)
 
 
 def _unbeaten(figure: Validation | Judgement, where: str) -> str:
@@ -225,7 +231,7 @@ def answer(results: Results) -> Answer:
         if r.stability is None or r.stability.fdr is None
         else f" Stability selection finds {r.stability.discoveries()}."
     )
-    lines = [_figure(r), *_associated(r), signature(r.model) + found, *_evidence(r)]
+    lines = [_figure(r), *_by_part(r), *_associated(r), signature(r.model) + found, *_evidence(r)]
     return Answer(lines, warnings, _once(note for note in said if note not in warnings))
 
 
@@ -244,7 +250,7 @@ def agreement(results: Results) -> list[str]:
     """For one numeric response."""
     if results.validation is None or results.training_rmse is None:
         return []
-    held, trained = (number(value, "rmse") for value in (results.validation.metrics["rmse"], results.training_rmse))
+    held, trained = (in_figures(value, "rmse") for value in (results.validation.metrics["rmse"], results.training_rmse))
     return [f"RMSE {trained} in training, and {held} held out. {agreement_in_words(results.validation.metrics)}"]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ..data.matrix import Matrix
+from ..data.sources import STAND_INS
 from ..data.table import as_text
 from ..methods.attention.method import attends
 from ..model import diagnostics
@@ -20,7 +21,16 @@ from ..model.inspection import Features, selection_unit
 from ..model.model import Model
 from ..model.risk import Risk
 from ..model.summary import selecting_sides
-from ..plot import of_blocks, of_correlations, of_features, of_heatmaps, of_predictions, of_resampling, of_risks
+from ..plot import (
+    of_blocks,
+    of_correlations,
+    of_features,
+    of_heatmaps,
+    of_predictions,
+    of_resampling,
+    of_risks,
+    of_values,
+)
 from ..plot.chart import class_palette, group_palette
 from ..plot.of_samples import draw_attention, draw_paired_scores, draw_scores
 from ..plot.of_trust import draw_contributions, draw_distances, draw_intervals, draw_reliability
@@ -62,7 +72,7 @@ def _plans(results: Results) -> dict[str, list[Plan]]:
     if results.model.components:
         samples = samples_of(results)
         plans["samples"] = of_samples(results, samples)
-        plans["signature"] = of_signature(results, samples)
+        plans["features"] = of_signature(results, samples)
     return {section: list(own) for section, own in plans.items()}
 
 
@@ -247,6 +257,11 @@ def of_signature(results: Results, samples: Samples) -> Iterator[Plan]:
         )
         draw = partial(of_heatmaps.draw_signature_heatmap, features, groups, results.study.x, samples, top)
         yield Plan("heatmap", draw, for_heat_map(count))
+        if samples.classes is not None and len(samples.classes.present) <= of_values.MOST_CLASSES:
+            draw = partial(of_values.draw_values_by_class, features, results.study.x, samples)
+            yield Plan("values by class", draw, Size(TWO_COLUMNS, 14 + 36 * -(-min(count, 10) // of_values.ACROSS)))
+        if len(model.blocks) > 1 or _has_several_responses(model):
+            yield Plan("network", partial(of_values.draw_network, features, results.study), Size(TWO_COLUMNS, 130))
         for part in parts:
             yield from _of_weights(results, part)
         if model.method.mode.symmetric or "Y" in selecting_sides(model):
@@ -324,25 +339,17 @@ def of_prediction(results: Results) -> Iterator[Plan]:
     yield from _of_permutation(results)
 
 
-def _of_distances(results: Results) -> Iterator[Plan]:
-    """Of the test set if there is one, and otherwise of the training rows."""
-    model, test = results.model, results.test
-    if test is None:
-        rows, source = results.study.x, ", training samples"
-        table = diagnostics.distance_table(model, rows)
-        if results.annotations.sample_labels is not None:
-            table = table.set_axis(results.sample_names)
-    else:
-        rows, source, table = test.__pls_rows__(), TEST_SET, test.predictions.set_index("sample")
+def _of_distances(results: Results, rows: Matrix, table: pd.DataFrame, source: str, ending: str) -> Iterator[Plan]:
+    model = results.model
     q = diagnostics.distances_in(model, table)[..., 1]
     blocks: list[str | None] = [*model.layout.named_blocks] or [None]
     for block, own in zip(blocks, q.T, strict=True):
         if not np.isnan(own).all():
-            yield Plan(f"distances {block or ''}", partial(draw_distances, model, table, block, source))
+            yield Plan(f"distances {block or ''} {ending}", partial(draw_distances, model, table, block, f", {source}"))
     if np.nansum(q) > 0:
-        furthest = int(np.nansum(q, axis=1).argmax())
-        draw = partial(draw_contributions, results.features, rows, furthest)
-        yield Plan("contributions", draw, for_bars(model.layout.x.width))
+        why = f"Of the {source}, it has the largest Q: the model rebuilds it worst. These features are why."
+        draw = partial(draw_contributions, results.features, rows, int(np.nansum(q, axis=1).argmax()), why=why)
+        yield Plan(f"contributions {ending}", draw, for_bars(model.layout.x.width))
 
 
 def _of_uncertainty(model: Model, table: pd.DataFrame) -> Iterator[Plan]:
@@ -362,10 +369,13 @@ def _of_uncertainty(model: Model, table: pd.DataFrame) -> Iterator[Plan]:
 
 
 def of_trust(results: Results) -> Iterator[Plan]:
-    model = results.model
-    if model.calibration is None and "Y" in model.method.sides:
+    model, test = results.model, results.test
+    if model.calibration is not None and test is not None and "Y" in model.method.sides:
+        yield from _of_uncertainty(model, test.predictions)
+    is_wanted = model.calibration is not None or test is not None or model.method.response.is_absent
+    if not (is_wanted and model.method.linear and model.components):
         return
-    if results.test is not None and "Y" in model.method.sides:
-        yield from _of_uncertainty(model, results.test.predictions)
-    if model.method.linear and model.components:
-        yield from _of_distances(results)
+    if test is not None and STAND_INS not in (rows := test.__pls_rows__()).metadata:
+        yield from _of_distances(results, rows, diagnostics.distance_table(model, rows), "test set", "")
+    table = diagnostics.distance_table(model, results.study.x).set_axis(results.sample_names)
+    yield from _of_distances(results, results.study.x, table, "training samples", "training" * (test is not None))

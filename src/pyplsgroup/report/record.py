@@ -100,6 +100,7 @@ def _of_validation(validation: Validation) -> dict[str, object]:
         "table": validation.table,
         "meanings": {name: meaning for name, meaning in MEANINGS.items() if name in validation.table},
         **({} if validation.blocks is None else {"blocks": validation.blocks}),
+        **({} if validation.studies is None else {"studies": validation.studies}),
         "notes": validation.notes,
     }
 

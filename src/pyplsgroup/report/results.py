@@ -37,7 +37,7 @@ TABLES = {
     "test": ("predictions", "test_details", "test_confusion", "test_gains", "test_operating_point"),
     "validate": (
         *("validation", "validation_details", "validation_predictions"),
-        *("validation_confusion", "validation_choices", "validation_blocks"),
+        *("validation_confusion", "validation_choices", "validation_blocks", "validation_studies"),
         *("validation_gains", "validation_operating_point"),
     ),
     "tuning": ("tuning", "alternatives"),

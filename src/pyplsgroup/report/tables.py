@@ -1,8 +1,8 @@
-"""The tables of a results folder and of the page."""
+"""The tables of a results folder."""
 
 import csv
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -10,18 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from ..errors import capitalised
 from ..io.text.cells import NUMBER
-from ..model import summary
 from ..model.inspection import selected, vip
 from ..model.model import Model
 from ..model.risk import Risk
 from ..model.summary import component_table, selecting_sides
-from ..responses.base import WORDS, in_words
 from ..runtime import memory
 from ..runtime.parallel import checkpoint, default_threads, results_in_order
 from ..validation.cross_validation import Validation
-from ..validation.metrics import HEADINGS, MEANINGS
 from ..validation.test_set import Evaluation
 from .results import Results
 
@@ -29,18 +25,6 @@ MOST_COEFFICIENTS = 20_000_000
 PER_BLOCK = ("weights_x", "loadings_x", "loadings_y", "vip", "selected", "selected_groups")
 LABELLED = ("selected", "vip")
 Tables = dict[str, pd.DataFrame | None]  # by the stem of the file's name; None where there is nothing to write
-SHORT_HEADINGS = {
-    "with_x": "With X",
-    "without_x": "Without X",
-    "se": "SE",
-    "p_value": "p",
-    "q_value": "q",
-    "group_q_value": "Group's q",
-    "vip": "VIP",
-    **HEADINGS,
-}
-PREDICTIVE = {"ppv": "positive predictive value", "npv": "negative predictive value"}
-MOST_ROWS = 5000  # of the signature
 FORMULA = r"^(\s*[=+\-@][\s\S]|[\t\r])"
 BATCH_CELLS, LEAST_ROWS = 400_000, 50
 MOST_THREADS = 8  # each holds a batch as text
@@ -146,6 +130,7 @@ def _of_validation(validation: Validation, classifies: bool) -> Tables:
         "validation_confusion": validation.confusion() if classifies else None,
         "validation_choices": validation.choices.map(_spaced),
         "validation_blocks": validation.blocks,
+        "validation_studies": validation.studies,
         "validation_gains": validation.gains,
         "validation_operating_point": validation.operating_point,
     }
@@ -204,80 +189,6 @@ def tables(results: Results) -> dict[str, pd.DataFrame]:
         for name, table in found.items()
         if table is not None
     }
-
-
-class TextTable(NamedTuple):
-    head: list[str]
-    rows: list[tuple[str, ...]]
-    numeric: list[bool]  # whether each column is
-
-
-def _heading(name: str) -> str:
-    if name in SHORT_HEADINGS:
-        return SHORT_HEADINGS[name]
-    return capitalised(WORDS.get(name, name.replace("_", " ")))
-
-
-def _cell(name: str, value: object) -> str:
-    if pd.isna(value):
-        return ""
-    if not isinstance(value, float):
-        return str(value)
-    return f"{value:.1%}" if name.endswith((" variance", " share", "imputed")) else f"{value:.4g}"
-
-
-def _text_table(frame: pd.DataFrame) -> TextTable:
-    """A column's standard deviation shares its cells."""
-    names, columns = [name for name in frame if not name.endswith("_sd")], []
-    for name in names:
-        cells = [_cell(name, value) for value in frame[name].tolist()]
-        if f"{name}_sd" in frame:
-            spreads = zip(cells, frame[f"{name}_sd"], strict=True)
-            cells = [text if pd.isna(spread) else f"{text} ± {spread:.2g}" for text, spread in spreads]
-        columns.append(cells)
-    numeric = [frame[name].dtype.kind in "iuf" for name in names]
-    return TextTable([_heading(name) for name in names], list(zip(*columns, strict=True)), numeric)
-
-
-def signature_table(signature: pd.DataFrame) -> TextTable:
-    """Without the columns that say nothing. Of too many rows, the largest weights of each block and component."""
-    ranks = signature.groupby(["block", "component"], dropna=False).cumcount().to_numpy()
-    shown = signature.iloc[np.sort(np.argsort(ranks, kind="stable")[:MOST_ROWS])].dropna(axis=1, how="all")
-    return _text_table(shown.drop(columns="label") if (shown["label"] == shown["feature"]).all() else shown)
-
-
-def result_tables(results: Results) -> dict[str, TextTable]:
-    """By title."""
-    frames = {"Components": summary.component_table(results.model)}
-    if results.associations is not None:
-        frames["The share of each component that each column explains"] = results.associations.set_index("column")
-    if results.model.method.response.is_outcome:
-        frames["The final model"] = Risk.of(results.model).effects()
-    for where, judged in (("held out", results.validation), ("on the test set", results.test)):
-        if judged is not None and judged.gains is not None:
-            frames[f"What X adds, {where}, with 95% intervals"] = judged.gains.rename(index=in_words)
-        if judged is not None and judged.operating_point is not None:
-            frames[f"Finding {judged.confusion().index[1]}, {where}, with 95% intervals"] = (
-                judged.operating_point.rename(PREDICTIVE)
-            )
-    if results.validation is not None:
-        baseline = "no model" if results.model.method.classifies else results.validation.baseline_source
-        frames[f"Cross-validation by number of components (0 is {baseline})"] = results.validation.brief_table()
-        if results.validation.blocks is not None:
-            frames["Cross-validation of each block's own answer, and of the vote"] = results.validation.blocks
-    if results.tuning is not None and (table := results.tuning.alternatives) is not None:
-        frames["The alternatives, each less the one chosen, with 95% intervals"] = table.set_index(table.columns[0])
-    if results.permutation is not None and results.permutation.components is not None:
-        frames["Permutation test by component"] = results.permutation.components
-    if results.permutation is not None and results.permutation.figures is not None:
-        frames["Permutation test of R2Y and Q²"] = results.permutation.figures.rename(HEADINGS)
-    return {title: _text_table(frame.reset_index()) for title, frame in frames.items() if len(frame)}
-
-
-def meanings(results: Results) -> list[str]:
-    """Of the figures in the tables that their headings do not explain."""
-    shown = [] if results.validation is None else results.validation.table.columns
-    return [f"{HEADINGS[name]} is {meaning}." for name, meaning in MEANINGS.items() if name in shown]
 
 
 def _inert(cells: pa.Array) -> pa.Array:

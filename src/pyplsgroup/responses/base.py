@@ -227,6 +227,15 @@ def mean_present(values: np.ndarray) -> float:
     return float(present.mean()) if len(present) else np.nan
 
 
+def in_figures(value: float, measure: str) -> str:
+    """Error rates are percentages, and only the RMSE has units that call for significant digits."""
+    if measure.endswith(("error", "accuracy")):
+        return f"{value:.1%}".replace(".0%", "%") if value in (0, 1) else f"{value:.1%}"
+    if measure in ("rmse", SINGULAR_VALUE):
+        return f"{value:,.0f}" if 1e3 <= value < 1e9 else f"{value:#.3g}".rstrip(".")
+    return f"{round(value, 3) + 0:.3f}" if value else "0"
+
+
 def in_words(measure: str) -> str:
     return WORDS.get(measure, measure)
 

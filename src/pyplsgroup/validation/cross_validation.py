@@ -27,7 +27,7 @@ from .prevalidation import horizon_of
 from .problem import AnyProblem, Problem
 from .search import STAGED, ready, stages
 from .splits import Scheme
-from .tables import FINAL, HeldRows, by_block, tabulate
+from .tables import FINAL, HeldRows, by_block, by_study, tabulate
 from .units import units_of
 
 
@@ -86,6 +86,8 @@ class Validation:
         The event is that of `family=binomial`, and otherwise the second class.
     blocks : DataFrame or None
         For a model of several blocks, the `metrics` of each block alone, and then of the vote.
+    studies : DataFrame or None
+        For a model with `study`, the figures of each study's held-out rows.
     scheme : str
         The folds, in words.
     units : str
@@ -174,6 +176,22 @@ class Validation:
         table = operating_point(held.sample, held.codes, outputs.classes)
         return with_moving_threshold(table, held.sample, held.codes, outputs.values)
 
+    @cached_property
+    def studies(self) -> pd.DataFrame | None:
+        """The figures of each study's held-out rows."""
+        return by_study(self._held)
+
+    @cached_property
+    def _fold_names(self) -> np.ndarray:
+        """Their numbers from 1 or, if each is one whole study, its name."""
+        held = self._held
+        if self._study.study_column is not None:
+            studies = Levels.of(self._study.x, self._study.study_column)
+            folds, codes = np.unique([held.fold, studies.codes[held.rows]], axis=1)
+            if len(set(folds)) == len(set(codes)) == len(folds):
+                return studies.names[codes]
+        return np.arange(held.fold.max() + 1) + 1
+
     def _count(self, n_components: int | None) -> int:
         if n_components is None:
             return FINAL
@@ -204,7 +222,8 @@ class Validation:
     def _in_order(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
         """By repeat, and then in the order of the samples."""
         held = self._held
-        places = {"sample": self._study.x.sample_names()[held.rows], "repeat": held.repeat + 1, "fold": held.fold + 1}
+        places = {"sample": self._study.x.sample_names()[held.rows], "repeat": held.repeat + 1}
+        places["fold"] = self._fold_names[held.fold]
         if columns and self._study.study_column is not None:
             studies = Levels.of(self._study.x, self._study.study_column)
             columns = columns | {"study": studies.names[studies.codes[held.rows]]}
@@ -212,7 +231,7 @@ class Validation:
 
     @cached_property
     def folds(self) -> pd.DataFrame:
-        """The fold in which each sample was held out, by repeat. Both count from 1."""
+        """The fold in which each sample was held out, by repeat. Both count from 1; a study left out has its name."""
         return self._in_order({})
 
     def predictions(self, n_components: int | None = None) -> pd.DataFrame:
@@ -243,7 +262,9 @@ class Validation:
         """What tuning chose in each outer fold."""
         if not self.nested:
             return pd.DataFrame(index=range(len(self._held.fold_results.folds)))
-        return pd.DataFrame([each.params for each in self._held.fold_results.held])
+        table = pd.DataFrame([each.params for each in self._held.fold_results.held])
+        is_named = self._fold_names.dtype.kind != "i" and len(self._fold_names) == len(table)
+        return table.set_axis(pd.Index(self._fold_names, name="fold")) if is_named else table
 
     def verdict(self) -> str:
         """The score and its baseline, in a sentence.
@@ -288,7 +309,7 @@ class Validation:
             Text to print.
         """
         table = _printed(self.brief_table())
-        for further in (self.blocks, self.operating_point):
+        for further in (self.blocks, self.studies, self.operating_point):
             if further is not None:
                 table += "\n\n" + _printed(further)
         if agreement := agreement_in_words(self.metrics):

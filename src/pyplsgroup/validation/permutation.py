@@ -14,7 +14,7 @@ from ..model.inspection import component_index
 from ..model.pooled import Pool
 from ..model.summary import card, flat
 from ..products.moments import standardised
-from ..responses.base import SINGULAR_VALUE, Measure, in_words
+from ..responses.base import SINGULAR_VALUE, Measure, in_figures, in_words
 from ..responses.intervals import ratio
 from ..runtime import memory
 from ..runtime.parallel import map_tasks, serial_blas
@@ -98,7 +98,7 @@ class Permutation:
         what = in_words(self.measure) if self.measure == SINGULAR_VALUE else f"cross-validated {in_words(self.measure)}"
         text = (
             f"Permutation test ({counted(len(self.null), 'permutation')}): {what} "
-            f"{self.score:.4g}, p = {self.p_value:.3g}. Responses were shuffled {self.shuffled}."
+            f"{in_figures(self.score, self.measure)}, p = {self.p_value:.3g}. Responses were shuffled {self.shuffled}."
         )
         if self.figures is not None:
             for name, row in self.figures.iterrows():
@@ -369,7 +369,8 @@ class SingularValues:
 
     def null(self, shuffler: Shuffler | GivenShuffles, n: int) -> np.ndarray:
         """Permutations × components."""
-        turned = self._in_row_space(n)
+        problem = adjusted_for_twins(self.problem)
+        turned = self._in_row_space(n) if problem is self.problem else None
 
         def of_batch(batch: Batch) -> np.ndarray:
             u = turned.u if turned and batch.settings is turned.pooling.pool.settings else self._u
@@ -379,4 +380,4 @@ class SingularValues:
             return np.concatenate([of_batch(batch) for batch in run.batches(_settled)])
 
         draws = Draws(n, lambda ks: [Fold.refit(None, shuffler.permutation_indices(k)) for k in ks], "Singular values")
-        return draws.results(self.problem, work, turned.pooling if turned else None)
+        return draws.results(problem, work, turned.pooling if turned else None)

@@ -9,9 +9,11 @@ import pandas as pd
 
 from ..data.study import default_names
 from ..model.heldout import HeldOut
+from ..preprocessing.levels import Levels
 from ..responses.base import Figures, Gain, Measure, Outputs, Spreads, Truth
 from ..responses.concordance import EVENT
-from ..responses.intervals import Sample
+from ..responses.intervals import Sample, column_means
+from ..responses.numbers import mean_squares
 from ..runtime.parallel import map_tasks, serial_blas
 from ..solver.solution import Solution
 from . import metrics
@@ -227,6 +229,27 @@ def by_block(held: HeldRows, of_vote: dict[str, float]) -> pd.DataFrame | None:
         alone: list[HeldOut] = [replace(each.blocks[name], chosen=each.chosen) for each in folds]
         rows.append(tabulate(HeldRows(held.problem, replace(held.fold_results, held=alone), held.measure)).metrics)
     return pd.DataFrame([*rows, of_vote], pd.Index([*names, "vote"], name="block"))
+
+
+def by_study(held: HeldRows) -> pd.DataFrame | None:
+    """The figures of each study's held-out rows, over all the repeats."""
+    study, outputs, rows = held.problem.study, held.outputs(FINAL), []
+    if study.study_column is None:
+        return None
+    studies = Levels.of(study.x, study.study_column)
+    tested = np.unique(studies.codes[held.rows])
+    for code in tested:
+        own = studies.codes[held.rows] == code
+        truth, weights = held.truth[own], None if held.weights is None else held.weights[own]
+        part = Outputs(outputs.values[own], None if outputs.classes is None else outputs.classes[own])
+        spreads = Spreads(mean_squares(truth, column_means(truth, weights), weights) if truth.ndim > 1 else np.zeros(0))
+        figures = held.problem.response.figures(truth, part, weights, spreads).overall
+        sample = Sample(
+            held.sample.units[own], held.sample.units[own], True, weights, np.asarray(held.sample.folds)[own]
+        )
+        figures |= {measure.name: measure.parts(sample, truth, part).score for measure in held.paired_measures}
+        rows.append({"samples": len(np.unique(held.rows[own]))} | figures)
+    return pd.DataFrame(rows, pd.Index(studies.names[tested], name="study"))
 
 
 def _names(by_count: list[list[Figures]]) -> list[str]:

@@ -25,7 +25,7 @@ from ..model.risk import Risk
 from ..model.summary import card, flat
 from ..preprocessing.levels import Levels
 from ..responses import base, intervals, numbers, second_block
-from ..responses.base import NO_MODEL, Baseline, Outputs
+from ..responses.base import NO_MODEL, Baseline, Outputs, in_figures, in_words
 from ..responses.classes import ErrorRate, class_columns, class_figures, confusion, never_predicted, operating_point
 from ..responses.concordance import EVENT, TIME, gain_table
 from ..responses.intervals import Range, Sample
@@ -33,17 +33,7 @@ from ..responses.numbers import gross_errors, prediction_columns
 from ..responses.outcomes import WITHOUT_X, Outcome
 from .prevalidation import horizon_of
 
-FIGURES = {
-    "accuracy": "accuracy {:.2%}",
-    "balanced_error": "balanced error rate {:.4g}",
-    "auc": "AUC {:.4g}",
-    "cindex": "C-index {:.4g}",
-    "brier": "Brier score {:.4g}",
-    "correlation": "correlation of the first component {:.4g}",
-    "rmse": "RMSE {:.4g}",
-    "r2": "R² {:.4g}",
-    "covariates_r2": "against R² {:.4g} for the covariates alone",
-}
+FIGURES = ("accuracy", "balanced_error", "auc", "cindex", "brier", "correlation", "rmse", "r2")
 FAR = 3.0  # times the largest held-out distance
 SURPRISE = 3.0  # standard deviations by which the outliers must outnumber those that chance gives
 NEW_SUBJECTS = "Figures from them would not hold for new ones. Leave them out of one of the two"
@@ -323,10 +313,10 @@ class Evaluation:
         str
             Text to print.
         """
-        figures = []
-        for name, text in FIGURES.items():
-            if not np.isnan(self.metrics.get(name, np.nan)):
-                figures.append(text.format(self.metrics[name]))
+        known = [name for name in FIGURES if not np.isnan(self.metrics.get(name, np.nan))]
+        figures = [f"{in_words(name)} {in_figures(self.metrics[name], name)}" for name in known]
+        if not np.isnan(alone := self.metrics.get("covariates_r2", np.nan)):
+            figures.append(f"against R² {in_figures(alone, 'r2')} for the covariates alone")
         scored = ", ".join(figures) or "predicted; it has no responses to score"
         line = f"Test set ({counted(int(self.metrics['n']), 'sample')}): {scored}."
         return "\n".join([line, *(f"Note: {note}" for note in self.notes)])

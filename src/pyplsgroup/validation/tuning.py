@@ -15,7 +15,7 @@ from ..model.model import GridValues, Model
 from ..model.summary import card
 from ..parameters import Count
 from ..preprocessing.transforms import as_parameter, as_transforms
-from ..responses.base import NO_MODEL, in_words
+from ..responses.base import NO_MODEL, in_figures, in_words
 from .baseline import Verdict
 from .folds import cross
 from .prevalidation import fit_problem
@@ -111,9 +111,10 @@ class Tuning:
 
     def _caveats(self) -> list[str]:
         optimism = (
-            f"Its {in_words(self.measure)} of {self.optimistic_score:.4g} is optimistic, "
+            f"Its {in_words(self.measure)} of {in_figures(self.optimistic_score, self.measure)} is optimistic, "
             "since the same folds made the choice; "
-            f"nested validation gives the figure to report. With {self.baseline_source}: {self.baseline:.4g}."
+            "nested validation gives the figure to report. "
+            f"With {self.baseline_source}: {in_figures(self.baseline, self.measure)}."
         )
         found = [optimism] if self.beats_baseline else [optimism, "The baseline is not beaten."]
         if self.alternatives is not None:
