@@ -42,6 +42,7 @@ LINEAR = [
 ]
 OTHERS = [
     f"y ~ {X}, method=sPLS, keepX=3, transform.x=c(log2, variable(9)), transform.y=log, missing=median, adjust=age",
+    f"z ~ {X} + factor(sex) + factor(site), method=gPLS, keepX=3, ncomp=3",
     f"z ~ {X}, transform.x=snv, missing=mean, transform.y=sqrt",
     f"z ~ {X}, method=sPLS, keepX=2, transform.x=c(sqrt, crop(902, 958), savgol(5, 2), detrend, snv), missing=low",
     "kind ~ 900:906 + 908:918 + 940:958, method=DIABLO, keepX=2, distance=centroid, transform.x=log1p",

@@ -4,18 +4,17 @@ import os
 import shutil
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
 
 SMALLEST = 4.9  # points: journals ask for 5 or more
 # A text's box is taller than its letters, so the ink is taken to fill the middle of it.
 LABELS = """() => [...document.querySelectorAll("text")].filter((text) => text.textContent.trim()).map((text) => {
-  const box = text.getBoundingClientRect();
-  const {a, b} = text.getScreenCTM();
-  const [dx, dy] = Math.abs(b) > Math.abs(a) ? [0.17 * box.width, 0] : [0, 0.17 * box.height];
-  return {
-    text: text.textContent, size: parseFloat(getComputedStyle(text).fontSize),
-    left: box.left + dx, right: box.right - dx, top: box.top + dy, bottom: box.bottom - dy,
-  };
+  const {x, y, width, height} = text.getBBox();
+  const corners = [[0, 0.17], [1, 0.17], [1, 0.83], [0, 0.83]]
+    .map(([u, v]) => new DOMPoint(x + u * width, y + v * height).matrixTransform(text.getScreenCTM()))
+    .map((point) => [point.x, point.y]);
+  return {text: text.textContent, size: parseFloat(getComputedStyle(text).fontSize), corners};
 })"""
 
 
@@ -32,7 +31,10 @@ def chromium():
 
 
 def _overlap(a, b):
-    return a["left"] < b["right"] and b["left"] < a["right"] and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+    """Two rectangles, at any angles, lie apart if their shadows do along some side."""
+    sides = np.vstack([np.diff(own[:3], axis=0) for own in (a, b)])
+    first, second = a @ sides.T, b @ sides.T
+    return np.all((first.min(axis=0) < second.max(axis=0)) & (second.min(axis=0) < first.max(axis=0)))
 
 
 def label_faults(page, path):
@@ -42,11 +44,11 @@ def label_faults(page, path):
     labels, faults = page.evaluate(LABELS), []
     assert labels
     for k, label in enumerate(labels):
-        if min(label["left"], label["top"], edge["right"] - label["right"], edge["bottom"] - label["bottom"]) < 0:
+        own = label["corners"] = np.array(label["corners"])
+        if own.min() < 0 or np.any(own > [edge["right"], edge["bottom"]]):
             faults.append(f"{path.name}: {label['text']!r} is cut off")
         if label["size"] < SMALLEST:
             faults.append(f"{path.name}: {label['text']!r} has {label['size']} points")
-        faults += [
-            f"{path.name}: {label['text']!r} covers {other['text']!r}" for other in labels[:k] if _overlap(label, other)
-        ]
+        covered = [other for other in labels[:k] if _overlap(own, other["corners"])]
+        faults += [f"{path.name}: {label['text']!r} covers {other['text']!r}" for other in covered]
     return faults

@@ -53,7 +53,7 @@ def test_the_emnist_spec_reads_files_with_the_names_that_nist_gives(files):
         images = (shapes[labels] + rng.integers(0, 150, (n, 28, 28))).astype(np.uint8)
         for name, array in (("images-idx3", images), ("labels-idx1", labels)):
             (files / f"emnist-digits-{part}-{name}-ubyte.gz").write_bytes(gzip.compress(idx_bytes(array)))
-    assert "Test set (50 samples): accuracy 100.00%" in cli("run emnist.yaml --details").stdout
+    assert "Test set (50 samples): accuracy 100%" in cli("run emnist.yaml --details").stdout
 
 
 def test_convert(files):

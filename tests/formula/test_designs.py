@@ -147,7 +147,7 @@ def test_a_test_set_says_what_the_covariates_give_alone(files):
     line = np.polyfit(SHEET["age"][:24], SHEET["fat"][:24], 1)
     errors = SHEET["fat"][24:36] - np.polyval(line, SHEET["age"][24:36])
     assert test.metrics["covariates_rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
-    assert f"against R² {1 - np.mean(errors**2) / np.var(SHEET['fat'][24:36]):.4g} for the covariates" in test.summary()
+    assert f"against R² {1 - np.mean(errors**2) / np.var(SHEET['fat'][24:36]):.3f} for the covariates" in test.summary()
 
 
 def test_check_finds_a_new_level_in_the_test_set(files):

@@ -28,6 +28,13 @@ def test_a_factor_is_an_indicator_for_every_level(frame, tmp_path):
             close(fitted.predict(new), by_hand.predict(dummies[1:2]))
 
 
+def test_an_accent_is_one_level_however_it_is_encoded(frame):
+    clean = frame.replace("summer", "\u00e9t\u00e9")
+    mixed = clean.assign(season=clean["season"].mask(clean.index == 2, "e\u0301te\u0301"))
+    for formula in ("y ~ x1 + factor(season)", "y ~ x1:x4, adjust=season"):
+        close(pls.fit(formula, mixed).predict(mixed), pls.fit(formula, clean).predict(clean))
+
+
 def test_numbers_are_levels_in_order_of_value_and_a_gap_is_one():
     dose = pd.Series([10, 2, 1, np.nan] * 5, name="dose")
     data = {"dose": dose, "y": dose.fillna(0) % 4}

@@ -222,10 +222,12 @@ def test_each_figure_is_a_vector_file_of_a_columns_width_beside_its_data(files):
         run_text(files, DATA + "class ~ X, method=sPLS-DA, ncomp=3, keepX=3\nreport(pdf=TRUE)", out="out")
     page, figures = (files / "out/report.html").read_text(), sorted(files.glob("out/figures/*.svg"))
     assert {f"scores_{a}_{b}" for a, b in combinations("123", 2)} < {path.stem for path in figures}
-    assert sorted(re.findall(r"<code>figures/(.*?)</code>", page)) == [path.name for path in figures]
+    assert sorted(re.findall(r'download="([^"]*svg)"', page)) == [path.name for path in figures]
     for path in figures:
         root = ElementTree.parse(path).getroot()
-        assert round(float(root.get("width").removesuffix("pt")) * 25.4 / 72) == (183 if path.stem == "heatmap" else 89)
+        assert round(float(root.get("width").removesuffix("pt")) * 25.4 / 72) == (
+            183 if path.stem in ("heatmap", "values_by_class") else 89
+        )
         assert len(list(root.iter(f"{SVG}text"))) > 5 and len(pd.read_csv(path.with_suffix(".csv")))
         assert b"/FontFile2" in path.with_suffix(".pdf").read_bytes()  # TrueType, which can be edited
     assert "<image" not in (files / "out/figures/scores_1_2.svg").read_text()

@@ -23,7 +23,8 @@ def out(tmp_path_factory):
     spec = """model: class ~ g1:g20 + g21:g40, method=block.PLS-DA, study=lab
 data: {X: genes.csv, S: samples.csv}
 validate: {folds: 3, repeats: 2}
-test: {where: id == c(s21, s22, s23, s24)}"""
+test: {where: "id == c(s21, s22, s23, s24)"}
+"""
     run_text(folder, spec, "spec.yaml", folder / "out")
     return folder / "out"
 
@@ -70,7 +71,9 @@ def test_the_network_has_the_strongest_pairs_across_blocks(out):
     across = prepared.corr().iloc[:20, 20:].stack()
     assert list(edges.columns[:3]) == ["source", "target", "interaction"]
     close(edges["correlation"], across.sort_values(key=abs, ascending=False)[:50])
-    close(edges["correlation"], [across[pair] for pair in zip(edges["source"], edges["target"], strict=True)])
+    close(
+        edges["correlation"], [prepared.corr().loc[pair] for pair in zip(edges["source"], edges["target"], strict=True)]
+    )
     close(values.iloc[:, -1], prepared[values.columns[-1]])
 
 

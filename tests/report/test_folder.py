@@ -37,10 +37,10 @@ def test_a_full_run_and_its_repetition_from_the_page(files, formula, plots):
     text = (files / "out" / "report.html").read_text()
     titles = " ".join(re.findall(r'alt="(.*?)"', text))
     assert [title for title in plots if title not in titles] == []
-    assert text.index("How well it predicts") < text.index("<img") < text.index("To repeat it")
+    assert text.index("How well it predicts") < text.index("<img") < text.rindex("To repeat it")
     for covariance in getattr(result.model, "singular_values_", ()):
         assert f"<td>{covariance:.4g}</td>" in text.partition("Cross-validation by number")[0]
-    assert not re.search(r'(src|href)="(?!data:)', text)
+    assert not re.search(r'(src|href)="(?!data:|#)', text)
 
     weights = pd.read_csv("out/weights_x.csv", index_col="feature")
     assert list(weights.index) == list(study()[0].columns)

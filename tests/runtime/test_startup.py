@@ -41,7 +41,7 @@ def test_commands_import_only_what_they_use(files):
     model.save("model.npz")
     model.predict("genes.csv")
     assert {"numba", "lark", "scipy.special"} <= (by_run := imported("run", "spec.yaml"))
-    assert by_run & UNUSED == {"scipy.linalg", "scipy.sparse"}  # with the optimiser that fits class probabilities
+    assert by_run & UNUSED == set()
     (files / "numbers.yaml").write_text(SPEC.replace("class ~", "fat ~").replace("-DA", ""))
     pls.run("numbers.yaml")
     assert imported("run", "numbers.yaml") & UNUSED == set()

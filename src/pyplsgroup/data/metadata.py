@@ -13,8 +13,9 @@ import pandas as pd
 
 from ..errors import PLSError, listing, nearest
 from .join.align import align
+from .join.ids import without_columns
 from .stores import pick
-from .table import Table, as_text, refuse_sheet_errors
+from .table import Table, as_text, comparable, refuse_sheet_errors
 
 MARKERS = "os^DvP*X<>hpd"
 FEW_NUMBERS = 10
@@ -31,11 +32,11 @@ class LabelName(str):
 
 
 def as_labels(values: np.ndarray) -> np.ndarray:
-    """A column as text without surrounding spaces, so that 7, 7.0, "7" and "7 " are one label. A blank is missing."""
+    """A column as `comparable` text, so that 7, 7.0, "7" and "7 " are one label. A blank is missing."""
     codes, distinct = pd.factorize(values)
     if distinct.dtype == object:
         distinct = np.array(distinct.tolist())  # numbers held as objects get their own type
-    return np.array([*(label.strip() or None for label in as_text(distinct)), None], object)[codes]
+    return np.array([*(comparable(label) or None for label in as_text(distinct)), None], object)[codes]
 
 
 def read_metadata(table: Table, column: int, name: str) -> np.ndarray:
@@ -115,30 +116,17 @@ def holder_of(name: str, table: Table, others: Mapping[str, Table]) -> tuple[Tab
     return found[0]
 
 
-def _without(table: Table, columns: Sequence[int]) -> Table:
-    if not len(columns):
-        return table
-    kept = np.delete(np.arange(table.width), columns)
-    return replace(
-        table,
-        values=pick(table.values, kept),
-        columns=None if table.columns is None else table.columns[kept],
-        text={int(np.searchsorted(kept, j)): cell for j, cell in table.text.items() if j not in columns},
-        cells=lambda j: table.labels(int(kept[j])),
-    )
-
-
 def split_off(table: Table, names: Sequence[str]) -> Table:
     """The table with these columns as metadata, and no longer among its own."""
     columns = [_position(table, name) for name in names]
-    return _without(with_metadata(table, names), [column for column in columns if column is not None])
+    return without_columns(with_metadata(table, names), [column for column in columns if column is not None])
 
 
 def only_columns(table: Table, names: pd.Index | None) -> Table:
     """Without the columns that have other names than these."""
     if table.columns is None or names is None:
         return table
-    return _without(table, np.flatnonzero(~table.columns.isin(names)).tolist())
+    return without_columns(table, np.flatnonzero(~table.columns.isin(names)).tolist())
 
 
 def are_amounts(column: pd.Series) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import fields, replace
 from typing import ClassVar, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
@@ -225,7 +226,8 @@ def method_for(method: Method, y: Data | None) -> Method:
         return method
     (table,) = identify([open_table(y, "Y")])
     columns = table.data_columns()
-    return for_classes if len(columns) == 1 and (columns[0] in table.text or table.factors) else method
+    is_categorical = table.factors or isinstance(y, pd.Categorical)
+    return for_classes if len(columns) == 1 and (columns[0] in table.text or is_categorical) else method
 
 
 def as_response(y: Data | None, method: Method) -> Data | None:

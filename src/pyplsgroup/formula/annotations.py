@@ -17,8 +17,6 @@ from .nodes import Spec
 from .scope import ID, Scope
 from .words import pointing_at
 
-SEARCHED = 20  # columns of a table in which the features' names are looked for
-
 
 def _classes_name(bound: Bound) -> str | None:
     source = bound.label_source

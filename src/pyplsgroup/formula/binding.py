@@ -15,7 +15,7 @@ from ..data.matrix import Matrix
 from ..data.metadata import read_metadata
 from ..data.sources import Source, check_matrix, join, source_of
 from ..data.study import MOST_FRACTIONAL_CLASSES, SURVIVAL_TIME, ResponseData, Study, class_response, order_by_value
-from ..data.table import Grouping, Table, check_distinct, number_advice
+from ..data.table import Grouping, Table, check_distinct, number_advice, warn_of_lookalikes
 from ..errors import LeftOut, PLSError, counted, listing
 from ..model.method import Method
 from ..model.model import GridValues, Model, model_of
@@ -169,6 +169,7 @@ def _factor(scope: Scope, pick: Pick, rows: np.ndarray | None) -> Source:
     labels = read_metadata(table, int(pick.columns[0]), f"factor({name})")[slice(None) if rows is None else rows]
     levels = np.unique(labels[pd.notna(labels)].astype(str))
     refuse_case_twins(levels, name)
+    warn_of_lookalikes(levels, f"factor({name})")
     if not 0 < len(levels) <= max(MOST_FRACTIONAL_CLASSES, len(labels) / 2):
         raise PLSError(f"factor({name}) has {counted(len(levels), 'level')} in {counted(len(labels), 'row')}.")
     names = [f"{name}={level}" for level in levels[order_by_value(levels)]]

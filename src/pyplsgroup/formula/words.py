@@ -32,6 +32,7 @@ ORDINAL = "There is no model of ordered categories: use their ranks, or take the
 # What users ask for and is not there. No near spelling would be what they mean.
 ABSENT = {
     **dict.fromkeys(["ordered", "asordered", "ordinal", "polr", "cumulative"], ORDINAL),
+    "pca": "PCA is of one block, and has no response: write ~ X, method=PCA.",
     **dict.fromkeys(
         [
             "lda",

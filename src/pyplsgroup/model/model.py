@@ -127,6 +127,10 @@ class Model:
                 "See `attention_weights` and `x_loadings_`."
             )
 
+    def require_response(self) -> None:
+        if self.method.response.is_absent:
+            raise PLSError("PCA has no response, and so no coefficients, VIP or scores of Y.")
+
     def checked_count(self, n_components: int | None) -> int | None:
         """A number of components that the model can predict with. None stands for all."""
         if n_components is None:
@@ -216,6 +220,7 @@ class Model:
         return map_rows(task, block, self.method.execution, label, self.solution.takes_sparse)
 
     def score_pair(self, X: NewData | Study, y: Data | Matrix | None = None) -> ScorePair:
+        self.require_response()
         study = self.study_of(X, y)
         x_scores = self.scores(study.x)
         y_scores = map_rows(self.solution.y.project, self.y_block(study), self.method.execution)
@@ -267,6 +272,7 @@ class Model:
     def coefficients(self) -> np.ndarray:
         """Features × responses, for the prepared columns in their own units."""
         self.require_linear()
+        self.require_response()
         return self.solution.coefficients() * self._of_final_model("slope", 1.0)
 
     def intercept(self) -> np.ndarray:

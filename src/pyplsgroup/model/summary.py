@@ -287,7 +287,7 @@ def in_order(method: Method, prepared: Preparation, layout: Layout, weighted: bo
     recipe, design = method.recipe, method.design
     done = _of_chains(prepared, fills_y=layout.y.width > 1)  # a row without its one response is dropped
     if design.study is None:
-        done.append(SCALINGS[recipe.scale])
+        done.append("X " * (recipe.scales[1] != recipe.scale) + SCALINGS[recipe.scale])
     text = ", then ".join(done)
     if recipe.balances:
         return f"{text}, with the classes weighted equally"

@@ -163,8 +163,8 @@ def told_apart(values: Iterable[object], shorten: Callable[[str], str]) -> list[
     for places in pd.Series(shown).groupby(shown).indices.values() if texts else ():
         alike = [texts[k] for k in places]
         start = sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*alike, strict=False)))
-        if len(set(alike)) > 1 and start > 3:
-            for k, own in zip(places, told_apart(["…" + text[start - 2 :] for text in alike], shorten), strict=True):
+        if len(set(alike)) > 1 and start > 2:
+            for k, own in zip(places, told_apart(["…" + text[start - 1 :] for text in alike], shorten), strict=True):
                 shown[k] = own
     return shown
 

@@ -95,6 +95,7 @@ def draw_weights(
 
 
 def draw_vip(features: Features, groups: Palette, top: int = 20, ax: Axes | None = None) -> Chart:
+    features.model.require_response()
     title = "VIP" if features.block is None else f"VIP in {name_of(features.block)}"
     chart = _drawn(Profile(features, features.table, "vip", title, "VIP", groups), features.signature, top, ax)
     rule = chart.ax.axhline if spectrum_in(features) else chart.ax.axvline

@@ -91,6 +91,7 @@ def _nodes(features: Features, study: Study) -> tuple[pd.DataFrame, np.ndarray]:
     values = prepared_values(features, shown, model.rows(study.x), chosen)
     if len(model.blocks) > 1:
         return shown, values
+    model.require_response()
     responses = Features.of(model, "Y").leading(CANDIDATES)
     of_y = columns_of(model.y_block(study).take(chosen), responses["place"].to_numpy()).T
     return pd.concat([shown.assign(block="X"), responses.assign(block="Y")]), np.vstack([values, of_y])

@@ -11,6 +11,7 @@ import pandas as pd
 from ..data.chunks import Execution
 from ..data.matrix import Matrix, Stage, spans
 from ..data.metadata import as_labels, column_of
+from ..data.table import comparable
 from ..errors import PLSError, listing
 from ..products.moments import DOUBLE_ROUNDING, Scale
 from ..products.pool import BatchRows, NeedsSingleFolds
@@ -50,8 +51,8 @@ class Levels:
         return len(self.names)
 
     def among(self, known: np.ndarray) -> np.ndarray:
-        """Each level's place among some that are known, or -1. A stored level may have spaces around it."""
-        places = {label.strip(): k for k, label in enumerate(known.tolist())}
+        """Each level's place among some that are known, or -1. A stored level may not be `comparable`."""
+        places = {comparable(label): k for k, label in enumerate(known.tolist())}
         places |= {label: k for k, label in enumerate(known.tolist())}
         return np.array([places.get(label, -1) for label in self.names.tolist()], np.intp)
 

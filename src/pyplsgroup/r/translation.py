@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..data.matrix import Matrix
 from ..errors import PLSError, listing
-from ..methods.pls import Penalised
+from ..methods.pls import MeanCentred, Pca, Penalised
 from ..model.method import Method
 from ..model.model import Model
 from ..model.task import Task
@@ -203,7 +203,7 @@ def check_method(method: Method) -> Handover | None:
             f"`compare` does not take {method.label}: mixOmics starts its block methods elsewhere, and may "
             "converge to another answer that is just as valid. See docs/blocks.md."
         )
-    if not isinstance(method, Penalised):
+    if not isinstance(method, Penalised) or isinstance(method, Pca | MeanCentred) or method.response.is_outcome:
         refuse(f"{method.name} is in neither sgPLS nor bigsgPLS")
     if method.ortho is not None:
         refuse("neither sgPLS nor bigsgPLS has orthogonal components")

@@ -56,7 +56,6 @@ def _shown(exhibit: Exhibit) -> dict[str, object]:
     figure = exhibit.figure
     return {
         "section": exhibit.section,
-        "stem": exhibit.stem,
         "name": exhibit.stem.rpartition("/")[2],
         "title": figure.title,
         "remark": figure.remark,

@@ -89,8 +89,6 @@ function makeSearchable(table, input, output) {
 
 const tooltip = document.getElementById("tooltip");
 for (const image of document.querySelectorAll("img[data-spots]")) nameMarks(image, tooltip);
-// The page holds each image once, and its link would otherwise need the folder.
-for (const link of document.querySelectorAll("a.image")) link.href = link.closest("figure").querySelector("img").src;
 
 const signature = document.getElementById("signature");
 if (signature) {

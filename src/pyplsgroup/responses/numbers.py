@@ -115,7 +115,8 @@ def with_agreement(
     The bias is the mean of predicted − observed, SEP its standard deviation, and RPD that of the response over SEP.
     The slope is of the predicted on the observed.
     """
-    errors, rows = values - truth, np.count_nonzero(~np.isnan(truth), axis=0)
+    errors, known = values - truth, ~np.isnan(truth)
+    rows = known.sum(axis=0) if weights is None else np.maximum(known.sum(axis=0), weights @ known)  # as in a fit
     bias, centred = column_means(errors, weights), truth - column_means(truth, weights)
     spread, variances = mean_squares(errors, bias, weights), column_means(np.square(centred), weights)
     each = {"bias": bias, "sep": np.sqrt(spread * ratio(rows, rows - 1)), "rpd": np.sqrt(ratio(variances, spread))}

@@ -121,7 +121,7 @@ class MeanCentring(Step):
         own[:] = self.apply({"factors": np.nan_to_num(ratio(resamples.freedom + 0 * totals, totals))}, own)
 
     def words(self, block: str, learnt: Learnt) -> str:
-        return "class means less their mean"
+        return "the classes as contrasts of their means"
 
 
 class Contrasts(SecondBlock):

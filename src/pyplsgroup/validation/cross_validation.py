@@ -185,7 +185,7 @@ class Validation:
     def _fold_names(self) -> np.ndarray:
         """Their numbers from 1 or, if each is one whole study, its name."""
         held = self._held
-        if self._study.study_column is not None:
+        if self._study.study_column is not None and self.scheme.drawn is None:
             studies = Levels.of(self._study.x, self._study.study_column)
             folds, codes = np.unique([held.fold, studies.codes[held.rows]], axis=1)
             if len(set(folds)) == len(set(codes)) == len(folds):

@@ -97,6 +97,8 @@ def _take_out_ids(table: Table, column: int) -> Table:
 
 
 def without_columns(table: Table, columns: list[int]) -> Table:
+    if not columns:
+        return table
     kept = np.delete(np.arange(table.width), columns)
     return replace(
         table,
