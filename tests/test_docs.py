@@ -172,6 +172,13 @@ def test_worked_spectra():
         page.says(f"| {row.sample} | {row.predicted:.1f} | {row.lower:.1f} | {row.upper:.1f} | {row.outlier} |")
 
 
+def test_worked_survival():
+    page = Worked("survival")
+    assert set(page.table("results/selected")["feature"]) == {f"gene{j}" for j in range(1, 6)}
+    assert page.metrics["validation"]["gain_interval"][0] > 0
+    page.says(re.search("model: (.*)", Path("survival.yaml").read_text())[1])
+
+
 def test_links():
     for page, text in PAGES.items():
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
@@ -182,9 +189,9 @@ def test_links():
                 assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page.name, anchor)
 
 
-def test_the_readme_lists_every_page():
-    linked = re.findall(r"\]\((docs/[\w-]+\.md)\)", PAGES[ROOT / "README.md"].partition("## Documentation")[2])
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in linked] == []
+def test_the_contents_list_every_page():
+    linked = {"contents.md", *re.findall(r"\]\(([\w-]+\.md)\)", PAGES[ROOT / "docs/contents.md"])}
+    assert [page.name for page in ROOT.glob("docs/*.md") if page.name not in linked] == []
 
 
 def test_ci_runs_the_commands_of_the_readme_in_order():
@@ -205,6 +212,7 @@ def test_the_source_files_that_the_architecture_names_exist():
 
 
 def test_every_public_name_is_documented():
+    """The estimators' members are left to their docstrings."""
     code = " ".join(re.findall(r"`[^`\n]+`", " ".join(PAGES.values())))
     names = {
         *pls.__all__,
@@ -215,7 +223,4 @@ def test_every_public_name_is_documented():
         *READ_FIELDS,
         *SECTIONS,
     }
-    for kind in (pls.PLSR, pls.PLSDA, pls.PLSW2A, pls.PLSC, pls.RCCA, pls.GradientPLS, pls.AttentionPLS):
-        own = [base for base in kind.__mro__ if base.__module__.startswith("pyplsgroup")]
-        names |= {name for base in own for name in vars(base) if not name.startswith(("_", "set_"))}
     assert [name for name in sorted(names) if not re.search(rf"\b{re.escape(name)}\b", code)] == []

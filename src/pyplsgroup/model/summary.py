@@ -210,7 +210,8 @@ def description(model: Model) -> list[str]:
 def component_lines(model: Model, most: int) -> list[str]:
     """The table of the first so many components."""
     shares = dict.fromkeys(["covariance share", "X variance", "Y variance"], "{:.1%}".format)
-    table = component_table(model).drop(columns=list(explained_in_all(model))).loc[:most].reset_index()
+    sums = [] if model.method.votes else ["R2X", "R2Y"]
+    table = component_table(model).drop(columns=sums, errors="ignore").loc[:most].reset_index()
     lines = table.to_string(index=False, formatters=shares, float_format="{:.4g}".format).splitlines()
     rest = model.components - most
     return [*lines, f"… and {counted(rest, 'more component')}."] if rest > 0 else lines

@@ -69,7 +69,8 @@ def draw_values_by_class(
         styles: dict = dict.fromkeys(["boxprops", "medianprops", "whiskerprops"], lines)
         panel.boxplot(groups, positions=range(len(groups)), widths=0.7, showfliers=False, showcaps=False, **styles)
         points = np.column_stack([places, own])
-        dots._replace(size=dots.size / 3).draw(panel, points, classes.colours())
+        for code, members in classes.members.items():
+            dots._replace(size=dots.size / 3).draw(panel, points[members], classes.colour(code))
         panel.set_title(title, fontsize="small", pad=2)
         panel.set_xticks([])
         panel.locator_params(axis="y", nbins=3)
