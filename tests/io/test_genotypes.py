@@ -10,6 +10,7 @@ from bed_reader import open_bed, to_bed
 import pyplsgroup as pls
 from pyplsgroup.data import genotypes
 from pyplsgroup.data.genotypes import Genotypes
+from pyplsgroup.io.omics.plink import variants_in_ranges
 
 from ..helpers import cli, close, same_model
 
@@ -210,3 +211,9 @@ def test_a_range_of_covariates_is_its_columns(cohort):
     same_model(*(pls.fit("y ~ G, missing=mean", data, adjust=each) for each in ("PC1:PC3", ["PC1", "PC2", "PC3"])))
     with pytest.raises(pls.PLSError, match="looks like an interaction"):
         pls.fit("y ~ G, missing=mean, adjust=age:sex", data)
+
+
+def test_ranges_may_be_written_as_r_writes_round_numbers(tmp_path):
+    variants = pd.DataFrame({"chromosome": "1", "position": [100_000, 100_001, 200_000]}, list("abc"))
+    (tmp_path / "genes.bed").write_text("chr1\t1e+05\t200000.0\tgene\n")
+    assert variants_in_ranges(tmp_path / "genes.bed", None, variants) == {"gene": ["b", "c"]}

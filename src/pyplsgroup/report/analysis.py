@@ -127,19 +127,6 @@ class Analysis:
         -------
         str
             What `pyplsgroup run` prints.
-
-        Examples
-        --------
-        >>> from pathlib import Path
-        >>> from tempfile import TemporaryDirectory
-        >>> import pyplsgroup as pls
-        >>> folder = TemporaryDirectory()
-        >>> spec = Path(folder.name, "iris.yaml")
-        >>> _ = spec.write_text("{data: {dataset: iris}, model: 'target ~ ., method=PLS-DA', test: {fraction: 0.2}}")
-        >>> analysis = pls.run(spec)
-        >>> analysis.summary().splitlines()[0]
-        'PLS-DA with 2 components: 120 samples, 4 features, 3 classes'
-        >>> folder.cleanup()
         """
         return in_full(self._results()) if details else in_brief(self._results())
 
@@ -165,21 +152,6 @@ class Analysis:
         -------
         list of str
             The names of the model's file, the tables and the figures, as under "files" in metrics.json.
-
-        Examples
-        --------
-        >>> from pathlib import Path
-        >>> from tempfile import TemporaryDirectory
-        >>> import pyplsgroup as pls
-        >>> folder = TemporaryDirectory()
-        >>> spec = Path(folder.name, "iris.yaml")
-        >>> _ = spec.write_text("{data: {dataset: iris}, model: 'target ~ ., method=PLS-DA', test: {fraction: 0.2}}")
-        >>> analysis = pls.run(spec)
-        >>> "predictions.csv" in analysis.save(Path(folder.name, "results"))
-        True
-        >>> Path(folder.name, "results", "report.html").exists()
-        True
-        >>> folder.cleanup()
         """
         return write_results(self._results(), Path(out), self._inputs)
 

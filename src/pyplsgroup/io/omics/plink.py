@@ -1,6 +1,7 @@
 """PLINK's files: packed genotypes (.bed with .bim and .fam), allele counts as text (.raw), and BED files of ranges."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +24,7 @@ OF_VARIANTS = ["chromosome", "variant", "centimorgans", "position", "allele1", "
 MAGIC = b"\x6c\x1b"
 BY_VARIANT = b"\x01"
 CHROMOSOMES = {"23": "X", "24": "Y", "25": "X", "XY": "X", "PAR1": "X", "PAR2": "X", "26": "MT", "M": "MT"}
+POSITION = re.compile(r"\d+(\.\d*)?([eE]\+?\d+)?")  # R writes 100000 as 1e+05
 
 
 def _table(name: str, values: Store, people: pd.DataFrame, variants: pd.DataFrame, options: ReadOptions) -> Table:
@@ -184,10 +186,11 @@ def variants_in_ranges(path: Path, encoding: str | None, variants: pd.DataFrame)
         cells = [cell.strip().strip('"') for cell in text.split("\t" if "\t" in text else None)]
         if not any(cells) or cells[0].startswith(("#", "track", "browser")):
             continue
-        if len(cells) < 3 or not (cells[1].isdecimal() and cells[2].isdecimal()) or int(cells[1]) > int(cells[2]):
+        ends = [float(cell) for cell in cells[1:3] if POSITION.fullmatch(cell)]
+        if len(ends) < 2 or ends[0] > ends[1] or ends[0] % 1 or ends[1] % 1:
             raise PLSError(f"{path.name}, line {line} should have a chromosome, a start, a later end and a name.")
         positions, names = by_chromosome.get(_chromosome(cells[0]), (np.zeros(0), np.zeros(0, object)))
-        first, last = np.searchsorted(positions, [int(cells[1]), int(cells[2])], side="right")
+        first, last = np.searchsorted(positions, ends, side="right")
         name = cells[3] if cells[3:4] not in ([], [""], ["."]) else f"{cells[0]}:{cells[1]}-{cells[2]}"
         members.setdefault(name, []).extend(names[first:last])
     if not any(members.values()):
