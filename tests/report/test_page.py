@@ -263,6 +263,6 @@ def test_real_studies(page, tmp_path, name):
     (tmp_path / "spec.yaml").write_text(spec)
     pls.run(tmp_path / "spec.yaml", tmp_path / "out")
     assert faults_in(page, tmp_path / "out") == []
-    assert (tmp_path / "out/report.html").stat().st_size < 5e6  # each figure is there twice: shown, and to download
+    assert (tmp_path / "out/report.html").stat().st_size < 3e6
     page.goto((tmp_path / "out/report.html").as_uri())
     assert_prints_whole(page)

@@ -87,6 +87,12 @@ function makeSearchable(table, input, output) {
   search();
 }
 
+// The page holds each figure once, as its image.
+for (const link of document.querySelectorAll("a.image")) {
+  link.href = link.closest("figure").querySelector("img").src;
+  link.hidden = false;
+}
+
 const tooltip = document.getElementById("tooltip");
 for (const image of document.querySelectorAll("img[data-spots]")) nameMarks(image, tooltip);
 
